@@ -1,0 +1,118 @@
+package driver
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// The host and a driver talk on the process's channel. A message is one line,
+//
+//	KIND NAME:LENGTH NAME:LENGTH ...\n
+//
+// and then each field's bytes in that order. It is not JSON so that a driver
+// needs no import to read it. A list ends each item with a NUL. An absent field
+// is empty.
+//
+//	host                            driver
+//	                          <-    ready      it has started and waits
+//	run                       ->
+//	                          <-    imports    only if it needs packages, and
+//	packages                  ->               before any of the program runs
+//	                          <-    start      the run's clock starts here
+//	                          <-    log ...    only in a dialect
+//	                          <-    result     at most one
+//	                          <-    failure    at most one
+//	                          <-    done       in a session; then run again
+//
+// Outside a session the driver ends by writing the exit code as one byte on
+// descriptor 5, or by exiting. After start the program may forge any message, so
+// none of them decides a verdict on time or memory, or causes an install.
+const (
+	Ready = "ready"
+	// Run has main (a file in the working folder), args (list), sources (list:
+	// the request's other files), params (JSON; absent when there are none),
+	// mounts (list of the operator's), env (list of NAME=VALUE to set), and the
+	// flags echo and session ("1"), dialect, and in a session stdin (a file's
+	// path). Prepared.Fields adds more.
+	Run = "run"
+	// Imports has modules (list of dotted names) and script (a PEP 723 block's TOML).
+	Imports = "imports"
+	// Packages has env (list of NAME=VALUE), which may be empty.
+	Packages = "packages"
+	Start    = "start"
+	// Log has text.
+	Log = "log"
+	// Result has json.
+	Result = "result"
+	// Failure has text: the uncaught exception, as "TypeError: boom". With the
+	// flag syntax, the source did not parse and none of it ran.
+	Failure = "failure"
+	// Done has code, the cell's exit code.
+	Done = "done"
+)
+
+// Message is one message between the host and a driver.
+type Message struct {
+	Kind   string
+	Fields map[string]string
+}
+
+// List encodes items as a field.
+func List(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return strings.Join(items, "\x00") + "\x00"
+}
+
+// List decodes the field called name.
+func (m Message) List(name string) []string {
+	items := strings.Split(m.Fields[name], "\x00")
+	return items[:len(items)-1]
+}
+
+// Send writes the message in one write, leaving out empty fields.
+func (m Message) Send(w io.Writer) error {
+	head, body := []byte(m.Kind), []byte{'\n'}
+	for name, value := range m.Fields {
+		if value != "" {
+			head = fmt.Appendf(head, " %s:%d", name, len(value))
+			body = append(body, value...)
+		}
+	}
+	_, err := w.Write(append(head, body...))
+	return err
+}
+
+// ErrTooLarge is a message past the reader's limit.
+var ErrTooLarge = errors.New("the driver's message is too large")
+
+// Receive reads one message whose fields hold at most limit bytes in all.
+func Receive(r *bufio.Reader, limit int) (Message, error) {
+	line, err := r.ReadSlice('\n')
+	if err != nil {
+		return Message{}, err
+	}
+	words := strings.Split(string(line[:len(line)-1]), " ")
+	m := Message{Kind: words[0], Fields: make(map[string]string, len(words)-1)}
+	for _, word := range words[1:] {
+		name, digits, _ := strings.Cut(word, ":")
+		size, err := strconv.Atoi(digits)
+		if err != nil || size < 0 {
+			return m, fmt.Errorf("the driver's message has a bad field %q", word)
+		}
+		if limit -= size; limit < 0 {
+			return m, ErrTooLarge
+		}
+		var value strings.Builder
+		if _, err := io.CopyN(&value, r, int64(size)); err != nil {
+			return m, err
+		}
+		m.Fields[name] = value.String()
+	}
+	return m, nil
+}

@@ -1,0 +1,148 @@
+// Package sandbox is the host's side of a sandbox. A Backend starts a confined
+// guest and hands over its stream; a Box does everything else through that stream.
+package sandbox
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// A Backend is one isolation tier.
+type Backend interface {
+	// Name is the tier's name, as results show it.
+	Name() string
+	// Path gives the name that a host path has inside this tier's sandboxes.
+	Path(host string) string
+	// Start makes a sandbox, or fails when any part of spec cannot be enforced.
+	// ctx bounds the start alone: the sandbox lives until it is closed.
+	Start(ctx context.Context, spec Spec) (*Box, error)
+	// Probe does the tier's whole set-up once and says what it gives on this
+	// host. Its error names the fix.
+	Probe(ctx context.Context) (Report, error)
+	// Close releases what the backend holds, once its sandboxes are closed.
+	Close() error
+}
+
+// Report describes a working tier.
+type Report struct {
+	// Gives and Lacks are short sentences. Each of Lacks ends with its fix, where one exists.
+	Gives, Lacks []string
+}
+
+// Spec is all that one sandbox may see and use. Its zero value shows nothing but
+// the system's programs and libraries.
+type Spec struct {
+	Mounts []Mount
+	// Hidden are host paths that no mount may reveal, unless it is Own.
+	Hidden []string
+	// HostNetwork shares the host's network. Otherwise there is at most a private loopback.
+	HostNetwork bool
+	// Proxy, when set, serves each connection that a program makes to the
+	// proxy address in its environment. It closes the connection.
+	Proxy func(io.ReadWriteCloser)
+	// Limits must all be set, apart from CPUs.
+	Limits Limits
+	// Image is the container image. Native tiers ignore it.
+	Image string
+	// ShowSelf puts Sandpit's own binary, read-only, at Box.Dirs.Self, for
+	// steps such as esbuild that run none of a caller's code.
+	ShowSelf bool
+}
+
+// Mount shows a host file or folder at Backend.Path(Source).
+type Mount struct {
+	Source   string
+	Writable bool
+	Kind     MountKind
+}
+
+// MountKind says whose a mount is.
+type MountKind int
+
+const (
+	// Toolchain is a folder that anyone may read.
+	Toolchain MountKind = iota
+	// Own is a folder of Sandpit's, such as the package store or an installer's
+	// target. A root server may change the owner of a writable one.
+	Own
+	// Operator is a --mount. The program reaches it as its owner does, and one
+	// under the user's home is also under the sandbox's.
+	Operator
+)
+
+// Limits bound a sandbox's whole process tree.
+type Limits struct {
+	Memory, Disk int64
+	Processes    int
+	// CPUs is a number of cores, perhaps fractional. Zero means all.
+	CPUs float64
+}
+
+// Dirs are paths inside a sandbox. The folders are writable and share the disk limit.
+type Dirs struct {
+	Workspace, Home, Tmp string
+	// Private holds drivers and built programs, so that they stay out of the workspace.
+	Private string
+	// Self is set with Spec.ShowSelf.
+	Self string
+}
+
+// File is a file to put in a sandbox, with a slash-separated relative path.
+type File struct {
+	Path       string
+	Data       []byte
+	Executable bool
+}
+
+// FileInfo describes a regular file in a sandbox. Its path is relative and clean.
+type FileInfo struct {
+	Path       string
+	Size       int64
+	Executable bool
+}
+
+// Command is a process to start in a sandbox.
+type Command struct {
+	// Args[0] is an absolute path, or a name to find on the PATH in Env.
+	Args []string
+	// Env adds to the sandbox's base (HOME, TMPDIR, PATH, LANG, USER). Later entries win.
+	Env []string
+	// Dir defaults to the workspace.
+	Dir string
+	// Stdout and Stderr receive output in order, one write at a time. Nil discards it.
+	Stdout, Stderr io.Writer
+	// Channel gives the process three more pipes: it reads the host on
+	// descriptor 3 and writes to the host on 4, and one byte on 5 says that it
+	// has finished with that exit code, so that nobody waits for its teardown.
+	Channel bool
+	// Linger leaves the process's descendants running when it ends, as a
+	// session needs. Otherwise its end is the end of every process in the sandbox.
+	Linger bool
+}
+
+// Exit is how a process ended.
+type Exit struct {
+	// Code is the exit code, or 128 plus Signal.
+	Code, Signal int
+	// Files are the workspace's files that were made or changed since they were put or last listed.
+	Files []FileInfo
+	Usage
+}
+
+// Usage is what a sandbox's processes have used since Box.Begin.
+type Usage struct {
+	CPU        time.Duration
+	PeakMemory int64
+	// OutOfMemory says that a process was killed for passing the memory limit.
+	OutOfMemory bool
+}
+
+// A Meter enforces and measures a sandbox's limits from outside, as a cgroup
+// does. Where a sandbox has none, its guest polls.
+type Meter interface {
+	// Begin sets the memory limit and starts measuring afresh.
+	Begin(memory int64) error
+	// Usage reads what has been used since Begin.
+	Usage() Usage
+}

@@ -1,0 +1,82 @@
+package sandpit
+
+import "encoding/json"
+
+// Status says how a call ended.
+type Status string
+
+// The last two statuses are not the program's doing.
+const (
+	StatusOK            Status = "ok"
+	StatusError         Status = "error"
+	StatusCompileError  Status = "compile_error"
+	StatusInstallError  Status = "install_error"
+	StatusTimeout       Status = "timeout"
+	StatusMemoryLimit   Status = "memory_limit"
+	StatusRefused       Status = "refused"
+	StatusInternalError Status = "internal_error"
+)
+
+// Result is what came of a Request.
+type Result struct {
+	Status Status `json:"status"`
+	// ExitCode is the program's, or 124 for a timeout, 137 for the memory limit
+	// and 125 when Sandpit refused or failed.
+	ExitCode int    `json:"exit_code"`
+	Stdout   string `json:"stdout"`
+	// Stderr also holds the diagnostics of a compiler or an installer.
+	Stderr string `json:"stderr"`
+	// Result is the entry function's value, or that of a final bare expression.
+	// One longer than MaxOutput becomes a JSON string of its head and tail.
+	Result json.RawMessage `json:"result,omitempty"`
+	// Error is one line with the cause and, where known, the fix.
+	Error string `json:"error,omitempty"`
+	// Notes are what else the caller should know, such as a limit that was lowered.
+	Notes []string `json:"notes,omitempty"`
+	// Truncated says that the middle of a stream or of the result was cut.
+	Truncated bool `json:"truncated"`
+	// Files are the files that the program made or changed.
+	Files []FileInfo `json:"files,omitempty"`
+	// ID names this run to ReadFile.
+	ID string `json:"id,omitempty"`
+	// Session is the id to pass in later requests.
+	Session string `json:"session,omitempty"`
+	// Installed lists the packages that this call installed.
+	Installed []string `json:"installed,omitempty"`
+	// Isolation is the tier that the program ran in.
+	Isolation string `json:"isolation,omitempty"`
+
+	DurationMS      float64 `json:"duration_ms"`
+	CPUMS           float64 `json:"cpu_ms"`
+	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
+}
+
+// FileInfo describes a file that a program made or changed.
+type FileInfo struct {
+	Path     string `json:"path"`
+	Size     int64  `json:"size"`
+	MIMEType string `json:"mime_type"`
+	// SavedAs is the file's path on the host, when the policy has an OutDir.
+	SavedAs string `json:"saved_as,omitempty"`
+}
+
+// TestResult is what came of a TestRequest.
+type TestResult struct {
+	// Status is ok when every case passed and error when one failed. Any other
+	// status says why no case ran, and Error and Stderr explain it.
+	Status    Status   `json:"status"`
+	Error     string   `json:"error,omitempty"`
+	Stderr    string   `json:"stderr,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+	Installed []string `json:"installed,omitempty"`
+	Passed    int      `json:"passed"`
+	Failed    int      `json:"failed"`
+	// Cases are in the request's order.
+	Cases []CaseResult `json:"cases"`
+}
+
+// CaseResult is the run of one Case. For wrong output, Error shows the first line that differs.
+type CaseResult struct {
+	Result
+	Passed bool `json:"passed"`
+}
