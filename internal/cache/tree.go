@@ -88,7 +88,8 @@ func measure(dir string) (e extent, err error) {
 }
 
 // seal takes a tree over from the sandbox that wrote it: all becomes this
-// user's and readable to everyone, and pipes, sockets and devices go.
+// user's and readable to everyone, and pipes, sockets and devices go. Hard
+// links to other entries' files need no change, and count in full in each entry.
 func seal(dir string) (e extent, err error) {
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return e, errors.Join(errors.New("the entry's folder is gone"), err)
@@ -104,13 +105,16 @@ func seal(dir string) (e extent, err error) {
 		}
 		e.add(info)
 		node := inodeOf(info)
+		if node.mine && info.Mode() == sealedMode(info) {
+			return nil
+		}
 		if info.IsDir() || node.links < 2 {
 			return takeOver(parent, name, info)
 		}
 		if shared[node.number] == nil {
 			shared[node.number] = &file{name: name}
 		}
-		// A file is touched only once all its names are known to lie inside.
+		// A file is changed only once all its names are known to lie inside.
 		if shared[node.number].seen++; shared[node.number].seen < node.links {
 			return nil
 		}
@@ -132,14 +136,20 @@ func takeOver(parent *os.Root, name string, info fs.FileInfo) error {
 			return err
 		}
 	}
-	mode := fs.FileMode(0o644)
-	if info.IsDir() || info.Mode()&0o111 != 0 {
-		mode = 0o755
+	if mode := sealedMode(info); info.Mode() != mode {
+		return parent.Chmod(name, mode.Perm())
 	}
-	if info.Mode().Type() == fs.ModeSymlink || info.Mode()&^fs.ModeType == mode {
-		return nil
+	return nil
+}
+
+func sealedMode(info fs.FileInfo) fs.FileMode {
+	switch mode := info.Mode(); {
+	case mode.Type() == fs.ModeSymlink:
+		return mode
+	case mode.IsDir() || mode&0o111 != 0:
+		return mode.Type() | 0o755
 	}
-	return parent.Chmod(name, mode)
+	return 0o644
 }
 
 // removeTree is os.RemoveAll, which follows no link, also for folders that forbid it.
