@@ -1,0 +1,146 @@
+package language
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// maxThreads caps the thread pools that runtimes size by the host's cores.
+// On a large machine they would pass the default process limit.
+const maxThreads = 8
+
+// OutDir is where a build leaves its products and where a run finds them.
+func OutDir(dirs sandbox.Dirs) string { return dirs.Private + "/out" }
+
+// BuildCommands returns the steps that compile p, which is in the workspace,
+// into OutDir. That folder must exist.
+func (tc *Toolchain) BuildCommands(p *Program, dirs sandbox.Dirs) []sandbox.Command {
+	var commands []sandbox.Command
+	for _, step := range tc.Language.Build {
+		commands = append(commands, tc.Command(step, p, dirs, nil))
+	}
+	return commands
+}
+
+// RunCommand returns the command that runs p, after any build.
+func (tc *Toolchain) RunCommand(p *Program, dirs sandbox.Dirs, args []string) sandbox.Command {
+	template := tc.Language.Run
+	if !slices.Contains(template, "{args}") {
+		template = append(slices.Clone(template), "{args}")
+	}
+	return tc.Command(template, p, dirs, args)
+}
+
+// Command fills in a template that is written as the table's commands are.
+func (tc *Toolchain) Command(template []string, p *Program, dirs sandbox.Dirs, args []string) sandbox.Command {
+	values := tc.values()
+	maps.Copy(values, programValues(p, dirs))
+	flags := expandAll(tc.Language.Flags, values)
+	lists := map[string][]string{"{args}": args, "{sources}": p.Sources, "{flags}": flags}
+
+	var command sandbox.Command
+	for _, word := range template {
+		if list, ok := lists[word]; ok {
+			command.Args = append(command.Args, list...)
+		} else {
+			command.Args = append(command.Args, expand(word, values))
+		}
+	}
+	command.Env = slices.Clone(tc.Env)
+	for _, entry := range tc.Language.Env {
+		if needsProgram(entry) {
+			command.Env = append(command.Env, expand(entry, values))
+		}
+	}
+	return command
+}
+
+// settings returns the row's variables that are the same in every sandbox.
+func (tc *Toolchain) settings() []string {
+	entries := slices.DeleteFunc(slices.Clone(tc.Language.Env), func(entry string) bool {
+		// An image sets such variables for its own layout.
+		return needsProgram(entry) || tc.Root == "" && strings.Contains(entry, "{root}")
+	})
+	return expandAll(entries, tc.values())
+}
+
+func (tc *Toolchain) values() map[string]string {
+	values := map[string]string{"root": tc.Root, "cpus": strconv.Itoa(min(runtime.NumCPU(), maxThreads))}
+	maps.Copy(values, tc.Tools)
+	return values
+}
+
+func programValues(p *Program, dirs sandbox.Dirs) map[string]string {
+	return map[string]string{
+		"main": p.Main, "class": p.Class,
+		"out": OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
+	}
+}
+
+func needsProgram(word string) bool {
+	for name := range programValues(&Program{}, sandbox.Dirs{}) {
+		if strings.Contains(word, "{"+name+"}") {
+			return true
+		}
+	}
+	return false
+}
+
+// expand replaces each {name} that has a value, in one pass, so that a value is never read as a template.
+func expand(word string, values map[string]string) string {
+	var out strings.Builder
+	for {
+		before, rest, found := strings.Cut(word, "{")
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		name, after, closed := strings.Cut(rest, "}")
+		if value, known := values[name]; closed && known {
+			out.WriteString(value)
+			word = after
+		} else {
+			out.WriteByte('{')
+			word = rest
+		}
+	}
+}
+
+func expandAll(words []string, values map[string]string) []string {
+	out := make([]string, len(words))
+	for i, word := range words {
+		out[i] = expand(word, values)
+	}
+	return out
+}
+
+// checkPlaceholders refuses a whole word such as "{mian}". Braces within a word may be a script's own.
+func (l *Language) checkPlaceholders() error {
+	values := InImage(l, "", "").values()
+	maps.Copy(values, programValues(&Program{}, sandbox.Dirs{}))
+	maps.Copy(values, map[string]string{"args": "", "sources": "", "flags": ""})
+	for _, word := range slices.Concat(slices.Concat(l.Build...), l.Run, l.Version, l.Flags) {
+		name := strings.TrimSuffix(strings.TrimPrefix(word, "{"), "}")
+		if _, known := values[name]; !known && word == "{"+name+"}" && isName(name) {
+			return fmt.Errorf("%s is neither one of its tools nor a placeholder; those are %s",
+				word, strings.Join(slices.Sorted(maps.Keys(values)), ", "))
+		}
+	}
+	return nil
+}
+
+// toolKeys returns the names that a row's tool goes by in commands.
+func toolKeys(tool string) []string {
+	keys := strings.Split(tool, "|")
+	for i, key := range keys {
+		keys[i] = filepath.Base(key)
+	}
+	return keys
+}

@@ -1,0 +1,124 @@
+package language
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// Program is a request's code and files, laid out for the workspace.
+type Program struct {
+	// Main is the path of the file that holds Code.
+	Main, Code string
+	// Class is what a virtual machine starts, where the language has such a thing.
+	Class string
+	// Files holds Main, first, and the request's files.
+	Files []sandbox.File
+	// Sources holds Main, first, and the paths of the files that are compiled with it.
+	Sources []string
+}
+
+// Program lays out code and files. It scans the code in linear time and never
+// parses it: that is left to the toolchain, inside a sandbox.
+func (l *Language) Program(code string, files []sandbox.File) (*Program, error) {
+	given := unfence(normalize(code))
+	p := &Program{Main: "main" + l.Extensions[0], Code: l.withoutShebang(given)}
+	if layout := layoutNamed(l.Layout); layout != nil {
+		layout(p)
+	}
+	p.Files = []sandbox.File{{Path: p.Main, Data: []byte(p.Code)}}
+	p.Sources = []string{p.Main}
+
+	for _, file := range files {
+		name := path.Clean(file.Path)
+		isCode := false
+		if slices.Contains(l.Extensions, strings.ToLower(path.Ext(name))) || l.compiles(name) {
+			source := normalizeFile(file.Data)
+			// A folder given with the program often holds the program's own file.
+			isCode = source == given
+			file.Data = []byte(source)
+		}
+		switch {
+		case name == p.Main && isCode:
+			continue
+		case name == p.Main || strings.HasPrefix(name, p.Main+"/"):
+			return nil, fmt.Errorf("the file %q is in the way of the code, which is saved as %s; rename the file", file.Path, p.Main)
+		case l.compiles(name) && !isCode:
+			p.Sources = append(p.Sources, asOperand(name))
+		}
+		p.Files = append(p.Files, file)
+	}
+	return p, nil
+}
+
+// compiles matches a path against the row's sources. A pattern that starts
+// with "**/" applies in every folder, and one that starts with "!" excludes.
+func (l *Language) compiles(name string) bool {
+	compiled := false
+	for _, pattern := range l.Sources {
+		pattern, excludes := strings.CutPrefix(pattern, "!")
+		pattern, anywhere := strings.CutPrefix(pattern, "**/")
+		subject := name
+		if anywhere {
+			subject = path.Base(name)
+		}
+		if matched, _ := path.Match(pattern, subject); matched {
+			compiled = !excludes
+		}
+	}
+	return compiled
+}
+
+// asOperand keeps a compiler from reading a path as an option or a file of options.
+func asOperand(name string) string {
+	if strings.ContainsAny(name[:1], "-@+") {
+		return "./" + name
+	}
+	return name
+}
+
+// withoutShebang blanks the line, so that later lines keep their numbers.
+func (l *Language) withoutShebang(code string) string {
+	if l.Shebang {
+		return code
+	}
+	line, _ := cutShebang(code)
+	return code[len(strings.TrimSuffix(line, "\n")):]
+}
+
+// cutShebang splits off a first line that names an interpreter. Rust's "#![...]" is not one.
+func cutShebang(code string) (line, rest string) {
+	if !strings.HasPrefix(code, "#!/") && !strings.HasPrefix(code, "#! /") {
+		return "", code
+	}
+	_, rest, _ = strings.Cut(code, "\n")
+	return code[:len(code)-len(rest)], rest
+}
+
+// normalize undoes what Windows editors add.
+func normalize(code string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(code, "\ufeff"), "\r\n", "\n")
+}
+
+func normalizeFile(data []byte) string {
+	return normalize(string(data))
+}
+
+// unfence removes one Markdown fence that surrounds all of code.
+func unfence(code string) string {
+	trimmed := strings.TrimSpace(code)
+	if !strings.HasPrefix(trimmed, "```") && !strings.HasPrefix(trimmed, "~~~") {
+		return code
+	}
+	opening, rest, _ := strings.Cut(trimmed, "\n")
+	mark := opening[:1]
+	info := strings.TrimLeft(opening, mark)
+	fence := opening[:len(opening)-len(info)]
+	if strings.Contains(info, mark) || !strings.HasSuffix(rest, fence) {
+		return code
+	}
+	return strings.TrimRight(strings.TrimRight(rest, mark), " \t")
+}

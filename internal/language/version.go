@@ -1,0 +1,59 @@
+package language
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// versionTimeout allows for a compiler on a JVM, on a loaded machine.
+const versionTimeout = time.Minute
+
+// version returns what the toolchain says its version is, or "" if it will not
+// say. The question outlives ctx, so that a later call has the answer.
+func (f *Finder) version(ctx context.Context, tc *Toolchain) (string, error) {
+	name, version := tc.Language.ID+"-version", ""
+	if len(tc.Language.Version) == 0 || f.recall(name, tc.Fingerprint, &version) {
+		return version, nil
+	}
+	answer := f.versions.DoChan(tc.Fingerprint, func() (any, error) {
+		version := askVersion(tc)
+		if version != "" {
+			f.remember(name, tc.Fingerprint, version)
+		}
+		return version, nil
+	})
+	select {
+	case result := <-answer:
+		return result.Val.(string), nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// askVersion runs the tool in an empty folder that is also its home: tools
+// load settings, and even code, from both.
+func askVersion(tc *Toolchain) string {
+	empty, err := os.MkdirTemp("", "sandpit-version-")
+	if err != nil {
+		return ""
+	}
+	defer os.RemoveAll(empty)
+	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
+	defer cancel()
+
+	args := expandAll(tc.Language.Version, tc.values())
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Dir = empty
+	cmd.Env = append([]string{"HOME=" + empty, "TMPDIR=" + empty, "LANG=C.UTF-8"}, tc.Env...)
+	cmd.Stdin = strings.NewReader(tc.Language.VersionInput)
+	cmd.WaitDelay = time.Second
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return ""
+	}
+	return regexp.MustCompile(`\d+(\.\d+)+`).FindString(string(output))
+}
