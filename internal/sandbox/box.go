@@ -1,6 +1,212 @@
 package sandbox
 
-// A Box is a running sandbox.
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// patience bounds each wait on a guest that should answer at once, so that one that hangs is an error.
+const patience = 30 * time.Second
+
+// ErrClosed is the error of a Box after Close.
+var ErrClosed = errors.New("the sandbox is closed")
+
+// Guest is a started guest, as a Backend hands it over.
+type Guest struct {
+	// Stream carries the protocol. A guest ends its processes and itself when this is closed.
+	Stream io.ReadWriteCloser
+	// Plan is sent first. Attach fills in its Folders and Proxy.
+	Plan confine.Plan
+	Dirs Dirs
+	// Env adds to the base environment of every process.
+	Env []string
+	// Meter is nil where the plan has a Watch instead.
+	Meter Meter
+	// Release is called once, after Stream is closed. It waits until the sandbox is gone.
+	Release func() error
+}
+
+// A Box is a running sandbox. Its methods may be called from any goroutine.
 type Box struct {
 	Dirs Dirs
+
+	guest   Guest
+	conn    *wire.Conn
+	env     []string
+	proxy   func(io.ReadWriteCloser)
+	tunnels chan struct{}
+	putting sync.Mutex
+	release func() error
+	done    chan struct{}
+
+	mu       sync.Mutex
+	lastID   uint32
+	requests map[uint32]*request
+	fault    error
+	err      error
+}
+
+// Attach has a guest confine itself and returns its sandbox. On failure it releases the guest.
+func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
+	b := &Box{
+		Dirs: guest.Dirs, guest: guest, conn: wire.NewConn(guest.Stream, guest.Stream), proxy: spec.Proxy,
+		tunnels: make(chan struct{}, 2*wire.MaxTunnels), release: sync.OnceValue(guest.Release),
+		done: make(chan struct{}), requests: map[uint32]*request{},
+	}
+	go b.listen()
+	guest.Plan.Folders, guest.Plan.Proxy = b.Dirs.folders(), spec.Proxy != nil
+	answer, err := b.ask(ctx, wire.Setup, guest.Plan, nil)
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.env = baseEnv(b.Dirs, guest.Env, answer.ProxyPort)
+	return b, nil
+}
+
+// Begin sets the memory limit, in bytes, and starts to measure afresh.
+func (b *Box) Begin(memory int64) error {
+	if b.guest.Meter != nil {
+		return b.guest.Meter.Begin(memory)
+	}
+	return b.sent(b.conn.Queue(wire.Begin, 0, strconv.AppendInt(nil, memory, 10)))
+}
+
+// Sync waits until all that processes have written so far has been delivered,
+// and reports the files changed and the resources used.
+func (b *Box) Sync(ctx context.Context) (Exit, error) {
+	answer, err := b.ask(ctx, wire.Sync, nil, nil)
+	if err != nil {
+		return Exit{}, err
+	}
+	return b.exit(answer), b.takeFault()
+}
+
+// Close ends every process and waits for the kernel's teardown.
+func (b *Box) Close() error {
+	b.fail(ErrClosed)
+	return b.release()
+}
+
+// Done is closed when the sandbox has ended, by Close or because its guest died. It must still be closed.
+func (b *Box) Done() <-chan struct{} { return b.done }
+
+// Err says why the sandbox ended, or is nil while it lives.
+func (b *Box) Err() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.err
+}
+
+// fail ends the sandbox. The first cause stands.
+func (b *Box) fail(cause error) {
+	b.mu.Lock()
+	if b.err != nil {
+		b.mu.Unlock()
+		return
+	}
+	requests := b.requests
+	b.err, b.requests = cause, nil
+	b.mu.Unlock()
+	b.guest.Stream.Close()
+	b.conn.EndStreams()
+	close(b.done)
+	for _, r := range requests {
+		r.finish(wire.Answer{}, cause)
+	}
+}
+
+// sent turns the error of a write into the reason that the sandbox ended.
+func (b *Box) sent(err error) error {
+	if err == nil || errors.Is(err, wire.ErrTooLarge) {
+		return err
+	}
+	b.fail(fmt.Errorf("the sandbox died: %w", err))
+	return b.Err()
+}
+
+func (b *Box) listen() {
+	for {
+		frame, err := b.conn.Receive()
+		if err == nil {
+			err = b.handle(frame)
+		}
+		if err != nil {
+			b.fail(fmt.Errorf("the sandbox died: %w", err))
+			return
+		}
+	}
+}
+
+// handle takes one frame. It trusts nothing in it.
+func (b *Box) handle(frame wire.Frame) error {
+	b.mu.Lock()
+	r := b.requests[frame.ID]
+	switch frame.Kind {
+	case wire.Reply:
+		delete(b.requests, frame.ID)
+	case wire.Fault:
+		b.fault = &PutError{fmt.Sprintf("%.2000s", frame.Payload)}
+	}
+	b.mu.Unlock()
+	switch {
+	case frame.Kind == wire.Fault:
+	case frame.Kind == wire.Tunnel:
+		return b.tunnel(frame.ID)
+	case r != nil && (frame.Kind == wire.Stdout || frame.Kind == wire.Stderr):
+		r.output(frame)
+	case r != nil && frame.Kind == wire.Reply:
+		var answer wire.Answer
+		err := json.Unmarshal(frame.Payload, &answer)
+		r.finish(answer, err)
+		return err
+	default:
+		return fmt.Errorf("its guest sent an unexpected frame of kind %d", frame.Kind)
+	}
+	return nil
+}
+
+func (b *Box) tunnel(id uint32) error {
+	if b.proxy == nil || id < wire.FirstTunnel {
+		return errors.New("its guest asked for a proxy that it does not have")
+	}
+	stream := b.conn.Open(id)
+	select {
+	case b.tunnels <- struct{}{}:
+	default:
+		// The proxy may still be dialling for connections that the program has dropped.
+		return stream.Close()
+	}
+	go func() {
+		defer func() { <-b.tunnels }()
+		b.proxy(stream)
+	}()
+	return nil
+}
+
+func (b *Box) takeFault() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	fault := b.fault
+	b.fault = nil
+	return fault
+}
+
+func (b *Box) exit(answer wire.Answer) Exit {
+	exit := Exit{Code: answer.Code, Signal: answer.Signal, Files: listed(answer.Files)}
+	if b.guest.Meter != nil {
+		exit.Usage = b.guest.Meter.Usage()
+	} else {
+		exit.Usage = Usage{CPU: answer.CPU, PeakMemory: answer.PeakMemory, OutOfMemory: answer.OutOfMemory}
+	}
+	exit.OutOfProcesses, exit.OutOfDisk = answer.OutOfProcesses, answer.OutOfDisk
+	return exit
 }

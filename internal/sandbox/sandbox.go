@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 )
@@ -14,7 +15,7 @@ type Backend interface {
 	Name() string
 	// Path gives the name that a host path has inside this tier's sandboxes.
 	Path(host string) string
-	// Start makes a sandbox, or fails when any part of spec cannot be enforced.
+	// Start makes a sandbox. When a part of spec cannot be enforced, it fails with a *PolicyError.
 	// ctx bounds the start alone: the sandbox lives until it is closed.
 	Start(ctx context.Context, spec Spec) (*Box, error)
 	// Probe does the tier's whole set-up once and says what it gives on this
@@ -23,6 +24,22 @@ type Backend interface {
 	// Close releases what the backend holds, once its sandboxes are closed.
 	Close() error
 }
+
+// Options are the settings that every backend takes.
+type Options struct {
+	// GuestBinary is the program to start as the guest. The default is this one.
+	GuestBinary string
+	// CacheDir is Sandpit's cache folder.
+	CacheDir string
+}
+
+// PolicyError is a Spec that a working tier cannot enforce, or must not. Its text names the fix.
+type PolicyError struct{ Message string }
+
+func (e *PolicyError) Error() string { return e.Message }
+
+// Refuse returns a *PolicyError.
+func Refuse(format string, args ...any) error { return &PolicyError{fmt.Sprintf(format, args...)} }
 
 // Report describes a working tier.
 type Report struct {
@@ -45,7 +62,7 @@ type Spec struct {
 	Limits Limits
 	// Image is the container image. Native tiers ignore it.
 	Image string
-	// ShowSelf puts Sandpit's own binary, read-only, at Box.Dirs.Self, for
+	// ShowSelf lets a Command start Sandpit's own binary, as Box.Dirs.Self, for
 	// steps such as esbuild that run none of a caller's code.
 	ShowSelf bool
 }
@@ -136,6 +153,9 @@ type Usage struct {
 	PeakMemory int64
 	// OutOfMemory says that a process was killed for passing the memory limit.
 	OutOfMemory bool
+	// OutOfProcesses and OutOfDisk say that the tree was killed for passing that
+	// limit, which happens only where it is polled. Elsewhere the system call fails.
+	OutOfProcesses, OutOfDisk bool
 }
 
 // A Meter enforces and measures a sandbox's limits from outside, as a cgroup

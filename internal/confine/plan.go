@@ -1,0 +1,122 @@
+// Package confine describes a sandbox as plain values: its mounts, its Landlock
+// rules and its seccomp filter. The host plans them and a guest applies them.
+package confine
+
+// Plan is all that a guest does to confine the processes that it starts. A part
+// that is left empty is not done.
+type Plan struct {
+	// Root is the file system to build, in the guest's own namespaces.
+	Root *Root `json:",omitempty"`
+	// User is whom a guest that starts as root becomes.
+	User *User `json:",omitempty"`
+	// Folders are the writable folders that the host may name. The first is the workspace.
+	Folders []string
+	// Scratch is a host folder that holds Folders. The guest removes it when it ends.
+	Scratch string `json:",omitempty"`
+	// Links are made last, with the folders above them.
+	Links []Link `json:",omitempty"`
+	// Needs are paths that a program must be able to use.
+	Needs []Need `json:",omitempty"`
+	// Proxy listens on the loopback and tunnels each connection to the host.
+	Proxy bool `json:",omitempty"`
+	// Watch holds the limits that the guest must poll for.
+	Watch *Watch `json:",omitempty"`
+
+	// The rest binds each process from before it starts, and not the guest.
+
+	// Cgroups are inherited descriptors of the files through which a process joins its cgroups.
+	Cgroups []int `json:",omitempty"`
+	// CgroupFolder is an inherited descriptor of a version 2 cgroup to be born
+	// in, which spares the kernel the wait that a move takes.
+	CgroupFolder int       `json:",omitempty"`
+	Rlimits      []Rlimit  `json:",omitempty"`
+	Landlock     *Landlock `json:",omitempty"`
+	// Seccomp is a filter's instructions, as the kernel takes them.
+	Seccomp []byte `json:",omitempty"`
+	// Supervised is a second filter, which hands calls to the guest to decide.
+	Supervised []byte `json:",omitempty"`
+}
+
+// User is a uid and a gid.
+type User struct{ UID, GID int }
+
+// Link is a symbolic link at Path.
+type Link struct{ Path, Target string }
+
+// Need is a path that must be readable, and perhaps writable. Otherwise is the error when it is not.
+type Need struct {
+	Path      string
+	Writable  bool
+	Otherwise string
+}
+
+// Rlimit sets one resource's soft and hard limit, or keeps a lower hard one.
+type Rlimit struct {
+	Resource int
+	Value    uint64
+}
+
+// Watch is the limits of a sandbox that has no cgroup. One that is zero is not watched.
+type Watch struct {
+	Memory    int64
+	Processes int
+	CPUs      float64
+	// Disk bounds what the Folders hold.
+	Disk int64
+	// Tmpfs is a mount whose files count as memory.
+	Tmpfs string
+}
+
+// Root is a file system that starts empty and ends read-only.
+type Root struct {
+	// Steps are taken in order.
+	Steps []Step
+	// Loopback brings up the network namespace's own.
+	Loopback bool
+	Hostname string
+}
+
+// Step puts one thing at Path, making the folders above it.
+type Step struct {
+	Op   Op
+	Path string
+	// Arg is a source, a target, a file's text or a mount's options, as Op says.
+	Arg      string `json:",omitempty"`
+	Writable bool   `json:",omitempty"`
+	// Tree is an inherited descriptor of Arg's mount, where the host has cloned it.
+	Tree int `json:",omitempty"`
+}
+
+// Op is what a Step does.
+type Op int
+
+const (
+	// Bind shows the host's file or folder Arg.
+	Bind Op = iota
+	// Device shows the host's device Arg.
+	Device
+	// Rebind shows Arg, a path within the new root.
+	Rebind
+	// Tmpfs mounts an empty file system. One that is not Writable is sealed after the last step.
+	Tmpfs
+	// Devpts mounts a private set of terminals.
+	Devpts
+	Folder
+	File
+	Symlink
+)
+
+// Landlock is a ruleset.
+type Landlock struct {
+	// Handled is the file access that only Rules allow. Scoped is what may not reach outside the sandbox.
+	Handled, Scoped uint64
+	Rules           []Rule
+	// OwnProc lets each started process read its own folder in /proc.
+	OwnProc bool `json:",omitempty"`
+}
+
+// Rule allows Access to Path and all beneath it.
+type Rule struct {
+	Path   string
+	Access uint64
+}

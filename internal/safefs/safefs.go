@@ -1,0 +1,160 @@
+// Package safefs does all file work on paths that a sandboxed program controls.
+// It stays beneath an os.Root, touches regular files only, follows no link and
+// caps sizes.
+package safefs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// The longest path, and name within one, that common file systems take.
+const maxPath, maxName = 1024, 255
+
+var (
+	// ErrTooLarge is a file past the caller's limit.
+	ErrTooLarge = errors.New("the file is too large")
+	// ErrNotRegular is a link, a folder or a special file where a regular file was expected.
+	ErrNotRegular = errors.New("not a regular file")
+)
+
+// CheckPath says why rel is not a clean, slash-separated path beneath a folder.
+func CheckPath(rel string) error {
+	switch {
+	case len(rel) > maxPath:
+		return fmt.Errorf("the path %.40q... is longer than %d bytes", rel, maxPath)
+	case rel == "." || !fs.ValidPath(rel) || strings.ContainsRune(rel, 0):
+		return fmt.Errorf("the path %q must be a relative one that stays in the working folder, such as data/a.csv", rel)
+	}
+	for name := range strings.SplitSeq(rel, "/") {
+		if len(name) > maxName {
+			return fmt.Errorf("the name %.40q... is longer than %d bytes", name, maxName)
+		}
+	}
+	return nil
+}
+
+// Open opens a regular file for reading.
+func Open(root *os.Root, rel string) (*os.File, fs.FileInfo, error) {
+	if err := parents(root, rel, false); err != nil {
+		return nil, nil, err
+	}
+	named, err := root.Lstat(rel)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !named.Mode().IsRegular() {
+		return nil, nil, fmt.Errorf("%s: %w", rel, ErrNotRegular)
+	}
+	// A FIFO swapped in since would block an ordinary open.
+	file, err := root.OpenFile(rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	opened, err := file.Stat()
+	if err != nil || !opened.Mode().IsRegular() || !os.SameFile(named, opened) {
+		file.Close()
+		return nil, nil, fmt.Errorf("%s: %w", rel, ErrNotRegular)
+	}
+	return file, opened, nil
+}
+
+// Create makes a new regular file and its folders, in place of any file or link of that name.
+func Create(root *os.Root, rel string, executable bool) (*os.File, error) {
+	if err := parents(root, rel, true); err != nil {
+		return nil, err
+	}
+	mode := fs.FileMode(0o644)
+	if executable {
+		mode = 0o755
+	}
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | syscall.O_NONBLOCK
+	file, err := root.OpenFile(rel, flags, mode)
+	if errors.Is(err, fs.ErrExist) && root.Remove(rel) == nil {
+		return root.OpenFile(rel, flags, mode)
+	}
+	return file, err
+}
+
+// parents checks that the folders above rel are real ones, and may make them.
+func parents(root *os.Root, rel string, create bool) error {
+	if err := CheckPath(rel); err != nil {
+		return err
+	}
+	for i := range len(rel) {
+		if rel[i] != '/' {
+			continue
+		}
+		info, err := root.Lstat(rel[:i])
+		if create && errors.Is(err, fs.ErrNotExist) {
+			err = root.MkdirAll(rel[:i], 0o755)
+		} else if err == nil && !info.IsDir() {
+			err = fmt.Errorf("%s is not a folder", rel[:i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadFile reads a regular file of at most limit bytes beneath dir.
+func ReadFile(dir, rel string, limit int64) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	file, _, err := Open(root, rel)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s: %w", rel, ErrTooLarge)
+	}
+	return data, err
+}
+
+// Save writes at most limit bytes to rel beneath dir, which it makes, and
+// returns the file's path. An existing file is replaced only by a whole new one.
+func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, error) {
+	if err := CheckPath(rel); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	partial := path.Join(path.Dir(rel), ".sandpit-"+strconv.FormatInt(time.Now().UnixNano(), 36))
+	file, err := Create(root, partial, executable)
+	if err != nil {
+		return "", err
+	}
+	n, err := io.Copy(file, io.LimitReader(r, limit+1))
+	if n > limit {
+		err = fmt.Errorf("%s: %w", rel, ErrTooLarge)
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = root.Rename(partial, rel)
+	}
+	if err != nil {
+		_ = root.Remove(partial)
+		return "", err
+	}
+	return filepath.Join(dir, filepath.FromSlash(rel)), nil
+}

@@ -1,0 +1,46 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// UserName is the user that programs run as, where the tier lets Sandpit choose.
+const UserName = "sandpit"
+
+// baseEnv is the environment of every process in a sandbox.
+func baseEnv(dirs Dirs, tier []string, proxyPort int) []string {
+	env := slices.Concat(
+		[]string{"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8", "USER=" + UserName},
+		tier,
+		[]string{"HOME=" + dirs.Home, "TMPDIR=" + dirs.Tmp},
+	)
+	if proxyPort == 0 {
+		return env
+	}
+	for name, value := range map[string]string{
+		"HTTP_PROXY":  fmt.Sprintf("http://127.0.0.1:%d", proxyPort),
+		"HTTPS_PROXY": fmt.Sprintf("http://127.0.0.1:%d", proxyPort),
+		"NO_PROXY":    "localhost,127.0.0.1,::1",
+	} {
+		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
+	}
+	return append(env, "NODE_USE_ENV_PROXY=1")
+}
+
+// lastWins drops each entry that a later one of the same name overrides.
+func lastWins(env []string) []string {
+	last := make(map[string]int, len(env))
+	for i, entry := range env {
+		name, _, _ := strings.Cut(entry, "=")
+		last[name] = i
+	}
+	kept := env[:0]
+	for i, entry := range env {
+		if name, _, _ := strings.Cut(entry, "="); last[name] == i {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}

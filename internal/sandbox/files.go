@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// PutError is a file that could not be put in the sandbox, as when its disk is full.
+type PutError struct{ Message string }
+
+func (e *PutError) Error() string { return e.Message }
+
+// folders lists the writable folders in the order that frames number them.
+func (d Dirs) folders() []string { return []string{d.Workspace, d.Private, d.Home, d.Tmp} }
+
+// locate names rel within dir, which is one of the writable folders or lies inside one.
+func (d Dirs) locate(dir, rel string) (wire.Path, error) {
+	for i, folder := range d.folders() {
+		if rest, ok := strings.CutPrefix(filepath.ToSlash(dir)+"/", filepath.ToSlash(folder)+"/"); ok {
+			return wire.Path{Folder: i, Name: path.Join(".", rest, rel)}, nil
+		}
+	}
+	return wire.Path{}, fmt.Errorf("%s is not a writable folder of the sandbox", dir)
+}
+
+// Put writes files beneath dir without waiting to hear of it. They are there
+// before anything asked later happens, and a failure is the next Wait's or Sync's *PutError.
+func (b *Box) Put(dir string, files []File) error {
+	b.putting.Lock()
+	defer b.putting.Unlock()
+	defer b.expectProgress().Stop()
+	for _, file := range files {
+		if err := safefs.CheckPath(file.Path); err != nil {
+			return &PutError{err.Error()}
+		}
+		target, err := b.Dirs.locate(dir, file.Path)
+		if err != nil {
+			return err
+		}
+		for rest, last := file.Data, false; !last; rest = rest[min(len(rest), wire.ChunkSize):] {
+			last = len(rest) <= wire.ChunkSize
+			head := wire.Chunk{Path: target.Name, Executable: file.Executable, Last: last}.Head()
+			if err := b.sent(b.conn.Queue(wire.Put, uint32(target.Folder), head, rest[:min(len(rest), wire.ChunkSize)])); err != nil {
+				return err
+			}
+		}
+	}
+	return b.Err()
+}
+
+// List lists the regular files beneath dir, up to wire.MaxListed.
+func (b *Box) List(ctx context.Context, dir string) ([]FileInfo, error) {
+	target, err := b.Dirs.locate(dir, ".")
+	if err != nil {
+		return nil, err
+	}
+	answer, err := b.ask(ctx, wire.List, target, nil)
+	return listed(answer.Files), err
+}
+
+// Fetch copies a regular file to w. Its error may wrap fs.ErrNotExist or safefs.ErrTooLarge.
+func (b *Box) Fetch(ctx context.Context, dir, rel string, limit int64, w io.Writer) error {
+	if err := safefs.CheckPath(rel); err != nil {
+		return err
+	}
+	target, err := b.Dirs.locate(dir, rel)
+	if err != nil {
+		return err
+	}
+	target.Limit = limit
+	capped := &cappedWriter{w: w, room: limit}
+	if _, err = b.ask(ctx, wire.Fetch, target, capped); err == nil {
+		err = capped.err
+	}
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", rel, err)
+	}
+	return nil
+}
+
+// FetchAll returns the regular files beneath dir, which may hold limit bytes in all.
+func (b *Box) FetchAll(ctx context.Context, dir string, limit int64) ([]File, error) {
+	infos, err := b.List(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(infos) == wire.MaxListed {
+		return nil, fmt.Errorf("%d files or more: %w", wire.MaxListed, safefs.ErrTooLarge)
+	}
+	files := make([]File, len(infos))
+	for i, info := range infos {
+		data := bytes.NewBuffer(make([]byte, 0, min(info.Size, limit)))
+		if err := b.Fetch(ctx, dir, info.Path, limit, data); err != nil {
+			return nil, err
+		}
+		limit -= int64(data.Len())
+		files[i] = File{Path: info.Path, Data: data.Bytes(), Executable: info.Executable}
+	}
+	return files, nil
+}
+
+// listed keeps the entries of a guest's listing that are safe to use, sorted by path.
+func listed(files []wire.File) []FileInfo {
+	var infos []FileInfo
+	for _, file := range files[:min(len(files), wire.MaxListed)] {
+		if file.Size >= 0 && safefs.CheckPath(file.Path) == nil {
+			infos = append(infos, FileInfo(file))
+		}
+	}
+	slices.SortFunc(infos, func(a, b FileInfo) int { return strings.Compare(a.Path, b.Path) })
+	return infos
+}
+
+// cappedWriter keeps the first error, which is a write past its room or w's own.
+type cappedWriter struct {
+	w    io.Writer
+	room int64
+	err  error
+}
+
+func (c *cappedWriter) Write(p []byte) (n int, _ error) {
+	if c.room -= int64(len(p)); c.err == nil && c.room < 0 {
+		c.err = safefs.ErrTooLarge
+	}
+	if c.err == nil {
+		n, c.err = c.w.Write(p)
+	}
+	return n, c.err
+}

@@ -1,0 +1,104 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// Process is a started Command.
+type Process struct {
+	// Stdin must be closed for the process to see the end of its input. A write
+	// waits for the process to read, and fails once it has ended.
+	Stdin io.WriteCloser
+	// Channel is set with Command.Channel. What the process wrote can still be read after its end.
+	Channel io.ReadWriter
+
+	box     *Box
+	request *request
+}
+
+// StartError is a process that could not be started.
+type StartError struct{ Message string }
+
+func (e *StartError) Error() string { return e.Message }
+
+// Start starts a process without waiting to hear of it: a failure is Wait's *StartError.
+func (b *Box) Start(cmd Command) (*Process, error) {
+	if len(cmd.Args) == 0 {
+		return nil, &StartError{"the command is empty"}
+	}
+	r, err := b.open(cmd.Stdout, cmd.Stderr, wire.StdinOffset, wire.ChannelOffset)
+	if err != nil {
+		return nil, err
+	}
+	if cmd.Dir == "" {
+		cmd.Dir = b.Dirs.Workspace
+	}
+	err = b.sent(b.conn.SendJSON(wire.Start, r.id, wire.Command{
+		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir, Channel: cmd.Channel, Linger: cmd.Linger,
+	}))
+	if errors.Is(err, wire.ErrTooLarge) {
+		return nil, &StartError{"the argument list is too long"}
+	} else if err != nil {
+		return nil, err
+	}
+	p := &Process{Stdin: input{r.streams[0]}, box: b, request: r}
+	if cmd.Channel {
+		p.Channel = r.streams[1]
+	}
+	return p, nil
+}
+
+// Run runs a process with empty input to its end. When ctx ends first, it kills the process.
+func (b *Box) Run(ctx context.Context, cmd Command) (Exit, error) {
+	p, err := b.Start(cmd)
+	if err != nil {
+		return Exit{}, err
+	}
+	p.Stdin.Close()
+	exit, err := p.Wait(ctx)
+	if ctx.Err() == nil || err == nil {
+		return exit, err
+	}
+	p.Kill()
+	defer b.expectProgress().Stop()
+	exit, _ = p.Wait(context.Background())
+	return exit, err
+}
+
+// Redirect sends later output elsewhere. Once it returns, the earlier writers are out of use.
+func (p *Process) Redirect(stdout, stderr io.Writer) { p.request.redirect(stdout, stderr) }
+
+// Interrupt sends SIGINT to the process's group.
+func (p *Process) Interrupt() { _ = p.box.sent(p.box.conn.Send(wire.Interrupt, p.request.id)) }
+
+// Kill ends the process's group. Unless it lingers, the rest of the tree follows.
+func (p *Process) Kill() { _ = p.box.sent(p.box.conn.Send(wire.Kill, p.request.id)) }
+
+// Done is closed when the process has ended and its output has been delivered, or its sandbox has ended.
+func (p *Process) Done() <-chan struct{} { return p.request.done }
+
+// Wait waits for Done. The end of ctx kills nothing.
+func (p *Process) Wait(ctx context.Context) (Exit, error) {
+	if err := p.request.wait(ctx); err != nil {
+		return Exit{}, err
+	}
+	answer := p.request.answer
+	if fault := p.box.takeFault(); fault != nil {
+		return Exit{}, fault
+	}
+	if answer.Error != "" {
+		return Exit{}, &StartError{fmt.Sprintf("%.2000s", answer.Error)}
+	}
+	return p.box.exit(answer), nil
+}
+
+type input struct{ stream *wire.Stream }
+
+func (i input) Write(p []byte) (int, error) { return i.stream.Write(p) }
+func (i input) Close() error                { return i.stream.CloseWrite() }

@@ -1,0 +1,43 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+)
+
+// ChunkSize is the most file data that one Put holds.
+const ChunkSize = 256 << 10
+
+// Chunk is a piece of a file. A file's chunks follow one another, up to the Last.
+type Chunk struct {
+	Path             string
+	Executable, Last bool
+	Data             []byte
+}
+
+const (
+	flagExecutable = 1 << iota
+	flagLast
+)
+
+// Head is what precedes Data in a payload: a byte of flags, the path and a NUL.
+func (c Chunk) Head() []byte {
+	var flags byte
+	if c.Executable {
+		flags |= flagExecutable
+	}
+	if c.Last {
+		flags |= flagLast
+	}
+	return append(append([]byte{flags}, c.Path...), 0)
+}
+
+// ParseChunk reads a Put's payload. The chunk's Data shares its memory.
+func ParseChunk(payload []byte) (Chunk, error) {
+	if len(payload) > 0 {
+		if path, data, ok := bytes.Cut(payload[1:], []byte{0}); ok {
+			return Chunk{string(path), payload[0]&flagExecutable != 0, payload[0]&flagLast != 0, data}, nil
+		}
+	}
+	return Chunk{}, errors.New("a file chunk has no path")
+}

@@ -1,0 +1,100 @@
+// Package wire is the protocol between the host and a sandbox's guest: frames on
+// one byte stream. A frame is a kind (1 byte), an id (4), a length (4) and a payload.
+//
+//	host                              guest
+//	Setup          ->
+//	               <-   Reply         the sandbox is confined, or why it is not
+//	Put ...        ->                 no answer, unless a Fault
+//	Begin          ->                 no answer
+//	Start          ->
+//	               <-   Stdout, Stderr ...
+//	Interrupt, Kill ->
+//	               <-   Reply         the process has ended, and its output is all sent
+//	Sync, List     ->
+//	               <-   Reply
+//	Fetch          ->
+//	               <-   Stdout ..., Reply
+//	               <-   Tunnel        a program has connected to the proxy
+//
+// An answer carries its request's id. Standard input, a driver's channel and
+// tunnels are Streams, which have flow control so that none can stall the rest.
+package wire
+
+import "time"
+
+// Kind says what a frame holds.
+type Kind byte
+
+// Payloads are JSON unless a comment says otherwise.
+const (
+	Setup Kind = iota + 1 // a confine.Plan
+	Put                   // a Chunk; the id is the folder's index in the plan
+	Begin                 // the memory limit
+	Start                 // a Command
+	Interrupt
+	Kill
+	Sync
+	List  // a Path
+	Fetch // a Path
+	Reply // an Answer
+	Stdout
+	Stderr
+	Fault // text: why a Put failed
+	Tunnel
+
+	// These belong to Streams.
+	data
+	ack   // the count of bytes consumed, in 4 bytes
+	end   // the sender will write no more
+	reset // the sender will read no more
+)
+
+// A process's streams have the ids that follow its own, so request ids go up in
+// steps of IDStep. The guest numbers tunnels from FirstTunnel.
+const (
+	StdinOffset   = 1
+	ChannelOffset = 2
+	IDStep        = 4
+	FirstTunnel   = 1 << 31
+	// MaxTunnels is how many proxy connections a sandbox may hold open.
+	MaxTunnels = 64
+)
+
+// Command is a process to start. See sandbox.Command.
+type Command struct {
+	Args, Env       []string
+	Dir             string
+	Channel, Linger bool
+}
+
+// Path names a file or folder beneath one of the plan's folders.
+type Path struct {
+	Folder int
+	Name   string
+	// Limit is the most bytes to fetch.
+	Limit int64
+}
+
+// File is a regular file in a listing.
+type File struct {
+	Path       string
+	Size       int64
+	Executable bool `json:",omitempty"`
+}
+
+// MaxListed is the most files that a listing holds. The shallowest come first.
+const MaxListed = 10000
+
+// Answer ends a request. Each request fills the fields that apply to it.
+type Answer struct {
+	Error string `json:",omitempty"`
+	// Missing says that Error is a file that does not exist, and TooLarge one past the limit.
+	Missing, TooLarge bool   `json:",omitempty"`
+	ProxyPort         int    `json:",omitempty"`
+	Code, Signal      int    `json:",omitempty"`
+	Files             []File `json:",omitempty"`
+	// The rest is what the guest's watchdog saw, where there is one.
+	CPU                                    time.Duration `json:",omitempty"`
+	PeakMemory                             int64         `json:",omitempty"`
+	OutOfMemory, OutOfProcesses, OutOfDisk bool          `json:",omitempty"`
+}
