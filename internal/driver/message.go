@@ -36,7 +36,7 @@ const (
 	// Run has main (a file in the working folder), args (list), sources (list:
 	// the request's other files), params (JSON; absent when there are none),
 	// mounts (list of the operator's), env (list of NAME=VALUE to set), and the
-	// flags echo and session ("1"), dialect, and in a session stdin (a file's
+	// flags echo, session and ask ("1"; ask demands imports), dialect, and in a session stdin (a file's
 	// path). Prepared.Fields adds more.
 	Run = "run"
 	// Imports has modules (list of dotted names) and script (a PEP 723 block's TOML).
@@ -53,6 +53,9 @@ const (
 	Failure = "failure"
 	// Done has code, the cell's exit code.
 	Done = "done"
+	// Interrupt asks a JavaScript driver to abandon its cell, since a busy
+	// event loop never sees a signal.
+	Interrupt = "interrupt"
 )
 
 // Message is one message between the host and a driver.
@@ -88,7 +91,7 @@ func (m Message) Send(w io.Writer) error {
 	return err
 }
 
-// ErrTooLarge is a message past the reader's limit.
+// ErrTooLarge is a message past the reader's limit. It has been skipped, so the next can be read.
 var ErrTooLarge = errors.New("the driver's message is too large")
 
 // Receive reads one message whose fields hold at most limit bytes in all.
@@ -99,20 +102,38 @@ func Receive(r *bufio.Reader, limit int) (Message, error) {
 	}
 	words := strings.Split(string(line[:len(line)-1]), " ")
 	m := Message{Kind: words[0], Fields: make(map[string]string, len(words)-1)}
+	var tooLarge error
 	for _, word := range words[1:] {
 		name, digits, _ := strings.Cut(word, ":")
 		size, err := strconv.Atoi(digits)
 		if err != nil || size < 0 {
 			return m, fmt.Errorf("the driver's message has a bad field %q", word)
 		}
-		if limit -= size; limit < 0 {
-			return m, ErrTooLarge
+		if size > limit {
+			tooLarge = ErrTooLarge
+			if _, err := r.Discard(size); err != nil {
+				return m, err
+			}
+			continue
 		}
-		var value strings.Builder
-		if _, err := io.CopyN(&value, r, int64(size)); err != nil {
+		limit -= size
+		if m.Fields[name], err = readField(r, size); err != nil {
 			return m, err
 		}
-		m.Fields[name] = value.String()
 	}
-	return m, nil
+	return m, tooLarge
+}
+
+// readField grows its value as bytes arrive, so that a forged length costs nothing.
+func readField(r *bufio.Reader, size int) (string, error) {
+	var value strings.Builder
+	for value.Len() < size {
+		chunk, err := r.Peek(min(size-value.Len(), r.Size()))
+		if err != nil {
+			return "", err
+		}
+		value.Write(chunk)
+		_, _ = r.Discard(len(chunk)) // what was peeked can always be discarded
+	}
+	return value.String(), nil
 }

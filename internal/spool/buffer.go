@@ -84,6 +84,19 @@ func (b *Buffer) Size() (written, dropped int64) {
 	return b.kept() + b.dropped, b.dropped
 }
 
+// Intact is how many bytes there are before the first that was dropped.
+func (b *Buffer) Intact() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.dropped > 0 {
+		return b.headSize()
+	}
+	return b.kept()
+}
+
+// MaxMemory is about the most that Memory gives.
+const MaxMemory = 4 * blockSize
+
 // Memory is about how much of the server's memory the buffer holds.
 func (b *Buffer) Memory() int {
 	b.mu.Lock()

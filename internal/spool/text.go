@@ -26,11 +26,9 @@ func (b *Buffer) Text(limit int) (text string, cut bool) {
 	if size := len(mark(written)); limit >= 2*size {
 		limit -= size
 	}
-	headRoom, tailRoom := r.Size(), r.Size()
+	headRoom, tailRoom := b.Intact(), r.Size()
 	if dropped > 0 {
-		b.mu.Lock()
-		headRoom, tailRoom = b.headSize(), b.tailSize()
-		b.mu.Unlock()
+		tailRoom = written - dropped - headRoom
 	}
 	window := int64(limit/2+2) * utf8.UTFMax
 	head := firstRunes(read(r, 0, min(window, headRoom)), limit/2)

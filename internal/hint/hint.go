@@ -1,0 +1,135 @@
+// Package hint words a failed run's error: one line with the cause and, where
+// the output shows it, the fix.
+//
+// It reads only what the program printed and never looks at the host, so a
+// hint cannot tell a caller which host files exist.
+package hint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Run is what is known of a run that failed.
+type Run struct {
+	// Code is the source. Driver and Packages are as in its language's row.
+	Code, Driver, Packages string
+	ExitCode, Signal       int
+	// Failure is the uncaught exception, where a driver reported one.
+	Failure string
+	// Output is the end of stdout and Errors the end of stderr.
+	Output, Errors string
+
+	// Tier is the isolation in force.
+	Tier string
+	// Offline says that no host is reachable, and Proxied that only the proxy is.
+	Offline, Proxied bool
+	// Denied are the hosts that the proxy refused.
+	Denied []string
+	// Visible are the folders that the program can see, besides the system's.
+	Visible []string
+	Home    string
+	// ReadOnly are the operator's mounts that it cannot write.
+	ReadOnly  []string
+	InSession bool
+	HasStdin  bool
+	NoInstall bool
+	Disk      int64
+	Processes int
+}
+
+// Explain returns the cause, followed by the fix where one is known.
+func Explain(r Run) string {
+	if fix := Fix(r); fix != "" {
+		return cause(r) + "; " + fix
+	}
+	return cause(r)
+}
+
+// Fix returns what to do about the run's failure, or "".
+func Fix(r Run) string {
+	// The exception that ended the program outranks whatever it printed on the way.
+	for _, evidence := range []string{r.Failure, r.Errors, r.Output} {
+		for _, rule := range []func(Run, string) string{
+			installer, network, landlock, limit, readOnly, hostFile, missingModule, earlierCall, noInput,
+		} {
+			if fix := rule(r, evidence); fix != "" {
+				return fix
+			}
+		}
+	}
+	return ""
+}
+
+// Denied says which flag would let a program reach the hosts that it was refused.
+func Denied(hosts []string) string {
+	return fmt.Sprintf("the host %s is not allowed; the operator can add --allow-host %s",
+		strings.Join(hosts, ", "), strings.Join(hosts, " --allow-host "))
+}
+
+func cause(r Run) string {
+	if r.Failure != "" {
+		return Line(r.Failure)
+	}
+	ended := fmt.Sprintf("exited with code %d", r.ExitCode)
+	if name := signalName(r.Signal); name != "" {
+		ended = "killed by " + name
+	}
+	if line := Telling(r.Errors); line != "" {
+		return ended + ": " + line
+	}
+	return ended
+}
+
+// signalName uses Linux's numbers, which are the sandbox's whatever the host is.
+func signalName(signal int) string {
+	name := map[int]string{
+		4: "SIGILL (illegal instruction)", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE (arithmetic error)", 9: "SIGKILL",
+		11: "SIGSEGV (invalid memory access or stack overflow)", 13: "SIGPIPE", 15: "SIGTERM",
+		25: "SIGXFSZ (a file passed --disk)", 31: "SIGSYS (a system call that the sandbox forbids)",
+	}[signal]
+	if name == "" && signal > 0 {
+		return fmt.Sprint("signal ", signal)
+	}
+	return name
+}
+
+// Telling picks the line of some diagnostics that best says what went wrong:
+// the first that names an error, or else the last.
+func Telling(diagnostics string) string {
+	lines := slices.DeleteFunc(strings.Split(diagnostics, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	if len(lines) == 0 {
+		return ""
+	}
+	for _, line := range lines {
+		// Indented lines are stack frames and quoted source.
+		if !unicode.IsSpace(rune(line[0])) && has(line, "error", "exception", "panic", "fatal") {
+			return Line(line)
+		}
+	}
+	return Line(lines[len(lines)-1])
+}
+
+// Line returns text's first line, short and with nothing in it that a terminal would obey.
+func Line(text string) string {
+	const most = 300
+	text, _, _ = strings.Cut(strings.TrimSpace(text), "\n")
+	runes := []rune(strings.TrimSpace(text[:min(len(text), 4*most+4)]))
+	if len(runes) > most {
+		runes = append(runes[:most], '…')
+	}
+	for i, r := range runes {
+		if unicode.IsControl(r) {
+			runes[i] = ' '
+		}
+	}
+	return string(runes)
+}
+
+// has reports whether text holds any of the lower-case phrases, in any case.
+func has(text string, phrases ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}

@@ -1,0 +1,173 @@
+package hint
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var (
+	installCommand = pattern(`\b(?:pip3?|npm|pnpm|yarn|uv|conda|go|cargo)["', ]+(?:install|add|get|i)\b`)
+	systemInstall  = pattern(`\b(?:apt|apt-get|yum|dnf|apk|brew)["', ]+(?:-\S+ +)*(?:install|update|add)\b`)
+	quotedPath     = pattern("['\"‘`]((?:~?/|[A-Za-z]:[\\\\/])[^'\"’`\n]*)")
+	barePath       = pattern(`(?:^|[\s(])((?:~?/|[A-Za-z]:\\)[^\s:'"]+)`)
+	moduleName     = pattern(`(?:No module named|Cannot find (?:module|package)|Missing optional dependency) ['"]([^'"./][^'"]*)|unresolved import ` + "`([^`:]+)")
+	undefinedName  = pattern(`NameError: name '(\w+)' is not defined|ReferenceError: ([\w$]+) is not defined`)
+)
+
+func unreachable(evidence string) bool {
+	return has(evidence, "network is unreachable", "enetunreach", "name resolution", "name or service not known",
+		"could not resolve", "unable to resolve", "getaddrinfo", "eai_again", "enotfound ", "no such host", "unknownhostexception",
+		"failed to lookup address", "fetch failed", "dial udp", "dial tcp: lookup", "nameresolutionerror")
+}
+
+func installer(r Run, evidence string) string {
+	blocked := unreachable(evidence) || len(r.Denied) > 0 || has(evidence, "not found", "no module named pip", "no such file",
+		"externally-managed", "read-only file system", "permission denied", "no matching distribution", "non-zero exit status",
+		"syntaxerror", "command failed", "unable to locate", "could not open lock")
+	switch {
+	case !blocked:
+		return ""
+	case installCommand().MatchString(r.Code):
+		return "a program cannot install packages itself: name them in `dependencies` (--dep on the command line)"
+	case systemInstall().MatchString(r.Code):
+		return "system packages cannot be installed in the sandbox; PyPI and npm packages go in `dependencies`"
+	}
+	return ""
+}
+
+func network(r Run, evidence string) string {
+	switch {
+	case len(r.Denied) > 0:
+		return Denied(r.Denied)
+	case r.Offline && unreachable(evidence):
+		return "the network is off; the operator can allow it with --allow-host HOST or --network public"
+	case r.Tier != "none" && r.Proxied && unreachable(evidence):
+		return "the network is reachable only through the proxy in $HTTPS_PROXY; direct connections need --network host"
+	}
+	return ""
+}
+
+func landlock(r Run, evidence string) string {
+	if r.Tier != "landlock" || !has(evidence, "permission denied", "not permitted", "eacces", "eperm", "no such file") {
+		return ""
+	}
+	const lacks = "the landlock tier has no %s; `sandpit doctor` says how to get the full sandbox"
+	all := evidence + r.Errors
+	switch {
+	case has(all, "/dev/shm", "semlock", "shm_open", "sem_open"):
+		return fmt.Sprintf(lacks, "shared memory, which multiprocessing needs (use threads)")
+	case has(evidence, "/tmp/", "'/tmp'", "/workspace") && !slices.ContainsFunc(r.Visible, func(dir string) bool { return strings.Contains(evidence, dir) }):
+		return fmt.Sprintf(lacks, "/tmp or /workspace (use $TMPDIR and relative paths)")
+	case has(evidence, "/proc/"):
+		return fmt.Sprintf(lacks, "general /proc")
+	case r.Offline && has(all, "socket", "listen ", "connect ", "urlopen"):
+		return fmt.Sprintf(lacks, "sockets, not even loopback, while the network is off (--network host allows them)")
+	}
+	return ""
+}
+
+func limit(r Run, evidence string) string {
+	switch {
+	case has(evidence, "no space left on device", "enospc", "disk quota exceeded", "file too large"):
+		return fmt.Sprintf("files may take %d MiB in all; the operator can raise --disk", r.Disk>>20)
+	case has(evidence, "fork: retry", "fork: resource temporarily", "cannot fork", "can't start new thread", "unable to create native thread",
+		"pthread_create", "failed to create new os thread", "spawn eagain"),
+		has(evidence, "resource temporarily unavailable") && has(r.Code, "fork", "process", "popen", "thread", "spawn"):
+		return fmt.Sprintf("a run may have %d processes and threads; the operator can raise --processes", r.Processes)
+	case has(evidence, "outofmemoryerror", "heap out of memory"):
+		return "the runtime ran out of memory; `memory_mb` and --memory set the limit"
+	}
+	return ""
+}
+
+func readOnly(r Run, evidence string) string {
+	if !has(evidence, "read-only file system", "permission denied") {
+		return ""
+	}
+	for _, dir := range r.ReadOnly {
+		if strings.Contains(evidence, dir) {
+			return fmt.Sprintf("%s is mounted read-only; write to the working folder, or the operator can use --mount %[1]s:rw", dir)
+		}
+	}
+	if has(evidence, "read-only file system") && r.Tier != "none" {
+		return "write to the working folder; a host folder needs --mount PATH:rw"
+	}
+	return ""
+}
+
+func hostFile(r Run, evidence string) string {
+	if r.Tier == "none" {
+		return ""
+	}
+	for line := range strings.Lines(evidence) {
+		if !has(line, "no such file", "enoent", "filenotfound", "nosuchfile", "does not exist", "non-existent directory") &&
+			(r.Tier != "landlock" || !has(line, "permission denied")) {
+			continue
+		}
+		for _, match := range slices.Concat(quotedPath().FindAllStringSubmatch(line, 8), barePath().FindAllStringSubmatch(line, 8)) {
+			if name := match[1]; outside(r, name) {
+				return fmt.Sprintf("the sandbox does not see host files: pass %s in `files`, or the operator can add its folder with --mount", Line(name))
+			}
+		}
+		if has(r.Code, "~/") && r.Home != "" && strings.Contains(line, r.Home+"/") {
+			return "the sandbox has a home folder of its own: pass the file in `files`, or the operator can add its folder with --mount"
+		}
+	}
+	return ""
+}
+
+// outside reports whether name is a path that only the host could have.
+func outside(r Run, name string) bool {
+	within := func(dir string) bool { return strings.HasPrefix(path.Clean(name)+"/", dir+"/") }
+	if within("/tmp") && path.Dir(name) != "/tmp" && !slices.ContainsFunc(r.Visible, func(dir string) bool { return dir != "/tmp" && within(dir) }) {
+		// A folder under /tmp is as likely the host's as the program's own.
+		return true
+	}
+	return !slices.ContainsFunc(r.Visible, within) &&
+		!slices.ContainsFunc([]string{"/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys"}, within)
+}
+
+func missingModule(r Run, evidence string) string {
+	name := submatch(moduleName(), evidence)
+	switch {
+	case r.Packages == "":
+		return ""
+	case name != "" && r.NoInstall:
+		return fmt.Sprintf("%s is not among the cached packages, and --no-install forbids new ones", Line(name))
+	case name != "":
+		return fmt.Sprintf("name the package that provides %s in `dependencies`", Line(name))
+	case r.Driver == "bash" && r.ExitCode == 127 && has(evidence, "command not found"):
+		return "a command from PyPI or npm can be named in `dependencies`, as NAME or npm:NAME"
+	}
+	return ""
+}
+
+func earlierCall(r Run, evidence string) string {
+	if name := submatch(undefinedName(), evidence); name != "" && !r.InSession {
+		return fmt.Sprintf("if %s comes from an earlier call, both calls need a session: pass `session` \"new\", then the id that comes back", Line(name))
+	}
+	return ""
+}
+
+func noInput(r Run, evidence string) string {
+	if !r.HasStdin && has(evidence, "eof when reading a line", "nosuchelementexception: no line found") {
+		return "the program reads input: pass it in `stdin`"
+	}
+	return ""
+}
+
+// submatch returns the one group that matched, or "".
+func submatch(re *regexp.Regexp, text string) string {
+	if match := re.FindStringSubmatch(text); match != nil {
+		return strings.Join(match[1:], "")
+	}
+	return ""
+}
