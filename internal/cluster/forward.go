@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"net/url"
+	"time"
+)
+
+const (
+	callerHeader = "Sandpit-Caller"
+	peerName     = "replica.sandpit.invalid"
+	peerTimeout  = 5 * time.Second
+)
+
+// mutualTLS makes the one certificate that every holder of the secret presents
+// and trusts. A pod that inherits a dead replica's address therefore learns nothing.
+func mutualTLS(seed []byte) (*tls.Config, error) {
+	key := ed25519.NewKeyFromSeed(seed)
+	template := &x509.Certificate{
+		DNSNames:              []string{peerName},
+		NotBefore:             time.Unix(0, 0),
+		NotAfter:              time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC),
+		BasicConstraintsValid: true,
+		IsCA:                  true,
+	}
+	template.Subject.CommonName = peerName
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, err
+	}
+	trusted := x509.NewCertPool()
+	trusted.AddCert(certificate)
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS13,
+		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
+		ServerName:   peerName,
+		RootCAs:      trusted,
+		ClientCAs:    trusted,
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+	}, nil
+}
+
+func newTransport(config *tls.Config) *http.Transport {
+	return &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: peerTimeout}).DialContext,
+		TLSClientConfig:     config,
+		TLSHandshakeTimeout: 2 * peerTimeout,
+		IdleConnTimeout:     time.Minute,
+		DisableCompression:  true,
+		// Pings tell a long run from a machine that has vanished.
+		ForceAttemptHTTP2: true,
+		HTTP2:             &http.HTTP2Config{SendPingTimeout: peerTimeout, PingTimeout: 2 * peerTimeout},
+	}
+}
+
+// TLSConfig is for the listener at the Node's address. It admits only replicas.
+func (n *Node) TLSConfig() *tls.Config { return n.tls.Clone() }
+
+// Caller returns the caller on whose behalf a replica forwarded r. It means
+// something only for a request that came through TLSConfig.
+func Caller(r *http.Request) string {
+	caller, _ := url.QueryUnescape(r.Header.Get(callerHeader))
+	return caller
+}
+
+// Forward passes r to its owner and streams the reply to w. When it returns an
+// error, nothing has been written.
+func (n *Node) Forward(w http.ResponseWriter, r *http.Request, owner netip.AddrPort, caller string) (err error) {
+	proxy := httputil.ReverseProxy{
+		Transport: n.transport,
+		Rewrite: func(p *httputil.ProxyRequest) {
+			p.SetURL(&url.URL{Scheme: "https", Host: owner.String()})
+			p.Out.Header.Del("Authorization")
+			p.Out.Header.Del("Expect")
+			p.Out.Header.Set(callerHeader, url.QueryEscape(caller))
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) { err = cause },
+		ErrorLog:     log.New(io.Discard, "", 0),
+	}
+	proxy.ServeHTTP(w, r)
+	return err
+}
