@@ -1,0 +1,120 @@
+# Runs a session's cells in this one shell, so that variables, functions and jobs
+# persist. The protocol is in ../message.go. Every name here starts with
+# _sandpit, and cells may redefine commands, hence builtin.
+
+_sandpit_dir=${0%/*}
+_sandpit_workspace=$PWD
+_sandpit_on_exit=
+
+# Reads a run message's fields into _sandpit_main, _sandpit_args and so on.
+_sandpit_receive() {
+	builtin local LC_ALL=C IFS=' ' TMOUT=0 head word size item
+	builtin local -a list
+	_sandpit_args=() _sandpit_env=() _sandpit_stdin=/dev/null
+	builtin read -r -u 3 head || builtin return
+	for word in ${head#run}; do
+		size=${word#*:} list=()
+		while ((size > 0)); do
+			# An item ends at a NUL or with its field.
+			IFS= builtin read -r -u 3 -d '' -n "$size" item || builtin return
+			list+=("$item")
+			size=$((size - ${#item} - 1))
+		done
+		case ${word%:*} in
+		main) _sandpit_main=$_sandpit_workspace/$item ;;
+		stdin) _sandpit_stdin=$item ;;
+		args) _sandpit_args=("${list[@]}") ;;
+		env) _sandpit_env=("${list[@]}") ;;
+		esac
+	done
+}
+
+# The same environment again must not undo what a cell did to PATH.
+_sandpit_apply_env() {
+	if ((${#_sandpit_env[@]})) && [[ ${_sandpit_env[*]} != "${_sandpit_applied-}" ]]; then
+		_sandpit_applied=${_sandpit_env[*]}
+		builtin export -- "${_sandpit_env[@]}"
+	fi
+}
+
+# Writes a script that gives a new shell this one's state.
+_sandpit_save() {
+	builtin local IFS=$'\n' _sandpit_name
+	builtin printf 'builtin cd -- %q\n' "$PWD"
+	builtin umask -p
+	builtin shopt -p
+	builtin shopt -po pipefail noclobber noglob allexport
+	for _sandpit_name in "${_sandpit_inherited[@]}"; do
+		[[ -v $_sandpit_name ]] || builtin printf 'builtin unset %q\n' "$_sandpit_name"
+	done
+	builtin eval "builtin set -- $_sandpit_every_name"
+	for _sandpit_name; do
+		case $_sandpit_name in
+		_sandpit_applied) builtin declare -p "$_sandpit_name" ;;
+		_sandpit* | _ | BASH | BASH[_OP]* | COMP_WORDBREAKS | DIRSTACK | EPOCH* | EUID | FUNCNAME) ;;
+		GROUPS | HISTCMD | IFS | LINENO | PIPESTATUS | PPID | PWD | RANDOM | SECONDS) ;;
+		SHELLOPTS | SHLVL | SRANDOM | UID) ;;
+		*) builtin declare -p "$_sandpit_name" ;;
+		esac
+	done
+	builtin declare -f
+	builtin alias -p
+}
+
+# Each call is a script to its own EXIT trap and to set -eux.
+_sandpit_end_cell() {
+	builtin trap : INT
+	builtin trap - ERR DEBUG RETURN
+	if [[ $_sandpit_on_exit ]]; then
+		builtin set -- "$_sandpit_on_exit"
+		_sandpit_on_exit=
+		# In a subshell, where exit is harmless, with the cell's code in $?.
+		(
+			(builtin exit "$_sandpit_code")
+			builtin eval -- "$1"
+		) 3<&- 4>&-
+	fi
+	_sandpit_save >|"$_sandpit_dir/state.sh" 2>/dev/null
+}
+
+# Keeps a cell's EXIT trap from replacing the one that saves the state.
+trap() {
+	[[ ${1-} == -- ]] && builtin shift
+	if ((BASH_SUBSHELL || $# < 2)) || [[ $1 == -[lp] ]]; then
+		builtin trap "$@"
+		builtin return
+	fi
+	builtin local _sandpit_signal
+	for _sandpit_signal in "${@:2}"; do
+		case $_sandpit_signal in
+		EXIT | exit | 0) _sandpit_on_exit=${1#-} ;;
+		*) builtin trap -- "$1" "$_sandpit_signal" ;;
+		esac
+	done
+}
+
+# "${!a@}" lists the variables that start with a, with no subshell as compgen needs.
+printf -v _sandpit_every_name '"${!%s@}" ' _ {a..z} {A..Z}
+eval "_sandpit_inherited=($_sandpit_every_name)"
+[[ -e $_sandpit_dir/state.sh ]] && source "$_sandpit_dir/state.sh" 2>/dev/null
+
+builtin trap : INT
+builtin trap '{ _sandpit_code=$?; builtin set +eux +v; } 2>/dev/null; _sandpit_end_cell; builtin exit "$_sandpit_code"' EXIT
+while :; do
+	if ! _sandpit_receive; then
+		: >|"$_sandpit_dir/closed"
+		builtin exit 0
+	fi
+	_sandpit_apply_env
+	BASH_ARGV0=$_sandpit_main
+	builtin set -- "${_sandpit_args[@]}"
+	builtin trap 'builtin exit 130' INT
+	builtin printf 'start\n' >&4
+	source "$_sandpit_main" <"$_sandpit_stdin" 3<&- 4>&-
+	{
+		_sandpit_code=$?
+		builtin set +eux +v
+	} 2>/dev/null
+	_sandpit_end_cell
+	builtin printf 'done code:%d\n%d' "${#_sandpit_code}" "$_sandpit_code" >&4
+done

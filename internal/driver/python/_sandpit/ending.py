@@ -1,0 +1,60 @@
+"""Ends the program as the interpreter would, without waiting for its teardown."""
+
+import _thread
+import gc
+import io
+import os
+import sys
+
+from . import channel, output
+
+_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
+_INERT = io.BufferedReader, io.FileIO, io.StringIO, io.BytesIO
+
+# Past this many objects, listing them would itself take much memory.
+_MOST_BLOCKS = 2_000_000
+
+
+def end(code: int) -> None:
+    """Never returns. What only the interpreter's own exit gets right is left to it."""
+    modules = sys.modules
+    if channel.connected:
+        try:
+            if "threading" in modules:
+                modules["threading"]._shutdown()
+            if "atexit" in modules:
+                modules["atexit"]._run_exitfuncs()
+            if "_sandpit.pictures" in modules:
+                modules["_sandpit.pictures"].save_open_figures()
+            output.flush()
+            if "_sandpit.flood" in modules:
+                modules["_sandpit.flood"].stop()
+            if not _thread._count() and sys.getallocatedblocks() < _MOST_BLOCKS and _settle():
+                # Objects of C libraries, such as databases, close when they are released.
+                vars(modules["__main__"]).clear()
+                if "_sandpit.packages" in modules or "_ctypes" in modules:
+                    from . import libc
+
+                    libc.flush()
+                os.write(channel.EXIT, bytes((code,)))
+                os._exit(code)
+        except Exception:
+            pass
+    sys.exit(code)
+
+
+def _settle() -> bool:
+    """Flush the program's plain files, and say whether nothing else awaits a finalizer."""
+    objects = gc.get_objects()
+    kinds = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
+    kinds.difference_update(_INERT)
+    for each in objects if kinds else ():
+        kind = type(each)
+        if kind not in kinds:
+            continue
+        if kind in _FILES:
+            if not each.closed:
+                each.flush()
+        elif kind.__name__ != "generator" or each.gi_frame:
+            return False
+    return True

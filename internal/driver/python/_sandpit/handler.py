@@ -1,0 +1,123 @@
+"""Finds a program's entry function, calls it and sends its value."""
+
+import _ast
+import sys
+
+from . import channel, result, standard
+from .failure import UsageError
+from .program import Program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine
+    from typing import Any
+
+    Names = dict[str, Any]
+    Awaiter = Callable[[Coroutine[Any, Any, object]], object]
+
+_ENTRIES = "handler", "main"
+_VARARGS, _COROUTINE = 0x04, 0x80
+
+
+def _run_in_new_loop(coroutine: "Coroutine[Any, Any, object]") -> object:
+    return standard.load("asyncio").run(coroutine)
+
+
+def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) -> None:
+    """Run a program that has params, or a dialect, or is a session's cell."""
+    request = program.request
+    params = result.parse(request["params"]) if "params" in request else {}
+    entries: tuple[str, ...] = ()
+    if request.get("dialect") == b"script-runner":
+        from . import script_runner
+
+        script_runner.install(names, program.source)
+        _execute(program, names, wait)
+        entries, params = _ENTRIES, script_runner.shape(params)
+    elif params != {}:
+        _load_as_module(program, names, wait)
+        entries = _ENTRIES
+        if not any(callable(names.get(name)) for name in entries):
+            raise UsageError(
+                "params were given, but the program has no entry function: "
+                "define handler(params) or main(params)"
+            )
+    else:
+        conclude(program, names, _execute(program, names, wait), wait)
+        return
+    for name in entries:
+        if callable(names.get(name)):
+            result.send(_call(names[name], params, wait))
+            return
+
+
+def conclude(
+    program: Program, names: "Names", last: object, wait: "Awaiter" = _run_in_new_loop
+) -> None:
+    """After a run as the main program, call a forgotten entry function or echo last."""
+    request = program.request
+    entries = _ENTRIES if "params" in request else () if "session" in request else ("handler",)
+    for name in entries:
+        if channel.connected and callable(names.get(name)) and _forgotten(program.tree, name):
+            result.send(_call(names[name], {}, wait))
+            return
+    if last is not None:
+        result.echo(last)
+
+
+def _execute(program: Program, names: "Names", wait: "Awaiter") -> object:
+    value = None
+    for code in program.code, program.last:
+        if code:
+            value = eval(code, names)
+            if code.co_flags & _COROUTINE:
+                value = wait(value)
+    return value
+
+
+def _load_as_module(program: Program, names: "Names", wait: "Awaiter") -> None:
+    """Run the code as `import main` would, so that a main guard stays off."""
+    sys.modules["main"] = sys.modules["__main__"]
+    names["__name__"] = "main"
+    try:
+        _execute(program, names, wait)
+    finally:
+        if "session" in program.request:
+            names["__name__"] = "__main__"
+
+
+def _forgotten(tree: _ast.Module, name: str) -> bool:
+    """Say whether the program defines name as a function and never mentions it again."""
+    from .imports import walk
+
+    defined = False
+    for statement in tree.body:
+        if isinstance(statement, (_ast.FunctionDef, _ast.AsyncFunctionDef)):
+            if statement.name == name:
+                defined = True
+                continue  # Recursion is not a call from outside.
+        elif isinstance(statement, _ast.Assign) and isinstance(statement.value, _ast.Lambda):
+            if any(getattr(target, "id", "") == name for target in statement.targets):
+                defined = True
+                continue
+        for node in walk(statement):
+            if isinstance(node, _ast.Name) and node.id == name:
+                return False
+    return defined
+
+
+def _call(function: "Callable[..., Any]", params: object, wait: "Awaiter") -> object:
+    value = function(params) if _takes_argument(function) else function()
+    return wait(value) if type(value).__name__ == "coroutine" else value
+
+
+def _takes_argument(function: "Any") -> bool:
+    if type(function) is type(_call) and not hasattr(function, "__wrapped__"):
+        return bool(function.__code__.co_argcount or function.__code__.co_flags & _VARARGS)
+    try:
+        standard.load("inspect").signature(function).bind_partial(None)
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # A built-in with no signature.
+    return True

@@ -1,0 +1,149 @@
+"""Infers, from its syntax tree, which modules a program needs installed."""
+
+import _ast
+import os
+import sys
+
+from . import channel, standard
+from .program import Program
+from .serve import STANDARD_PATH
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
+
+
+def walk(root: _ast.AST) -> "Iterator[_ast.AST]":
+    """Yield root and every node below it, as ast.walk does without its import."""
+    pending: list[object] = [root]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, _ast.AST):
+            yield node
+            pending += vars(node).values()
+
+
+def infer(program: Program, installed: list[str]) -> list[str]:
+    """List the dotted names that are neither standard nor the caller's own."""
+    workspace = os.path.dirname(program.path)
+    sources = [
+        os.path.join(workspace, name)
+        for name in channel.items(program.request, "sources")
+        if name.endswith(".py")
+    ]
+    mounts = channel.items(program.request, "mounts")
+    roots = [workspace, workspace + "/src", *mounts]
+    # A session's earlier cells may have added folders.
+    roots += [p for p in sys.path[1:] if p not in STANDARD_PATH and not _under(p, installed)]
+    files = [(program.path, program.source, program.tree), *_parse(sources)]
+    for _, source, tree in files:
+        if b"sys.path" in source:
+            roots += map(os.path.dirname, sources + mounts)
+            roots += _folders_named(tree)
+    found: set[str] = set()
+    for path, source, tree in files:
+        folder = os.path.dirname(path)
+        # A file outside a package can be run as a script, and then sees its siblings.
+        near = roots if os.path.exists(folder + "/__init__.py") else [folder, *roots]
+        names = set(_imported(tree.body, dynamic=b"import_" in source))
+        tops = {name.partition(".")[0] for name in names} - standard.NAMES - {"__main__"}
+        tops = {top for top in tops if not any(_holds(root, top) for root in near)}
+        found.update(name for name in names if name.partition(".")[0] in tops)
+    return sorted(found)
+
+
+def _under(path: object, folders: list[str]) -> bool:
+    return not isinstance(path, str) or path.startswith(tuple(folders))
+
+
+def _parse(paths: list[str]) -> "Iterator[tuple[str, bytes, _ast.Module]]":
+    for path in paths:
+        # A file's warnings and errors show when the program imports it.
+        stderr, sys.stderr = sys.stderr, None
+        try:
+            with open(path, "rb") as file:
+                source = file.read()
+            tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST)
+        except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+        finally:
+            sys.stderr = stderr
+        yield path, source, tree
+
+
+def _imported(body: list[_ast.stmt], dynamic: bool) -> "Iterator[str]":
+    """Yield the absolute imports that the program cannot do without."""
+    pending: list[_ast.AST] = list(body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, _ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, _ast.ImportFrom):
+            if node.module and not node.level:
+                # In a namespace such as google.cloud, the last name picks the package.
+                yield from (f"{node.module}.{a.name}".removesuffix(".*") for a in node.names)
+        elif isinstance(node, _ast.Try) and any(_guards(h.type) for h in node.handlers):
+            tried = [name.partition(".")[0] for name in _imported(node.body, dynamic)]
+            # A fallback for a standard module is never reached.
+            if not standard.NAMES.issuperset(tried):
+                pending += node.handlers
+            pending += node.orelse + node.finalbody
+        elif isinstance(node, _ast.With) and any(_guards(i, "suppress") for i in node.items):
+            continue
+        elif isinstance(node, _ast.If) and _name(node.test) == "TYPE_CHECKING":
+            pending += node.orelse
+        elif hasattr(node, "body") or hasattr(node, "cases"):
+            for field in "body", "orelse", "handlers", "finalbody", "cases":
+                pending += getattr(node, field, ())
+        elif dynamic:
+            yield from _imported_by_call(node)
+
+
+def _imported_by_call(statement: _ast.AST) -> "Iterator[str]":
+    for node in walk(statement):
+        if isinstance(node, _ast.Call) and _name(node.func) in ("import_module", "__import__"):
+            name = getattr(node.args[0], "value", None) if node.args else None
+            if isinstance(name, str) and all(part.isidentifier() for part in name.split(".")):
+                yield name
+
+
+def _name(node: _ast.AST) -> str:
+    return getattr(node, "id", "") or getattr(node, "attr", "")
+
+
+def _guards(node: "_ast.AST | None", *also: str) -> bool:
+    names = set(map(_name, walk(node))) if node else set()
+    return bool(names & _IMPORT_ERRORS) and names.issuperset(also)
+
+
+def _folders_named(tree: _ast.Module) -> list[str]:
+    texts = {node.value for node in walk(tree) if isinstance(node, _ast.Constant)}
+    paths = [os.path.expanduser(t) for t in texts if isinstance(t, str) and t.isprintable()]
+    return [path for path in paths if os.path.isdir(path)]
+
+
+def _holds(root: str, module: str) -> bool:
+    """Say whether root has that module. A folder of data with its name is none."""
+    path = os.path.join(root, module)
+    if os.path.isfile(path + ".py"):
+        return True
+    return any(name.endswith(".py") for _, _, names in os.walk(path) for name in names)
+
+
+def script_block(source: bytes) -> bytes:
+    """Return the TOML of the source's PEP 723 block, if it has one."""
+    lines = source.splitlines() if b"# /// script" in source else []
+    if b"# /// script" not in lines:
+        return b""
+    block, end = [], 0
+    for line in lines[lines.index(b"# /// script") + 1 :]:
+        if line != b"#" and not line.startswith(b"# "):
+            break
+        if line == b"# ///":
+            end = len(block)
+        block.append(line[2:] + b"\n")
+    return b"".join(block[:end])

@@ -1,0 +1,32 @@
+"""Standard output is unbuffered, except in a flood of writes: see flood."""
+
+import io
+import sys
+
+# How many writes go straight to the pipe before flood is asked.
+_allowance = 4096
+
+
+def install() -> None:
+    raw = sys.stdout.buffer
+    direct = raw.write
+
+    def write(data: bytes) -> int:
+        global _allowance
+        _allowance -= 1
+        if _allowance == 0:
+            from . import flood
+
+            flood.Valve(raw)
+        return direct(data)
+
+    if isinstance(raw, io.FileIO):
+        vars(raw)["write"] = write
+
+
+def flush() -> None:
+    for stream in sys.stdout, sys.stderr, sys.__stdout__:
+        try:
+            stream.flush()  # type: ignore[union-attr]
+        except Exception:
+            pass  # The program closed or replaced it.

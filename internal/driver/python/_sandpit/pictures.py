@@ -1,0 +1,108 @@
+"""Saves what a program would have shown in a window as an image in the workspace.
+
+Nothing is imported or patched until the program itself imports the library.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_workspace = ""
+
+
+def watch(workspace: str) -> None:
+    global _workspace
+    if _workspace:
+        return
+    _workspace = workspace
+    sys.meta_path.insert(0, _Watcher())
+    # A template has imported its libraries already.
+    for name in _PATCHES.keys() & sys.modules.keys():
+        _PATCHES.pop(name)(sys.modules[name])
+
+
+def new_path(stem: str) -> str:
+    """Name a PNG file in the workspace that is not there yet."""
+    number = 1
+    while os.path.lexists(path := os.path.join(_workspace, f"{stem}-{number}.png")):
+        number += 1
+    return path
+
+
+def is_returned(target: object) -> bool:
+    """Say whether a file or path is an image that the caller gets back."""
+    name = target if isinstance(target, (str, os.PathLike)) else getattr(target, "name", None)
+    if not isinstance(name, (str, os.PathLike)):
+        return False
+    path = os.path.abspath(os.fsdecode(name))
+    kind = os.path.splitext(path)[1].lower()
+    # With no extension matplotlib adds .png.
+    return path.startswith(_workspace + os.sep) and kind in ("", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+def save_open_figures() -> None:
+    if "_sandpit.figures" in sys.modules:
+        sys.modules["_sandpit.figures"].save_open()
+
+
+def show_value(value: "Any") -> bool:
+    """Show a final expression if it is a picture, and say whether it was."""
+    if isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ())):
+        value.show()
+        return True
+    figures = sys.modules.get("_sandpit.figures")
+    return bool(figures and figures.show_value(value))
+
+
+def _patch_pyplot(pyplot: "Any") -> None:
+    from . import figures
+
+    figures.patch(pyplot)
+
+
+def _patch_pillow(module: "Any") -> None:
+    save = module.Image.save
+    # The images that are in the workspace already, by what they looked like.
+    saved: dict[int, int] = {}
+
+    def save_and_note(image: "Any", fp: object, *args: object, **options: object) -> None:
+        save(image, fp, *args, **options)
+        if is_returned(fp):
+            saved[id(image)] = hash(image.tobytes())
+
+    def show(image: "Any", title: object = None) -> None:
+        look = hash(image.tobytes())
+        if saved.get(id(image)) != look:
+            saved[id(image)] = look
+            fits_png = image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
+            save(image if fits_png else image.convert("RGB"), new_path("image"))
+
+    module.Image.save, module.Image.show = save_and_note, show
+
+
+_PATCHES: "dict[str, Callable[[Any], None]]" = {
+    "matplotlib.pyplot": _patch_pyplot,
+    "PIL.Image": _patch_pillow,
+}
+
+
+class _Watcher:
+    """An import finder that patches a module right after it has loaded."""
+
+    def find_spec(self, name: str, path: "Any", target: "Any" = None) -> "Any":
+        if name not in _PATCHES:
+            return None
+        spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path, target)
+        if spec and hasattr(spec.loader, "get_data"):
+            execute = spec.loader.exec_module
+
+            def execute_and_patch(module: "Any") -> None:
+                execute(module)
+                _PATCHES.pop(name, id)(module)
+
+            spec.loader.exec_module = execute_and_patch
+        return spec

@@ -1,0 +1,26 @@
+"""Waits for a request and serves it."""
+
+import gc
+import os
+import sys
+
+from . import channel, ending, output, program
+
+# Where the standard library is, whatever the workspace later shadows.
+STANDARD_PATH = sys.path[1:]
+
+
+def serve() -> None:
+    """Serve on descriptors 3 to 5. Nothing of the process's state is read earlier."""
+    channel.connect()
+    output.install()
+    channel.send("ready")
+    # What exists by now is none of the program's, so ending need not look at it.
+    gc.freeze()
+    request = channel.receive()
+    sys.path[0] = os.getcwd()
+    if "session" in request:
+        from . import session
+
+        session.Session().serve(request)
+    ending.end(program.run(request))
