@@ -2,6 +2,11 @@
 
 import _thread
 import os
+import select
+import sys
+
+# The program may have a select.py of its own.
+del sys.modules["select"]
 
 # Out of the way of the descriptors that a program expects to be free, and
 # below 64, so that the kernel need not grow the table.
@@ -39,6 +44,10 @@ def send(kind: str, **fields: bytes) -> None:
         with _lock:
             while data:
                 data = data[os.write(OUTPUT, data) :]
+
+
+def has_input(seconds: float) -> bool:
+    return bool(select.select([INPUT], [], [], seconds)[0])
 
 
 def receive() -> Message:

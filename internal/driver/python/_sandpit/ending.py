@@ -22,14 +22,14 @@ def end(code: int) -> None:
         try:
             if "threading" in modules:
                 modules["threading"]._shutdown()
-            if "atexit" in modules:
-                modules["atexit"]._run_exitfuncs()
             if "_sandpit.pictures" in modules:
                 modules["_sandpit.pictures"].save_open_figures()
+            if "atexit" in modules:
+                modules["atexit"]._run_exitfuncs()
             output.flush()
             if "_sandpit.flood" in modules:
                 modules["_sandpit.flood"].stop()
-            if not _thread._count() and sys.getallocatedblocks() < _MOST_BLOCKS and _settle():
+            if not _thread._count() and sys.getallocatedblocks() < _MOST_BLOCKS and settle():
                 # Objects of C libraries, such as databases, close when they are released.
                 vars(modules["__main__"]).clear()
                 if "_sandpit.packages" in modules or "_ctypes" in modules:
@@ -43,7 +43,7 @@ def end(code: int) -> None:
     sys.exit(code)
 
 
-def _settle() -> bool:
+def settle() -> bool:
     """Flush the program's plain files, and say whether nothing else awaits a finalizer."""
     objects = gc.get_objects()
     kinds = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}

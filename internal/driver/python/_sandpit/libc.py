@@ -3,8 +3,14 @@
 from .standard import load
 
 
+_fflush = None
+
+
 def flush() -> None:
-    # ctypes itself takes milliseconds to import, and its C half is enough.
-    c = load("_ctypes")
-    fflush = type("Function", (c.CFuncPtr,), {"_flags_": c.FUNCFLAG_CDECL})
-    fflush(c.dlsym(c.dlopen(None), "fflush"))(None)
+    global _fflush
+    if _fflush is None:
+        # ctypes itself takes milliseconds to import, and its C half is enough.
+        c = load("_ctypes")
+        function = type("Function", (c.CFuncPtr,), {"_flags_": c.FUNCFLAG_CDECL})
+        _fflush = function(c.dlsym(c.dlopen(None), "fflush"))
+    _fflush(None)

@@ -52,7 +52,7 @@ class Program:
             packages.get(self)
 
 
-_NEED_PACKAGES = {"sources", "env", "ask", "session"}
+_NEED_PACKAGES = {"sources", "env", "ask"}
 
 
 def new_main(path: str) -> "dict[str, object]":

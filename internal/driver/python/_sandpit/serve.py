@@ -15,6 +15,10 @@ def serve() -> None:
     channel.connect()
     output.install()
     channel.send("ready")
+    if not channel.has_input(0):
+        from . import rehearsal
+
+        rehearsal.rehearse()
     # What exists by now is none of the program's, so ending need not look at it.
     gc.freeze()
     request = channel.receive()

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import channel, failure, handler, output, packages, pictures, program, standard
+from . import channel, failure, handler, output, pictures, program, standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Session:
         # Every cell is saved at the same path, so tracebacks get the lines from here.
         lines = [line.decode(errors="replace") + "\n" for line in cell.source.splitlines()]
         standard.load("linecache").cache[name] = len(cell.source), None, lines, name
-        packages.get(cell)
+        cell.get_packages()
         return cell
 
     def _finish(self) -> None:

@@ -1,0 +1,39 @@
+"""Does ahead of time, while no request waits, what would delay the first one."""
+
+import _ast
+import gc
+import os
+import sys
+
+from . import channel, ending, program
+
+# A pool in steady use takes its sandboxes sooner, and gains nothing from preload.
+_IDLE_SECONDS = 0.05
+
+
+def preload() -> None:
+    """Load the modules that a run may need. A template calls this before it forks."""
+    from . import convert, display, failure, handler, libc, packages  # noqa: F401
+
+    try:
+        libc.flush()
+    except ImportError:
+        pass  # Runs then end through the interpreter's own exit.
+
+
+def rehearse() -> None:
+    _touch()
+    if "_sandpit.handler" not in sys.modules and not channel.has_input(_IDLE_SECONDS):
+        preload()
+        _touch()
+
+
+def _touch() -> None:
+    """Go through a run's steps, since their first use builds tables and faults pages in."""
+    sample = program.Program({"echo": b"1"}, os.devnull, "main.py")
+    sample.get_packages()
+    tree = compile(b"import os\nx = [1]\nstr(f'{x[0] + 1}')", "main.py", "exec", _ast.PyCF_ONLY_AST)
+    exec(compile(tree, "main.py", "exec"), {})
+    gc.freeze()
+    ending.settle()
+    sys.getallocatedblocks()
