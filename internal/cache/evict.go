@@ -53,6 +53,13 @@ func (s *Store) List() []Item {
 	return items
 }
 
+// Keys lists, in order, the keys of an area that start with prefix.
+func (s *Store) Keys(area Area, prefix string) []string {
+	keys := slices.DeleteFunc(list(s.path(string(area))), func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	slices.Sort(keys)
+	return keys
+}
+
 // Clear removes the entries that match. It returns those that went, and those that stay because they are in use.
 func (s *Store) Clear(match func(Item) bool) (removed, inUse []Item, err error) {
 	if _, err := s.ensure(); err != nil {
@@ -63,7 +70,7 @@ func (s *Store) Clear(match func(Item) bool) (removed, inUse []Item, err error) 
 		if !match(item) {
 			continue
 		}
-		switch gone, err := s.remove(item); {
+		switch gone, err := s.Remove(item.Area, item.Key); {
 		case err != nil:
 			return removed, inUse, fmt.Errorf("clearing the cache: %w", err)
 		case gone:
@@ -117,7 +124,7 @@ func (s *Store) evict(items []Item, want int64) (freed int64) {
 		if freed >= want {
 			break
 		}
-		if gone, _ := s.remove(item); gone {
+		if gone, _ := s.Remove(item.Area, item.Key); gone {
 			freed += item.Size
 		}
 	}
@@ -131,9 +138,12 @@ func sum(items []Item) (size int64) {
 	return size
 }
 
-// remove removes an entry, unless some process holds or fills it.
-func (s *Store) remove(item Item) (gone bool, err error) {
-	n := name{item.Area, item.Key}
+// Remove removes an entry, unless some process holds or fills it.
+func (s *Store) Remove(area Area, key string) (gone bool, err error) {
+	n := name{area, key}
+	if !n.valid() {
+		return false, fmt.Errorf("%q is not a cache key", n)
+	}
 	claim, err := s.tryClaim(n)
 	if claim == nil {
 		return false, err
