@@ -1,6 +1,7 @@
 package language
 
 import (
+	"embed"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -15,6 +16,16 @@ import (
 // maxThreads caps the thread pools that runtimes size by the host's cores.
 // On a large machine they would pass the default process limit.
 const maxThreads = 8
+
+// jvmOptions fit a JVM into the default limits. It sizes its heap by the host's
+// memory; a small, fixed young generation makes it collect long before the limit.
+const jvmOptions = "-XX:+UseSerialGC -Xms96m -Xmn64m -XX:-UsePerfData -XX:ActiveProcessorCount={cpus} " +
+	"-Dfile.encoding=UTF-8 -Djava.io.tmpdir={tmp} -Duser.home={home}"
+
+// scripts are constant programs that a row passes to an interpreter as {script:NAME}.
+//
+//go:embed scripts
+var scripts embed.FS
 
 // OutDir is where a build leaves its products and where a run finds them.
 func OutDir(dirs sandbox.Dirs) string { return dirs.Private + "/out" }
@@ -42,13 +53,18 @@ func (tc *Toolchain) RunCommand(p *Program, dirs sandbox.Dirs, args []string) sa
 func (tc *Toolchain) Command(template []string, p *Program, dirs sandbox.Dirs, args []string) sandbox.Command {
 	values := tc.values()
 	maps.Copy(values, programValues(p, dirs))
-	flags := expandAll(tc.Language.Flags, values)
-	lists := map[string][]string{"{args}": args, "{sources}": p.Sources, "{flags}": flags}
+	lists := map[string][]string{
+		"{args}": args, "{sources}": p.Sources, "{others}": p.Sources[min(1, len(p.Sources)):],
+		"{flags}": expandAll(tc.Language.Flags, values), "{jvm}": expandAll(strings.Fields(jvmOptions), values),
+	}
+	values["jvm"] = strings.Join(lists["{jvm}"], " ")
 
 	var command sandbox.Command
 	for _, word := range template {
 		if list, ok := lists[word]; ok {
 			command.Args = append(command.Args, list...)
+		} else if script := scriptNamed(word); script != "" {
+			command.Args = append(command.Args, script)
 		} else {
 			command.Args = append(command.Args, expand(word, values))
 		}
@@ -62,6 +78,15 @@ func (tc *Toolchain) Command(template []string, p *Program, dirs sandbox.Dirs, a
 	return command
 }
 
+func scriptNamed(word string) string {
+	name, found := strings.CutPrefix(word, "{script:")
+	if !found {
+		return ""
+	}
+	text, _ := scripts.ReadFile("scripts/" + strings.TrimSuffix(name, "}"))
+	return string(text)
+}
+
 // settings returns the row's variables that are the same in every sandbox.
 func (tc *Toolchain) settings() []string {
 	entries := slices.DeleteFunc(slices.Clone(tc.Language.Env), func(entry string) bool {
@@ -72,14 +97,14 @@ func (tc *Toolchain) settings() []string {
 }
 
 func (tc *Toolchain) values() map[string]string {
-	values := map[string]string{"root": tc.Root, "cpus": strconv.Itoa(min(runtime.NumCPU(), maxThreads))}
+	values := map[string]string{"root": tc.Root, "bin": tc.bin, "cpus": strconv.Itoa(min(runtime.NumCPU(), maxThreads))}
 	maps.Copy(values, tc.Tools)
 	return values
 }
 
 func programValues(p *Program, dirs sandbox.Dirs) map[string]string {
 	return map[string]string{
-		"main": p.Main, "class": p.Class,
+		"main": p.Main, "class": p.Class, "jvm": "",
 		"out": OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
 	}
 }
@@ -125,7 +150,7 @@ func expandAll(words []string, values map[string]string) []string {
 func (l *Language) checkPlaceholders() error {
 	values := InImage(l, "", "").values()
 	maps.Copy(values, programValues(&Program{}, sandbox.Dirs{}))
-	maps.Copy(values, map[string]string{"args": "", "sources": "", "flags": ""})
+	maps.Copy(values, map[string]string{"args": "", "sources": "", "others": "", "flags": ""})
 	for _, word := range slices.Concat(slices.Concat(l.Build...), l.Run, l.Version, l.Flags) {
 		name := strings.TrimSuffix(strings.TrimPrefix(word, "{"), "}")
 		if _, known := values[name]; !known && word == "{"+name+"}" && isName(name) {

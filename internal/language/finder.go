@@ -124,7 +124,7 @@ func (f *Finder) toolchain(l *Language, found *finding) *Toolchain {
 	tc := &Toolchain{
 		Language: l, Tools: at.Tools, Root: at.Root, Dirs: at.Dirs, Version: found.Version,
 		Fingerprint: hash(l.ID, l.definition, at.Identity),
-		own:         []string{at.Installed},
+		bin:         at.Bin, own: []string{at.Installed},
 	}
 	tc.Env = slices.Concat([]string{"PATH=" + at.Path}, at.Env, tc.settings())
 	return tc

@@ -27,7 +27,7 @@ type Language struct {
 	OS string `toml:"os"`
 
 	// Tools are the programs that the language needs, the main one first. Each
-	// is a name or an absolute path, or several with "|" between.
+	// is a name, an absolute path or one relative to a folder of the PATH, or several with "|" between.
 	Tools []string `toml:"tools"`
 	// Optional tools are used when they lie beside the main one.
 	Optional []string `toml:"optional"`

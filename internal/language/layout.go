@@ -1,11 +1,148 @@
 package language
 
+import (
+	"cmp"
+	"strings"
+)
+
 // layoutNamed returns the rule that makes a whole program of a snippet, or nil.
 // Every rule keeps the code's lines at their numbers.
 func layoutNamed(name string) func(*Program) {
 	switch name {
 	case "java":
 		return layOutJava
+	case "kotlin":
+		return layOutKotlin
+	case "scala":
+		return layOutScala
+	case "php":
+		return layOutPHP
+	case "racket":
+		return layOutRacket
+	case "erlang":
+		return layOutErlang
+	case "crlf":
+		return func(p *Program) { p.Code = strings.ReplaceAll(p.Code, "\n", "\r\n") }
 	}
 	return nil
+}
+
+// layOutPHP adds the opening tag to code that has none.
+func layOutPHP(p *Program) {
+	shebang, code := cutShebang(p.Code)
+	// A tag that follows a quote is a string in code, and not the start of code.
+	for _, tag := range []string{"<?php", "<?PHP", "<?="} {
+		before, _, found := strings.Cut(code, tag)
+		quoted := strings.HasSuffix(before, `"`) || strings.HasSuffix(before, "'")
+		if found && (!quoted || strings.HasPrefix(strings.TrimSpace(code), "<")) {
+			return
+		}
+	}
+	p.Code = shebang + "<?php " + code
+}
+
+// layOutRacket adds the #lang line to code that has none.
+func layOutRacket(p *Program) {
+	for line := range strings.Lines(p.Code) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#lang") || strings.HasPrefix(line, "#!") {
+			return
+		}
+	}
+	if !strings.HasPrefix(strings.TrimSpace(p.Code), "(module ") {
+		p.Code = "#lang racket " + p.Code
+	}
+}
+
+// layOutErlang names the file after its module, as the compiler demands. An escript declares none.
+func layOutErlang(p *Program) {
+	for line := range strings.Lines(p.Code) {
+		if rest, found := strings.CutPrefix(strings.TrimSpace(line), "-module"); found {
+			name, _, _ := strings.Cut(rest, ")")
+			if name = strings.Trim(name, "(' \t"); isIdentifier(name) {
+				p.Main, p.Class = name+".erl", name
+				return
+			}
+		}
+	}
+	p.Code, p.Class = "-module(main). "+p.Code, "main"
+}
+
+// layOutKotlin compiles code as a script unless it has a main function that it leaves to the JVM to call.
+func layOutKotlin(p *Program) {
+	var recent [2]string
+	var object, class string
+	depth, called := 0, false
+	for token := range tokens(p.Code) {
+		switch {
+		case token == "{":
+			depth++
+		case token == "}":
+			depth--
+		case depth == 0 && (recent[0] == "object" || recent[0] == "class") && isIdentifier(token):
+			object = token
+		case recent == [2]string{"fun", "JvmStatic"} && token == "main":
+			class = cmp.Or(class, object)
+		case depth == 0 && recent[0] == "fun" && token == "main":
+			class = "MainKt"
+		case depth == 0 && recent[1] != "fun" && recent[0] == "main" && token == "(":
+			called = true
+		}
+		recent = [2]string{token, recent[0]}
+	}
+	if class == "" || called {
+		p.Main, class = "main.kts", "Main"
+	}
+	p.Class = packagePrefix(p.Code) + class
+}
+
+// layOutScala finds the entry point, or makes the code the body of a class, as a script is.
+func layOutScala(p *Program) {
+	var recent [2]string
+	var object, class string
+	// Braces are optional, so a top-level object is known by its lack of indentation.
+	topLevel := map[string]bool{}
+	for line := range strings.Lines(p.Code) {
+		if rest, found := strings.CutPrefix(line, "object "); found && rest != "" {
+			length, _ := nextToken(rest)
+			topLevel[rest[:length]] = true
+		}
+	}
+	annotated := false
+	for token := range tokens(p.Code) {
+		switch {
+		case recent[0] == "@" && token == "main":
+			annotated = true
+		case recent[0] == "def" && annotated && isIdentifier(token):
+			class, annotated = cmp.Or(class, token), false
+		case recent[0] == "object" && isIdentifier(token) && (object == "" || topLevel[token]):
+			object = token
+		case recent[0] == "extends" && token == "App", recent[1] == "def" && recent[0] == "main" && token == "(":
+			class = cmp.Or(class, object)
+		}
+		recent = [2]string{token, recent[0]}
+	}
+	if class == "" {
+		class = "SandpitScript"
+		p.Code = "object SandpitScript { def main(args: Array[String]): Unit = { new SandpitScript(args); () } }; " +
+			"class SandpitScript(args: Array[String]) { " + p.Code + "\n}\n"
+	}
+	p.Class = packagePrefix(p.Code) + class
+}
+
+// packagePrefix returns the name in a package line, with a dot after it, or "".
+func packagePrefix(code string) string {
+	var name strings.Builder
+	previous := ""
+	for token := range tokens(code) {
+		switch {
+		case previous == "" && token != "package":
+			return ""
+		case (previous == "package" || previous == ".") && isIdentifier(token):
+			name.WriteString(token + ".")
+		case previous != "" && token != ".":
+			return name.String()
+		}
+		previous = token
+	}
+	return name.String()
 }

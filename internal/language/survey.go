@@ -22,9 +22,9 @@ type survey struct {
 
 // A location is where a language's tools are, and what a sandbox needs for them.
 type location struct {
-	Tools      map[string]string
-	Root, Path string
-	Dirs       []string
+	Tools           map[string]string
+	Root, Bin, Path string
+	Dirs            []string
 	// Env holds the settings of the other toolchains on Path.
 	Env []string
 	// Identity changes when a tool does.
@@ -66,7 +66,7 @@ func (s *survey) locate(l *Language) (location, bool) {
 	}
 	at := location{Tools: map[string]string{}, Installed: s.installed}
 	var beside, bins []string
-	if prefix := l.prefix(s.installed); prefix != "" {
+	if prefix := l.prefix(s.installed); s.isInstalled(prefix) {
 		beside = []string{filepath.Join(prefix, "bin")}
 	}
 	for i, tool := range slices.Concat(l.Tools, l.Optional) {
@@ -81,8 +81,8 @@ func (s *survey) locate(l *Language) (location, bool) {
 			continue
 		}
 		if i == 0 {
-			at.Root = s.rootOf(real)
-			beside = []string{filepath.Dir(real), filepath.Dir(path)}
+			at.Root, at.Bin = s.rootOf(real), filepath.Dir(real)
+			beside = []string{at.Bin, filepath.Dir(path), filepath.Join(at.Root, "bin")}
 		}
 		for _, key := range toolKeys(tool) {
 			at.Tools[key] = path
@@ -166,7 +166,7 @@ func (s *survey) matches(patterns []string, root string) []string {
 func (s *survey) withAllToolchains(self *Language, at location) location {
 	before, after := filepath.SplitList(at.Path), []string(nil)
 	before = slices.DeleteFunc(before, isSystemBin)
-	set := map[string]bool{}
+	chosen, set := map[string]bool{}, map[string]bool{}
 	for _, l := range self.table.All() {
 		other, ok := s.locate(l)
 		if !ok {
@@ -176,9 +176,15 @@ func (s *survey) withAllToolchains(self *Language, at location) location {
 		for _, tool := range slices.Concat(l.Tools, l.Optional) {
 			// A toolchain's folder may hold its own python or openssl, so it
 			// goes first only where the system's tool would hide the chosen one.
-			if path, ok := other.Tools[toolKeys(tool)[0]]; ok && s.systemHas(filepath.Base(path)) {
+			name := toolKeys(tool)[0]
+			path, ok := other.Tools[name]
+			if !ok || chosen[name] {
+				continue
+			}
+			chosen[name] = true
+			if s.systemHas(filepath.Base(path)) {
 				before = append(before, filepath.Dir(path))
-			} else if ok {
+			} else {
 				after = append(after, filepath.Dir(path))
 			}
 		}

@@ -3,6 +3,7 @@ package language
 import (
 	"iter"
 	"strings"
+	"unicode/utf8"
 )
 
 // tokens yields the words and single marks of source in the C family, without
@@ -68,5 +69,6 @@ func isWordByte(b byte) bool {
 // isIdentifier says whether a token can name a class, and so a file.
 func isIdentifier(token string) bool {
 	const longestFileName = 200
-	return token != "" && len(token) <= longestFileName && isWordByte(token[0]) && strings.ToValidUTF8(token, "") == token
+	return token != "" && len(token) <= longestFileName && utf8.ValidString(token) &&
+		!strings.ContainsFunc(token, func(r rune) bool { return r < utf8.RuneSelf && !isWordByte(byte(r)) })
 }

@@ -29,6 +29,8 @@ type Toolchain struct {
 	Fingerprint string
 	Image       string
 
+	// bin is the folder of the file that the main tool leads to.
+	bin string
 	// own are the folders of Sandpit's that may hold some of Dirs.
 	own []string
 }
@@ -38,11 +40,21 @@ func InImage(l *Language, image, digest string) *Toolchain {
 	tc := &Toolchain{Language: l, Tools: map[string]string{}, Image: image, Fingerprint: hash(l.ID, l.definition, image, digest)}
 	for _, tool := range slices.Concat(l.Tools, l.Optional) {
 		for _, name := range toolKeys(tool) {
-			tc.Tools[name], _, _ = strings.Cut(tool, "|")
+			tc.Tools[name] = nameInImage(tool)
 		}
 	}
 	tc.Env = tc.settings()
 	return tc
+}
+
+// nameInImage returns the first of a tool's names that does not depend on a folder of the host's.
+func nameInImage(tool string) string {
+	for name := range strings.SplitSeq(tool, "|") {
+		if !strings.HasPrefix(name, "../") {
+			return name
+		}
+	}
+	return toolKeys(tool)[0]
 }
 
 // Tool returns the main tool, such as the interpreter.
