@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -17,39 +18,31 @@ import (
 
 const (
 	callerHeader = "Sandpit-Caller"
-	peerName     = "replica.sandpit.invalid"
 	peerTimeout  = 5 * time.Second
 )
 
-// mutualTLS makes the one certificate that every holder of the secret presents
-// and trusts. A pod that inherits a dead replica's address therefore learns nothing.
+// mutualTLS presents the one key that every holder of the secret has, and trusts
+// no other. A pod that inherits a dead replica's address therefore learns nothing.
 func mutualTLS(seed []byte) (*tls.Config, error) {
 	key := ed25519.NewKeyFromSeed(seed)
-	template := &x509.Certificate{
-		DNSNames:              []string{peerName},
-		NotBefore:             time.Unix(0, 0),
-		NotAfter:              time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC),
-		BasicConstraintsValid: true,
-		IsCA:                  true,
-	}
-	template.Subject.CommonName = peerName
+	template := new(x509.Certificate)
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := x509.ParseCertificate(der)
-	if err != nil {
-		return nil, err
-	}
-	trusted := x509.NewCertPool()
-	trusted.AddCert(certificate)
 	return &tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
-		ServerName:   peerName,
-		RootCAs:      trusted,
-		ClientCAs:    trusted,
-		ClientAuth:   tls.RequireAndVerifyClientCert,
+		// The handshake proves that the peer holds its certificate's key. Comparing
+		// that key takes the place of names, dates and authorities.
+		InsecureSkipVerify: true,
+		ClientAuth:         tls.RequireAnyClientCert,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if len(state.PeerCertificates) == 0 || !key.Public().(ed25519.PublicKey).Equal(state.PeerCertificates[0].PublicKey) {
+				return errors.New("the peer does not have this cluster's secret")
+			}
+			return nil
+		},
 	}, nil
 }
 

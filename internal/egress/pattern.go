@@ -7,9 +7,12 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
+
+var errNotAHost = errors.New("it is neither a host name nor an address")
 
 // A host is a canonical name or an address, never both.
 type host struct {
@@ -33,8 +36,8 @@ func parseHost(text string) (host, error) {
 		}
 		return host{addr: addr.Unmap()}, nil
 	}
-	if len(text) > 1024 {
-		return host{}, errors.New("the name is too long")
+	if len(text) > 1024 || !utf8.ValidString(text) {
+		return host{}, errNotAHost
 	}
 	// Underscores are outside the standard for host names, and in real use.
 	name, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(text)
@@ -42,11 +45,11 @@ func parseHost(text string) (host, error) {
 	labels := strings.Split(name, ".")
 	for _, label := range labels {
 		if label == "" || len(label) > 63 || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
-			err = errors.New("bad label")
+			err = errNotAHost
 		}
 	}
 	if err != nil || len(name) > 253 {
-		return host{}, errors.New("it is neither a host name nor an address")
+		return host{}, errNotAHost
 	}
 	// The C library reads 127.1, 0x7f000001 and 2130706433 as addresses.
 	if last := labels[len(labels)-1]; strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x") {
