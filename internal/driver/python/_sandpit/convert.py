@@ -144,7 +144,8 @@ def _last_resort(value: "Any") -> object:
         return str(value)
     if is_a(value, "_collections_abc", "Iterator", "Collection"):
         return list(value)
-    if type(value).__str__ is object.__str__ and not callable(value):
+    has_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
+    if not has_text and not callable(value):
         fields = getattr(value, "__dict__", {})
         if public := {k: v for k, v in fields.items() if not k.startswith("_")}:
             return public

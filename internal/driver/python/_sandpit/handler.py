@@ -58,8 +58,9 @@ def conclude(
     request = program.request
     entries = _ENTRIES if "params" in request else () if "session" in request else ("handler",)
     for name in entries:
-        if channel.connected and callable(names.get(name)) and _forgotten(program.tree, name):
-            result.send(_call(names[name], {}, wait))
+        entry = names.get(name)
+        if channel.connected and callable(entry) and _forgotten(program.tree, name, entry):
+            result.send(_call(entry, {}, wait))
             return
     if last is not None:
         result.echo(last)
@@ -86,23 +87,22 @@ def _load_as_module(program: Program, names: "Names", wait: "Awaiter") -> None:
             names["__name__"] = "__main__"
 
 
-def _forgotten(tree: _ast.Module, name: str) -> bool:
+def _forgotten(tree: _ast.Module, name: str, value: object) -> bool:
     """Say whether the program defines name as a function and never mentions it again."""
-    from .imports import walk
-
     defined = False
-    for statement in tree.body:
-        if isinstance(statement, (_ast.FunctionDef, _ast.AsyncFunctionDef)):
-            if statement.name == name:
-                defined = True
-                continue  # Recursion is not a call from outside.
-        elif isinstance(statement, _ast.Assign) and isinstance(statement.value, _ast.Lambda):
-            if any(getattr(target, "id", "") == name for target in statement.targets):
-                defined = True
-                continue
-        for node in walk(statement):
-            if isinstance(node, _ast.Name) and node.id == name:
+    pending: list[object] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef)) and node.name == name:
+            defined = True  # Its body is passed over: recursion is not a call from outside.
+        elif isinstance(node, _ast.Name) and node.id == name:
+            if not isinstance(node.ctx, _ast.Store):
                 return False
+            defined = defined or type(value).__name__ in ("function", "partial")
+        elif isinstance(node, _ast.AST):
+            pending += vars(node).values()
+        elif isinstance(node, list):
+            pending += node
     return defined
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 
 from . import channel, standard
-from .program import Program
+from .program import Program, parse
 from .serve import STANDARD_PATH
 
 TYPE_CHECKING = False
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 
 
-def walk(root: _ast.AST) -> "Iterator[_ast.AST]":
+def _walk(root: _ast.AST) -> "Iterator[_ast.AST]":
     """Yield root and every node below it, as ast.walk does without its import."""
     pending: list[object] = [root]
     while pending:
@@ -52,6 +52,9 @@ def infer(program: Program, installed: list[str]) -> list[str]:
         names = set(_imported(tree.body, dynamic=b"import_" in source))
         tops = {name.partition(".")[0] for name in names} - standard.NAMES - {"__main__"}
         tops = {top for top in tops if not any(_holds(root, top) for root in near)}
+        # A program may write a module and then import it.
+        quoted = source.replace(b"'", b'"')
+        tops = {top for top in tops if f'"{top}.py"'.encode() not in quoted}
         found.update(name for name in names if name.partition(".")[0] in tops)
     return sorted(found)
 
@@ -67,7 +70,7 @@ def _parse(paths: list[str]) -> "Iterator[tuple[str, bytes, _ast.Module]]":
         try:
             with open(path, "rb") as file:
                 source = file.read()
-            tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST)
+            tree = parse(source, path)
         except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
             continue
         finally:
@@ -104,7 +107,7 @@ def _imported(body: list[_ast.stmt], dynamic: bool) -> "Iterator[str]":
 
 
 def _imported_by_call(statement: _ast.AST) -> "Iterator[str]":
-    for node in walk(statement):
+    for node in _walk(statement):
         if isinstance(node, _ast.Call) and _name(node.func) in ("import_module", "__import__"):
             name = getattr(node.args[0], "value", None) if node.args else None
             if isinstance(name, str) and all(part.isidentifier() for part in name.split(".")):
@@ -116,12 +119,12 @@ def _name(node: _ast.AST) -> str:
 
 
 def _guards(node: "_ast.AST | None", *also: str) -> bool:
-    names = set(map(_name, walk(node))) if node else set()
+    names = set(map(_name, _walk(node))) if node else set()
     return bool(names & _IMPORT_ERRORS) and names.issuperset(also)
 
 
 def _folders_named(tree: _ast.Module) -> list[str]:
-    texts = {node.value for node in walk(tree) if isinstance(node, _ast.Constant)}
+    texts = {node.value for node in _walk(tree) if isinstance(node, _ast.Constant)}
     paths = [os.path.expanduser(t) for t in texts if isinstance(t, str) and t.isprintable()]
     return [path for path in paths if os.path.isdir(path)]
 
@@ -139,7 +142,8 @@ def script_block(source: bytes) -> bytes:
     lines = source.splitlines() if b"# /// script" in source else []
     if b"# /// script" not in lines:
         return b""
-    block, end = [], 0
+    block: list[bytes] = []
+    end = 0
     for line in lines[lines.index(b"# /// script") + 1 :]:
         if line != b"#" and not line.startswith(b"# "):
             break

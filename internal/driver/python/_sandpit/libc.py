@@ -2,7 +2,6 @@
 
 from .standard import load
 
-
 _fflush = None
 
 

@@ -18,7 +18,11 @@ def install() -> None:
             from . import flood
 
             flood.Valve(raw)
-        return direct(data)
+        size = direct(data)
+        # A signal cuts a long write short, and the text layer would drop the rest.
+        while size and type(data) is bytes and size < len(data):
+            size += direct(data[size:])
+        return size
 
     if isinstance(raw, io.FileIO):
         vars(raw)["write"] = write

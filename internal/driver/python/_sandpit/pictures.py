@@ -41,7 +41,14 @@ def is_returned(target: object) -> bool:
     path = os.path.abspath(os.fsdecode(name))
     kind = os.path.splitext(path)[1].lower()
     # With no extension matplotlib adds .png.
-    return path.startswith(_workspace + os.sep) and kind in ("", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+    return path.startswith(_workspace + os.sep) and kind in (
+        "",
+        ".png",
+        ".jpg",
+        ".jpeg",
+        ".gif",
+        ".webp",
+    )
 
 
 def save_open_figures() -> None:
@@ -51,7 +58,8 @@ def save_open_figures() -> None:
 
 def show_value(value: "Any") -> bool:
     """Show a final expression if it is a picture, and say whether it was."""
-    if isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ())):
+    pillow = sys.modules.get("PIL.Image")
+    if pillow and isinstance(value, pillow.Image):
         value.show()
         return True
     figures = sys.modules.get("_sandpit.figures")

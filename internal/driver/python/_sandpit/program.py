@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 STANDARD: frozenset[str] = getattr(sys, "stdlib_module_names", frozenset())
 
 
+def parse(source: bytes, name: str, flags: int = 0) -> _ast.Module:
+    tree: _ast.Module = compile(source, name, "exec", flags | _ast.PyCF_ONLY_AST)
+    return tree
+
+
 class Program:
     """A request's source, compiled, with its final bare expression apart."""
 
@@ -25,7 +30,7 @@ class Program:
         echo = "echo" in request or "session" in request
         try:
             if echo or b"import" in self.source or b"handler" in self.source or "params" in request:
-                self.tree = compile(self.source, name, "exec", flags | _ast.PyCF_ONLY_AST)
+                self.tree = parse(self.source, name, flags)
                 body = self.tree.body
                 if echo and body and isinstance(body[-1], _ast.Expr):
                     self.last = compile(_ast.Expression(body[-1].value), name, "eval", flags)

@@ -1,6 +1,5 @@
 """Does ahead of time, while no request waits, what would delay the first one."""
 
-import _ast
 import gc
 import os
 import sys
@@ -32,7 +31,7 @@ def _touch() -> None:
     """Go through a run's steps, since their first use builds tables and faults pages in."""
     sample = program.Program({"echo": b"1"}, os.devnull, "main.py")
     sample.get_packages()
-    tree = compile(b"import os\nx = [1]\nstr(f'{x[0] + 1}')", "main.py", "exec", _ast.PyCF_ONLY_AST)
+    tree = program.parse(b"import os\nx = [1]\nstr(f'{x[0] + 1}')", "main.py")
     exec(compile(tree, "main.py", "exec"), {})
     gc.freeze()
     ending.settle()

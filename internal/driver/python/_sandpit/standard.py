@@ -36,7 +36,7 @@ def load(name: str) -> "Any":
 
 def unshadowed(action: "Callable[[], T]") -> "T":
     """Call action with the program's files out of sight of any import that it makes."""
-    shadows = set()
+    shadows: set[str] = set()
     for folder in sys.path:
         if folder not in STANDARD_PATH and os.path.isdir(folder):
             shadows.update(NAMES.intersection(n.removesuffix(".py") for n in os.listdir(folder)))
