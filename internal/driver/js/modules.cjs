@@ -1,0 +1,216 @@
+// Loads the caller's ES modules. Node's own loader is stricter than the code
+// that people write: this one also gives them require and __dirname, finds files
+// without their extension, and takes any named import from a CommonJS package.
+"use strict";
+const fs = require("node:fs");
+const path = require("node:path");
+const { fileURLToPath, pathToFileURL } = require("node:url");
+const vm = require("node:vm");
+const compiled = require("./compiled.cjs");
+const program = require("./program.cjs");
+
+const { Module } = program;
+const scopeSpecifier = "sandpit:commonjs";
+
+/** The caller's ES modules, by path. @type {Map<string, vm.Module>} */
+const loaded = new Map();
+/** @type {WeakMap<vm.Module, NodeJS.Module>} */
+const owners = new WeakMap();
+/** @type {Map<unknown, vm.Module>} */
+const wrappers = new Map();
+
+/**
+ * Makes a vm module without Node's warning that they are experimental.
+ * @template T
+ * @param {() => T} make
+ */
+function quietly(make) {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return make();
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
+/** A module that exports the properties of values. @param {Record<string, unknown>} values */
+function synthetic(values) {
+  const names = Object.keys(values).filter((name) => !/\p{Surrogate}/u.test(name));
+  return quietly(
+    () =>
+      new vm.SyntheticModule(names, function () {
+        for (const name of names) this.setExport(name, values[name]);
+      }),
+  );
+}
+
+/**
+ * Presents a loaded module as an ES module, whose named exports include the properties of its default.
+ * @param {Record<string, any>} namespace
+ * @param {string} importer
+ */
+function wrap(namespace, importer) {
+  const value = namespace.default;
+  const named = Object(value) === value && !Array.isArray(value) ? { ...value } : {};
+  // TypeScript unwraps the default export of a module that was compiled to CommonJS, and Node does not.
+  if (value?.__esModule && "default" in value && /\.[cm]?tsx?$/.test(importer)) return synthetic({ ...namespace, ...named });
+  const wrapper = wrappers.get(value ?? namespace) ?? synthetic({ ...named, ...namespace });
+  if (Object.keys(namespace).length === 1) wrappers.set(value, wrapper);
+  return wrapper;
+}
+
+/**
+ * @param {NodeJS.Module} owner stands for the module in CommonJS
+ * @param {string} source
+ */
+function parse(owner, source) {
+  const file = owner.filename;
+  let names = program.scopeNames.filter((name) => source.includes(name));
+  for (;;) {
+    try {
+      // Imports are hoisted, so one at the end moves no line.
+      const text = `${source}\n;import {${names}} from "${scopeSpecifier}"`;
+      const parsed = quietly(
+        () =>
+          new vm.SourceTextModule(text, {
+            identifier: file,
+            importModuleDynamically: (specifier) => load(specifier, file),
+            initializeImportMeta: (meta) =>
+              Object.assign(meta, compiled.importMeta(file), {
+                main: process.mainModule === owner,
+                resolve: (/** @type {string} */ specifier) => resolveURL(specifier, file),
+              }),
+          }),
+      );
+      owners.set(parsed, owner);
+      loaded.set(file, parsed);
+      return parsed;
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      const taken = /^Identifier '(\w+)' has already been declared/.exec(error.message)?.[1] ?? "";
+      if (!names.includes(taken)) throw error;
+      names = names.filter((name) => name !== taken);
+    }
+  }
+}
+
+/**
+ * @param {string} specifier
+ * @param {string} importer
+ */
+function resolveURL(specifier, importer) {
+  if (/^([./]|\w+:)/.test(specifier)) return new URL(specifier, pathToFileURL(importer)).href;
+  if (Module.isBuiltin(specifier)) return `node:${specifier}`;
+  return pathToFileURL(Module.createRequire(importer).resolve(specifier)).href;
+}
+
+/**
+ * Loads a package with Node's own loader, so that its conditional exports apply.
+ * @param {string} specifier
+ * @param {string} importer
+ */
+async function importPackage(specifier, importer) {
+  const owner = program.newModule(importer);
+  owner._compile("module.exports = (specifier) => import(specifier)", path.join(path.dirname(importer), "[import].cjs"));
+  try {
+    return await owner.exports(specifier);
+  } catch (error) {
+    // Only require completes a path such as lodash/fp.
+    const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+    const retry = /^ERR_(MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT|IMPORT_\w+_MISSING)$/.test(code ?? "");
+    if (!retry || !/\[import\]|\.json/.test(message)) throw error;
+    return { default: owner.require(specifier) };
+  }
+}
+
+/**
+ * @param {string} specifier
+ * @param {string} importer
+ * @returns {Promise<vm.Module>}
+ */
+async function find(specifier, importer) {
+  const requireHere = Module.createRequire(importer);
+  if (Module.isBuiltin(specifier)) return wrap({ default: requireHere(specifier) }, importer);
+  if (!/^([./]|file:)/.test(specifier)) return wrap(await importPackage(specifier, importer), importer);
+
+  const file = requireHere.resolve(specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier);
+  if (file.includes("/node_modules/")) return wrap(await importPackage(file, importer), importer);
+  const known = loaded.get(file);
+  if (known) return known;
+  if (!/\.(json|node|cjs)$/.test(file)) {
+    const source = compiled.code(file, "plain") ?? fs.readFileSync(file, "utf8");
+    if (/\.m[jt]s$/.test(file) || program.compile(source, file) instanceof SyntaxError) {
+      try {
+        return parse(program.newModule(file), source);
+      } catch (error) {
+        throw error instanceof SyntaxError ? require("./syntax.cjs").explain(source, file, false) : error;
+      }
+    }
+  }
+  return wrap({ default: requireHere(file) }, importer);
+}
+
+/** Links root and all that it imports. @param {vm.Module} root */
+function link(root) {
+  // A package runs when it is found, so they are found one at a time, in the source's order.
+  /** @type {Promise<unknown>} */
+  let previous = Promise.resolve();
+  return root.link((specifier, importer) => {
+    if (specifier === scopeSpecifier) {
+      const values = program.scope(/** @type {NodeJS.Module} */ (owners.get(importer)));
+      return synthetic(Object.fromEntries(program.scopeNames.map((name, at) => [name, values[at]])));
+    }
+    const found = previous.then(() => find(specifier, importer.identifier));
+    previous = found;
+    return found;
+  });
+}
+
+/** Links in progress. Two that share a module cannot overlap. @type {Promise<unknown>} */
+let linking = Promise.resolve();
+
+/** @param {vm.Module} root */
+async function evaluate(root) {
+  const linked = linking.then(() => (root.status === "unlinked" ? link(root) : undefined));
+  linking = linked.catch(() => {});
+  await linked;
+  await root.evaluate();
+  return root;
+}
+
+/**
+ * Serves import().
+ * @param {string} specifier
+ * @param {string} importer
+ */
+async function load(specifier, importer) {
+  return evaluate(await find(specifier, importer));
+}
+
+/**
+ * Runs a main program that is not CommonJS.
+ * @param {NodeJS.Module} owner
+ * @param {string} source
+ * @param {boolean} findEntries
+ */
+async function runMain(owner, source, findEntries) {
+  let root;
+  try {
+    root = parse(owner, findEntries ? `${source}\n;export const sandpit$entries = ${program.declaredEntries}` : source);
+  } catch (error) {
+    throw error instanceof SyntaxError ? require("./syntax.cjs").explain(source, owner.filename, true) : error;
+  }
+  const namespace = /** @type {Record<string, unknown>} */ ((await evaluate(root)).namespace);
+  return [namespace.sandpit$entries, namespace, owner.exports];
+}
+
+/** Makes the next import of each file read it again. @param {string[]} files */
+function forget(files) {
+  for (const file of files) {
+    loaded.delete(file);
+    delete Module._cache[file];
+  }
+}
+
+module.exports = { forget, load, runMain };
