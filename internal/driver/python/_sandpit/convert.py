@@ -179,7 +179,8 @@ def _pandas(value: "Any") -> object:
     # Unnamed integers only number the rows. Any other index is data.
     numbered = index.name is None and (index.dtype.kind == "i" or index.empty)
     if value.ndim == 1:
-        if numbered or not index.is_unique:
+        # In what value_counts gives, even such integers are the data.
+        if (numbered and value.name not in ("count", "proportion")) or not index.is_unique:
             return value.tolist()
         return dict(zip(index.tolist(), value.tolist()))
     columns = value.columns.tolist()

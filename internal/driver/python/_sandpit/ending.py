@@ -23,7 +23,7 @@ def end(code: int) -> None:
             if "threading" in modules:
                 modules["threading"]._shutdown()
             if "_sandpit.pictures" in modules:
-                modules["_sandpit.pictures"].save_open_figures()
+                modules["_sandpit.pictures"].end_call()
             if "atexit" in modules:
                 modules["atexit"]._run_exitfuncs()
             output.flush()

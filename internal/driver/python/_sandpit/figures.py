@@ -13,6 +13,8 @@ _pyplot: "Any" = None
 _savefig: "Any" = None
 # For each figure that is in the workspace: what it held then, and the file if it is ours.
 _saved: "dict[Any, tuple[object, str]]" = {}
+# The files of figures in a window that stays open, which later frames replace.
+_live: "dict[Any, str]" = {}
 
 
 def patch(pyplot: "Any") -> None:
@@ -24,10 +26,9 @@ def patch(pyplot: "Any") -> None:
 
     def show(*_: object, block: object = None) -> None:
         for figure in _open_figures():
-            _save(figure)
-        # As when the person closes the windows.
+            _save(figure, live=block is False)
         if block is not False:
-            pyplot.close("all")
+            pyplot.close("all")  # As when the person closes the windows.
 
     def savefig(figure: "Any", fname: object, *args: object, **options: object) -> None:
         _savefig(figure, fname, *args, **options)
@@ -38,6 +39,7 @@ def patch(pyplot: "Any") -> None:
                 if os.path.abspath(str(fname)) != ours:
                     os.remove(ours)
             _saved[figure] = now, ""
+            _live.pop(figure, None)
 
     pyplot.show = wraps(pyplot.show)(show)
     pyplot.Figure.savefig = wraps(_savefig)(savefig)
@@ -52,11 +54,17 @@ def save_open() -> None:
         except Exception as error:
             print(f"An open figure could not be drawn: {error}", file=sys.stderr)
     _pyplot.close("all")
+    _saved.clear()
+    _live.clear()
 
 
 def show_value(value: "Any") -> bool:
     """Show the figure that value is or belongs to, and say whether there is one."""
-    part = value[0] if type(value) is list and value else value
+    # Plotting functions return artists in lists, tuples and arrays.
+    part = value.flat[0] if _is_object_array(value) else value
+    for _ in range(3):
+        if isinstance(part, (list, tuple)) and part:
+            part = part[-1]
     if not type(part).__module__.startswith(("matplotlib.", "mpl_toolkits.", "seaborn.")):
         return False
     figure = part if isinstance(part, _pyplot.Figure) else getattr(part, "figure", None)
@@ -64,6 +72,10 @@ def show_value(value: "Any") -> bool:
         return False
     _save(figure)
     return True
+
+
+def _is_object_array(value: "Any") -> bool:
+    return type(value).__name__ == "ndarray" and value.dtype.kind == "O" and value.size > 0
 
 
 def _open_figures() -> "list[Any]":
@@ -78,9 +90,13 @@ def _contents(figure: "Any") -> object:
     return [(reference(part), getattr(part, "get_text", str)()) for part in parts]
 
 
-def _save(figure: "Any") -> None:
+def _save(figure: "Any", live: bool = False) -> None:
     # Every figure has its background as a child.
-    if len(figure.get_children()) > 1 and _saved.get(figure, [None])[0] != _contents(figure):
-        path = pictures.new_path("figure")
+    if len(figure.get_children()) == 1:
+        return
+    if figure in _live or _saved.get(figure, [None])[0] != _contents(figure):
+        path = _live.pop(figure, None) or pictures.new_path("figure")
         _savefig(figure, path)
         _saved[figure] = _contents(figure), path
+        if live:
+            _live[figure] = path

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _workspace = ""
+# What each Pillow image that is in the workspace already looked like.
+_images: dict[int, int] = {}
 
 
 def watch(workspace: str) -> None:
@@ -51,7 +53,9 @@ def is_returned(target: object) -> bool:
     )
 
 
-def save_open_figures() -> None:
+def end_call() -> None:
+    """Save the figures left open. A later call may show any picture again."""
+    _images.clear()
     if "_sandpit.figures" in sys.modules:
         sys.modules["_sandpit.figures"].save_open()
 
@@ -74,18 +78,16 @@ def _patch_pyplot(pyplot: "Any") -> None:
 
 def _patch_pillow(module: "Any") -> None:
     save = module.Image.save
-    # The images that are in the workspace already, by what they looked like.
-    saved: dict[int, int] = {}
 
     def save_and_note(image: "Any", fp: object, *args: object, **options: object) -> None:
         save(image, fp, *args, **options)
         if is_returned(fp):
-            saved[id(image)] = hash(image.tobytes())
+            _images[id(image)] = hash(image.tobytes())
 
     def show(image: "Any", title: object = None) -> None:
         look = hash(image.tobytes())
-        if saved.get(id(image)) != look:
-            saved[id(image)] = look
+        if _images.get(id(image)) != look:
+            _images[id(image)] = look
             fits_png = image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
             save(image if fits_png else image.convert("RGB"), new_path("image"))
 

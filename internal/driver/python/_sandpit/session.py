@@ -69,7 +69,7 @@ class Session:
         return cell
 
     def _finish(self) -> None:
-        pictures.save_open_figures()
+        pictures.end_call()
         output.flush()
 
     def _wait(self, coroutine: "Coroutine[Any, Any, object]") -> object:
