@@ -19,6 +19,10 @@ connected = False
 _lock = _thread.RLock()
 
 
+class Aborted(Exception):
+    """The host has called off a session's cell before it started."""
+
+
 def connect() -> None:
     """Take descriptors 3 to 5 and keep them from every child process."""
     global connected

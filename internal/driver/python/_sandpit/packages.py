@@ -18,7 +18,10 @@ def get(program: Program) -> None:
     if modules or script or "ask" in request:
         listed = "".join(name + "\0" for name in modules)
         channel.send("imports", modules=listed.encode(), script=script)
-        apply(channel.items(channel.receive(), "env"))
+        answer = channel.receive()
+        if "abort" in answer:
+            raise channel.Aborted
+        apply(channel.items(answer, "env"))
     pictures.watch(os.path.dirname(program.path))
 
 

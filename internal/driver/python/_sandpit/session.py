@@ -46,6 +46,8 @@ class Session:
             finally:
                 self._interrupt = _signal.signal(_signal.SIGINT, _ignore)
             return 0
+        except channel.Aborted:
+            return 1
         except BaseException as caught:
             error = caught
         if self._interrupt is _ignore or self._interrupt is None:
