@@ -22,7 +22,7 @@ func baseEnv(dirs Dirs, tier []string, proxyPort int) []string {
 	for name, value := range map[string]string{
 		"HTTP_PROXY":  fmt.Sprintf("http://127.0.0.1:%d", proxyPort),
 		"HTTPS_PROXY": fmt.Sprintf("http://127.0.0.1:%d", proxyPort),
-		"NO_PROXY":    "localhost,127.0.0.1,::1",
+		"NO_PROXY":    "localhost,127.0.0.1,::1,0.0.0.0",
 	} {
 		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
 	}

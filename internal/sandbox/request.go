@@ -60,6 +60,8 @@ func (b *Box) ask(ctx context.Context, kind wire.Kind, payload any, content io.W
 		return answer, fs.ErrNotExist
 	case answer.TooLarge:
 		return answer, safefs.ErrTooLarge
+	case answer.Unmet:
+		return answer, Refuse("%.2000s", answer.Error)
 	case answer.Error != "":
 		return answer, fmt.Errorf("%.2000s", answer.Error)
 	}

@@ -57,7 +57,7 @@ const (
 	IDStep        = 4
 	FirstTunnel   = 1 << 31
 	// MaxTunnels is how many proxy connections a sandbox may hold open.
-	MaxTunnels = 64
+	MaxTunnels = 256
 )
 
 // Command is a process to start. See sandbox.Command.
@@ -88,11 +88,11 @@ const MaxListed = 10000
 // Answer ends a request. Each request fills the fields that apply to it.
 type Answer struct {
 	Error string `json:",omitempty"`
-	// Missing says that Error is a file that does not exist, and TooLarge one past the limit.
-	Missing, TooLarge bool   `json:",omitempty"`
-	ProxyPort         int    `json:",omitempty"`
-	Code, Signal      int    `json:",omitempty"`
-	Files             []File `json:",omitempty"`
+	// Missing is a file that does not exist, TooLarge one past the limit, and Unmet one that a plan needs.
+	Missing, TooLarge, Unmet bool   `json:",omitempty"`
+	ProxyPort                int    `json:",omitempty"`
+	Code, Signal             int    `json:",omitempty"`
+	Files                    []File `json:",omitempty"`
 	// The rest is what the guest's watchdog saw, where there is one.
 	CPU                                    time.Duration `json:",omitempty"`
 	PeakMemory                             int64         `json:",omitempty"`

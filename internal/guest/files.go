@@ -1,0 +1,171 @@
+package guest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+const (
+	workspace = 0
+	// maxVisited and maxListedBytes bound a listing's time and its frame, in which JSON may spend six bytes on one.
+	maxVisited     = 5 * wire.MaxListed
+	maxListedBytes = wire.MaxPayload / 8
+)
+
+// files serves the writable folders, and knows which files of the workspace the host has seen.
+type files struct {
+	folders []string
+
+	mu    sync.Mutex
+	roots map[int]*os.Root
+	seen  map[string]stamp
+	// A file that is being put is in writing, or else has failed until its last chunk.
+	writing *os.File
+	failed  bool
+}
+
+type stamp struct{ size, modified int64 }
+
+func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
+
+func newFiles(folders []string) *files {
+	return &files{folders: folders, roots: map[int]*os.Root{}, seen: map[string]stamp{}}
+}
+
+func (f *files) root(folder int) (*os.Root, error) {
+	if f.roots[folder] == nil {
+		root, err := os.OpenRoot(f.folders[folder])
+		if err != nil {
+			return nil, err
+		}
+		f.roots[folder] = root
+	}
+	return f.roots[folder], nil
+}
+
+// put reports each file's first failure.
+func (f *files) put(folder int, chunk wire.Chunk) (err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.failed {
+		err = f.write(folder, chunk)
+	}
+	if f.writing != nil && (err != nil || chunk.Last) {
+		f.writing.Close()
+		f.writing = nil
+	}
+	f.failed = (f.failed || err != nil) && !chunk.Last
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+func (f *files) write(folder int, chunk wire.Chunk) error {
+	root, err := f.root(folder)
+	if err != nil {
+		return err
+	}
+	if f.writing == nil {
+		if f.writing, err = safefs.Create(root, chunk.Path, chunk.Executable); err != nil {
+			return err
+		}
+	}
+	if _, err := f.writing.Write(chunk.Data); err != nil {
+		_ = root.Remove(chunk.Path)
+		return err
+	}
+	if !chunk.Last || folder != workspace {
+		return nil
+	}
+	// The file clock is coarse: unless the file is dated earlier, a rewrite of the same size may not show.
+	earlier := time.Now().Add(-time.Second)
+	if err := root.Chtimes(chunk.Path, earlier, earlier); err != nil {
+		return err
+	}
+	info, err := f.writing.Stat()
+	if err == nil {
+		f.seen[chunk.Path] = stampOf(info)
+	}
+	return err
+}
+
+// changes lists the workspace's files that were made or changed since they were put or last listed.
+func (f *files) changes() []wire.File {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var changed listing
+	present := make(map[string]stamp, len(f.seen))
+	for rel, info := range f.regular(wire.Path{Folder: workspace, Name: "."}) {
+		if present[rel] = stampOf(info); present[rel] != f.seen[rel] {
+			changed.add(rel, info)
+		}
+	}
+	f.seen = present
+	return changed.files
+}
+
+func (f *files) list(target wire.Path) []wire.File {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var all listing
+	for rel, info := range f.regular(target) {
+		all.add(strings.TrimPrefix(rel, target.Name+"/"), info)
+	}
+	return all.files
+}
+
+// regular yields the regular files beneath target, leaving out what is mounted there.
+func (f *files) regular(target wire.Path) iter.Seq2[string, fs.FileInfo] {
+	return func(yield func(string, fs.FileInfo) bool) {
+		root, err := f.root(target.Folder)
+		if err != nil {
+			return
+		}
+		visited := 0
+		for rel, info := range safefs.Walk(root, target.Name, sameDevice(root)) {
+			if visited++; visited > maxVisited || info.Mode().IsRegular() && !yield(rel, info) {
+				return
+			}
+		}
+	}
+}
+
+type listing struct {
+	files []wire.File
+	bytes int
+}
+
+func (l *listing) add(rel string, info fs.FileInfo) {
+	if l.bytes += len(rel); len(l.files) < wire.MaxListed && l.bytes <= maxListedBytes {
+		l.files = append(l.files, wire.File{Path: rel, Size: info.Size(), Executable: info.Mode()&0o100 != 0})
+	}
+}
+
+func (f *files) fetch(target wire.Path, w io.Writer) (wire.Answer, error) {
+	f.mu.Lock()
+	root, err := f.root(target.Folder)
+	f.mu.Unlock()
+	if err != nil {
+		return wire.Answer{}, err
+	}
+	file, info, err := safefs.Open(root, target.Name)
+	if err != nil {
+		return wire.Answer{Missing: errors.Is(err, fs.ErrNotExist)}, err
+	}
+	defer file.Close()
+	if info.Size() > target.Limit {
+		return wire.Answer{TooLarge: true}, nil
+	}
+	_, err = io.Copy(w, io.LimitReader(file, info.Size()))
+	return wire.Answer{}, err
+}

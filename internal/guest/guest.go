@@ -1,0 +1,165 @@
+// Package guest is the first process inside every sandbox. It confines itself as
+// the host's plan says, and then puts files, starts programs and relays their
+// streams until the host goes away.
+//
+// It takes over in init, so any binary that imports it can be a guest. Its
+// imports are few so that this comes before most other packages' init.
+package guest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"sync"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// A binary whose only argument is one of these is a guest.
+const (
+	// OnDescriptor speaks on descriptor 3, out of the way of anything that an earlier init prints.
+	OnDescriptor = "--sandpit-guest=3"
+	// OnStdio speaks on standard input and output, for containers and Windows.
+	OnStdio = "--sandpit-guest=stdio"
+)
+
+// Env is the environment to start a guest with. On one processor Go's scheduler
+// is an event loop, which spares each frame a wake-up between threads.
+const Env = "GOMAXPROCS=1"
+
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != OnDescriptor && os.Args[1] != OnStdio {
+		return
+	}
+	// This goroutine is tied to the main thread during init, which would make every switch slow.
+	go func() {
+		if err := serve(hostStream(os.Args[1] == OnStdio)); err != nil {
+			fmt.Fprintln(os.Stderr, "sandpit guest:", err)
+			exit(1)
+		}
+		exit(0)
+	}()
+	select {}
+}
+
+type guest struct {
+	conn  *wire.Conn
+	jail  *jail
+	files *files
+
+	mu        sync.Mutex
+	processes map[uint32]*process
+}
+
+// unmetNeed is the error for one of a plan's Needs.
+type unmetNeed struct{ message string }
+
+func (e *unmetNeed) Error() string { return e.message }
+
+func serve(r io.Reader, w io.Writer) error {
+	conn := wire.NewConn(r, w)
+	setup, err := conn.Receive()
+	if err != nil {
+		return err
+	}
+	var plan confine.Plan
+	if err := json.Unmarshal(setup.Payload, &plan); err != nil {
+		return err
+	}
+	g := &guest{conn: conn, files: newFiles(plan.Folders), processes: map[uint32]*process{}}
+	var ready wire.Answer
+	if g.jail, err = enter(&plan); err == nil {
+		defer g.jail.leave()
+		if plan.Proxy {
+			ready.ProxyPort, err = listenForProxy(conn)
+		}
+	}
+	_, ready.Unmet = errors.AsType[*unmetNeed](err)
+	if g.reply(setup.ID, ready, err); err != nil {
+		return nil
+	}
+	for {
+		frame, err := conn.Receive()
+		if err != nil {
+			return nil // The host has gone, perhaps killed: the sandbox goes with it.
+		}
+		if err := g.handle(frame); err != nil {
+			return err
+		}
+	}
+}
+
+func (g *guest) handle(frame wire.Frame) error {
+	switch frame.Kind {
+	case wire.Put:
+		chunk, err := wire.ParseChunk(frame.Payload)
+		if err != nil {
+			return err
+		}
+		if err := g.files.put(int(frame.ID), chunk); err != nil {
+			return g.conn.Send(wire.Fault, 0, fmt.Appendf(nil, "writing %s: %v", chunk.Path, err))
+		}
+	case wire.Begin:
+		memory, err := strconv.ParseInt(string(frame.Payload), 10, 64)
+		g.jail.begin(memory)
+		return err
+	case wire.Start:
+		var cmd wire.Command
+		if err := json.Unmarshal(frame.Payload, &cmd); err != nil {
+			return err
+		}
+		if err := g.start(frame.ID, cmd); err != nil {
+			g.reply(frame.ID, wire.Answer{}, err)
+		}
+	case wire.Interrupt, wire.Kill:
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if p := g.processes[frame.ID]; p != nil {
+			g.jail.signal(p.pid, frame.Kind == wire.Kill)
+		}
+	case wire.Sync:
+		g.drainAll()
+		g.reply(frame.ID, g.report(), nil)
+	case wire.List, wire.Fetch:
+		var target wire.Path
+		if err := json.Unmarshal(frame.Payload, &target); err != nil {
+			return err
+		}
+		if frame.Kind == wire.List {
+			g.reply(frame.ID, wire.Answer{Files: g.files.list(target)}, nil)
+			break
+		}
+		answer, err := g.files.fetch(target, sender{g.conn, wire.Stdout, frame.ID})
+		g.reply(frame.ID, answer, err)
+	default:
+		return fmt.Errorf("unexpected frame of kind %d", frame.Kind)
+	}
+	return nil
+}
+
+// report is what has changed and been used so far.
+func (g *guest) report() wire.Answer {
+	answer := g.jail.usage()
+	answer.Files = g.files.changes()
+	return answer
+}
+
+func (g *guest) reply(id uint32, answer wire.Answer, err error) {
+	if err != nil {
+		answer.Error = err.Error()
+	}
+	_ = g.conn.SendJSON(wire.Reply, id, answer) // A broken stream ends serve.
+}
+
+// sender writes frames of one kind and id.
+type sender struct {
+	conn *wire.Conn
+	kind wire.Kind
+	id   uint32
+}
+
+func (s sender) Write(p []byte) (int, error) { return len(p), s.conn.Send(s.kind, s.id, p) }

@@ -1,0 +1,177 @@
+package guest
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// A process's descriptors. The last three are its channel.
+const (
+	fdStdin = iota
+	fdStdout
+	fdStderr
+	fdFromHost
+	fdToHost
+	fdFinished
+	fdCount
+)
+
+type process struct {
+	id     uint32
+	pid    int
+	linger bool
+	// pipes holds the guest's end of each of the process's descriptors.
+	pipes   []*os.File
+	streams []*wire.Stream
+	output  []*outlet
+	channel *outlet
+	ended   sync.Once
+}
+
+func (g *guest) start(id uint32, cmd wire.Command) error {
+	program, err := lookPath(cmd)
+	if err != nil {
+		return err
+	}
+	p := &process{id: id, linger: cmd.Linger}
+	theirs, err := p.makePipes(cmd.Channel)
+	defer closeAll(theirs)
+	// The lock holds back an early end until the process is fully known.
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err == nil {
+		p.pid, err = g.jail.spawn(program, cmd, theirs, func(code, signal int) { g.end(p, code, signal) })
+	}
+	if err != nil {
+		closeAll(p.pipes)
+		return fmt.Errorf("starting %s: %w", cmd.Args[0], err)
+	}
+	g.processes[id] = p
+	p.feed(g.conn.Open(id+wire.StdinOffset), fdStdin, func() {})
+	p.output = []*outlet{
+		newOutlet(p.pipes[fdStdout], sender{g.conn, wire.Stdout, id}, nil),
+		newOutlet(p.pipes[fdStderr], sender{g.conn, wire.Stderr, id}, nil),
+	}
+	if !cmd.Channel {
+		g.jail.watch()
+		return nil
+	}
+	// A driver that waits in a pool is not polled until it is given work.
+	channel := g.conn.Open(id + wire.ChannelOffset)
+	p.feed(channel, fdFromHost, g.jail.watch)
+	p.channel = newOutlet(p.pipes[fdToHost], forced{channel}, channel.AwaitRoom)
+	go func() {
+		var code [1]byte
+		if n, _ := p.pipes[fdFinished].Read(code[:]); n == 1 {
+			g.end(p, int(code[0]), 0)
+		}
+		p.pipes[fdFinished].Close()
+	}()
+	return nil
+}
+
+// makePipes returns the process's ends.
+func (p *process) makePipes(channel bool) (theirs []*os.File, err error) {
+	for fd := 0; fd < fdFromHost || channel && fd < fdCount; fd++ {
+		ours, its, err := os.Pipe()
+		if err != nil {
+			return theirs, err
+		}
+		if fd == fdStdin || fd == fdFromHost {
+			ours, its = its, ours
+		}
+		p.pipes, theirs = append(p.pipes, ours), append(theirs, its)
+	}
+	return theirs, nil
+}
+
+// feed copies a stream to one of the process's descriptors, calling active before each piece.
+func (p *process) feed(stream *wire.Stream, fd int, active func()) {
+	p.streams = append(p.streams, stream)
+	go func() {
+		defer p.pipes[fd].Close()
+		buffer := make([]byte, 32<<10)
+		for {
+			n, err := stream.Read(buffer)
+			if err != nil {
+				return
+			}
+			active()
+			if _, err := p.pipes[fd].Write(buffer[:n]); err != nil {
+				// The host's writes must not wait on a reader that has gone.
+				_, _ = io.Copy(io.Discard, stream)
+				return
+			}
+		}
+	}()
+}
+
+// end reports a process's end, once: by its own word, or when it is reaped.
+func (g *guest) end(p *process, code, signal int) {
+	p.ended.Do(func() {
+		g.mu.Lock()
+		delete(g.processes, p.id)
+		g.mu.Unlock()
+		answer := g.jail.usage()
+		if !p.linger {
+			g.jail.killAll()
+		}
+		for _, o := range append(p.output, p.channel) {
+			if o != nil {
+				o.finish()
+			}
+		}
+		for _, stream := range p.streams {
+			stream.Abandon()
+		}
+		p.pipes[fdStdin].Close()
+		answer.Code, answer.Signal, answer.Files = code, signal, g.files.changes()
+		g.reply(p.id, answer, nil)
+	})
+}
+
+// drainAll sends all the output that processes have written so far.
+func (g *guest) drainAll() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, p := range g.processes {
+		for _, o := range p.output {
+			o.drain()
+		}
+	}
+}
+
+// lookPath finds a command's program on the command's own PATH.
+func lookPath(cmd wire.Command) (string, error) {
+	name := cmd.Args[0]
+	if filepath.Base(name) != name {
+		return name, nil
+	}
+	for _, entry := range cmd.Env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			for _, dir := range filepath.SplitList(value) {
+				if program := filepath.Join(dir, name); filepath.IsAbs(dir) && isProgram(program) {
+					return program, nil
+				}
+			}
+		}
+	}
+	return "", fmt.Errorf("%s is not on the sandbox's PATH", name)
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+// forced writes to a stream whose room the caller has waited for.
+type forced struct{ stream *wire.Stream }
+
+func (f forced) Write(p []byte) (int, error) { return len(p), f.stream.Force(p) }

@@ -1,0 +1,89 @@
+package guest
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// A proxy hands connections on the sandbox's loopback to the host. It uses bare
+// sockets because package net would put off the guest's init.
+type proxy struct {
+	conn   *wire.Conn
+	opened atomic.Uint32
+	slots  chan struct{}
+}
+
+// listenForProxy returns the proxy's port.
+func listenForProxy(conn *wire.Conn) (int, error) {
+	p := &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels)}
+	port, err := p.listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}, p.tunnel)
+	if err != nil {
+		return 0, fmt.Errorf("listening for the proxy: %w", err)
+	}
+	return port, nil
+}
+
+// listen serves each connection to address, and then closes it.
+func (p *proxy) listen(family int, address unix.Sockaddr, serve func(*os.File)) (port int, err error) {
+	const flags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|flags, 0)
+	if err != nil {
+		return 0, err
+	}
+	listener := os.NewFile(uintptr(fd), "proxy")
+	if err = unix.Bind(fd, address); err == nil {
+		err = unix.Listen(fd, unix.SOMAXCONN)
+	}
+	if err != nil {
+		listener.Close()
+		return 0, err
+	}
+	raw, _ := listener.SyscallConn() // It fails only for a nil file.
+	go func() {
+		_ = raw.Read(func(fd uintptr) bool {
+			for {
+				accepted, _, err := unix.Accept4(int(fd), flags)
+				if err == unix.EAGAIN { //nolint:errorlint // A bare errno.
+					return false
+				} else if err != nil {
+					time.Sleep(10 * time.Millisecond)
+					continue
+				}
+				p.slots <- struct{}{}
+				go func() {
+					defer func() { <-p.slots }()
+					socket := os.NewFile(uintptr(accepted), "proxy")
+					defer socket.Close()
+					serve(socket)
+				}()
+			}
+		})
+	}()
+	bound, err := unix.Getsockname(fd)
+	if bound, ok := bound.(*unix.SockaddrInet4); ok {
+		port = bound.Port
+	}
+	return port, err
+}
+
+// tunnel joins a connection to the host's proxy until the host has nothing more to send.
+func (p *proxy) tunnel(socket *os.File) {
+	id := wire.FirstTunnel | p.opened.Add(1)
+	stream := p.conn.Open(id)
+	defer stream.Close()
+	if p.conn.Send(wire.Tunnel, id) != nil {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(stream, socket)
+		_ = stream.CloseWrite()
+	}()
+	_, _ = io.Copy(socket, stream)
+}

@@ -1,0 +1,147 @@
+package guest
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// fdOwnProc is where a child opens its own folder in /proc.
+const fdOwnProc = fdCount
+
+// spawn starts a confined process with files as its descriptors, and calls ended once it has been reaped.
+func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended func(code, signal int)) (pid int, err error) {
+	var s script
+	defer s.pinner.Unpin()
+	if err := j.write(&s, program, cmd, files); err != nil {
+		return 0, err
+	}
+	failure, report, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer failure.Close()
+	var errno syscall.Errno
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.forker(func() { pid, errno = forkAndRun(s.calls, report.Fd(), j.plan.CgroupFolder) })
+	report.Close()
+	if errno != 0 {
+		return 0, fmt.Errorf("fork: %w", errno)
+	}
+	// The pipe closes unwritten when the last call, exec, succeeds.
+	var failed [8]byte
+	if _, err := io.ReadFull(failure, failed[:]); err == nil {
+		return 0, fmt.Errorf("%s: %w", s.calls[binary.NativeEndian.Uint32(failed[:])].name, syscall.Errno(binary.NativeEndian.Uint32(failed[4:])))
+	}
+	j.started[pid] = ended
+	if j.watchdog != nil {
+		// Where guest and program share a limit, the kernel should pick the program.
+		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
+	}
+	return pid, nil
+}
+
+// write lists what a child does between fork and exec. Only the child takes on
+// the limits and filters, so the guest stays outside them.
+func (j *jail) write(s *script, program string, cmd wire.Command, files []*os.File) error {
+	args, err := syscall.SlicePtrFromStrings(cmd.Args)
+	if err != nil {
+		return fmt.Errorf("an argument holds a NUL: %w", err)
+	}
+	env, err := syscall.SlicePtrFromStrings(cmd.Env)
+	if err != nil {
+		return fmt.Errorf("a variable holds a NUL: %w", err)
+	}
+	if j.plan.CgroupFolder == 0 {
+		for _, fd := range j.plan.Cgroups {
+			s.add("joining the cgroup", unix.SYS_WRITE, uintptr(fd), s.text("0"), 1)
+		}
+	}
+	s.add("starting a session", unix.SYS_SETSID)
+	for fd, file := range files {
+		s.add("passing a descriptor", unix.SYS_DUP3, file.Fd(), uintptr(fd))
+	}
+	// Go passes these on as ignored when it was started so, as under nohup.
+	for _, number := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		s.add("resetting a signal", unix.SYS_RT_SIGACTION, uintptr(number), pin(s, &defaultAction), 0, 8)
+	}
+	s.add("entering "+cmd.Dir, unix.SYS_CHDIR, s.text(cmd.Dir))
+	if err := j.writeConfinement(s); err != nil {
+		return err
+	}
+	s.add("exec", unix.SYS_EXECVE, s.text(program), pin(s, &args[0]), pin(s, &env[0]))
+	return nil
+}
+
+func (j *jail) writeConfinement(s *script) error {
+	for _, limit := range j.plan.Rlimits {
+		var now unix.Rlimit
+		if err := unix.Getrlimit(limit.Resource, &now); err != nil {
+			return err
+		}
+		value := min(limit.Value, now.Max)
+		s.add("setting a limit", unix.SYS_PRLIMIT64, 0, uintptr(limit.Resource), pin(s, &unix.Rlimit{Cur: value, Max: value}))
+	}
+	if j.plan.Seccomp == nil {
+		return nil
+	}
+	if j.plan.Root != nil {
+		// The kernel answers EINVAL past the last capability that it knows.
+		for capability := uintptr(0); unix.Prctl(unix.PR_CAPBSET_READ, capability, 0, 0, 0) == nil; capability++ {
+			s.add("dropping a capability", unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability)
+		}
+	}
+	s.add("dropping capabilities", unix.SYS_CAPSET, pin(s, &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), pin(s, new([2]unix.CapUserData)))
+	s.add("forbidding new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
+	if landlock := j.plan.Landlock; landlock != nil {
+		if landlock.OwnProc {
+			rule := &unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR, Parent_fd: fdOwnProc}
+			s.add("freeing a descriptor", unix.SYS_CLOSE, fdOwnProc)
+			s.add("opening /proc/self", unix.SYS_OPENAT, 0, s.text("/proc/self"), unix.O_PATH|unix.O_CLOEXEC)
+			s.add("allowing /proc/self", unix.SYS_LANDLOCK_ADD_RULE, uintptr(j.ruleset), unix.LANDLOCK_RULE_PATH_BENEATH, pin(s, rule))
+		}
+		s.add("applying Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(j.ruleset))
+	}
+	s.add("applying seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, pin(s, filterProgram(j.plan.Seccomp)))
+	return nil
+}
+
+func filterProgram(filter []byte) *unix.SockFprog {
+	return &unix.SockFprog{Len: uint16(len(filter) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
+}
+
+// A script is system calls with all their arguments ready, since a forked Go process can do nothing else.
+type script struct {
+	calls  []call
+	pinner runtime.Pinner
+}
+
+type call struct {
+	name string
+	trap uintptr
+	args [5]uintptr
+}
+
+func (s *script) add(name string, trap uintptr, args ...uintptr) {
+	c := call{name: name, trap: trap}
+	copy(c.args[:], args)
+	s.calls = append(s.calls, c)
+}
+
+// pin keeps value, and so all that it points to, alive until the script has run.
+func pin[T any](s *script, value *T) uintptr {
+	s.pinner.Pin(value)
+	return uintptr(unsafe.Pointer(value))
+}
+
+func (s *script) text(value string) uintptr { return pin(s, &append([]byte(value), 0)[0]) }

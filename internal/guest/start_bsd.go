@@ -1,0 +1,18 @@
+//go:build unix && !linux
+
+package guest
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+func startProcess(program string, cmd wire.Command, files []*os.File) (*os.Process, error) {
+	return os.StartProcess(program, cmd.Args, &os.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
+}
+
+func endOf(state *os.ProcessState) (code, signal int) {
+	return statusOf(state.Sys().(syscall.WaitStatus))
+}

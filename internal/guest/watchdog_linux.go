@@ -1,0 +1,140 @@
+package guest
+
+import (
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+const (
+	// A tree that uses the processor is polled every busyPoll. One that rests is polled ever less often, up to idlePoll.
+	busyPoll = 10 * time.Millisecond
+	idlePoll = 250 * time.Millisecond
+	// filePoll is how often files are counted, which costs more.
+	filePoll = 50 * time.Millisecond
+)
+
+// A watchdog enforces limits by polling, where there is no cgroup to do it.
+type watchdog struct {
+	folders []string
+	kill    func()
+
+	mu       sync.Mutex
+	limits   confine.Watch
+	polling  bool
+	woken    chan struct{}
+	startCPU time.Duration
+	verdict  wire.Answer
+}
+
+// begin sets the memory limit, where memory is watched, and measures afresh.
+func (w *watchdog) begin(memory int64) {
+	cpu := measure().cpu
+	w.mu.Lock()
+	if w.limits.Memory != 0 {
+		w.limits.Memory = memory
+	}
+	w.startCPU, w.verdict = cpu, wire.Answer{}
+	w.mu.Unlock()
+}
+
+// wake polls at the full rate, for as long as there is a process.
+func (w *watchdog) wake() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.polling {
+		w.polling, w.woken = true, make(chan struct{}, 1)
+		go w.poll(w.woken)
+		return
+	}
+	select {
+	case w.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (w *watchdog) usage() wire.Answer {
+	now := measure()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	answer := w.verdict
+	answer.CPU = max(0, now.cpu-w.startCPU)
+	answer.PeakMemory = max(answer.PeakMemory, min(now.resident, w.limits.Memory))
+	if answer.PeakMemory == 0 {
+		answer.PeakMemory = now.reapedPeak
+	}
+	return answer
+}
+
+func (w *watchdog) poll(woken <-chan struct{}) {
+	var (
+		last            sample
+		held            heldFiles
+		polled, counted = time.Now(), time.Now()
+	)
+	for interval := busyPoll; ; {
+		select {
+		case <-time.After(interval):
+		case <-woken:
+			interval = busyPoll
+			continue
+		}
+		now := measure()
+		w.mu.Lock()
+		limits := w.limits
+		w.polling = len(now.pids) > 0 || len(woken) > 0
+		polling := w.polling
+		w.mu.Unlock()
+		if !polling {
+			return
+		}
+		if now.cpu != last.cpu && time.Since(counted) >= filePoll+5*held.took {
+			held, counted = countFiles(now.pids, w.folders, limits), time.Now()
+		}
+		w.judge(now, held, limits)
+		if last.pids != nil && limits.CPUs > 0 {
+			pause(now.pids, time.Duration(float64(now.cpu-last.cpu)/limits.CPUs)-time.Since(polled))
+		}
+		if interval = min(2*interval, idlePoll); now.cpu != last.cpu {
+			interval = busyPoll
+		}
+		last, polled = now, time.Now()
+	}
+}
+
+// judge kills the tree when it is past a limit.
+func (w *watchdog) judge(now sample, held heldFiles, limits confine.Watch) {
+	memory := now.resident + held.memory
+	if limits.Memory > 0 && memory > limits.Memory {
+		memory = exactMemory(now.pids, held.memory)
+	}
+	outOfMemory := limits.Memory > 0 && memory > limits.Memory
+	outOfProcesses := limits.Processes > 0 && now.threads > limits.Processes
+	outOfDisk := limits.Disk > 0 && held.disk > limits.Disk
+	w.mu.Lock()
+	w.verdict.PeakMemory = max(w.verdict.PeakMemory, memory)
+	w.verdict.OutOfMemory = w.verdict.OutOfMemory || outOfMemory
+	w.verdict.OutOfProcesses = w.verdict.OutOfProcesses || outOfProcesses
+	w.verdict.OutOfDisk = w.verdict.OutOfDisk || outOfDisk
+	w.mu.Unlock()
+	if outOfMemory || outOfProcesses || outOfDisk {
+		w.kill()
+	}
+}
+
+// pause stops processes until they have paid for the processor time that they overdrew.
+func pause(pids []int, debt time.Duration) {
+	if debt <= 0 {
+		return
+	}
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGSTOP)
+	}
+	time.Sleep(min(debt, idlePoll))
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGCONT)
+	}
+}

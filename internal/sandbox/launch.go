@@ -1,0 +1,65 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/safefs"
+)
+
+// Program is the path to start a guest by. On Linux the default still works after the binary has been replaced.
+func (o Options) Program() (string, error) {
+	switch {
+	case o.GuestBinary != "" && runtime.GOOS == "linux":
+		return o.GuestBinary, nil
+	case runtime.GOOS == "linux":
+		return Self, nil
+	}
+	return os.Executable()
+}
+
+// Self is Dirs.Self on Linux: the guest's binary, to a child that has yet to exec.
+const Self = "/proc/self/exe"
+
+// awaitExit waits for a guest whose stream is closed, and kills one that does not end.
+func awaitExit(cmd *exec.Cmd) {
+	defer time.AfterFunc(5*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
+	_ = cmd.Wait() // Its status says nothing that its stream did not.
+}
+
+// Scratch is a private host folder that holds a sandbox's writable folders, on tiers that have no mounts.
+type Scratch struct {
+	Path string
+	Dirs Dirs
+}
+
+// NewScratch makes the folder. The guest makes those within it.
+func NewScratch() (Scratch, error) {
+	dir, err := os.MkdirTemp("", "sandpit-")
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return Scratch{}, fmt.Errorf("making the sandbox's folder: %w; set TMPDIR to a writable one", err)
+	}
+	in := func(name string) string { return filepath.Join(dir, name) }
+	return Scratch{dir, Dirs{Workspace: in("workspace"), Home: in("home"), Tmp: in("tmp"), Private: in("private")}}, nil
+}
+
+// Remove removes the folder, whatever a program left in it.
+func (s Scratch) Remove() error { return safefs.RemoveAll(s.Path) }
+
+// Then returns a Release that calls each in turn.
+func Then(releases ...func() error) func() error {
+	return func() (err error) {
+		for _, release := range releases {
+			err = errors.Join(err, release())
+		}
+		return err
+	}
+}

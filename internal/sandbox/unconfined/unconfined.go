@@ -1,0 +1,77 @@
+// Package unconfined is the tier "none": programs run with all the rights of
+// Sandpit's user. They still get folders and an environment of their own, and
+// the limits that can be polled.
+package unconfined
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+type backend struct{ options sandbox.Options }
+
+// New returns the backend.
+func New(options sandbox.Options) sandbox.Backend { return backend{options} }
+
+func (backend) Name() string            { return "none" }
+func (backend) Path(host string) string { return host }
+func (backend) Close() error            { return nil }
+
+func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
+	if spec.Proxy != nil {
+		return nil, sandbox.Refuse("isolation none cannot hold a program to a list of hosts; use another tier, or --network host")
+	}
+	self, err := b.options.Program()
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := sandbox.NewScratch()
+	if err != nil {
+		return nil, err
+	}
+	stream, wait, err := b.options.Launch(syscall.SysProcAttr{}, nil)
+	if err != nil {
+		return nil, errors.Join(err, scratch.Remove())
+	}
+	if spec.ShowSelf {
+		scratch.Dirs.Self = self
+	}
+	limits := spec.Limits
+	return sandbox.Attach(ctx, sandbox.Guest{
+		Stream: stream, Dirs: scratch.Dirs, Env: systemEnv(scratch.Dirs), Release: sandbox.Then(wait, scratch.Remove),
+		Plan: confine.Plan{
+			Scratch: scratch.Path,
+			Links:   sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, b.Path),
+			Watch:   &confine.Watch{Memory: limits.Memory, Processes: limits.Processes, CPUs: limits.CPUs, Disk: limits.Disk},
+		},
+	}, spec)
+}
+
+// systemEnv is what Windows programs cannot start without.
+func systemEnv(dirs sandbox.Dirs) []string {
+	if runtime.GOOS != "windows" {
+		return nil
+	}
+	system := os.Getenv("SystemRoot")
+	return []string{
+		"SystemRoot=" + system, "PATH=" + system + `\System32;` + system, "ComSpec=" + os.Getenv("ComSpec"), "PATHEXT=" + os.Getenv("PATHEXT"),
+		"USERPROFILE=" + dirs.Home, "TEMP=" + dirs.Tmp, "TMP=" + dirs.Tmp,
+	}
+}
+
+func (b backend) Probe(ctx context.Context) (sandbox.Report, error) {
+	box, err := b.Start(ctx, sandbox.Spec{})
+	if err != nil {
+		return sandbox.Report{}, err
+	}
+	return sandbox.Report{
+		Gives: []string{"Limits on time and output, a private working folder and a clean environment."},
+		Lacks: []string{"There is no sandbox: a program can read and change all that you can, and use the network. Use --isolation auto."},
+	}, box.Close()
+}
