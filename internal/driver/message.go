@@ -41,7 +41,8 @@ const (
 	Run = "run"
 	// Imports has modules (list of dotted names) and script (a PEP 723 block's TOML).
 	Imports = "imports"
-	// Packages has env (list of NAME=VALUE), which may be empty.
+	// Packages has env (list of NAME=VALUE), which may be empty. With the flag
+	// abort, a session's driver runs nothing and says done.
 	Packages = "packages"
 	Start    = "start"
 	// Log has text.
@@ -94,6 +95,8 @@ func (m Message) Send(w io.Writer) error {
 // ErrTooLarge is a message past the reader's limit. It has been skipped, so the next can be read.
 var ErrTooLarge = errors.New("the driver's message is too large")
 
+var errGarbled = errors.New("the driver's message has a bad field")
+
 // Receive reads one message whose fields hold at most limit bytes in all.
 func Receive(r *bufio.Reader, limit int) (Message, error) {
 	line, err := r.ReadSlice('\n')
@@ -107,7 +110,7 @@ func Receive(r *bufio.Reader, limit int) (Message, error) {
 		name, digits, _ := strings.Cut(word, ":")
 		size, err := strconv.Atoi(digits)
 		if err != nil || size < 0 {
-			return m, fmt.Errorf("the driver's message has a bad field %q", word)
+			return m, errGarbled
 		}
 		if size > limit {
 			tooLarge = ErrTooLarge

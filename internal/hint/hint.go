@@ -6,6 +6,7 @@
 package hint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,10 +64,14 @@ func Fix(r Run) string {
 	return ""
 }
 
-// Denied says which flag would let a program reach the hosts that it was refused.
-func Denied(hosts []string) string {
-	return fmt.Sprintf("the host %s is not allowed; the operator can add --allow-host %s",
-		strings.Join(hosts, ", "), strings.Join(hosts, " --allow-host "))
+// Blocked is Fix for a run that did not fail outright: it knows only the signs
+// that a program tried to install something or to use the network.
+func Blocked(r Run) string {
+	evidence := r.Errors + "\n" + r.Output
+	if blocked := network(r, evidence); blocked != "" {
+		return cmp.Or(installer(r, evidence), blocked)
+	}
+	return installer(r, r.Errors)
 }
 
 func cause(r Run) string {

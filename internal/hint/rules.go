@@ -46,7 +46,8 @@ func installer(r Run, evidence string) string {
 func network(r Run, evidence string) string {
 	switch {
 	case len(r.Denied) > 0:
-		return Denied(r.Denied)
+		return fmt.Sprintf("the host %s is not allowed; the operator can add --allow-host %s",
+			strings.Join(r.Denied, ", "), strings.Join(r.Denied, " --allow-host "))
 	case r.Offline && unreachable(evidence):
 		return "the network is off; the operator can allow it with --allow-host HOST or --network public"
 	case r.Tier != "none" && r.Proxied && unreachable(evidence):

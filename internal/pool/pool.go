@@ -126,6 +126,15 @@ func (p *Pool[T]) Discard(key string, item T) {
 	})
 }
 
+// Flush destroys the items that are ready on the shelf called key.
+func (p *Pool[T]) Flush(key string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.shelves[key]; s != nil {
+		p.trim(s, 0)
+	}
+}
+
 // Close destroys the ready items and waits for all teardown.
 func (p *Pool[T]) Close() {
 	p.mu.Lock()

@@ -18,6 +18,8 @@ const (
 	Landlock   = "landlock"
 	Container  = "container"
 	None       = "none"
+	// PreferContainer is Auto with the container tier first.
+	PreferContainer = "prefer-container"
 )
 
 const (
@@ -28,8 +30,11 @@ const (
 
 // Candidates lists the tiers that a setting allows, the best first.
 func Candidates(setting string) []string {
-	if setting == Auto {
+	switch setting {
+	case Auto:
 		return []string{Namespaces, Landlock, Container}
+	case PreferContainer:
+		return []string{Container, Namespaces, Landlock}
 	}
 	return []string{setting}
 }
