@@ -17,6 +17,8 @@ import (
 // alone, and runs a tool only to ask for its version.
 type Finder struct {
 	cacheDir, dataDir string
+	// writable are the folders that programs can write to.
+	writable []string
 	// public passes over toolchains that other users cannot reach.
 	public bool
 
@@ -46,11 +48,13 @@ func (e *MissingError) Error() string {
 }
 
 // NewFinder returns a Finder that remembers in cacheDir what it found, and
-// knows the toolchains that Install has put in dataDir.
-func NewFinder(cacheDir, dataDir string) *Finder {
-	f := &Finder{cacheDir: cacheDir, dataDir: dataDir}
+// knows the toolchains that Install has put in dataDir. It takes nothing from
+// the folders that programs can write to: a tool planted there would be run
+// outside the sandbox, for its version.
+func NewFinder(cacheDir, dataDir string, writable ...string) *Finder {
+	f := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable}
 	f.other = sync.OnceValue(func() *Finder {
-		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, public: true}
+		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, public: true}
 		public.other = f.other
 		return public
 	})
@@ -132,7 +136,7 @@ func (f *Finder) toolchain(l *Language, found *finding) *Toolchain {
 
 // searchKey covers all that a search depends on, apart from files.
 func (f *Finder) searchKey(l *Language) string {
-	parts := []string{l.definition, f.dataDir, fmt.Sprint(f.public, runtime.NumCPU())}
+	parts := []string{l.definition, f.dataDir, fmt.Sprint(f.public, f.writable, runtime.NumCPU())}
 	if l.AllToolchains {
 		parts = append(parts, builtIn, l.table.extra)
 	}

@@ -78,7 +78,7 @@ func (s *survey) isShared(dir string) bool {
 		name := filepath.Base(dir)
 		return strings.HasPrefix(name, ".") || slices.Contains([]string{"Desktop", "Documents", "Downloads"}, name)
 	}
-	return dir == filepath.Join(s.home, ".local", "share") || holdsAny(dir, "credentials.toml", ".npmrc", ".ssh", ".env")
+	return dir == filepath.Join(s.home, ".local", "share") || holdsAny(dir, ".git", ".env", ".npmrc", ".ssh", "credentials.toml")
 }
 
 func holdsAny(dir string, names ...string) bool {

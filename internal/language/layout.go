@@ -97,7 +97,7 @@ func layOutKotlin(p *Program) {
 
 // layOutScala finds the entry point, or makes the code the body of a class, as a script is.
 func layOutScala(p *Program) {
-	var recent [2]string
+	var recent [3]string
 	var object, class string
 	// Braces are optional, so a top-level object is known by its lack of indentation.
 	topLevel := map[string]bool{}
@@ -116,10 +116,10 @@ func layOutScala(p *Program) {
 			class, annotated = cmp.Or(class, token), false
 		case recent[0] == "object" && isIdentifier(token) && (object == "" || topLevel[token]):
 			object = token
-		case recent[0] == "extends" && token == "App", recent[1] == "def" && recent[0] == "main" && token == "(":
+		case recent[0] == "extends" && token == "App", recent == [3]string{"(", "main", "def"} && token != ")":
 			class = cmp.Or(class, object)
 		}
-		recent = [2]string{token, recent[0]}
+		recent = [3]string{token, recent[0], recent[1]}
 	}
 	if class == "" {
 		class = "SandpitScript"

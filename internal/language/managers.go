@@ -73,7 +73,7 @@ func (s *survey) behindManager(path string) string {
 		return s.behindRustup(name)
 	case filepath.Base(realPath(path)) == "snap":
 		return "" // A snap starts only through snapd, which no sandbox can reach.
-	case strings.HasPrefix(name, "python") && holdsAny(root, "pyvenv.cfg"):
+	case holdsAny(root, "pyvenv.cfg"):
 		return s.behindVenv(path)
 	}
 	return path
@@ -172,8 +172,11 @@ func (s *survey) behindRustup(name string) string {
 }
 
 // behindVenv returns the interpreter that a virtual environment was made from.
-// The environment itself lies in a project, and its packages are not on offer.
+// The environment itself lies in a project: its packages and other programs are not on offer.
 func (s *survey) behindVenv(path string) string {
+	if !strings.HasPrefix(filepath.Base(path), "python") {
+		return ""
+	}
 	venv := realPath(filepath.Dir(filepath.Dir(path)))
 	if real := realPath(path); !within(real, venv) {
 		s.stamp(filepath.Dir(path))

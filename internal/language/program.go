@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/text"
 )
 
 // Program is a request's code and files, laid out for the workspace.
@@ -36,10 +37,9 @@ func (l *Language) Program(code string, files []sandbox.File) (*Program, error) 
 		name := path.Clean(file.Path)
 		isCode := false
 		if slices.Contains(l.Extensions, strings.ToLower(path.Ext(name))) || l.compiles(name) {
-			source := normalizeFile(file.Data)
+			file.Data = normalizeFile(file.Data)
 			// A folder given with the program often holds the program's own file.
-			isCode = source == given
-			file.Data = []byte(source)
+			isCode = string(file.Data) == given
 		}
 		switch {
 		case name == p.Main && isCode:
@@ -103,8 +103,13 @@ func normalize(code string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(code, "\ufeff"), "\r\n", "\n")
 }
 
-func normalizeFile(data []byte) string {
-	return normalize(string(data))
+// normalizeFile leaves alone what only has a source file's extension, such as a .ts video.
+func normalizeFile(data []byte) []byte {
+	source, err := text.Decode(data)
+	if err != nil || strings.ContainsRune(source, 0) {
+		return data
+	}
+	return []byte(normalize(source))
 }
 
 // unfence removes one Markdown fence that surrounds all of code.

@@ -12,6 +12,7 @@ import (
 type survey struct {
 	home, installed string
 	public          bool
+	writable        []string
 	stamps          stamps
 	seen            map[string]stamp
 	// folders is the search path, once it is needed.
@@ -36,6 +37,11 @@ type location struct {
 func (f *Finder) newSurvey() *survey {
 	home, _ := os.UserHomeDir()
 	s := &survey{home: realPath(home), public: f.public, seen: map[string]stamp{}}
+	for _, dir := range f.writable {
+		if dir, err := filepath.Abs(dir); err == nil {
+			s.writable = append(s.writable, realPath(dir))
+		}
+	}
 	if f.dataDir != "" {
 		s.installed = filepath.Join(realPath(f.dataDir), "toolchains")
 	}
@@ -136,6 +142,9 @@ func (s *survey) executable(dir, name string) string {
 	path := filepath.Join(dir, name)
 	info, err := os.Stat(path)
 	if err != nil || info.IsDir() || runtime.GOOS != "windows" && info.Mode()&0o111 == 0 {
+		return ""
+	}
+	if len(s.writable) > 0 && slices.ContainsFunc(append(linkChain(path), path), func(link string) bool { return withinAny(link, s.writable) }) {
 		return ""
 	}
 	return path
