@@ -6,6 +6,7 @@ import "time"
 // sandbox that the host has, no network, no host files and the default limits.
 type Policy struct {
 	// Isolation is "auto", "namespaces", "landlock", "container" or "none".
+	// "prefer-container" is "auto" with containers tried first.
 	Isolation string
 	// LanguageIsolation overrides Isolation for single languages.
 	LanguageIsolation map[string]string

@@ -1,0 +1,176 @@
+package sandpit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/tier"
+)
+
+const (
+	networkNone   = "none"
+	networkPublic = "public"
+	networkHost   = "host"
+)
+
+// clone returns a policy that shares no slice or map with p.
+func (p Policy) clone() Policy {
+	for _, list := range []*[]string{&p.AllowHosts, &p.Env, &p.Languages, &p.AllowPackages, &p.ImportHosts, &p.Hidden} {
+		*list = slices.Clone(*list)
+	}
+	p.Mounts = slices.Clone(p.Mounts)
+	p.LanguageIsolation, p.Images = maps.Clone(p.LanguageIsolation), maps.Clone(p.Images)
+	return p
+}
+
+// complete checks p and returns it with defaults filled in, absolute paths and
+// languages named by id.
+func (p Policy) complete(table *language.Table) (Policy, error) {
+	p = p.clone()
+	p.Isolation = cmp.Or(p.Isolation, tier.Auto)
+	p.Network = cmp.Or(p.Network, networkNone)
+	p.Memory = cmp.Or(p.Memory, 1<<30)
+	p.Disk = cmp.Or(p.Disk, 512<<20)
+	p.Processes = cmp.Or(p.Processes, 256)
+	p.MaxTimeout = cmp.Or(p.MaxTimeout, max(10*time.Minute, p.Timeout))
+	p.Timeout = min(cmp.Or(p.Timeout, 30*time.Second), p.MaxTimeout)
+	p.BuildTimeout = cmp.Or(p.BuildTimeout, 2*time.Minute)
+	p.InstallTimeout = cmp.Or(p.InstallTimeout, 5*time.Minute)
+	p.Concurrency = cmp.Or(p.Concurrency, max(8, 2*runtime.GOMAXPROCS(0)))
+	p.MaxSessions = cmp.Or(p.MaxSessions, 16)
+	p.SessionIdle = cmp.Or(p.SessionIdle, 30*time.Minute)
+	p.CacheDir = cmp.Or(p.CacheDir, cache.DefaultDir())
+	p.CacheSize = cmp.Or(p.CacheSize, 10<<30)
+	p.DataDir = cmp.Or(p.DataDir, language.DefaultDataDir())
+	return p, errors.Join(p.checkNumbers(), p.checkNames(), p.resolvePaths(), p.resolveLanguages(table))
+}
+
+func (p *Policy) checkNumbers() error {
+	for _, limit := range []struct {
+		name  string
+		value int64
+	}{
+		{"memory", p.Memory}, {"disk", p.Disk}, {"processes", int64(p.Processes)},
+		{"max-timeout", int64(p.MaxTimeout)}, {"timeout", int64(p.Timeout)},
+		{"build-timeout", int64(p.BuildTimeout)}, {"install-timeout", int64(p.InstallTimeout)},
+		{"concurrency", int64(p.Concurrency)}, {"cache-size", p.CacheSize},
+		{"max-sessions", int64(p.MaxSessions)}, {"session-idle", int64(p.SessionIdle)},
+	} {
+		if limit.value < 0 {
+			return fmt.Errorf("%s is negative; give a positive limit, or none for the default", limit.name)
+		}
+	}
+	switch {
+	case p.CPUs < 0 || math.IsNaN(p.CPUs) || math.IsInf(p.CPUs, 0):
+		return fmt.Errorf("cpus is %v; give a number of cores, such as 0.5 or 2", p.CPUs)
+	case p.Memory < 1<<20:
+		return fmt.Errorf("memory is only %d bytes; give a size with its unit, such as 512MiB", p.Memory)
+	}
+	return nil
+}
+
+func (p *Policy) checkNames() error {
+	for _, name := range slices.AppendSeq([]string{p.Isolation}, maps.Values(p.LanguageIsolation)) {
+		if !slices.Contains([]string{tier.Auto, tier.Namespaces, tier.Landlock, tier.Container, tier.None, tier.PreferContainer}, name) {
+			return fmt.Errorf("unknown isolation %q; use auto, namespaces, landlock, container or none", name)
+		}
+	}
+	if !slices.Contains([]string{networkNone, networkPublic, networkHost}, p.Network) {
+		return fmt.Errorf("unknown network %q; use none, public or host", p.Network)
+	}
+	if p.Network == networkHost && len(p.AllowHosts) > 0 {
+		return errors.New("--allow-host cannot narrow --network host; use it with --network none")
+	}
+	for _, entry := range p.Env {
+		if name, _, _ := strings.Cut(entry, "="); name == "" || strings.ContainsRune(entry, 0) {
+			return fmt.Errorf("the env entry for %q is malformed; use NAME or NAME=VALUE", name)
+		}
+	}
+	return nil
+}
+
+func (p *Policy) resolvePaths() (err error) {
+	paths := []*string{&p.CacheDir, &p.DataDir, &p.OutDir, &p.GuestBinary}
+	for i := range p.Hidden {
+		paths = append(paths, &p.Hidden[i])
+	}
+	for i, mount := range p.Mounts {
+		if _, err := os.Stat(mount.Path); err != nil {
+			return fmt.Errorf("cannot mount %q: %w", mount.Path, errors.Unwrap(err))
+		}
+		paths = append(paths, &p.Mounts[i].Path)
+	}
+	for _, path := range paths {
+		if *path != "" {
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Policy) resolveLanguages(table *language.Table) error {
+	var errs []error
+	id := func(name string) string {
+		l, err := table.Lookup(name)
+		if err != nil {
+			errs = append(errs, err)
+			return name
+		}
+		return l.ID
+	}
+	for i, name := range p.Languages {
+		p.Languages[i] = id(name)
+	}
+	for _, byName := range []map[string]string{p.LanguageIsolation, p.Images} {
+		for name, value := range maps.Clone(byName) {
+			delete(byName, name)
+			byName[id(name)] = value
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// environment is the NAME=VALUE entries that the operator passes to programs.
+func (p *Policy) environment() (env []string) {
+	for _, entry := range p.Env {
+		if strings.Contains(entry, "=") {
+			env = append(env, entry)
+		} else if value, ok := os.LookupEnv(entry); ok {
+			env = append(env, entry+"="+value)
+		}
+	}
+	return env
+}
+
+// hidden is what no mount may reveal.
+func (p *Policy) hidden() []string {
+	paths := append([]string{p.CacheDir, p.DataDir}, p.Hidden...)
+	if dir, err := os.UserConfigDir(); err == nil {
+		paths = append(paths, filepath.Join(dir, "sandpit"))
+	}
+	if self, err := os.Executable(); err == nil {
+		paths = append(paths, self)
+	}
+	if p.GuestBinary != "" {
+		paths = append(paths, p.GuestBinary)
+	}
+	return paths
+}
+
+// offers reports whether the policy lets requests use the language with that id.
+func (p *Policy) offers(id string) bool {
+	return len(p.Languages) == 0 || slices.Contains(p.Languages, id)
+}

@@ -1,0 +1,99 @@
+package sandpit
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/driver"
+	"github.com/sandpit/sandpit/internal/pending/deps"
+	"github.com/sandpit/sandpit/internal/watchdog"
+)
+
+// callDriver runs a program through the interpreter that waits for it.
+func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process, w *watchdog.Watchdog) error {
+	fields, input, inSession := r.runFields(x), x.input(), x.session != nil
+	if inSession {
+		fields["stdin"] = x.stdinFile()
+	} else if input == nil {
+		p.Stdin.Close()
+	}
+	p.Redirect(x.stdout, x.stderr)
+	report, refused := p.Call(driver.Call{
+		Fields: fields, Session: inSession, Limit: MaxOutputBytes, Log: x.options.Log,
+		Packages: func(modules []string, script string) ([]string, error) {
+			w.Pause()
+			defer w.Limit(freshPatience, errStalled)
+			packages, err := r.install(ctx, x.job, modules, script)
+			return r.driverEnv(x, packages), cmp.Or(err, x.furnishHome(packages))
+		},
+		Started: func() {
+			x.begin(w)
+			if inSession {
+				return
+			}
+			w.Steps(p.Kill)
+			// Not sooner: what a sandbox has been fed cannot be given to its replacement.
+			if input != nil {
+				go feed(p.Stdin, input)
+			}
+		},
+	})
+	x.report = report
+	if refused != nil && !inSession {
+		return refused
+	}
+	var err error
+	if report.Done {
+		w.Pause()
+		x.exit, err = x.sandbox.box.Sync(context.Background())
+		x.exit.Code = report.Code
+	} else {
+		x.exit, err = p.Wait(context.Background())
+	}
+	return cmp.Or(refused, err)
+}
+
+// runFields are the fields of the driver's run message.
+func (r *Runner) runFields(x *execution) map[string]string {
+	var sources []string
+	for _, file := range x.program.Files[1:] {
+		sources = append(sources, file.Path)
+	}
+	fields := map[string]string{
+		"main": x.program.Main, "sources": driver.List(sources), "mounts": driver.List(r.mountPaths(x.job, false)),
+		"args": driver.List(x.args), "params": string(x.request.Params),
+		"echo": flag(x.options.Echo), "session": flag(x.session != nil), "dialect": x.options.Dialect,
+	}
+	if driver.ReportsImports(x.language.Driver) {
+		fields["ask"] = flag(deps.Declares(x.need()))
+	} else {
+		fields["env"] = driver.List(r.driverEnv(x, x.packages))
+	}
+	if x.script != nil {
+		maps.Copy(fields, x.script.Fields)
+	}
+	return fields
+}
+
+func (r *Runner) driverEnv(x *execution, packages *deps.Environment) []string {
+	return packageEnv(slices.Concat(x.runtime.Env, r.env), packages)
+}
+
+// mountPaths lists the operator's mounts as the job's sandbox names them.
+func (r *Runner) mountPaths(j *job, onlyReadOnly bool) (paths []string) {
+	for _, mount := range r.policy.Mounts {
+		if !onlyReadOnly || !mount.Writable {
+			paths = append(paths, j.runtime.Backend.Path(mount.Path))
+		}
+	}
+	return paths
+}
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return ""
+}

@@ -1,0 +1,77 @@
+package sandpit
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"github.com/sandpit/sandpit/internal/spool"
+)
+
+// A stream takes a program's stdout or stderr to the spool and to a live writer.
+type stream struct {
+	kept *spool.Buffer
+	live io.Writer
+	// ended cuts off a session's background processes from a call that is over.
+	ended  atomic.Bool
+	broken bool
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	if s.ended.Load() {
+		return len(p), nil
+	}
+	_, _ = s.kept.Write(p) // it never fails
+	if s.live != nil && !s.broken {
+		_, err := s.live.Write(p)
+		s.broken = err != nil
+	}
+	return len(p), nil
+}
+
+// writeLines adds the diagnostics of a compiler or an installer.
+func (s *stream) writeLines(text string) {
+	if text != "" {
+		_, _ = io.WriteString(s, strings.TrimSuffix(text, "\n")+"\n")
+	}
+}
+
+// inline puts in result as much of the output as it may hold: chars characters
+// of each part unless that is 0, and about bytes bytes in all unless that is.
+func (x *execution) inline(result *Result, chars int, bytes int64) {
+	parts := []*spool.Buffer{x.output.Stdout, x.output.Stderr, x.output.Result}
+	var sharing int64
+	for _, part := range parts {
+		if size, _ := part.Size(); size > 0 {
+			sharing++
+		}
+	}
+	var texts [3]string
+	var cut bool
+	for i, part := range parts {
+		if bytes > 0 && sharing > 0 {
+			texts[i], cut = fit(part, chars, int(bytes/sharing))
+		} else {
+			texts[i], cut = part.Text(chars)
+		}
+		result.Truncated = result.Truncated || cut
+	}
+	result.Stdout, result.Stderr = texts[0], texts[1]
+	if cut {
+		// What is left of it is no longer JSON, so it becomes a string.
+		result.Result, _ = json.Marshal(texts[2])
+	} else if texts[2] != "" {
+		result.Result = json.RawMessage(texts[2])
+	}
+}
+
+// fit is part.Text(chars), cut further until it has at most size bytes.
+func fit(part *spool.Buffer, chars, size int) (text string, cut bool) {
+	for chars = min(cmp.Or(chars, size), size); ; chars /= 2 {
+		if text, cut = part.Text(chars); len(text) <= size {
+			return text, cut
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package sandpit
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/driver"
+	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/pending/build"
+	"github.com/sandpit/sandpit/internal/pending/deps"
+	"github.com/sandpit/sandpit/internal/script"
+	"github.com/sandpit/sandpit/internal/tier"
+)
+
+// prepare does all that comes before a run: it chooses the tier, analyses
+// JavaScript, installs and builds. None of that counts as run time.
+func (r *Runner) prepare(ctx context.Context, j *job) (err error) {
+	if j.runtime, err = r.runtimeOrFetch(ctx, j.language); err != nil {
+		return err
+	}
+	var imports []string
+	if driver.IsJavaScript(j.language.Driver) {
+		if err := r.analyze(ctx, j); err != nil {
+			return err
+		}
+		imports = j.script.Imports
+	}
+	if j.session != nil {
+		if err := j.session.admits(j.runtime); err != nil {
+			return err
+		}
+	}
+	if !driver.ReportsImports(j.language.Driver) {
+		if _, err := r.install(ctx, j, imports, ""); err != nil {
+			return err
+		}
+	}
+	if j.language.Compiled() {
+		j.product, err = r.builder.Build(ctx, build.Job{Runtime: j.runtime, Program: j.program, Packages: j.packages})
+	}
+	return err
+}
+
+// analyze prepares JavaScript or TypeScript, and moves the job to Deno if it needs that.
+func (r *Runner) analyze(ctx context.Context, j *job) (err error) {
+	j.script, err = r.scripts.Prepare(ctx, j.runtime, j.program, script.Options{
+		Session: j.session != nil, Params: j.request.Params != nil, Dialect: j.options.Dialect,
+		Deno: j.session != nil && j.session.onDeno(),
+	})
+	if err != nil || !j.script.Deno || j.language.Driver == driver.Deno {
+		return err
+	}
+	deno, err := r.table.Lookup("deno")
+	if err != nil {
+		return err
+	}
+	rt, err := r.runtimeOrFetch(ctx, deno)
+	if err != nil {
+		return err
+	}
+	if rt.Backend.Name() == tier.None && j.runtime.Backend.Name() != tier.None {
+		// Otherwise the code could choose to leave its language's sandbox.
+		return refuse(ErrInvalid, "this code needs Deno, which runs unconfined here; pass language deno to run it so")
+	}
+	j.runtime = rt
+	return nil
+}
+
+// runtimeOrFetch is runtime, and gets Deno where the host lacks it.
+func (r *Runner) runtimeOrFetch(ctx context.Context, l *language.Language) (*language.Runtime, error) {
+	if l.Driver != driver.Deno {
+		return r.runtime(ctx, l)
+	}
+	backend := r.firstBackend(ctx, l)
+	if backend == nil || backend.Name() == tier.Container {
+		return r.runtime(ctx, l)
+	}
+	toolchain, err := r.toolchain(ctx, backend, l)
+	if errors.As(err, new(*language.MissingError)) {
+		var path string
+		if path, err = r.packages.Deno(ctx, backend); err == nil {
+			toolchain, err = r.finder.Fetched(l, path)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &language.Runtime{Toolchain: toolchain, Backend: backend}, nil
+}
+
+func (j *job) need() deps.Need {
+	need := deps.Need{Runtime: j.runtime, Program: j.program, Declared: j.request.Dependencies}
+	if j.session != nil {
+		need.Pin = j.session.pins[j.runtime.Language.Packages]
+	}
+	return need
+}
+
+// install resolves the job's packages. Test cases share the first answer.
+func (r *Runner) install(ctx context.Context, j *job, imports []string, script string) (*deps.Environment, error) {
+	j.installing.Lock()
+	defer j.installing.Unlock()
+	if !j.resolved {
+		need := j.need()
+		need.Imports, need.Script = imports, script
+		j.packages, j.installErr = r.packages.Resolve(ctx, need)
+		j.resolved = true
+		if j.session != nil && j.packages != nil {
+			j.session.pin(j.runtime.Language.Packages, j.packages)
+		}
+	}
+	return j.packages, j.installErr
+}
+
+// packageEnv returns the variables that show packages to a program that would otherwise have base.
+func packageEnv(base []string, packages *deps.Environment) []string {
+	if packages == nil {
+		return nil
+	}
+	if len(packages.Bin) == 0 {
+		return packages.Env
+	}
+	path := "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	for _, entry := range base {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			path = value
+		}
+	}
+	return append(slices.Clone(packages.Env), "PATH="+strings.Join(packages.Bin, ":")+":"+path)
+}

@@ -1,0 +1,122 @@
+package sandpit
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/driver"
+	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/pending/deps"
+	"github.com/sandpit/sandpit/internal/pool"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// ready is a sandbox that waits for a program.
+type ready struct {
+	box *sandbox.Box
+	// driver is nil where the program is started as a command.
+	driver *driver.Process
+	denied *denials
+}
+
+func (s *ready) Alive() bool {
+	return s.box.Err() == nil && (s.driver == nil || s.driver.Alive())
+}
+
+func (s *ready) Close() error { return s.box.Close() }
+
+// Prewarm has a sandbox made for each language, so that its first call is as
+// quick as later ones. It returns at once, and passes over what cannot run here.
+func (r *Runner) Prewarm(languages ...string) {
+	ctx, leave, err := r.enter(context.Background())
+	if err != nil {
+		return
+	}
+	languages = slices.Clone(languages)
+	go func() {
+		defer leave()
+		for _, name := range languages {
+			if l, err := r.lookup(name); err != nil {
+				continue
+			} else if rt, err := r.runtime(ctx, l); err == nil {
+				r.pool.Warm(r.recipe(rt, nil))
+			}
+		}
+	}()
+}
+
+// recipe makes the sandboxes of a runtime. packages is nil unless its driver needs them at its start.
+func (r *Runner) recipe(rt *language.Runtime, packages *deps.Environment) pool.Recipe[*ready] {
+	return pool.Recipe[*ready]{
+		Key:  rt.Backend.Name() + " " + rt.Fingerprint + " " + r.store.Generation(),
+		Make: func(ctx context.Context) (*ready, error) { return r.makeReady(ctx, rt, packages) },
+	}
+}
+
+// makeReady is the one way that a run's sandbox is made, ahead of its request or not.
+func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, packages *deps.Environment) (_ *ready, err error) {
+	s := &ready{denied: new(denials)}
+	if s.box, err = rt.Start(ctx, r.spec(s.denied)); err != nil {
+		return nil, err
+	}
+	if driver.Serves(rt.Language.Driver, false) {
+		if s.driver, err = r.startDriver(ctx, s.box, rt, packages, false); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (r *Runner) startDriver(ctx context.Context, box *sandbox.Box, rt *language.Runtime, packages *deps.Environment, session bool) (*driver.Process, error) {
+	var flags []string
+	if packages != nil {
+		flags = packages.Args
+	}
+	launch := driver.Plan(rt.Toolchain, box.Dirs, session, flags)
+	launch.Command.Env = slices.Concat(launch.Command.Env, r.env)
+	launch.Command.Env = append(launch.Command.Env, packageEnv(launch.Command.Env, packages)...)
+	return driver.Open(ctx, box, rt.Language.Driver, launch)
+}
+
+// spec is what the policy gives every program, whatever its toolchain.
+func (r *Runner) spec(denied *denials) sandbox.Spec {
+	p := &r.policy
+	spec := sandbox.Spec{
+		Mounts:      []sandbox.Mount{{Source: r.store.Dir(cache.Packages), Kind: sandbox.Own}},
+		Hidden:      r.hidden,
+		HostNetwork: p.Network == networkHost,
+		Limits:      sandbox.Limits{Memory: p.Memory, Disk: p.Disk, Processes: p.Processes, CPUs: p.CPUs},
+	}
+	for _, mount := range p.Mounts {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: mount.Path, Writable: mount.Writable, Kind: sandbox.Operator})
+	}
+	if r.proxy != nil {
+		spec.Proxy = func(conn io.ReadWriteCloser) { r.proxy.Serve(conn, denied.add) }
+	}
+	return spec
+}
+
+// denials are the first few hosts that the proxy refused one sandbox.
+type denials struct {
+	mu    sync.Mutex
+	hosts []string
+}
+
+func (d *denials) add(host string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.hosts) < 3 && !slices.Contains(d.hosts, host) {
+		d.hosts = append(d.hosts, host)
+	}
+}
+
+func (d *denials) take() (hosts []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	hosts, d.hosts = d.hosts, nil
+	return hosts
+}
