@@ -15,9 +15,11 @@ var jsSource embed.FS
 var jsFiles = sync.OnceValue(func() []sandbox.File { return embeddedFiles(jsSource) })
 
 func nodeLaunch(tc *language.Toolchain, dirs sandbox.Dirs, session bool) Launch {
-	args := []string{tc.Tool(), "--experimental-vm-modules", dirs.Private + "/js/node.cjs"}
+	const modules = "--experimental-vm-modules"
+	args := []string{tc.Tool(), modules, dirs.Private + "/js/node.cjs"}
 	if session {
-		args = append(args, "session")
+		// An interrupt cuts a callback short, which Node's checks would take for corruption.
+		args = []string{tc.Tool(), modules, "--no-force-async-hooks-checks", dirs.Private + "/js/node.cjs", "session"}
 	}
 	return Launch{Files: jsFiles(), Command: sandbox.Command{Args: args, Env: tc.Env}}
 }

@@ -1,13 +1,18 @@
 // The driver's end of the channel to the host, in the format of ../message.go.
 "use strict";
-const { readSync, writeSync } = require("node:fs");
+const { openSync, readSync, writeSync } = require("node:fs");
 const { Buffer } = require("node:buffer");
 
 /** @typedef {Record<string, string | undefined>} Fields */
 /** @typedef {{kind: string, fields: Fields}} Message */
 
-/** Deno's file API knows only descriptors that it opened, so its driver replaces these. */
 const descriptors = { input: 3, output: 4, exit: 5 };
+
+/** Deno's file API knows only descriptors that it opened itself. */
+function reopen() {
+  descriptors.input = openSync("/dev/fd/3", "r");
+  descriptors.output = openSync("/dev/fd/4", "w");
+}
 
 let unread = Buffer.alloc(0);
 
@@ -90,4 +95,4 @@ function list(field) {
   return field ? field.slice(0, -1).split("\0") : [];
 }
 
-module.exports = { descriptors, list, receive, send, sendExit, write };
+module.exports = { list, receive, reopen, send, sendExit, write };

@@ -22,7 +22,7 @@ function code(file, form) {
   const compiled = files[file];
   if (compiled?.error) throw new SyntaxError(compiled.error);
   const output = compiled?.[form];
-  if (output) stack.maps.set(file, output.map);
+  if (output) stack.maps.set(file, output);
   return output?.code;
 }
 
@@ -53,6 +53,11 @@ function hookRequire() {
   };
 }
 
+/** @param {string[]} names absolute paths of files that have been replaced */
+function forget(names) {
+  for (const name of names) delete files[name];
+}
+
 /**
  * @param {string} json the modules field of a run
  * @param {string} workspace
@@ -62,4 +67,4 @@ function add(json, workspace) {
   for (const [name, compiled] of Object.entries(JSON.parse(json))) files[path.resolve(workspace, name)] = compiled;
 }
 
-module.exports = { add, code, files, importMeta };
+module.exports = { add, code, files, forget, importMeta };

@@ -4,6 +4,9 @@ const channel = require("./channel.cjs");
 
 const { parse } = JSON;
 
+/** An expression for the entry functions that are in scope, exported or not. */
+const declared = `{main: typeof main === "function" && main, handler: typeof handler === "function" && handler}`;
+
 /**
  * @typedef {object} Plan
  * @property {string[]} names the functions that may be called, the preferred one first
@@ -39,18 +42,24 @@ function find(name, holders) {
 
 /**
  * @param {Plan} planned
- * @param {unknown[]} holders the program's declarations and exports
+ * @param {unknown[][]} groups of objects that may hold the function, the preferred group first
+ * @returns {Promise<string | undefined>} its value as JSON, if one was called
  */
-async function call({ names, params, required }, holders) {
-  const entry = names.map((name) => find(name, holders)).find(Boolean);
-  if (entry) {
-    const value = await entry(params);
-    channel.send("result", { json: require("./result.cjs").encode(value) });
-  } else if (required) {
-    const { Plain } = require("./failure.cjs");
-    throw new Plain("the code has no entry function to call with params: define main(params) or handler(params)");
-  }
-  return Boolean(entry);
+async function call({ names, params, required }, ...groups) {
+  const entry = groups.flatMap((holders) => names.map((name) => find(name, holders))).find(Boolean);
+  if (entry) return require("./result.cjs").encode(await entry(params));
+  if (!required) return undefined;
+  const { Plain } = require("./failure.cjs");
+  throw new Plain("the code has no entry function to call with params: define main(params) or handler(params)");
 }
 
-module.exports = { call, plan };
+/**
+ * @param {Plan} planned
+ * @param {unknown[]} holders the program's declarations and exports
+ */
+async function answer(planned, holders) {
+  const json = await call(planned, holders);
+  if (json !== undefined) channel.send("result", { json });
+}
+
+module.exports = { answer, call, declared, plan };

@@ -51,8 +51,4 @@ function report(thrown) {
   channel.send("failure", { text: message.slice(0, 10000), syntax: syntax ? "1" : "" });
 }
 
-function unsettled() {
-  return new Plain("the program ended while it awaited a promise that nothing was left to settle");
-}
-
-module.exports = { Plain, describe, report, sources, unsettled };
+module.exports = { Plain, describe, report, sources };

@@ -197,7 +197,7 @@ async function load(specifier, importer) {
 async function runMain(owner, source, findEntries) {
   let root;
   try {
-    root = parse(owner, findEntries ? `${source}\n;export const sandpit$entries = ${program.declaredEntries}` : source);
+    root = parse(owner, findEntries ? `${source}\n;export const sandpit$entries = ${require("./entry.cjs").declared}` : source);
   } catch (error) {
     throw error instanceof SyntaxError ? require("./syntax.cjs").explain(source, owner.filename, true) : error;
   }

@@ -10,9 +10,6 @@ const Module = /** @type {any} */ (module.constructor);
 /** What CommonJS gives a module. */
 const scopeNames = ["exports", "require", "module", "__filename", "__dirname"];
 
-/** An expression for the entry functions that are in scope, exported or not. */
-const declaredEntries = `{main: typeof main === "function" && main, handler: typeof handler === "function" && handler}`;
-
 /** @param {string} file */
 function newModule(file) {
   return Object.assign(new Module(file), { filename: file, paths: Module._nodeModulePaths(path.dirname(file)) });
@@ -56,11 +53,11 @@ function run(file, { source = readFileSync(file, "utf8"), asModule = false, find
   process.mainModule = asModule ? newModule(path.join(path.dirname(file), "[caller]")) : owner;
   if (!asModule) owner.id = ".";
 
-  const body = compile(findEntries ? `${source}\n;return ${declaredEntries}` : source, file);
+  const body = compile(findEntries ? `${source}\n;return ${require("./entry.cjs").declared}` : source, file);
   if (body instanceof SyntaxError) return require("./modules.cjs").runMain(owner, source, findEntries);
   const declared = body.apply(owner.exports, scope(owner));
   owner.loaded = true;
   return [declared, owner.exports];
 }
 
-module.exports = { Module, compile, declaredEntries, newModule, run, scope, scopeNames };
+module.exports = { Module, compile, newModule, run, scope, scopeNames };

@@ -1,7 +1,10 @@
 // Gives stack traces the lines of the caller's own source and none of the driver's frames.
 "use strict";
 
-/** Source maps as JSON, by file name. @type {Map<string, string>} */
+/**
+ * Source maps as JSON, by file name. A cell's lines say where each of its own stood when the map was made.
+ * @type {Map<string, {map: string, lines?: number[]}>}
+ */
 const maps = new Map();
 /** @type {Map<string, import("node:module").SourceMap>} */
 const parsed = new Map();
@@ -15,13 +18,13 @@ function isShown(site) {
 /** @param {NodeJS.CallSite} site */
 function locate(site) {
   const file = site.getScriptNameOrSourceURL() ?? "";
-  const json = maps.get(file);
+  const { map: json, lines } = maps.get(file) ?? {};
   if (!json) return String(site);
   const map = parsed.get(json) ?? new (require("node:module").SourceMap)(JSON.parse(json));
   parsed.set(json, map);
   const line = site.getLineNumber() ?? 1;
   const column = site.getColumnNumber() ?? 1;
-  const entry = map.findEntry(line - 1, column - 1);
+  const entry = map.findEntry(lines?.[line - 1] ?? line - 1, column - 1);
   if (!("originalLine" in entry)) return String(site);
   return String(site).replace(`:${line}:${column}`, `:${entry.originalLine + 1}:${entry.originalColumn + 1}`);
 }

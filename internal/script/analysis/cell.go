@@ -10,7 +10,8 @@ import (
 // A Cell is one call of a session, rewritten so that what it declares outlives it.
 // Each declaration has become an assignment to a global, which is also why one can be repeated.
 type Cell struct {
-	// Code evaluates to an async function, which returns the value of a final bare expression.
+	// Code evaluates to an async function. It takes what stands for import() and
+	// import.meta, and returns the value of a final bare expression.
 	Code string `json:"code"`
 	// Map is for the code before it was rearranged: line i of Code was line Lines[i].
 	Map   string `json:"map"`
@@ -29,7 +30,11 @@ type Import struct {
 	Bindings map[string]string `json:"bindings"`
 }
 
+// A cell runs as a script, which has neither import() nor import.meta of its own.
+const cellImport, cellMeta = "sandpit$import", "sandpit$meta"
+
 var (
+	dynamicImport = pattern(`(?:^|[^\w$.])import\(|` + literal)
 	function      = pattern(`^((?:async )?function\*?) (` + identifier + `)`)
 	class         = pattern(`^class (` + identifier + `)`)
 	uninitialized = pattern(`^let (?:` + identifier + `(?:, |;\n))+$`)
@@ -82,7 +87,7 @@ func newCell(source Source, plain *Output, statements []statement) *Cell {
 	for _, word := range words().FindAllString(source.Text, -1) {
 		written[word] = true
 	}
-	var private []string
+	private := []string{cellImport, cellMeta}
 	for _, name := range declaredNames(variables.String()) {
 		if written[name] {
 			cell.Names = append(cell.Names, name)
@@ -93,13 +98,25 @@ func newCell(source Source, plain *Output, statements []statement) *Cell {
 	var code strings.Builder
 	code.WriteString("(async (" + strings.Join(private, ", ") + ") => {\n")
 	for _, s := range slices.Concat(hoisted, rest) {
-		code.WriteString(s.text)
+		code.WriteString(redirectImports(s.text))
 		for line := range strings.Count(s.text, "\n") {
 			cell.Lines = append(cell.Lines, s.line+line)
 		}
 	}
 	cell.Code = code.String() + "})"
 	return cell
+}
+
+func redirectImports(code string) string {
+	if !strings.Contains(code, "import(") {
+		return code
+	}
+	return dynamicImport().ReplaceAllStringFunc(code, func(match string) string {
+		if before, found := strings.CutSuffix(match, "import("); found && !strings.Contains(before, "//") {
+			return before + cellImport + "("
+		}
+		return match
+	})
 }
 
 // assignment turns a declaration into an expression with the same columns.

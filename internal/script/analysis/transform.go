@@ -52,8 +52,7 @@ func config(request Request, source Source) string {
 func normalize(request Request, source Source) (_ *Output, problem string) {
 	settings := options(request, source)
 	if request.Session && source.Path == request.Sources[0].Path {
-		// A cell is run as a script, which has no import.meta.
-		settings.Define = map[string]string{"import.meta": "module.meta"}
+		settings.Define = map[string]string{"import.meta": cellMeta}
 	}
 	return transform(source, settings)
 }

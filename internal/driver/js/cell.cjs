@@ -1,0 +1,89 @@
+// Evaluates one cell of a session, as internal/script has rewritten it.
+"use strict";
+const { readFileSync } = require("node:fs");
+const { pathToFileURL } = require("node:url");
+const { inspect, types } = require("node:util");
+const { runInThisContext } = require("node:vm");
+const entry = require("./entry.cjs");
+const failure = require("./failure.cjs");
+const { encode } = require("./result.cjs");
+const stack = require("./stack.cjs");
+
+/** @typedef {{from: string, type?: string, bindings: Record<string, string>}} Import */
+/** @typedef {{code: string, map: string, lines: number[], names: string[], imports: Import[]}} Cell */
+/** @typedef {import("./session.cjs").Runtime["load"]} Load */
+
+const { parse, stringify } = JSON;
+const globals = /** @type {Record<string, any>} */ (globalThis);
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ */
+function define(name, value) {
+  Reflect.defineProperty(globals, name, { value, writable: true, enumerable: true, configurable: true });
+}
+
+/**
+ * @param {Import} statement
+ * @param {Load} load
+ * @param {boolean} typed a name that is missing may then be a type
+ */
+async function bind({ from, type, bindings }, load, typed) {
+  const namespace = await load(from, type ? { with: { type } } : undefined);
+  for (const [local, name] of Object.entries(bindings)) {
+    if (name === "*") {
+      define(local, namespace);
+    } else if (name in namespace) {
+      // An accessor keeps the binding live, until a later cell declares the name again.
+      const set = (/** @type {unknown} */ value) => define(local, value);
+      Reflect.defineProperty(globals, local, { get: () => namespace[name], set, enumerable: true, configurable: true });
+    } else if (!typed) {
+      throw new SyntaxError(`The requested module '${from}' does not provide an export named '${name}'`);
+    }
+  }
+}
+
+/**
+ * Gives a final expression as JSON. Looking at a value must neither fail nor use it up.
+ * @param {any} value
+ */
+function show(value) {
+  if (value === undefined) return undefined;
+  const describe = () => stringify(inspect(value, { depth: 0 }));
+  if (typeof value === "function" || typeof value === "symbol" || types.isGeneratorObject(value)) return describe();
+  try {
+    return encode(value);
+  } catch {
+    return describe();
+  }
+}
+
+/**
+ * @param {import("./channel.cjs").Fields} run
+ * @param {string} filename
+ * @param {string} workspace
+ * @param {Load} load
+ * @returns {Promise<string | undefined>} the result, as JSON
+ */
+async function evaluate(run, filename, workspace, load) {
+  const cell = /** @type {Cell} */ (parse(run.cell ?? ""));
+  const main = `${workspace}/${run.main}`;
+  stack.maps.set(filename, cell);
+  failure.sources.set(filename, readFileSync(main, "utf8"));
+  const body = runInThisContext(cell.code, { filename, displayErrors: false });
+  const plan = entry.plan(run);
+
+  const owner = { exports: {} };
+  globals.require.main = plan.required ? {} : owner;
+  Object.entries({ module: owner, exports: owner.exports, __filename: main, __dirname: workspace }).forEach(([name, value]) => define(name, value));
+  for (const statement of cell.imports) await bind(statement, load, filename.endsWith(".ts"));
+  for (const name of cell.names) define(name, globals[name]);
+  const value = await body(load, { url: pathToFileURL(main).href, filename: main, dirname: workspace, main: !plan.required });
+
+  const declared = Object.fromEntries(cell.names.map((name) => [name, globals[name]]));
+  // Params may also be meant for a function of an earlier cell.
+  return (await entry.call(plan, [declared, owner.exports], plan.required ? [globals] : [])) ?? show(value);
+}
+
+module.exports = { evaluate };

@@ -1,0 +1,60 @@
+// The Deno driver: it waits for one program, runs it and reports how it ended.
+"use strict";
+const fs = require("node:fs");
+const process = require("node:process");
+const { pathToFileURL } = require("node:url");
+const channel = require("./channel.cjs");
+const imports = require("./deno-imports.cjs");
+const ending = require("./ending.cjs");
+const entry = require("./entry.cjs");
+const environment = require("./environment.cjs");
+
+const { Deno } = /** @type {any} */ (globalThis);
+const workspace = process.cwd();
+
+/** Applies a call's variables, packages and arguments. @param {import("./channel.cjs").Fields} run */
+function prepare(run) {
+  const file = `${workspace}/${run.main}`;
+  const args = channel.list(run.args);
+  environment.applyToDeno(channel.list(run.env));
+  process.argv = [process.execPath, file, ...args];
+  Object.defineProperties(Deno, { args: { value: args }, mainModule: { value: pathToFileURL(file).href } });
+  const sources = channel.list(run.sources).map((name) => `${workspace}/${name}`);
+  return { file, sources, packages: /** @type {string[]} */ (JSON.parse(run.packages ?? "[]")) };
+}
+
+/** @param {import("./channel.cjs").Fields} run */
+async function start(run) {
+  const { file, sources, packages } = prepare(run);
+  const url = pathToFileURL(file).href;
+  const plan = entry.plan(run);
+  if (run.dialect) require("./logs.cjs").install();
+  const owner = { exports: {} };
+  if (/\brequire\b|\bexports\b|__dirname|__filename/.test(fs.readFileSync(file, "utf8"))) {
+    const require = Object.assign(imports.makeRequire(file), { main: plan.required ? {} : owner });
+    Object.assign(globalThis, { require, module: owner, exports: owner.exports, __filename: file, __dirname: workspace });
+  }
+  channel.send("start");
+
+  // The program imports a module that imports it back. That one runs first, and
+  // reaches import.meta through a hoisted function, so that no line or column moves.
+  const before = imports.draft(`import { sandpit$meta } from ${JSON.stringify(url)};
+    sandpit$meta().main = ${!plan.required}; globalThis[Symbol.for("sandpit.loaded")]();`);
+  const trailer = `\n;import ${JSON.stringify(before)}; export function sandpit$meta() { return import.meta }
+    export const sandpit$entries = ${entry.declared};`;
+  const restore = await imports.substitute([file, ...sources], packages, trailer);
+  Object.defineProperty(globalThis, Symbol.for("sandpit.loaded"), { value: restore });
+  const namespace = await import(url).finally(restore);
+  await entry.answer(plan, [namespace.sandpit$entries, namespace, owner.exports]);
+}
+
+channel.reopen();
+require("./stack.cjs").install();
+if (Deno.args[0] === "session") {
+  require("./deno-session.cjs").serve(workspace, prepare);
+} else {
+  ending.watch();
+  channel.send("ready");
+  const message = channel.receive();
+  if (message) ending.follow(start(message.fields));
+}

@@ -1,0 +1,45 @@
+// What a session needs of Node.
+"use strict";
+const fs = require("node:fs");
+const { createRequire } = require("node:module");
+const process = require("node:process");
+const { list } = require("./channel.cjs");
+const compiled = require("./compiled.cjs");
+const environment = require("./environment.cjs");
+const modules = require("./modules.cjs");
+const session = require("./session.cjs");
+
+/** Makes file the standard input, of process.stdin and of descriptor 0 alike. @param {string} file */
+function redirectInput(file) {
+  fs.closeSync(0);
+  // The lowest free descriptor is the one that gets used.
+  fs.openSync(file, "r");
+  /** @type {fs.ReadStream | undefined} */
+  let stream;
+  const get = () => (stream ??= fs.createReadStream("", { fd: 0, autoClose: false }));
+  Object.defineProperty(process, "stdin", { get, configurable: true });
+}
+
+/** @param {string} workspace */
+function serve(workspace) {
+  const importer = `${workspace}/[cell]`;
+  Object.assign(globalThis, { require: createRequire(importer) });
+  session.serve(
+    {
+      prepare(run) {
+        process.argv = [process.execPath, `${workspace}/${run.main}`, ...list(run.args)];
+        environment.applyToNode(list(run.env), workspace);
+        const replaced = list(run.sources).map((name) => `${workspace}/${name}`);
+        modules.forget(replaced);
+        compiled.forget(replaced);
+        if (run.modules) compiled.add(run.modules, workspace);
+        if (run.spawns) require("./children.cjs").install();
+        redirectInput(run.stdin ?? "/dev/null");
+      },
+      load: async (specifier) => /** @type {Record<string, unknown>} */ ((await modules.load(String(specifier), importer)).namespace),
+    },
+    workspace,
+  );
+}
+
+module.exports = { serve };
