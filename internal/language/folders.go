@@ -64,21 +64,16 @@ func rootOf(real string) string {
 	return dir
 }
 
-// isShared says that a folder may hold more than a toolchain: it is a home,
-// a top-level folder, or one of the places in a home where settings and
-// documents are kept.
+// isShared says that a folder may hold more than a toolchain: it is a home, a
+// top-level folder, a project, or a place in a home for settings or documents.
 func (s *survey) isShared(dir string) bool {
-	parent := filepath.Dir(dir)
-	switch {
-	case within(s.home, dir), parent == filepath.Dir(parent), parent == "/home", parent == "/Users":
-		return true
-	case parent == "/var":
-		return true
-	case parent == s.home, filepath.Dir(parent) == "/home", parent == "/root":
-		name := filepath.Base(dir)
-		return strings.HasPrefix(name, ".") || slices.Contains([]string{"Desktop", "Documents", "Downloads"}, name)
-	}
-	return dir == filepath.Join(s.home, ".local", "share") || holdsAny(dir, ".git", ".env", ".npmrc", ".ssh", "credentials.toml")
+	parent, name := filepath.Dir(dir), filepath.Base(dir)
+	inHome := parent == s.home || parent == "/root" || filepath.Dir(parent) == "/home"
+	return within(s.home, dir) || parent == filepath.Dir(parent) ||
+		slices.Contains([]string{"/home", "/Users", "/var"}, parent) ||
+		inHome && (strings.HasPrefix(name, ".") || slices.Contains([]string{"Desktop", "Documents", "Downloads"}, name)) ||
+		dir == filepath.Join(s.home, ".local", "share") ||
+		holdsAny(dir, ".git", ".env", ".npmrc", ".ssh", "credentials.toml")
 }
 
 func holdsAny(dir string, names ...string) bool {
