@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/build"
 	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/build"
 	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/script"
 )

@@ -12,11 +12,11 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/sandpit/sandpit/internal/build"
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/egress"
 	"github.com/sandpit/sandpit/internal/kept"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/build"
 	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/pool"
 	"github.com/sandpit/sandpit/internal/queue"

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/build"
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/hint"
-	"github.com/sandpit/sandpit/internal/pending/build"
 	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/script"

@@ -25,9 +25,9 @@ type Need struct {
 	Pin               *Environment
 }
 type Environment struct {
-	Key                              string
-	Env, Bin, Args, Installed, Notes []string
-	Home                             []sandbox.File
+	Key                                       string
+	Env, Bin, Args, Installed, Notes, Imports []string
+	Home, Files                               []sandbox.File
 }
 type Error struct{ Message, Output string }
 type Manager struct{}

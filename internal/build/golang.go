@@ -1,0 +1,136 @@
+package build
+
+import (
+	"context"
+	"fmt"
+	"go/scanner"
+	"go/token"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// compileGo builds against packages that were compiled ahead, in golibrary.go.
+// Without them, the build is only slower.
+func (b *Builder) compileGo(ctx context.Context, job Job) (*Product, error) {
+	var imports, shared []string
+	for _, file := range job.Program.Files {
+		if strings.HasSuffix(file.Path, ".go") && !strings.HasSuffix(file.Path, "_test.go") {
+			imports = append(imports, scanGo(file.Data).imports...)
+		}
+	}
+	standard, _ := b.goStandard(ctx, job.Runtime, imports)
+	defer standard.release()
+	if standard != nil {
+		shared = append(shared, standard.entry.Dir)
+		if standard.canLink(job) {
+			return b.compileWith(ctx, job, shared, func(dirs sandbox.Dirs) []sandbox.Command { return standard.link(job, dirs) })
+		}
+	}
+	if modules, _ := b.goModules(ctx, job, shared); modules != nil {
+		defer modules.Release()
+		shared = append(shared, modules.Dir)
+	}
+	return b.compileWith(ctx, job, shared, func(dirs sandbox.Dirs) []sandbox.Command {
+		commands := job.commands(dirs)
+		commands[0].Env = append(commands[0].Env, goSettings(dirs)...)
+		return append(seedGoCache(job.Runtime, shared, dirs), commands...)
+	})
+}
+
+// canLink says whether the go command would do no more than compile one file
+// and link it. Looking that up takes the go command as long as the compiler runs.
+func (l *goLibrary) canLink(job Job) bool {
+	program := job.Program
+	if job.Packages != nil || len(program.Sources) != 1 ||
+		!slices.Equal(job.Runtime.Language.Flags, []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w"}) {
+		return false
+	}
+	for _, file := range program.Files {
+		if file.Path == "go.mod" || file.Path == "go.work" {
+			return false
+		}
+	}
+	for _, needsGoCommand := range []string{"//go:", "+build", "BuildInfo"} {
+		if strings.Contains(program.Code, needsGoCommand) {
+			return false
+		}
+	}
+	head := scanGo([]byte(program.Code))
+	return head.name == "main" && head.whole && !slices.ContainsFunc(head.imports, func(path string) bool {
+		return path != "unsafe" && (l.Archives[path] == "" || !l.isStandard(path))
+	})
+}
+
+// link plans the two commands that the go command would run.
+func (l *goLibrary) link(job Job, dirs sandbox.Dirs) []sandbox.Command {
+	rt := job.Runtime
+	root, archive := rt.Backend.Path(l.entry.Dir), dirs.Tmp+"/main.a"
+	// The memory limit bounds a large program; a small one is done before it would collect.
+	env := append(slices.Clone(rt.Env), "GOGC=off", "GOMEMLIMIT=512MiB")
+	return []sandbox.Command{
+		{Env: env, Args: []string{
+			l.ToolDir + "/compile", "-o", archive, "-trimpath", dirs.Workspace + "=>.", "-p", "main", "-complete",
+			"-nolocalimports", "-importcfg", root + "/" + goImportFile, "-pack", "./" + job.Program.Main,
+		}},
+		{Env: env, Args: []string{
+			l.ToolDir + "/link", "-o", language.OutDir(dirs) + "/main", "-importcfg", root + "/" + goImportFile,
+			"-buildmode=exe", "-s", "-w", archive,
+		}},
+	}
+}
+
+func goCache(dirs sandbox.Dirs) string { return dirs.Tmp + "/gocache" }
+
+func goSettings(dirs sandbox.Dirs) []string {
+	return []string{"GOCACHE=" + goCache(dirs), "GOPROXY=off"}
+}
+
+// seedGoCache plans a private, writable build cache whose files are links into shared ones.
+func seedGoCache(rt *language.Runtime, shared []string, dirs sandbox.Dirs) (commands []sandbox.Command) {
+	for _, dir := range shared {
+		from := fmt.Sprintf("%s/%s/.", rt.Backend.Path(dir), goCacheFolder)
+		commands = append(commands, sandbox.Command{Args: []string{"cp", "-Rsf", from, goCache(dirs)}})
+	}
+	return commands
+}
+
+// goHead is what precedes a Go file's declarations.
+type goHead struct {
+	name    string
+	imports []string
+	// whole says that it was read to its end without a surprise.
+	whole bool
+}
+
+// scanGo reads a file's head as a flat run of tokens. It does not parse, so no
+// input can exhaust the stack, and a wrong guess costs only time.
+func scanGo(source []byte) (head goHead) {
+	const longestHead = 64 << 10
+	cut := len(source) > longestHead
+	source = source[:min(len(source), longestHead)]
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(source)), source, nil, 0)
+	for previous := token.ILLEGAL; ; {
+		_, kind, text := s.Scan()
+		switch kind {
+		case token.IDENT:
+			if previous == token.PACKAGE {
+				head.name = text
+			}
+		case token.STRING:
+			path, _ := strconv.Unquote(text)
+			head.imports = append(head.imports, path)
+		case token.PACKAGE, token.IMPORT, token.LPAREN, token.RPAREN, token.PERIOD, token.SEMICOLON:
+		case token.FUNC, token.TYPE, token.VAR, token.CONST, token.EOF:
+			head.whole = s.ErrorCount == 0 && (kind != token.EOF || !cut)
+			return head
+		default:
+			return head
+		}
+		previous = kind
+	}
+}

@@ -1,0 +1,266 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// What an entry of compiled Go packages holds. One of modules has only the first.
+const (
+	goCacheFolder = "cache"
+	goIndexFile   = "index.json"
+	goImportFile  = "importcfg"
+)
+
+// A goLibrary is the part of the standard library that programs have imported
+// so far: compiling all of it would keep the first call waiting for a minute.
+// It grows in numbered editions, each with hard links to the files of the last.
+type goLibrary struct {
+	ToolDir string
+	// Standard lists, in order, the packages that a program may import.
+	Standard []string
+	// Archives maps each compiled package to its file in the build cache, if it has one.
+	Archives map[string]string
+
+	entry   *cache.Entry
+	edition int
+}
+
+func commonGoImports() []string {
+	return strings.Fields(`bufio bytes cmp container/heap container/list context crypto/sha256 encoding/json errors
+		fmt io log maps math math/big math/bits math/rand net/http os regexp slices sort strconv strings sync time`)
+}
+
+func (l *goLibrary) release() {
+	if l != nil {
+		l.entry.Release()
+	}
+}
+
+func (l *goLibrary) isStandard(path string) bool {
+	_, found := slices.BinarySearch(l.Standard, path)
+	return found
+}
+
+// missing returns the standard packages among imports that are not compiled yet.
+func (l *goLibrary) missing(imports []string) []string {
+	return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(imports)), func(path string) bool {
+		_, compiled := l.Archives[path]
+		return compiled || !l.isStandard(path)
+	}))
+}
+
+// goStandard holds an edition that has the standard packages among imports.
+// With an error it returns the newest edition, or nil.
+func (b *Builder) goStandard(ctx context.Context, rt *language.Runtime, imports []string) (*goLibrary, error) {
+	// The import file names archives by their full paths.
+	series := "go-" + cache.Key(toolchainKey(rt), rt.Backend.Path(b.store.Path(cache.Tools, "")))[:32] + "-"
+	var library *goLibrary
+	editions := b.store.Keys(cache.Tools, series)
+	for _, key := range slices.Backward(editions) {
+		if entry, ok := b.store.Get(cache.Tools, key); ok {
+			library, _ = readGoLibrary(entry)
+			break
+		}
+	}
+	// Whoever comes first fills the next edition, with its own imports. Others then need one more.
+	for library == nil || len(library.missing(imports)) > 0 {
+		last, next := library, 1
+		if last != nil {
+			next = last.edition + 1
+		}
+		key := fmt.Sprintf("%s%04d", series, next)
+		entry, err := b.share(ctx, rt, key, func(ctx context.Context, dir string) error {
+			return b.extendGoLibrary(ctx, rt, last, imports, dir, rt.Backend.Path(b.store.Path(cache.Tools, key)))
+		})
+		if err != nil {
+			return last, err
+		}
+		if library, err = readGoLibrary(entry); err != nil {
+			_, _ = b.store.Remove(cache.Tools, key)
+			return last, err
+		}
+		last.release()
+		for _, older := range b.store.Keys(cache.Tools, series) {
+			if older < key {
+				_, _ = b.store.Remove(cache.Tools, older) // one in use goes with the next edition
+			}
+		}
+	}
+	return library, nil
+}
+
+// readGoLibrary takes over the hold on entry.
+func readGoLibrary(entry *cache.Entry) (*goLibrary, error) {
+	library := &goLibrary{entry: entry}
+	data, err := os.ReadFile(filepath.Join(entry.Dir, goIndexFile))
+	if err == nil {
+		_, err = fmt.Sscanf(entry.Dir[strings.LastIndexByte(entry.Dir, '-')+1:], "%d", &library.edition)
+	}
+	if err = errors.Join(err, json.Unmarshal(data, library)); err != nil {
+		entry.Release()
+		return nil, err
+	}
+	return library, nil
+}
+
+// extendGoLibrary writes the edition after last, which may be nil, into dir.
+// Of a caller's imports, only names that the go command itself listed reach the sandbox.
+func (b *Builder) extendGoLibrary(ctx context.Context, rt *language.Runtime, last *goLibrary, imports []string, dir, final string) error {
+	next := goLibrary{Archives: map[string]string{}}
+	var seeds []string
+	if last != nil {
+		next = goLibrary{ToolDir: last.ToolDir, Standard: last.Standard, Archives: maps.Clone(last.Archives)}
+		seeds = []string{last.entry.Dir}
+	}
+	w, err := b.openWorkshop(ctx, rt, seeds...)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	if last == nil {
+		if err := next.survey(ctx, w, rt); err != nil {
+			return err
+		}
+	}
+	wanted := next.missing(append([]string{"runtime"}, imports...))
+	call.Report(ctx, "Compiling Go's %s, once", strings.Join(wanted, ", "))
+	archives, err := w.compileGoPackages(ctx, rt, seeds, nil, wanted, dir)
+	if err != nil {
+		return err
+	}
+	for _, path := range wanted {
+		next.Archives[path] = ""
+	}
+	maps.Copy(next.Archives, archives)
+	if last != nil {
+		if err := linkTree(filepath.Join(last.entry.Dir, goCacheFolder), filepath.Join(dir, goCacheFolder)); err != nil {
+			return err
+		}
+	}
+
+	var config bytes.Buffer
+	for path, archive := range next.Archives {
+		if archive != "" {
+			fmt.Fprintf(&config, "packagefile %s=%s/%s/%s\n", path, final, goCacheFolder, archive)
+		}
+	}
+	index, err := json.Marshal(next)
+	return errors.Join(err,
+		os.WriteFile(filepath.Join(dir, goIndexFile), index, 0o644),
+		os.WriteFile(filepath.Join(dir, goImportFile), config.Bytes(), 0o644))
+}
+
+// survey asks the go command where its tools are and what it calls standard.
+func (l *goLibrary) survey(ctx context.Context, w *workshop, rt *language.Runtime) error {
+	toolDir, err := w.askGo(ctx, rt, nil, "env", "GOTOOLDIR")
+	if err != nil {
+		return err
+	}
+	standard, err := w.askGo(ctx, rt, nil, "list", "-e", "-find", "std")
+	l.ToolDir = strings.TrimSpace(toolDir)
+	l.Standard = slices.DeleteFunc(strings.Fields(standard), func(path string) bool {
+		return strings.Contains("/"+path+"/", "/internal/") || strings.HasPrefix(path, "vendor/")
+	})
+	slices.Sort(l.Standard)
+	return err
+}
+
+// goModules holds the job's third-party packages, compiled. It is nil if there
+// are none. Compiling Go runs none of a package's code, and the key covers it anyway.
+func (b *Builder) goModules(ctx context.Context, job Job, seeds []string) (*cache.Entry, error) {
+	env, rt := job.Packages, job.Runtime
+	if env == nil || len(env.Imports) == 0 {
+		return nil, nil
+	}
+	imports := slices.Sorted(slices.Values(env.Imports))
+	bare := Job{Runtime: rt, Program: &language.Program{}, Packages: env}
+	return b.share(ctx, rt, "gomod-"+cache.Key(append([]string{bare.key()}, imports...)...), func(ctx context.Context, dir string) error {
+		call.Report(ctx, "Compiling %s, once", strings.Join(imports, ", "))
+		w, err := b.openWorkshop(ctx, rt, append(slices.Clone(seeds), b.store.Path(cache.Packages, env.Key))...)
+		if err != nil {
+			return err
+		}
+		defer w.close()
+		if err := w.put(bare); err != nil {
+			return err
+		}
+		_, err = w.compileGoPackages(ctx, rt, seeds, env.Env, imports, dir)
+		return err
+	})
+}
+
+// compileGoPackages compiles packages and all that they import, and copies what
+// the seeds lacked into dir's build cache. It returns each package's file there.
+func (w *workshop) compileGoPackages(ctx context.Context, rt *language.Runtime, seeds, env, packages []string, dir string) (map[string]string, error) {
+	for _, command := range seedGoCache(rt, seeds, w.Dirs) {
+		if err := w.run(ctx, command); err != nil {
+			return nil, err
+		}
+	}
+	flags := rt.Command([]string{"{flags}"}, &language.Program{}, w.Dirs, nil).Args
+	listing, err := w.askGo(ctx, rt, env, slices.Concat([]string{"list"}, flags, []string{"-deps", "-export", "-f", "{{.ImportPath}} {{.Export}}", "--"}, packages)...)
+	if err != nil {
+		return nil, err
+	}
+	archives := map[string]string{}
+	for line := range strings.Lines(listing) {
+		path, archive, _ := strings.Cut(strings.TrimSpace(line), " ")
+		archives[path] = strings.TrimPrefix(archive, goCache(w.Dirs)+"/")
+	}
+
+	// The seeds' files are links here, which are not listed.
+	files, err := w.List(ctx, goCache(w.Dirs))
+	if err != nil {
+		return nil, err
+	}
+	into := filepath.Join(dir, goCacheFolder)
+	for _, file := range files {
+		if strings.Contains(file.Path, "/") {
+			if err := w.export(ctx, goCache(w.Dirs), file.Path, into); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return archives, os.MkdirAll(into, 0o755)
+}
+
+func (w *workshop) askGo(ctx context.Context, rt *language.Runtime, env []string, args ...string) (string, error) {
+	var answer diagnostics
+	err := w.run(ctx, sandbox.Command{
+		Args:   append([]string{rt.Tool()}, args...),
+		Env:    slices.Concat(rt.Env, env, goSettings(w.Dirs)),
+		Stdout: &answer,
+	})
+	return answer.String(), err
+}
+
+// linkTree gives each file of a published entry a second name, unless that name is taken.
+func linkTree(from, to string) error {
+	return fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.MkdirAll(filepath.Join(to, path), 0o755)
+		}
+		if err := os.Link(filepath.Join(from, path), filepath.Join(to, path)); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return nil
+	})
+}
