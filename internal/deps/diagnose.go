@@ -1,0 +1,66 @@
+package deps
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+const onlyIndexes = "git, URL and path dependencies are refused; use a version that depends on indexed packages alone"
+
+// diagnose words an installer's failure as one line.
+func (j *job) diagnose(output string, code int) error {
+	output = j.gateway.Redact(output)
+	// Installers wrap their lines.
+	flat := strings.Join(strings.Fields(output), " ")
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(flat, phrase) })
+	}
+	var cause string
+	switch refused := j.gateway.Refused(); {
+	case says("No space left on device", "no space left on device"):
+		// The store then makes room and tries again.
+		return fmt.Errorf("installing %s: %w", brief(j.specs), syscall.ENOSPC)
+	case len(refused) > 0 && j.kind == kindDeno, says("Requires import access"):
+		cause = "a module comes from a host that is not listed; the operator can add it with --import-host " + strings.Join(refused, " ")
+	case len(refused) > 0:
+		cause = "something would be fetched from " + brief(refused) + ", but " + onlyIndexes
+	case says("URL dependenc", noGit, "EALLOWGIT", "EALLOWREMOTE", "EUNSUPPORTEDPROTOCOL", "GOVCS disallows"):
+		cause = onlyIndexes
+	case j.gateway.Denial() != nil:
+		cause = j.gateway.Denial().Error()
+	case says("no usable wheels", "Wheels are required", "building from source is disabled", "no wheels with a matching", "has no wheels"):
+		cause = "a package has no wheel for this Python and system, and Sandpit runs no source builds; choose a package or version that has one"
+	case j.pinned != nil && says("unsatisfiable", "ERESOLVE"):
+		cause = "it conflicts with the versions that this session already has; start a new session"
+	default:
+		cause = headline(output, code)
+	}
+	return &Error{Message: fmt.Sprintf("cannot install %s: %s", brief(j.specs), cause), Output: output + "\n"}
+}
+
+// headline picks the part of an installer's output that gives the reason.
+func headline(output string, code int) string {
+	const longest = 300
+	reason := ""
+	for _, mark := range []string{"Because ", "npm error notarget ", "npm ERR! notarget ", "error: ", "npm error ", "npm ERR! ", "go: "} {
+		at := strings.Index(output, mark)
+		if mark == "go: " {
+			// Go reports its downloads in the same form, and first.
+			at = strings.LastIndex(output, mark)
+		}
+		if at >= 0 {
+			reason, _, _ = strings.Cut(strings.TrimPrefix(output[at+len(mark):], "code "), "\n\n")
+			break
+		}
+	}
+	reason = strings.Join(strings.Fields(strings.NewReplacer("npm error", "", "npm ERR!", "").Replace(reason)), " ")
+	reason, _, _ = strings.Cut(reason, " notarget ")
+	if reason == "" {
+		return fmt.Sprintf("the installer ended with code %d", code)
+	} else if len(reason) > longest {
+		return strings.ToValidUTF8(reason[:longest], "") + "..."
+	}
+	return reason
+}

@@ -1,0 +1,30 @@
+package deps
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrSpec matches the error for a package spec that is malformed or that policy forbids.
+var ErrSpec = errors.New("invalid package spec")
+
+type specError string
+
+func badSpec(format string, args ...any) error { return specError(fmt.Sprintf(format, args...)) }
+
+func (e specError) Error() string { return string(e) }
+func (e specError) Unwrap() error { return ErrSpec }
+
+// Error is an install that failed.
+type Error struct {
+	// Message is one line with the cause and, where known, the fix.
+	Message string
+	// Output is what the installer printed.
+	Output string
+}
+
+func failure(format string, args ...any) *Error {
+	return &Error{Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,202 @@
+package deps
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/registry"
+	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// noGit is the name that npm is given for git. No such program exists.
+const noGit = "sandpit-refuses-git"
+
+type npm struct{}
+
+// npmLock is what Sandpit reads of a package-lock.json.
+type npmLock struct {
+	// Packages is by folder. The project itself is "".
+	Packages map[string]struct {
+		Version, Resolved                          string
+		Link, InBundle, Optional, HasInstallScript bool
+		Dependencies                               map[string]string
+		OptionalDependencies                       map[string]string
+	}
+}
+
+func (j *job) npmStep(b bench, do func(w *workshop, npm string) error) error {
+	tool := j.Tools["npm"]
+	if tool == "" {
+		return failure("cannot install %s: this Node has no npm beside it; install npm", brief(j.specs))
+	}
+	b.online = true
+	for _, setting := range []string{
+		"registry=" + registry.NPMAddress, "replace_registry_host=npmjs", "omit_lockfile_registry_resolved=false", "lockfile_version=3",
+		"ignore_scripts=true", "git=" + noGit, "allow_git=none", "fetch_retries=1", "fetch_retry_mintimeout=500",
+		"audit=false", "fund=false", "update_notifier=false", "logs_max=0", "loglevel=error", "noproxy=",
+	} {
+		b.env = append(b.env, "npm_config_"+setting)
+	}
+	return j.step(b, func(w *workshop) error { return do(w, tool) })
+}
+
+func packageFile(dependencies map[string]string) []byte {
+	return encode(map[string]any{"name": "sandpit-environment", "private": true, "dependencies": dependencies})
+}
+
+// lock gives a package-lock.json, for which npm reads metadata alone.
+func (npm) lock(j *job, specs []spec) (string, error) {
+	wanted := map[string]string{}
+	for _, s := range specs {
+		version, err := j.pinnedVersion(s)
+		if err != nil {
+			return "", err
+		}
+		if version != "" || wanted[s.Name] == "" {
+			wanted[s.Name] = version
+		}
+	}
+	b := bench{files: []sandbox.File{{Path: "package.json", Data: packageFile(wanted)}}}
+	if j.pinned != nil && j.pinned.entry != nil {
+		// npm keeps the versions in an existing lock where it can.
+		earlier, _ := readFiles(j.pinned.entry.Dir, "package-lock.json")
+		b.files = append(b.files, earlier...)
+	}
+	var data bytes.Buffer
+	err := j.npmStep(b, func(w *workshop, npm string) error {
+		if _, err := w.run("", npm, "install", "--package-lock-only"); err != nil {
+			return err
+		}
+		return w.Fetch(w.ctx, w.Dirs.Workspace, "package-lock.json", maxPrinted, &data)
+	})
+	if err != nil {
+		return "", err
+	}
+	return exactLock(data.Bytes())
+}
+
+// pinnedVersion gives the version to ask for: a session's own, where it has the package.
+func (j *job) pinnedVersion(s spec) (string, error) {
+	if j.pinned == nil || j.pinned.Packages[s.id()] == "" {
+		return s.Version, nil
+	}
+	have := j.pinned.Packages[s.id()]
+	if !slices.ContainsFunc(j.pinned.Specs, s.same) && s.Version != have && !satisfies(s.Kind, have, s.Version) {
+		return "", failure("cannot install %s: this session already has %s@%s; start a new session", s, s.Name, have)
+	}
+	return have, nil
+}
+
+// exactLock refuses what is not from the registry, and puts versions in place of
+// the project's own ranges, so that all orders with one result share an environment.
+func exactLock(data []byte) (string, error) {
+	var lock npmLock
+	var whole struct {
+		LockfileVersion int                       `json:"lockfileVersion"`
+		Packages        map[string]map[string]any `json:"packages"`
+	}
+	if json.Unmarshal(data, &lock) != nil || json.Unmarshal(data, &whole) != nil || whole.Packages[""] == nil {
+		return "", failure("npm wrote no usable lock file; npm 7 or later is needed")
+	}
+	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
+		if p := lock.Packages[folder]; folder != "" && !p.InBundle && (p.Link || !strings.HasPrefix(p.Resolved, registry.NPMAddress)) {
+			return "", failure("cannot install %s: %s", packageIn(folder), onlyIndexes)
+		}
+	}
+	exact := map[string]string{}
+	for name := range lock.Packages[""].Dependencies {
+		exact[name] = lock.Packages["node_modules/"+name].Version
+	}
+	whole.Packages[""]["dependencies"] = exact
+	return string(encode(whole)), nil
+}
+
+func packageIn(folder string) string {
+	parts := strings.Split(folder, "node_modules/")
+	return parts[len(parts)-1]
+}
+
+func (npm) install(j *job, text, dir string) (contents, error) {
+	c := contents{Packages: map[string]string{}}
+	var lock npmLock
+	if err := json.Unmarshal([]byte(text), &lock); err != nil {
+		return c, err
+	}
+	call.Report(j.ctx, "Installing %s", brief(j.specs))
+	b := bench{target: dir}
+	if err := errors.Join(save(dir, "package.json", packageFile(lock.Packages[""].Dependencies)), save(dir, "package-lock.json", []byte(text)),
+		os.Chmod(filepath.Join(dir, "package.json"), 0o644), os.Chmod(filepath.Join(dir, "package-lock.json"), 0o644)); err != nil {
+		return c, err
+	}
+	err := j.npmStep(b, func(w *workshop, npm string) error {
+		_, err := w.run(j.Backend.Path(dir), npm, "ci")
+		return err
+	})
+	if err != nil {
+		return c, err
+	}
+	// npm passes over an optional package that it fails to get.
+	if j.ctx.Err() != nil {
+		return c, j.ctx.Err()
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return c, err
+	}
+	defer root.Close()
+	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
+		p, name := lock.Packages[folder], packageIn(folder)
+		if _, err := root.Lstat(folder); err != nil {
+			continue
+		}
+		if folder == "node_modules/"+name {
+			c.Packages[name] = p.Version
+		}
+		if needsBuild(root, folder) && len(p.OptionalDependencies) == 0 && !p.Optional {
+			return c, errNeedsBuild(name)
+		} else if p.HasInstallScript {
+			c.Notes = append(c.Notes, scriptNote(name))
+		}
+	}
+	return c, nil
+}
+
+// needsBuild says whether a package is a native addon that ships no binary.
+// Most other install scripts only check something or print a message.
+func needsBuild(root *os.Root, folder string) bool {
+	if _, err := root.Lstat(folder + "/binding.gyp"); err != nil {
+		return false
+	}
+	for file := range safefs.Walk(root, folder, func(dir string, _ fs.FileInfo) bool { return path.Base(dir) != "node_modules" }) {
+		if ext := path.Ext(file); ext == ".node" || ext == ".wasm" {
+			return false
+		}
+	}
+	return true
+}
+
+func errNeedsBuild(name string) error {
+	return failure("cannot install %s: it needs an install script to build or download native code, and Sandpit runs none; choose a package that is plain JavaScript or ships its binaries", name)
+}
+
+func scriptNote(name string) string {
+	return fmt.Sprintf("%s has an install script, which Sandpit does not run", name)
+}
+
+func (npm) expose(e *Environment, rt *language.Runtime, p *part) error {
+	e.Env = append(e.Env, "NODE_PATH="+p.inside(rt, "node_modules"))
+	e.Bin = append(e.Bin, p.inside(rt, "node_modules", ".bin"))
+	return nil
+}

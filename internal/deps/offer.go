@@ -1,0 +1,65 @@
+package deps
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/cache"
+)
+
+// offer finds a cached environment that has all that an order wants, and more.
+//
+// A package can change how every other in its environment behaves, so callers
+// must not be handed each other's choices. Only what the operator warmed is on
+// offer, unless callers can install nothing.
+func (m *Manager) offer(o order) *part {
+	areas := []cache.Area{cache.Tools}
+	if m.options.NoInstall {
+		areas = append(areas, cache.Packages)
+	}
+	for _, area := range areas {
+		entries, _ := os.ReadDir(m.store.Dir(area))
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), o.prefix()) {
+				continue
+			}
+			r, ok := m.resolution(area, entry.Name())
+			p := &part{resolution: r}
+			if !ok || r.Environment == "" || readJSON(m.store.Path(cache.Packages, r.Environment), contentsFile, &p.contents) != nil || !p.covers(o.specs) {
+				continue
+			}
+			if p = m.hold(o.target, r); p != nil {
+				return p
+			}
+		}
+	}
+	return nil
+}
+
+// covers says whether the part surely meets all of specs.
+func (p *part) covers(specs []spec) bool {
+	return !slices.ContainsFunc(specs, func(s spec) bool { return !p.meets(s) })
+}
+
+func (p *part) meets(s spec) bool {
+	if slices.ContainsFunc(p.Specs, s.same) {
+		return true
+	}
+	if slices.Contains(p.Skipped, s.id()) {
+		return s.Origin != declared
+	}
+	version, ok := p.Packages[s.id()]
+	switch s.Kind {
+	case kindGo:
+		// A module that was named is installed whole.
+		return slices.ContainsFunc(p.Specs, func(have spec) bool {
+			return have.Origin == declared && s.Origin != declared && strings.HasPrefix(s.Name, have.Name+"/")
+		}) || ok && slices.ContainsFunc(p.Specs, func(have spec) bool { return have.Name == s.Name }) && (s.Version == "" || s.Version == version)
+	case kindJSR:
+		ok = ok && slices.ContainsFunc(p.Specs, func(have spec) bool { return have.id() == s.id() && have.Origin == declared })
+	case kindCargo:
+		ok = ok && p.Libraries[libraryName(s.Name)] != ""
+	}
+	return ok && len(s.Extras) == 0 && satisfies(s.Kind, version, s.Version)
+}

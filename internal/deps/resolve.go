@@ -1,0 +1,227 @@
+package deps
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/registry"
+	"github.com/sandpit/sandpit/internal/safefs"
+)
+
+const (
+	// layout is in every key. It changes when what is stored under one does.
+	layout         = "1"
+	resolutionFile = "resolution.json"
+	lockFile       = "lock"
+	// absenceLasts is how long an index is believed that it lacks a package.
+	absenceLasts = 24 * time.Hour
+)
+
+// An order is one call's wishes for one target.
+type order struct {
+	target
+	specs []spec
+	// pinned is what a session already has.
+	pinned *part
+	// offered makes the result serve later orders for any of its packages.
+	offered bool
+}
+
+// A resolution is the cached answer to an order.
+type resolution struct {
+	// Environment is the key of the installed folder. It is empty when no spec was left.
+	Environment string
+	Specs       []spec
+	// Skipped are the imports that the indexes lacked. Indexes says which were asked, and Time when.
+	Skipped []string `json:",omitempty"`
+	Indexes string   `json:",omitempty"`
+	Time    time.Time
+	// Dropped says why optional needs were left out.
+	Dropped []string `json:",omitempty"`
+}
+
+// place gives where the order's resolution is kept. Offers lie apart, where they are quickly listed.
+func (o order) place(more ...string) (cache.Area, string) {
+	parts := append([]string{layout}, more...)
+	for _, s := range o.specs {
+		parts = append(parts, s.Kind, s.String())
+	}
+	if o.pinned != nil {
+		parts = append(parts, o.pinned.Environment)
+	}
+	area := cache.Packages
+	if o.offered {
+		area = cache.Tools
+	}
+	return area, o.prefix() + cache.Key(parts...)[:40]
+}
+
+func (t target) prefix() string { return "set" + layout + "-" + t.id + "-" }
+
+func indexes() string { return cache.Key(registry.Sources()...) }
+
+// obtain answers an order from the cache where it can. Its part is nil when nothing is needed after all.
+func (m *Manager) obtain(ctx context.Context, o order) (*part, error) {
+	if o.pinned != nil {
+		if o.pinned.covers(o.specs) {
+			if p := m.hold(o.target, o.pinned.resolution); p != nil {
+				return p, nil
+			}
+		}
+		o.specs = canonical(slices.Concat(o.specs, o.pinned.Specs))
+	}
+	area, key := o.place()
+	p := m.cached(o.target, area, key)
+	if p == nil && o.pinned == nil && !o.offered {
+		p = m.offer(o)
+	}
+	var err error
+	switch {
+	case p == nil && m.options.NoInstall:
+		return m.withoutInstall(ctx, o)
+	case p == nil:
+		if p, err = m.fill(ctx, o, area, key); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.Skipped) == 0 {
+		return p, nil
+	}
+	return m.reconsider(ctx, o, p)
+}
+
+// reconsider asks about skipped packages again when they are now declared, when
+// the indexes have changed, and once a day.
+func (m *Manager) reconsider(ctx context.Context, o order, old *part) (*part, error) {
+	enough, asked := old.covers(o.specs), indexes()
+	if enough && (m.options.NoInstall || old.Indexes == asked && time.Since(old.Time) < absenceLasts) {
+		return old, nil
+	}
+	area, key := o.place(asked, string(encode(o.specs)), time.Now().UTC().Truncate(absenceLasts).String())
+	p, err := m.fill(ctx, o, area, key)
+	if enough && errors.As(err, new(*Error)) {
+		return old, nil
+	}
+	old.entry.Release()
+	return p, err
+}
+
+func (m *Manager) withoutInstall(ctx context.Context, o order) (*part, error) {
+	needed := slices.DeleteFunc(slices.Clone(o.specs), func(s spec) bool { return s.Origin == guessed })
+	switch len(needed) {
+	case len(o.specs):
+		return nil, notCached(o)
+	case 0:
+		return nil, nil
+	}
+	o.specs = needed
+	return m.obtain(ctx, o)
+}
+
+func notCached(o order) error {
+	return failure("the cache has no environment with %s, and --no-install forbids making one; the operator can add packages with: sandpit warm %s --dep PACKAGE",
+		brief(o.specs), o.Language.ID)
+}
+
+// cached holds the environment that a stored resolution names, if both are there.
+func (m *Manager) cached(t target, area cache.Area, key string) *part {
+	r, ok := m.resolution(area, key)
+	if !ok {
+		return nil
+	}
+	return m.hold(t, r)
+}
+
+func (m *Manager) resolution(area cache.Area, key string) (r resolution, ok bool) {
+	entry, ok := m.store.Get(area, key)
+	defer entry.Release()
+	return r, ok && readJSON(entry.Dir, resolutionFile, &r) == nil
+}
+
+func (m *Manager) hold(t target, r resolution) *part {
+	p := &part{target: t.id, resolution: r}
+	if r.Environment == "" {
+		return p
+	}
+	var ok bool
+	if p.entry, ok = m.store.Get(cache.Packages, r.Environment); !ok || readJSON(p.entry.Dir, contentsFile, &p.contents) != nil {
+		p.entry.Release()
+		return nil
+	}
+	return p
+}
+
+// fill resolves an order and installs the result, each unless some process has.
+func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string) (*part, error) {
+	installed := false
+	entry, made, err := m.store.Fill(ctx, area, o.Language.ID, key, func(ctx context.Context, dir string) error {
+		return m.work(ctx, o, func(j *job) error {
+			r, lock, err := j.resolve()
+			if err == nil && r.Environment != "" {
+				// Inside this fill, so that it too outlives the caller and only what installs is remembered.
+				var environment *cache.Entry
+				environment, installed, err = m.install(j.ctx, o, r.Environment, lock, j)
+				environment.Release()
+			}
+			if err != nil {
+				return err
+			}
+			return errors.Join(save(dir, resolutionFile, encode(r)), save(dir, lockFile, []byte(lock)))
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer entry.Release()
+	var r resolution
+	if err := readJSON(entry.Dir, resolutionFile, &r); err != nil {
+		return nil, err
+	}
+	p := m.hold(o.target, r)
+	if made = made && installed; p == nil {
+		// The environment was evicted or damaged. Its lock makes the same one again.
+		lock, err := os.ReadFile(filepath.Join(entry.Dir, lockFile))
+		if err != nil {
+			return nil, err
+		}
+		var environment *cache.Entry
+		if environment, made, err = m.install(ctx, o, r.Environment, string(lock), nil); err != nil {
+			return nil, err
+		}
+		defer environment.Release()
+		if p = m.hold(o.target, r); p == nil {
+			return nil, failure("the cache was deleted during the install; try again")
+		}
+	}
+	p.made = made
+	return p, nil
+}
+
+// install makes the environment that a lock describes, as part of j if there is one.
+func (m *Manager) install(ctx context.Context, o order, key, lock string, j *job) (*cache.Entry, bool, error) {
+	return m.store.Fill(ctx, cache.Packages, o.Language.ID, key, func(ctx context.Context, dir string) error {
+		fill := func(j *job) error {
+			contents, err := o.ecosystem.install(j, lock, dir)
+			if err != nil {
+				return j.explain(err)
+			}
+			return save(dir, contentsFile, encode(contents))
+		}
+		if j != nil {
+			return fill(j.within(ctx))
+		}
+		return m.work(ctx, o, fill)
+	})
+}
+
+// save writes into a folder that a sandbox has written too.
+func save(dir, name string, data []byte) error {
+	_, err := safefs.Save(dir, name, bytes.NewReader(data), int64(len(data)), false)
+	return err
+}

@@ -1,0 +1,210 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/html"
+)
+
+const simpleJSON = "application/vnd.pypi.simple.v1+json"
+
+// A File is one of a Python project's files, with the fields of PEP 691.
+type File struct {
+	Name           string            `json:"filename"`
+	URL            string            `json:"url"`
+	Hashes         map[string]string `json:"hashes"`
+	RequiresPython any               `json:"requires-python,omitempty"`
+	Yanked         any               `json:"yanked,omitempty"`
+	Metadata       any               `json:"core-metadata,omitempty"`
+
+	source *url.URL
+}
+
+// PyPI serves the Simple API, in JSON, from the user's Python indexes.
+type PyPI struct {
+	*client
+	projects memo[[]File]
+	flat     memo[[]File]
+}
+
+// Files lists a project, given its normalised name: what the first index that
+// knows it has, and what the find-links have. None at all is ErrNotFound.
+func (p *PyPI) Files(ctx context.Context, project string) ([]File, error) {
+	return p.projects.get(project, func() ([]File, error) {
+		files, err := p.linked(ctx, project)
+		if err != nil {
+			return nil, err
+		}
+		for i, source := range p.sources {
+			listed, err := p.list(ctx, source.JoinPath(project+"/"))
+			// An extra index on object storage, such as PyTorch's, answers 403 for what it lacks.
+			var fault *Fault
+			if errors.Is(err, ErrNotFound) || errors.As(err, &fault) && fault.Status == http.StatusForbidden &&
+				i < len(p.sources)-1 && p.authorization(source) == "" {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			files = append(files, listed...)
+			break
+		}
+		if len(files) == 0 {
+			return nil, ErrNotFound
+		}
+		for i := range files {
+			files[i].URL = "/files/" + project + "/" + url.PathEscape(files[i].Name)
+		}
+		return files, nil
+	})
+}
+
+// linked gives the project's wheels among the find-links.
+func (p *PyPI) linked(ctx context.Context, project string) (files []File, err error) {
+	for _, link := range p.links {
+		all, err := p.flat.get(link.String(), func() ([]File, error) {
+			entries, err := os.ReadDir(localPath(link))
+			if link.Scheme != "file" || err != nil {
+				return p.list(ctx, link)
+			}
+			var all []File
+			for _, entry := range entries {
+				all = append(all, File{Name: entry.Name(), Hashes: map[string]string{}, source: fileURL(filepath.Join(localPath(link), entry.Name()))})
+			}
+			return all, nil
+		})
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+		for _, file := range all {
+			name, _, _ := strings.Cut(strings.ToLower(file.Name), "-")
+			if strings.HasSuffix(file.Name, ".whl") && strings.NewReplacer("_", "-", ".", "-").Replace(name) == project {
+				if file.source.Scheme == "file" {
+					file.Hashes = map[string]string{"sha256": digestOf(localPath(file.source))}
+				}
+				files = append(files, file)
+			}
+		}
+	}
+	return files, nil
+}
+
+func (p *PyPI) list(ctx context.Context, u *url.URL) ([]File, error) {
+	page, err := p.read(ctx, u, simpleJSON+", text/html;q=0.1")
+	if err != nil {
+		return nil, err
+	}
+	var listing struct{ Files []File }
+	if !page.json {
+		listing.Files = parseAnchors(page.body)
+	} else if json.Unmarshal(page.body, &listing) != nil || listing.Files == nil {
+		return nil, page.malformed()
+	}
+	var files []File
+	for _, file := range listing.Files {
+		if source, ok := page.link(file.URL); ok && strings.Contains(file.Name, "-") {
+			file.source = source
+			if file.Hashes == nil {
+				file.Hashes = map[string]string{}
+			}
+			files = append(files, file)
+		}
+	}
+	// A proxy's sign-in page must not pass for a project that has no files.
+	if len(files) == 0 && !page.json && !bytes.Contains(page.body, []byte("Links for")) && !slices.Contains(p.links, u) {
+		return nil, page.malformed()
+	}
+	return files, nil
+}
+
+// parseAnchors reads the HTML form of the API (PEP 503).
+func parseAnchors(body []byte) (files []File) {
+	for tokens := html.NewTokenizer(bytes.NewReader(body)); tokens.Next() != html.ErrorToken; {
+		token := tokens.Token()
+		if token.Type != html.StartTagToken || token.Data != "a" {
+			continue
+		}
+		file := File{Hashes: map[string]string{}}
+		for _, attribute := range token.Attr {
+			switch attribute.Key {
+			case "href":
+				if u, err := url.Parse(attribute.Val); err == nil {
+					if algorithm, digest, ok := strings.Cut(u.Fragment, "="); ok {
+						file.Hashes[algorithm] = digest
+					}
+					u.Fragment = ""
+					file.Name, file.URL = path.Base(u.Path), u.String()
+				}
+			case "data-requires-python":
+				file.RequiresPython = attribute.Val
+			case "data-yanked":
+				file.Yanked = true
+			case "data-core-metadata", "data-dist-info-metadata":
+				file.Metadata = attribute.Val != "false"
+			}
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+// Has says whether the project exists.
+func (p *PyPI) Has(ctx context.Context, project string) (bool, error) {
+	_, err := p.Files(ctx, project)
+	return exists(err)
+}
+
+// Download gives a file's content, once it matches the SHA-256 that the index lists.
+func (p *PyPI) Download(ctx context.Context, file File) ([]byte, error) {
+	return p.download(ctx, file.source, "sha256", file.Hashes["sha256"])
+}
+
+func (p *PyPI) serve(w http.ResponseWriter, r *http.Request) error {
+	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
+	if len(parts) < 2 {
+		return ErrNotFound
+	}
+	files, err := p.Files(r.Context(), parts[1])
+	if err != nil {
+		return err
+	}
+	if len(parts) == 2 {
+		w.Header().Set("Content-Type", simpleJSON)
+		return reply(w, map[string]any{"meta": map[string]string{"api-version": "1.0"}, "name": parts[1], "files": files})
+	}
+	name, metadata := strings.CutSuffix(parts[2], ".metadata")
+	at := slices.IndexFunc(files, func(f File) bool { return f.Name == name })
+	if at < 0 {
+		return ErrNotFound
+	}
+	source := *files[at].source
+	if metadata {
+		source.Path += ".metadata"
+		if source.RawPath != "" {
+			source.RawPath += ".metadata"
+		}
+	}
+	return p.relay(w, r, &source)
+}
+
+// A memo asks the index each question once, unless the answer was a fault.
+type memo[T any] struct{ answers sync.Map }
+
+func (m *memo[T]) get(key string, ask func() (T, error)) (T, error) {
+	answer, _ := m.answers.LoadOrStore(key, sync.OnceValues(ask))
+	value, err := answer.(func() (T, error))()
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		m.answers.Delete(key)
+	}
+	return value, err
+}

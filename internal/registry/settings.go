@@ -1,0 +1,216 @@
+package registry
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/sandpit/sandpit/internal/text"
+)
+
+// settings are what the user has told one ecosystem's own tools. They come from
+// variables and from user-wide and system-wide files, never from the current folder.
+type settings struct {
+	// sources are asked in order until one has the package. They hold no credentials.
+	sources []*url.URL
+	// scopes are npm's registries for single scopes.
+	scopes map[string]*url.URL
+	// links are pip's find-links: folders and pages of files.
+	links []*url.URL
+
+	credentials       []credential
+	proxy, noProxy    string
+	caFiles           []string
+	caText            string
+	certFile, keyFile string
+	// unverified are the hosts whose certificates the user has chosen not to check.
+	unverified []string
+}
+
+// A credential is the Authorization header for the URLs of one host under one path.
+type credential struct{ host, path, header string }
+
+func basic(user, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+}
+
+// authorization prefers the credential with the longest matching path, then the
+// first for the host, as files often lie beside an index and not under it.
+func (s *settings) authorization(u *url.URL) string {
+	if u.Scheme != "https" && !s.plain(u.Host) {
+		return ""
+	}
+	header, best := "", -1
+	for _, c := range s.credentials {
+		if c.host != u.Host {
+			continue
+		}
+		score := 0
+		if strings.HasPrefix(u.Path+"/", strings.TrimSuffix(c.path, "/")+"/") {
+			score = 1 + len(c.path)
+		}
+		if score > best {
+			header, best = c.header, score
+		}
+	}
+	return header
+}
+
+// plain says whether the user chose to reach a host without TLS.
+func (s *settings) plain(host string) bool {
+	return slices.ContainsFunc(s.indexes(), func(u *url.URL) bool { return u.Scheme == "http" && u.Host == host })
+}
+
+func (s *settings) indexes() []*url.URL {
+	all := slices.Concat(s.sources, s.links)
+	for _, u := range s.scopes {
+		all = append(all, u)
+	}
+	return all
+}
+
+// locate reads an index's address, and moves any credentials in it to s.
+func (s *settings) locate(address string) (*url.URL, error) {
+	if rest, ok := strings.CutPrefix(address, "~/"); ok {
+		address = inHome(rest)
+	}
+	if filepath.IsAbs(address) {
+		return fileURL(address), nil
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "file" && (u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+		// The address is not quoted, as it may hold a password.
+		return nil, errors.New("an index in the package settings is neither an http(s) URL nor an absolute path")
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		s.credentials = append(s.credentials, credential{u.Host, u.Path, basic(u.User.Username(), password)})
+		u.User = nil
+	}
+	return u, nil
+}
+
+func (s *settings) addSources(addresses ...string) error {
+	for _, address := range addresses {
+		u, err := s.locate(address)
+		if err != nil {
+			return err
+		}
+		s.sources = append(s.sources, u)
+	}
+	return nil
+}
+
+func (s *settings) addCAFile(file string) {
+	if file != "" {
+		s.caFiles = append(s.caFiles, file)
+	}
+}
+
+// addNetrc adds the .netrc logins of the configured hosts, and of no others.
+func (s *settings) addNetrc() error {
+	name := ".netrc"
+	if runtime.GOOS == "windows" {
+		name = "_netrc"
+	}
+	content, err := readText(cmp.Or(os.Getenv("NETRC"), inHome(name)))
+	logins := map[string]map[string]string{}
+	login := map[string]string{}
+	for words := strings.Fields(content); len(words) > 1; words = words[1:] {
+		switch words[0] {
+		case "default":
+			login = map[string]string{}
+		case "machine":
+			login = map[string]string{}
+			logins[words[1]] = login
+		case "login", "password":
+			login[words[0]] = strings.Trim(words[1], `"`)
+			words = words[1:]
+		}
+	}
+	for _, u := range s.indexes() {
+		if login := logins[u.Hostname()]; login != nil {
+			s.credentials = append(s.credentials, credential{u.Host, "", basic(login["login"], login["password"])})
+		}
+	}
+	return err
+}
+
+func fileURL(path string) *url.URL {
+	return &url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+}
+
+func localPath(u *url.URL) string {
+	if runtime.GOOS == "windows" {
+		return filepath.FromSlash(strings.TrimPrefix(u.Path, "/"))
+	}
+	return u.Path
+}
+
+// getenv gives the first of the variables that is set.
+func getenv(names ...string) string {
+	for _, name := range names {
+		if value := os.Getenv(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// under joins a path, or gives none when the folder is unknown.
+func under(dir string, parts ...string) string {
+	if !filepath.IsAbs(dir) {
+		return ""
+	}
+	return filepath.Join(dir, filepath.Join(parts...))
+}
+
+func inHome(parts ...string) string {
+	home, _ := os.UserHomeDir()
+	return under(home, parts...)
+}
+
+// readText reads a settings file. One that is absent is empty.
+func readText(file string) (string, error) {
+	data, err := os.ReadFile(file)
+	if file == "" || errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	content, err := text.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file, err)
+	}
+	return content, nil
+}
+
+func readTOML(file string, into any) error {
+	content, err := readText(file)
+	if err != nil {
+		return err
+	}
+	_, err = toml.Decode(content, into)
+	// The parser's message may quote a secret.
+	var syntax toml.ParseError
+	if errors.As(err, &syntax) {
+		return fmt.Errorf("%s is not valid TOML at line %d", file, syntax.Position.Line)
+	} else if err != nil {
+		return fmt.Errorf("%s has a setting of the wrong type", file)
+	}
+	return nil
+}
+
+func isTrue(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
+}
