@@ -45,18 +45,33 @@ def infer(program: Program, installed: list[str]) -> list[str]:
             roots += map(os.path.dirname, sources + mounts)
             roots += _folders_named(tree)
     found: set[str] = set()
-    for path, source, tree in files:
+    seen = {program.path, *sources}
+    while files:
+        path, source, tree = files.pop()
         folder = os.path.dirname(path)
         # A file outside a package can be run as a script, and then sees its siblings.
         near = roots if os.path.exists(folder + "/__init__.py") else [folder, *roots]
-        names = set(_imported(tree.body, dynamic=b"import_" in source))
-        tops = {name.partition(".")[0] for name in names} - standard.NAMES - {"__main__"}
-        tops = {top for top in tops if not any(_holds(root, top) for root in near)}
-        # A program may write a module and then import it.
-        quoted = source.replace(b"'", b'"')
-        tops = {top for top in tops if f'"{top}.py"'.encode() not in quoted}
-        found.update(name for name in names if name.partition(".")[0] in tops)
+        for name in set(_imported(tree.body, dynamic=b"import_" in source)):
+            top = name.partition(".")[0]
+            if top in standard.NAMES or top == "__main__":
+                continue
+            root = next((root for root in near if _holds(root, top)), None)
+            if root is not None:
+                # A module in a mount, or one that an earlier cell wrote, has needs too.
+                unseen = [file for file in _files_of(root, name) if file not in seen]
+                seen.update(unseen)
+                files += _parse(unseen)
+            elif not any(f"{q}{top}.py{q}".encode() in source for q in "'\""):
+                # Otherwise the program probably writes that module itself.
+                found.add(name)
     return sorted(found)
+
+
+def _files_of(root: str, name: str) -> "Iterator[str]":
+    """Yield the files that importing name may run."""
+    for part in name.split("."):
+        root = os.path.join(root, part)
+        yield from (root + ".py", root + "/__init__.py")
 
 
 def _under(path: object, folders: list[str]) -> bool:
