@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,10 +22,10 @@ import (
 // languageKey holds rows in the language table's own format.
 const languageKey = "language"
 
-// DefaultFile returns where the file is when nothing names it, or "" for a
+// defaultFile returns where the file is when nothing names it, or "" for a
 // user with no config folder. A relative $HOME gives none, because a cloned
 // repository must not be able to set policy.
-func DefaultFile() string {
+func defaultFile() string {
 	dir, err := os.UserConfigDir()
 	if err != nil || !filepath.IsAbs(dir) {
 		return ""
@@ -32,19 +33,23 @@ func DefaultFile() string {
 	return filepath.Join(dir, "sandpit", "config.toml")
 }
 
-// applyFile applies the file, if there is one, and returns its path.
-func (f *Flags) applyFile(p *policy) (path string, err error) {
-	named := f.file
-	if named == "" {
-		named = os.Getenv("SANDPIT_CONFIG")
+// File returns the path of the file, and whether the operator named it.
+func (f *Flags) File() (path string, named bool, err error) {
+	if path = cmp.Or(f.file, os.Getenv("SANDPIT_CONFIG")); path == "" {
+		return defaultFile(), false, nil
 	}
-	if path = DefaultFile(); named != "" {
-		if path, err = parsePath(named, ""); err != nil {
-			return "", err
-		}
+	path, err = parsePath(path, "")
+	return path, true, err
+}
+
+// applyFile applies the file, if there is one, and returns its path.
+func (f *Flags) applyFile(p *policy) (string, error) {
+	path, named, err := f.File()
+	if err != nil {
+		return "", err
 	}
 	data, err := os.ReadFile(path)
-	if named == "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
+	if !named && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
 		return "", nil
 	}
 	if err != nil {
@@ -88,8 +93,9 @@ func decodeFile(p *policy, data []byte, dir string) error {
 		if i < 0 {
 			return unknownKey(key, table)
 		}
-		values, err := flatten(document[key], table[i].shape != single)
-		if err == nil {
+		values, err := flatten(document[key], &table[i])
+		// An empty string leaves a single value unset, as an empty variable does.
+		if err == nil && (values != nil || table[i].shape != single) {
 			err = table[i].apply(p, values, dir)
 		}
 		if err != nil {
@@ -99,46 +105,43 @@ func decodeFile(p *policy, data []byte, dir string) error {
 	return nil
 }
 
-// flatten turns a TOML value into what the same flags would carry. A table
-// becomes KEY=VALUE items.
-func flatten(value any, several bool) ([]string, error) {
-	switch value := value.(type) {
-	case string:
-		return []string{value}, nil
-	case float64:
-		return []string{strconv.FormatFloat(value, 'f', -1, 64)}, nil
-	case int64, bool:
-		return []string{fmt.Sprint(value)}, nil
-	case []any:
-		if several {
-			return flattenEach(value, func(int) string { return "" })
-		}
-	case map[string]any:
-		if several {
-			keys := slices.Sorted(maps.Keys(value))
-			items := make([]any, len(keys))
-			for i, key := range keys {
-				items[i] = value[key]
+// flatten turns a TOML value into what the setting's flags would carry.
+func flatten(value any, s *setting) (values []string, err error) {
+	items, isList := value.([]any)
+	if table, ok := value.(map[string]any); ok && s.keyed {
+		for _, key := range slices.Sorted(maps.Keys(table)) {
+			text, ok := scalar(table[key])
+			if !ok {
+				return nil, fmt.Errorf("%s must be a string", key)
 			}
-			return flattenEach(items, func(i int) string { return keys[i] + "=" })
+			values = append(values, key+"="+text)
 		}
+		return values, nil
 	}
-	if several {
-		return nil, errors.New("expected a list of strings")
+	if !isList || s.shape == single {
+		items = []any{value}
 	}
-	return nil, errors.New("expected one string, number or boolean")
-}
-
-func flattenEach(items []any, prefix func(int) string) ([]string, error) {
-	values := make([]string, len(items))
-	for i, item := range items {
-		value, err := flatten(item, false)
-		if err != nil {
-			return nil, err
+	for _, item := range items {
+		text, ok := scalar(item)
+		switch {
+		case !ok && s.shape == single:
+			return nil, errors.New("expected one string, number or boolean")
+		case !ok:
+			return nil, errors.New("expected a list of strings")
 		}
-		values[i] = prefix(i) + value[0]
+		values = append(values, splitCommas(text, s.shape == words)...)
 	}
 	return values, nil
+}
+
+func scalar(value any) (text string, ok bool) {
+	switch value := value.(type) {
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64), true
+	case string, int64, bool:
+		return fmt.Sprint(value), true
+	}
+	return "", false
 }
 
 func unknownKey(key string, table []setting) error {

@@ -13,9 +13,11 @@ import (
 type setting struct {
 	name string
 	// value is what help calls the argument. A setting without one is a switch.
-	value   string
-	usage   string
-	shape   shape
+	value string
+	usage string
+	shape shape
+	// keyed says that items are KEY=VALUE, which the file may give as a table.
+	keyed   bool
 	choices []string
 	// apply takes all that one source says. Relative paths start at dir.
 	apply func(p *sandpit.Policy, values []string, dir string) error
@@ -39,7 +41,7 @@ type policy = sandpit.Policy
 
 func settings() []setting {
 	return []setting{
-		{name: "isolation", value: "TIER", shape: words, choices: tiers(), apply: setIsolation,
+		{name: "isolation", value: "TIER", shape: words, keyed: true, choices: tiers(), apply: setIsolation,
 			usage: "auto, namespaces, landlock, container or none; LANG=TIER for one language (default auto)"},
 		{name: "network", value: "MODE", choices: networks(), usage: "none, public or host (default none)",
 			apply: one(parseNetwork, func(p *policy) *string { return &p.Network })},
@@ -47,7 +49,7 @@ func settings() []setting {
 			apply: list(verbatim, func(p *policy) *[]string { return &p.AllowHosts })},
 		{name: "mount", value: "PATH[:rw]", shape: phrases, usage: "show a host folder at the same path, read-only unless :rw",
 			apply: list(parseMount, func(p *policy) *[]sandpit.Mount { return &p.Mounts })},
-		{name: "env", value: "NAME[=VALUE]", shape: phrases, usage: "pass a variable to programs",
+		{name: "env", value: "NAME[=VALUE]", shape: phrases, keyed: true, usage: "pass a variable to programs",
 			apply: list(parseVariable, func(p *policy) *[]string { return &p.Env })},
 
 		{name: "memory", value: "SIZE", usage: "memory of one run (default 1GiB)",
@@ -76,7 +78,7 @@ func settings() []setting {
 		{name: "import-host", value: "HOST[:PORT]", shape: words, usage: "a further host for Deno's URL imports",
 			apply: list(verbatim, func(p *policy) *[]string { return &p.ImportHosts })},
 
-		{name: "image", value: "LANG=REF", shape: words, usage: "a language's image for container isolation", apply: setImages},
+		{name: "image", value: "LANG=REF", shape: words, keyed: true, usage: "a language's image for container isolation", apply: setImages},
 		{name: "container-runtime", value: "NAME", usage: "OCI runtime for containers, such as runsc",
 			apply: one(verbatim, func(p *policy) *string { return &p.ContainerRuntime })},
 		{name: "guest-binary", value: "PATH", usage: "Linux sandpit binary that is each sandbox's first process",

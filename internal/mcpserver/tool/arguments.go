@@ -1,0 +1,175 @@
+package tool
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxIgnored bounds the unknown arguments that a reply names.
+const maxIgnored = 10
+
+// decode reads arguments into target the way models and clients really send
+// them: a value of the wrong type is converted where that is unambiguous, an
+// empty optional one is absent, and an unknown one is returned by name.
+func decode(schema *Schema, arguments json.RawMessage, target any) (ignored []string, err error) {
+	if len(arguments) == 0 || string(arguments) == "null" {
+		arguments = json.RawMessage("{}")
+	}
+	n := normalizer{out: make([]byte, 0, len(arguments))}
+	if err := n.value(schema, arguments, ""); err != nil {
+		return n.ignored, err
+	}
+	return n.ignored, json.Unmarshal(n.out, target)
+}
+
+// normalizer rewrites JSON so that it matches a schema.
+type normalizer struct {
+	out     []byte
+	ignored []string
+}
+
+func (n *normalizer) value(schema *Schema, value []byte, path string) error {
+	given := value
+	if schema.Type != "" && schema.Type != "string" && value[0] == '"' {
+		value = unwrap(schema, value)
+	}
+	switch first := value[0]; schema.Type {
+	case "string":
+		if first == '{' || first == '[' || first == 'n' {
+			return mismatch(path, "a string", given)
+		}
+		if first != '"' {
+			value = fmt.Appendf(nil, `"%s"`, value)
+		}
+	case "integer", "number":
+		number, err := strconv.ParseFloat(string(value), 64)
+		if err != nil {
+			return mismatch(path, "a number", given)
+		}
+		// Beyond 2^53 a float is not exact, and every limit is far below it.
+		value = strconv.AppendInt(nil, int64(max(min(math.Ceil(number), 1<<53), -1<<53)), 10)
+	case "boolean":
+		if first != 't' && first != 'f' {
+			return mismatch(path, "true or false", given)
+		}
+	case "array":
+		return n.array(schema, value, path)
+	case "object":
+		if first != '{' {
+			return mismatch(path, "an object", given)
+		}
+		if !schema.Open {
+			return n.object(schema, value, path)
+		}
+	}
+	n.out = append(n.out, value...)
+	return nil
+}
+
+// unwrap returns the JSON that a string holds, or else the string.
+func unwrap(schema *Schema, quoted []byte) []byte {
+	var text string
+	if json.Unmarshal(quoted, &text) != nil {
+		return quoted
+	}
+	inner := bytes.TrimSpace([]byte(text))
+	if !json.Valid(inner) {
+		return quoted
+	}
+	// Where strings are listed, "007" and "1.10" are items as they stand.
+	if schema.Type == "array" && schema.Items.Type == "string" && inner[0] != '[' {
+		return quoted
+	}
+	return inner
+}
+
+func (n *normalizer) array(schema *Schema, value []byte, path string) error {
+	items := []json.RawMessage{value}
+	switch {
+	case value[0] == '[':
+		items = nil
+		if err := json.Unmarshal(value, &items); err != nil {
+			return err
+		}
+	case bytes.HasPrefix(value, []byte(`"[`)), schema.Items.Type == "object" && value[0] != '{':
+		return mismatch(path, "an array", value)
+	}
+	n.out = append(n.out, '[')
+	for i, item := range items {
+		if i > 0 {
+			n.out = append(n.out, ',')
+		}
+		if err := n.value(schema.Items, item, path+"["+strconv.Itoa(i)+"]"); err != nil {
+			return err
+		}
+	}
+	n.out = append(n.out, ']')
+	return nil
+}
+
+func (n *normalizer) object(schema *Schema, value []byte, path string) error {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(value, &members); err != nil {
+		return err
+	}
+	topLevel := path == ""
+	if !topLevel {
+		path += "."
+	}
+	var missing string
+	n.out = append(n.out, '{')
+	for i := range schema.Properties {
+		property := &schema.Properties[i]
+		member, required := members[property.Name], slices.Contains(schema.Required, property.Name)
+		delete(members, property.Name)
+		if len(member) == 0 || string(member) == "null" || topLevel && !required && isEmpty(&property.Schema, member) {
+			if required && missing == "" {
+				missing = path + property.Name
+			}
+			continue
+		}
+		if n.out[len(n.out)-1] != '{' {
+			n.out = append(n.out, ',')
+		}
+		n.out = append(strconv.AppendQuote(n.out, property.Name), ':')
+		if err := n.value(&property.Schema, member, path+property.Name); err != nil {
+			return err
+		}
+	}
+	n.out = append(n.out, '}')
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if len(n.ignored) < maxIgnored {
+			n.ignored = append(n.ignored, fmt.Sprintf("%s%.40s", path, name))
+		}
+	}
+	if missing != "" {
+		return fmt.Errorf("the argument %s is required", missing)
+	}
+	return nil
+}
+
+// isEmpty recognizes what a client sends for an argument that it has to fill in.
+func isEmpty(schema *Schema, value []byte) bool {
+	switch string(value) {
+	case `""`:
+		return true
+	case "0":
+		return schema.Type != ""
+	case `"null"`:
+		return schema.Type != "" && schema.Type != "string"
+	}
+	return false
+}
+
+func mismatch(path, want string, got []byte) error {
+	if path == "" {
+		path = "the arguments"
+	}
+	return fmt.Errorf("%s must be %s, not %s", path, want, strings.ToValidUTF8(string(got[:min(len(got), 60)]), ""))
+}
