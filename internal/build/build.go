@@ -46,14 +46,19 @@ type Job struct {
 // Error is a build that the program is to blame for.
 type Error struct {
 	// Output holds the compiler's diagnostics.
-	Output                string
-	ExitCode              int
-	TimedOut, OutOfMemory bool
+	Output   string
+	ExitCode int
+	TimedOut bool
 
 	reason string
 }
 
 func (e *Error) Error() string { return e.reason }
+
+// reject fails a build for a reason that the compiler did not print.
+func reject(output, reason string) *Error {
+	return &Error{Output: output + reason + "\n", ExitCode: 1, reason: reason}
+}
 
 // A Builder builds programs. It is safe for concurrent use.
 type Builder struct {

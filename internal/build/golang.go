@@ -16,7 +16,11 @@ import (
 // compileGo builds against packages that were compiled ahead, in golibrary.go.
 // Without them, the build is only slower.
 func (b *Builder) compileGo(ctx context.Context, job Job) (*Product, error) {
-	var imports, shared []string
+	// The go command would succeed, with an archive for a product.
+	if head := scanGo([]byte(job.Program.Code)); head.whole && head.name != "" && head.name != "main" {
+		return nil, reject("", fmt.Sprintf("%s: error: a program starts with package main, not package %.100s", job.Program.Main, head.name))
+	}
+	var imports []string
 	for _, file := range job.Program.Files {
 		if strings.HasSuffix(file.Path, ".go") && !strings.HasSuffix(file.Path, "_test.go") {
 			imports = append(imports, scanGo(file.Data).imports...)
@@ -24,6 +28,17 @@ func (b *Builder) compileGo(ctx context.Context, job Job) (*Product, error) {
 	}
 	standard, _ := b.goStandard(ctx, job.Runtime, imports)
 	defer standard.release()
+	product, err := b.compileGoWith(ctx, job, standard)
+	if err != nil && standard != nil && standard.entry.Damaged() {
+		repaired, _ := b.goStandard(ctx, job.Runtime, imports)
+		defer repaired.release()
+		return b.compileGoWith(ctx, job, repaired)
+	}
+	return product, err
+}
+
+func (b *Builder) compileGoWith(ctx context.Context, job Job, standard *goLibrary) (*Product, error) {
+	var shared []string
 	if standard != nil {
 		shared = append(shared, standard.entry.Dir)
 		if standard.canLink(job) {

@@ -37,8 +37,7 @@ func (w *workshop) collect(ctx context.Context) (*Product, error) {
 	defer cancel()
 	files, err := w.FetchAll(ctx, language.OutDir(w.Dirs), maxProduct)
 	if errors.Is(err, safefs.ErrTooLarge) {
-		reason := fmt.Sprintf("the built program is past the limit of %d MiB or %d files", maxProduct>>20, wire.MaxListed-2)
-		return nil, &Error{Output: w.output.String() + reason + "\n", ExitCode: 1, reason: reason}
+		return nil, reject(w.output.String(), fmt.Sprintf("error: the built program is past the limit of %d MiB or %d files", maxProduct>>20, wire.MaxListed-2))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("fetching the built program: %w", err)

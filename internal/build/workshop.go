@@ -87,8 +87,9 @@ func (w *workshop) verdict(budget context.Context, exit sandbox.Exit, err error)
 	case budget.Err() != nil:
 		return budget.Err()
 	case exit.OutOfMemory:
-		failure.OutOfMemory = true
-		failure.reason = fmt.Sprintf("the compiler used more than its %d MiB of memory", w.options.Limits.Memory>>20)
+		// It comes first, because the compiler's own report of being killed misleads.
+		failure.reason = fmt.Sprintf("error: the compiler used more than its %d MiB of memory; a larger --memory raises that", w.options.Limits.Memory>>20)
+		failure.Output = failure.reason + "\n" + failure.Output
 	case err != nil:
 		return fmt.Errorf("running the compiler: %w", err)
 	default:

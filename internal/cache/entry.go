@@ -12,8 +12,11 @@ import (
 
 // An Entry is a published folder. No process evicts it until it is released.
 type Entry struct {
-	Dir  string
-	hold *flock.Flock
+	Dir string
+
+	store *Store
+	name  name
+	hold  *flock.Flock
 }
 
 // Release lets the entry be evicted. It may be called twice, and on nil.
@@ -21,6 +24,15 @@ func (e *Entry) Release() {
 	if e != nil {
 		unlock(e.hold)
 	}
+}
+
+// Damaged measures the entry now, as is worth doing when a use of it has
+// failed. If it is damaged, the next Fill replaces it.
+func (e *Entry) Damaged() bool {
+	e.store.forget(e.name)
+	again, ok := e.store.Get(e.name.area, e.name.key)
+	again.Release()
+	return !ok
 }
 
 type name struct {
@@ -65,7 +77,7 @@ func (s *Store) Get(area Area, key string) (*Entry, bool) {
 	if locked, _ := hold.TryRLock(); !locked {
 		return nil, false
 	}
-	entry := &Entry{Dir: s.Path(area, key), hold: hold}
+	entry := &Entry{Dir: s.Path(area, key), store: s, name: n, hold: hold}
 	if r, ok := s.readRecord(n); !ok || !linked(hold) || !s.intact(n, r.extent) {
 		entry.Release()
 		return nil, false

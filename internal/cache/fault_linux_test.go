@@ -231,8 +231,11 @@ func TestDamagedEntryIsFilledAgain(t *testing.T) {
 					t.Fatal("a new process trusts it")
 				}
 				eventually(t, "the running process notices", func() bool { return !has(s, "a") })
+				if !held.Damaged() {
+					t.Fatal("its holder is not told")
+				}
 				put(t, s, "a", files(count, 10))
-				if data, _ := os.ReadFile(filepath.Join(held.Dir, "1")); len(data) != 10 {
+				if data, _ := os.ReadFile(filepath.Join(held.Dir, "1")); len(data) != 10 || held.Damaged() {
 					t.Fatalf("the file has %d bytes", len(data))
 				}
 				wantKeys(t, s, "a")
