@@ -1,0 +1,9 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func commands(app *app) []*cobra.Command {
+	return []*cobra.Command{
+		runCommand(app),
+	}
+}
