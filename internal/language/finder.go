@@ -24,7 +24,9 @@ type Finder struct {
 
 	known    sync.Map // from *Language to *finding
 	versions singleflight.Group
-	other    func() *Finder
+	// asking bounds how many tools are asked for their versions at once.
+	asking chan struct{}
+	other  func() *Finder
 }
 
 // A finding is what a search for one language gave. It holds while its stamps do.
@@ -52,9 +54,9 @@ func (e *MissingError) Error() string {
 // the folders that programs can write to: a tool planted there would be run
 // outside the sandbox, for its version.
 func NewFinder(cacheDir, dataDir string, writable ...string) *Finder {
-	f := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable}
+	f := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: make(chan struct{}, runtime.NumCPU()+2)}
 	f.other = sync.OnceValue(func() *Finder {
-		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, public: true}
+		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: f.asking, public: true}
 		public.other = f.other
 		return public
 	})
@@ -85,6 +87,12 @@ func (f *Finder) Find(ctx context.Context, l *Language) (*Toolchain, error) {
 	found.toolchain = f.toolchain(l, found)
 	f.known.Store(l, found)
 	return found.toolchain, nil
+}
+
+// Has says whether Find would succeed. It runs nothing.
+func (f *Finder) Has(l *Language) bool {
+	_, ok := f.newSurvey().locate(l)
+	return ok
 }
 
 func (f *Finder) search(ctx context.Context, l *Language) (*finding, error) {

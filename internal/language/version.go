@@ -20,7 +20,9 @@ func (f *Finder) version(ctx context.Context, tc *Toolchain) (string, error) {
 		return version, nil
 	}
 	answer := f.versions.DoChan(tc.Fingerprint, func() (any, error) {
+		f.asking <- struct{}{}
 		version := askVersion(tc)
+		<-f.asking
 		if version != "" {
 			f.remember(name, tc.Fingerprint, version)
 		}
