@@ -170,6 +170,19 @@ func (p *Policy) hidden() []string {
 	return paths
 }
 
+// writable lists the host folders that programs can fill, where no toolchain may be trusted.
+func (p *Policy) writable() (dirs []string) {
+	for _, mount := range p.Mounts {
+		if mount.Writable {
+			dirs = append(dirs, mount.Path)
+		}
+	}
+	if p.OutDir != "" {
+		dirs = append(dirs, p.OutDir)
+	}
+	return dirs
+}
+
 // offers reports whether the policy lets requests use the language with that id.
 func (p *Policy) offers(id string) bool {
 	return len(p.Languages) == 0 || slices.Contains(p.Languages, id)

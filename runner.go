@@ -83,7 +83,7 @@ func New(policy Policy) (*Runner, error) {
 	if r.store, err = cache.Open(policy.CacheDir, policy.CacheSize); err != nil {
 		return nil, fmt.Errorf("%w; name a writable folder with --cache-dir", err)
 	}
-	r.finder = language.NewFinder(policy.CacheDir, policy.DataDir)
+	r.finder = language.NewFinder(policy.CacheDir, policy.DataDir, policy.writable()...)
 	r.tiers = tier.New(policy.CacheDir, r.spec(new(denials)), r.backends())
 	r.scripts = script.New()
 	r.packages = deps.New(r.store, deps.Options{

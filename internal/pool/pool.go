@@ -126,6 +126,16 @@ func (p *Pool[T]) Discard(key string, item T) {
 	})
 }
 
+// Ready counts the items that wait on the shelf called key.
+func (p *Pool[T]) Ready(key string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.shelves[key]; s != nil {
+		return len(s.ready)
+	}
+	return 0
+}
+
 // Flush destroys the items that are ready on the shelf called key.
 func (p *Pool[T]) Flush(key string) {
 	p.mu.Lock()
