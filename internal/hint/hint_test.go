@@ -1,0 +1,43 @@
+package hint
+
+import (
+	"strings"
+	"testing"
+)
+
+// The texts are what the real programs print.
+func TestExplain(t *testing.T) {
+	for name, c := range map[string]struct {
+		run  Run
+		want string
+	}{
+		"signal":       {Run{ExitCode: 139, Signal: 11}, "killed by SIGSEGV (invalid memory access or stack overflow)"},
+		"go panic":     {Run{ExitCode: 2, Errors: "panic: boom\n\ngoroutine 1 [running]:\nmain.main()\n"}, "exited with code 2: panic: boom"},
+		"terminal":     {Run{Failure: "Error: a\x1b[2Jb\nsecond line"}, "Error: a [2Jb"},
+		"own file":     {Run{Failure: "FileNotFoundError: [Errno 2] No such file or directory: '/workspace/a.csv'"}, "'/workspace/a.csv'"},
+		"mounted":      {Run{Failure: "FileNotFoundError: [Errno 2] No such file or directory: '/data/a.csv'"}, "'/data/a.csv'"},
+		"not a mount":  {Run{Failure: "FileNotFoundError: [Errno 2] No such file or directory: '/database/a.csv'"}, "with --mount"},
+		"windows":      {Run{Failure: `Error: ENOENT: no such file or directory, open 'C:\Users\me\a.csv'`}, "with --mount"},
+		"cat":          {Run{Errors: "cat: /Users/me/a.txt: No such file or directory\n"}, "with --mount"},
+		"interpreter":  {Run{Errors: "/usr/bin/ls: cannot access 'x': No such file or directory\n"}, "No such file or directory"},
+		"tilde":        {Run{Code: "cat ~/Downloads/a", Errors: "cat: /home/sandpit/Downloads/a: No such file or directory\n"}, "with --mount"},
+		"read-only":    {Run{Failure: "OSError: [Errno 30] Read-only file system: '/data/out'"}, "--mount /data:rw"},
+		"curl":         {Run{Offline: true, Errors: "curl: (6) Could not resolve host: example.test\n"}, "--network public"},
+		"host network": {Run{Errors: "curl: (6) Could not resolve host: example.test\n"}, "example.test"},
+		"unlisted":     {Run{Proxied: true, Denied: []string{"example.test:443"}}, "--allow-host example.test:443"},
+		"direct":       {Run{Proxied: true, Failure: "OSError: [Errno 101] Network is unreachable"}, "--network host"},
+		"pip": {Run{Offline: true, Code: `run([sys.executable, "-m", "pip", "install", "x"])`,
+			Errors: "Temporary failure in name resolution"}, "(--dep on the command line)"},
+		"apt":        {Run{Code: "apt-get -y install jq", Errors: "E: Unable to locate package jq\n"}, "go in `dependencies`"},
+		"no install": {Run{Packages: "pypi", NoInstall: true, Failure: "ModuleNotFoundError: No module named 'x'"}, "forbids new ones"},
+		"relative":   {Run{Packages: "npm", Failure: "Error: Cannot find module './lib'"}, "'./lib'"},
+		"in session": {Run{InSession: true, Failure: "NameError: name 'df' is not defined"}, "is not defined"},
+		"semaphore": {Run{Tier: "landlock", Failure: "PermissionError: [Errno 13] Permission denied",
+			Errors: "sl = self._semlock = _multiprocessing.SemLock("}, "get the full sandbox"},
+	} {
+		c.run.Home, c.run.Visible, c.run.ReadOnly = "/home/sandpit", []string{"/workspace", "/tmp", "/home/sandpit", "/data"}, []string{"/data"}
+		if got := Explain(c.run); !strings.HasSuffix(got, c.want) || strings.Contains(got, "\n") {
+			t.Errorf("%s: got %q, want one line that ends with %q", name, got, c.want)
+		}
+	}
+}
