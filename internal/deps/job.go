@@ -3,7 +3,6 @@ package deps
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -87,9 +86,9 @@ func (j *job) resolve() (r resolution, lock string, err error) {
 	}
 	lock, err = j.ecosystem.lock(j, r.Specs)
 	// A guess must not stop a program that may run without it.
-	needed := slices.DeleteFunc(slices.Clone(r.Specs), func(s spec) bool { return s.Origin == guessed })
+	needed := needed(r.Specs)
 	if errors.As(err, new(*Error)) && j.ctx.Err() == nil && j.gateway.Denial() == nil && len(needed) < len(r.Specs) && len(needed) > 0 {
-		r.Specs, r.Dropped = needed, []string{fmt.Sprintf("optional packages were left out (%v)", err)}
+		r.Specs, r.Dropped = needed, []string{leftOut(err)}
 		lock, err = j.ecosystem.lock(j, needed)
 	}
 	r.Environment = "env-" + cache.Key(layout, j.id, lock)[:32]

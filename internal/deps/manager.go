@@ -128,15 +128,20 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 	return e, nil
 }
 
+// mixedSides gives the language whose packages of each kind Bash can use.
+func mixedSides() map[string]string {
+	return map[string]string{kindPyPI: "python", kindNPM: "javascript"}
+}
+
 func (m *Manager) resolveMixed(ctx context.Context, e *Environment, specs []spec, pin *Environment) error {
-	for _, side := range []struct{ kind, language string }{{kindPyPI, "python"}, {kindNPM, "javascript"}} {
-		own := slices.DeleteFunc(slices.Clone(specs), func(s spec) bool { return s.Kind != side.kind })
-		if len(own) == 0 && !pin.has(side.kind) {
+	for _, kind := range []string{kindPyPI, kindNPM} {
+		own := slices.DeleteFunc(slices.Clone(specs), func(s spec) bool { return s.Kind != kind })
+		if len(own) == 0 && !pin.has(kind) {
 			continue
 		}
-		rt, err := m.options.Runtime(ctx, side.language)
+		rt, err := m.options.Runtime(ctx, mixedSides()[kind])
 		if err != nil {
-			return cmp.Or[error](ctx.Err(), failure("cannot install %s packages: %v", side.kind, err))
+			return cmp.Or[error](ctx.Err(), failure("cannot install %s packages: %v", kind, err))
 		}
 		if err := m.resolveFor(ctx, e, newTarget(rt), own, pin); err != nil {
 			return err
@@ -155,7 +160,7 @@ func (m *Manager) resolveFor(ctx context.Context, e *Environment, t target, spec
 		return nil
 	}
 	p, err := m.obtain(ctx, order{target: t, specs: specs, pinned: pinned})
-	if err != nil || p == nil {
+	if err != nil {
 		return err
 	}
 	return e.add(t, p)

@@ -160,7 +160,7 @@ func (s spec) matches(entry string) bool {
 	entry = strings.TrimPrefix(entry, s.Kind+":")
 	stem, wild := strings.CutSuffix(entry, "*")
 	if s.Kind == kindPyPI {
-		stem = projectName(stem)
+		stem = headless(projectName(stem))
 	}
 	return s.Name == stem || wild && strings.HasPrefix(s.Name, stem) || s.Kind == kindGo && strings.HasPrefix(s.Name, stem+"/")
 }

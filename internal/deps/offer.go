@@ -26,7 +26,7 @@ func (m *Manager) offer(o order) *part {
 			}
 			r, ok := m.resolution(area, entry.Name())
 			p := &part{resolution: r}
-			if !ok || r.Environment == "" || readJSON(m.store.Path(cache.Packages, r.Environment), contentsFile, &p.contents) != nil || !p.covers(o.specs) {
+			if !ok || r.Environment == "" || readJSON(m.store.Path(cache.Packages, r.Environment), contentsFile, &p.contents) != nil || !p.covers(o.specs) || !p.keeps(o.pinned) {
 				continue
 			}
 			if p = m.hold(o.target, r); p != nil {
@@ -35,6 +35,18 @@ func (m *Manager) offer(o order) *part {
 		}
 	}
 	return nil
+}
+
+// keeps says whether the part has all of a session's packages, at the same versions.
+func (p *part) keeps(pinned *part) bool {
+	if pinned != nil {
+		for name, version := range pinned.Packages {
+			if p.Packages[name] != version {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // covers says whether the part surely meets all of specs.

@@ -66,28 +66,17 @@ func (t target) prefix() string { return "set" + layout + "-" + t.id + "-" }
 
 func indexes() string { return cache.Key(registry.Sources()...) }
 
-// obtain answers an order from the cache where it can. Its part is nil when nothing is needed after all.
+// obtain answers an order from the cache where it can.
 func (m *Manager) obtain(ctx context.Context, o order) (*part, error) {
 	if o.pinned != nil {
-		if o.pinned.covers(o.specs) {
-			if p := m.hold(o.target, o.pinned.resolution); p != nil {
-				return p, nil
-			}
-		}
 		o.specs = canonical(slices.Concat(o.specs, o.pinned.Specs))
 	}
-	area, key := o.place()
-	p := m.cached(o.target, area, key)
-	if p == nil && o.pinned == nil && !o.offered {
-		p = m.offer(o)
-	}
-	var err error
-	switch {
-	case p == nil && m.options.NoInstall:
-		return m.withoutInstall(ctx, o)
-	case p == nil:
+	p := m.cached(o)
+	if p == nil {
+		var err error
+		area, key := o.place()
 		if p, err = m.fill(ctx, o, area, key); err != nil {
-			return nil, err
+			return m.withoutGuesses(o, err)
 		}
 	}
 	if len(p.Skipped) == 0 {
@@ -112,30 +101,42 @@ func (m *Manager) reconsider(ctx context.Context, o order, old *part) (*part, er
 	return p, err
 }
 
-func (m *Manager) withoutInstall(ctx context.Context, o order) (*part, error) {
-	needed := slices.DeleteFunc(slices.Clone(o.specs), func(s spec) bool { return s.Origin == guessed })
-	switch len(needed) {
-	case len(o.specs):
-		return nil, notCached(o)
-	case 0:
-		return nil, nil
+// withoutGuesses lets a program run with what is cached when only its optional needs cannot be had.
+func (m *Manager) withoutGuesses(o order, err error) (*part, error) {
+	if o.specs = needed(o.specs); errors.As(err, new(*Error)) {
+		if p := m.cached(o); p != nil {
+			if p.covers(o.specs) {
+				p.Dropped = []string{leftOut(err)}
+				return p, nil
+			}
+			p.entry.Release()
+		}
 	}
-	o.specs = needed
-	return m.obtain(ctx, o)
+	return nil, err
 }
+
+func needed(specs []spec) []spec {
+	return slices.DeleteFunc(slices.Clone(specs), func(s spec) bool { return s.Origin == guessed })
+}
+
+func leftOut(err error) string { return "optional packages were left out: " + err.Error() }
 
 func notCached(o order) error {
 	return failure("the cache has no environment with %s, and --no-install forbids making one; the operator can add packages with: sandpit warm %s --dep PACKAGE",
 		brief(o.specs), o.Language.ID)
 }
 
-// cached holds the environment that a stored resolution names, if both are there.
-func (m *Manager) cached(t target, area cache.Area, key string) *part {
-	r, ok := m.resolution(area, key)
-	if !ok {
-		return nil
+// cached holds an environment that answers the order, if the cache has one.
+func (m *Manager) cached(o order) (p *part) {
+	if o.pinned != nil && o.pinned.covers(o.specs) {
+		p = m.hold(o.target, o.pinned.resolution)
+	} else if r, ok := m.resolution(o.place()); ok {
+		p = m.hold(o.target, r)
 	}
-	return m.hold(t, r)
+	if p == nil && (!o.offered || m.options.NoInstall) {
+		p = m.offer(o)
+	}
+	return p
 }
 
 func (m *Manager) resolution(area cache.Area, key string) (r resolution, ok bool) {

@@ -132,7 +132,7 @@ func parsePyPI(text string) (spec, bool) {
 	if m == nil || patterns().archive.MatchString(m[1]) || patterns().archive.MatchString(m[4]) || strings.Contains(m[5], " -") {
 		return spec{}, false
 	}
-	s := spec{Kind: kindPyPI, Name: projectName(m[1]), Extras: splitList(m[2]), Version: strings.ReplaceAll(m[3], " ", ""), Marker: m[5]}
+	s := spec{Kind: kindPyPI, Name: headless(projectName(m[1])), Extras: splitList(m[2]), Version: strings.ReplaceAll(m[3], " ", ""), Marker: m[5]}
 	if m[4] != "" && m[4] != "latest" {
 		s.Version = "==" + m[4]
 	}
@@ -142,6 +142,15 @@ func parsePyPI(text string) (spec, bool) {
 // projectName normalises a Python project's name as PEP 503 does.
 func projectName(name string) string {
 	return patterns().separators.ReplaceAllString(strings.ToLower(name), "-")
+}
+
+// headless swaps OpenCV for its makers' build without windows. The usual one
+// cannot even be imported on a server, and a sandbox has no display.
+func headless(project string) string {
+	if project == "opencv-python" || project == "opencv-contrib-python" {
+		return project + "-headless"
+	}
+	return project
 }
 
 func parseNPM(text string) (spec, bool) {
