@@ -35,7 +35,10 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // SIGTERM; a second ends the process.
 func Main(args []string) int {
 	app := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	root := rootCommand(app)
+	root := standInCommand(app, args[0])
+	if root == nil {
+		root = rootCommand(app)
+	}
 	root.Version = version.String()
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	app.flags = config.AddFlags(root.PersistentFlags())

@@ -5,5 +5,9 @@ import "github.com/spf13/cobra"
 func commands(app *app) []*cobra.Command {
 	return []*cobra.Command{
 		runCommand(app),
+		mcpCommand(app),
+		configCommand(app),
+		doctorCommand(app),
+		linkCommand(app),
 	}
 }

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/compat"
+	"github.com/sandpit/sandpit/internal/mcpserver"
+	"github.com/sandpit/sandpit/internal/mcpserver/stdio"
+)
+
+func mcpCommand(app *app) *cobra.Command {
+	var surface string
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve MCP on standard input and output",
+		Long:  "Serve MCP on standard input and output. An MCP client starts this command;\n\"sandpit config CLIENT\" prints the entry for its settings.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return app.serveStdio(cmd.Context(), surface, verbose) },
+	}
+	compatFlag(cmd, &surface)
+	verboseFlag(cmd, &verbose)
+	return cmd
+}
+
+func compatFlag(cmd *cobra.Command, surface *string) {
+	cmd.Flags().StringVar(surface, "compat", "", "offer the tools of the server `NAME` instead: "+strings.Join(compat.Names(), ", "))
+	completeFlag(cmd, "compat", compat.Names())
+}
+
+func verboseFlag(cmd *cobra.Command, verbose *bool) {
+	cmd.Flags().BoolVarP(verbose, "verbose", "v", false, "log each run on stderr")
+}
+
+// openSurface opens a Runner with the operator's policy over the defaults of
+// a --compat surface, where "" is Sandpit's own. No mount may reveal hidden.
+func (a *app) openSurface(name string, hidden ...string) (runner *sandpit.Runner, surface *compat.Surface, err error) {
+	policy, err := a.policy()
+	if err != nil {
+		return nil, nil, err
+	}
+	if name != "" {
+		if surface, err = compat.Lookup(name); err != nil {
+			return nil, nil, err
+		}
+		policy = surface.Policy(policy)
+	}
+	policy.Hidden = append(policy.Hidden, hidden...)
+	runner, err = a.open(policy)
+	return runner, surface, err
+}
+
+// mcpServer is openSurface with the surface's server.
+func (a *app) mcpServer(name string, hidden ...string) (*sandpit.Runner, *mcp.Server, error) {
+	runner, surface, err := a.openSurface(name, hidden...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if surface == nil {
+		return runner, mcpserver.New(runner), nil
+	}
+	server, err := surface.Server(runner)
+	return runner, server, err
+}
+
+func (a *app) serveStdio(ctx context.Context, surface string, verbose bool) error {
+	_, server, err := a.mcpServer(surface)
+	if err != nil {
+		return err
+	}
+	if isTerminal(a.stdin) {
+		fmt.Fprintln(a.stderr, `Waiting for an MCP client on standard input. "sandpit config CLIENT" shows how to add one.`)
+	}
+	if verbose {
+		log := slog.New(slog.NewTextHandler(a.stderr, nil))
+		ctx = call.With(ctx, func(o *call.Options) {
+			o.Observe = func(e call.Event) {
+				log.Info("run", "language", e.Language, "status", e.Status, "isolation", e.Isolation,
+					"queue_wait", e.QueueWait, "run_time", e.RunTime, "total", e.Total, "pool", e.Pool, "build", e.Build, "packages", e.Packages)
+			}
+		})
+	}
+	return stdio.Serve(ctx, server, a.stdin, a.stdout)
+}

@@ -1,0 +1,117 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/mcpserver/tool"
+)
+
+const (
+	// maxDescription is where Claude Code cuts a description.
+	maxDescription = 2000
+	// probePatience is how long tools/list waits on a hung container engine.
+	probePatience = 5 * time.Second
+)
+
+// describeHost adds to run_code's description what this server really has. It
+// does so at each tools/list, which notices a toolchain installed since.
+func (s *service) describeHost(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		list, ok := result.(*mcp.ListToolsResult)
+		if err != nil || !ok {
+			return result, err
+		}
+		for i, listed := range list.Tools {
+			if listed.Name == "run_code" {
+				described := *listed
+				described.Description = describe(s.policy, s.runner.InstalledLanguages(), s.tier.get(ctx, s.runner))
+				list.Tools[i] = &described
+			}
+		}
+		return list, nil
+	}
+}
+
+// tierMemo keeps the first diagnosis that found a working tier.
+type tierMemo struct {
+	mu    sync.Mutex
+	known *sandpit.TierDiagnosis
+}
+
+// get returns the tier in force: one with no name if none works, and nil if that is not known in time.
+func (m *tierMemo) get(ctx context.Context, runner *sandpit.Runner) *sandpit.TierDiagnosis {
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	defer cancel()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.known != nil {
+		return m.known
+	}
+	diagnosis := runner.Doctor(ctx)
+	for _, tier := range diagnosis.Tiers {
+		if tier.Name == diagnosis.Isolation {
+			m.known = &tier
+			return m.known
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return &sandpit.TierDiagnosis{}
+}
+
+func describe(policy sandpit.Policy, languages []string, tier *sandpit.TierDiagnosis) string {
+	packages := "Imported packages are installed automatically, even with the network off; do not run pip or npm."
+	switch {
+	case policy.NoInstall:
+		packages = "New packages cannot be installed; only cached ones can be imported."
+	case policy.AllowPackages != nil:
+		packages = "Only these packages can be imported: " + tool.List(policy.AllowPackages, 120) + "."
+	}
+	lines := []string{
+		runCodeDescription,
+		"- " + packages,
+		"Languages: " + tool.List(languages, 420) + ".",
+		tool.Surroundings(policy),
+	}
+	if policy.OutDir != "" {
+		lines = append(lines, "Files made are also saved where the user can open them; the reply gives the paths.")
+	}
+	switch {
+	case tier == nil || tier.Name == "none":
+	case tier.Name == "":
+		lines = append(lines, "No sandbox works on this host yet: a call returns the fix.")
+	case len(tier.Lacks) > 0:
+		lines = append(lines, fmt.Sprintf("Limits of this sandbox (%s): %s", tier.Name, withoutFixes(tier.Lacks)))
+	}
+	text := strings.Join(lines, "\n")
+	if len(text) >= maxDescription {
+		text = strings.ToValidUTF8(text[:maxDescription-4], "") + "..."
+	}
+	return text
+}
+
+// withoutFixes keeps what a tier lacks and drops the advice, which is for the operator.
+func withoutFixes(lacks []string) string {
+	facts := make([]string, len(lacks))
+	for i, lack := range lacks {
+		lack, _, _ = strings.Cut(lack, "\n")
+		lack, _, _ = strings.Cut(lack, ". ")
+		lack, _, _ = strings.Cut(lack, "; ")
+		facts[i] = strings.TrimRight(lack, ".:")
+	}
+	return strings.Join(facts, "; ") + "."
+}
+
+// spell writes a duration without its zero parts: 30m, not 30m0s.
+func spell(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}

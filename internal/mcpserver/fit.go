@@ -1,0 +1,77 @@
+package mcpserver
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/mcpserver/tool"
+)
+
+const (
+	// maxLine bounds an error or a note, which can quote the program.
+	maxLine  = 4 << 10
+	maxNotes = 20
+	// fixedSize covers a result's short fields, names and headings.
+	fixedSize = 1 << 10
+	// maxDepth is the nesting that every client's JSON parser takes. Rust's stops at 128.
+	maxDepth = 100
+)
+
+// fit cuts a result until it takes at most room bytes, as text or as JSON.
+func fit(result *sandpit.Result, room int) {
+	result.Error = tool.Cut(result.Error, maxLine)
+	result.Notes = result.Notes[:min(len(result.Notes), maxNotes)]
+	room -= fixedSize + tool.Size(result.Error) + fitLines(result.Notes) + fitLines(result.Installed)
+
+	listing := 0
+	for i, file := range result.Files {
+		size := tool.Size(file.Path) + tool.Size(file.SavedAs) + len(file.MIMEType) + len(`{"path":"","size":1000000000,"mime_type":"","saved_as":""},`)
+		if listing+size > room/2 {
+			result.Notes = append(result.Notes, fmt.Sprintf("%d more files are not listed", len(result.Files)-i))
+			result.Files = result.Files[:i]
+			break
+		}
+		listing += size
+	}
+
+	value := string(result.Result)
+	share := tool.Share(room-listing, tool.Size(result.Stdout), tool.Size(result.Stderr), tool.Size(value))
+	for _, stream := range []*string{&result.Stdout, &result.Stderr} {
+		if cut := tool.Cut(*stream, share); cut != *stream {
+			*stream, result.Truncated = cut, true
+		}
+	}
+	if cut := tool.Cut(value, share); cut != value || nestsDeeper(value, maxDepth) {
+		result.Result, _ = json.Marshal(cut) // a string always encodes
+		result.Truncated = result.Truncated || cut != value
+	}
+}
+
+// fitLines cuts each line, and returns their size together.
+func fitLines(lines []string) (size int) {
+	for i := range lines {
+		lines[i] = tool.Cut(lines[i], maxLine)
+		size += tool.Size(lines[i]) + len(`note: \n`)
+	}
+	return size
+}
+
+// nestsDeeper reports whether the JSON value nests more than limit deep.
+func nestsDeeper(value string, limit int) bool {
+	depth, inString := 0, false
+	for i := 0; i < len(value) && depth <= limit; i++ {
+		switch b := value[i]; {
+		case b == '\\':
+			i++
+		case b == '"':
+			inString = !inString
+		case inString:
+		case b == '[' || b == '{':
+			depth++
+		case b == ']' || b == '}':
+			depth--
+		}
+	}
+	return depth > limit
+}

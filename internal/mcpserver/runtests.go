@@ -1,0 +1,125 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/mcpserver/tool"
+)
+
+const (
+	// maxDetailed is how many cases a reply shows in full.
+	maxDetailed = 10
+	// maxNumbered is how many failures the text names by number.
+	maxNumbered = 100
+)
+
+// testReply is a TestResult that stays short however many cases there are.
+type testReply struct {
+	sandpit.TestResult
+	// Cases are all the cases when there are few, else the first failures.
+	Cases []numberedCase `json:"cases"`
+	// FailedCases has the number of every failure.
+	FailedCases []int `json:"failed_cases,omitempty"`
+}
+
+type numberedCase struct {
+	// Case counts from 1.
+	Case int `json:"case"`
+	sandpit.CaseResult
+}
+
+func (s *service) runTestsTool() tool.Tool[sandpit.TestRequest] {
+	testCase := tool.Object(nil,
+		tool.Field("stdin", "string", "Standard input for this case."),
+		tool.Array("args", tool.Schema{Type: "string"}, "Command-line arguments for this case."),
+		tool.Field("expected_stdout", "string", "What the program must print, ignoring white space at the end of lines and of the output. "+
+			"Empty demands no output. Without it the case passes on exit code 0."))
+	properties := append(s.programProperties(),
+		tool.Array("cases", testCase, fmt.Sprintf("The cases, at most %d.", sandpit.MaxCases)),
+		tool.Field("stop_on_failure", "boolean", "Skip the cases after the first that fails. Default false."))
+	return tool.Tool[sandpit.TestRequest]{
+		Name: "run_tests", Title: "Run a program on test cases",
+		Description: "Build a program once and run it on each case, in a fresh sandbox with its own time and memory limits, comparing stdout " +
+			"with what is expected. Returns how many passed, and for a failure the first line that differs. " +
+			"For a test framework such as pytest, jest or go test, use run_code instead.",
+		Input:       tool.Object([]string{"language", "code", "cases"}, properties...),
+		Annotations: tool.RunAnnotations(s.policy),
+		Call:        s.runTests,
+		Refuse: func(message string, notes []string) *mcp.CallToolResult {
+			return testsReply(&sandpit.TestResult{Status: sandpit.StatusRefused, Error: message, Notes: notes}, nil)
+		},
+	}
+}
+
+func (s *service) runTests(ctx context.Context, request *sandpit.TestRequest, notes []string) *mcp.CallToolResult {
+	request.MaxOutput = inlineLimit(request.MaxOutput)
+	// The result's status and error say all that the error does.
+	result, _ := s.runner.RunTests(ctx, *request)
+	result.Notes = append(result.Notes, notes...)
+	return testsReply(result, request)
+}
+
+func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest) *mcp.CallToolResult {
+	short := testReply{TestResult: *result, Cases: []numberedCase{}}
+	short.Error, short.Stderr = tool.Cut(short.Error, maxLine), tool.Cut(short.Stderr, tool.MaxReply/16)
+	fitLines(short.Notes)
+	for i, c := range result.Cases {
+		if !c.Passed {
+			short.FailedCases = append(short.FailedCases, i+1)
+		}
+		if len(short.Cases) < maxDetailed && (!c.Passed || len(result.Cases) <= maxDetailed) {
+			short.Cases = append(short.Cases, numberedCase{i + 1, c})
+		}
+	}
+	for i := range short.Cases {
+		// The cases share what one run may return, and each keeps enough to be of use.
+		c := &short.Cases[i].Result
+		room := max(4*request.MaxOutput/len(short.Cases), 4<<10) + tool.Size(c.Error)
+		fit(c, min(room, tool.MaxReply/3/len(short.Cases)))
+	}
+	if len(short.Cases) < len(result.Cases) {
+		short.Notes = append(short.Notes, fmt.Sprintf("with more than %d cases, only failures are shown, and at most %[1]d", maxDetailed))
+	}
+	return reply(short.Status, short.text(request), short)
+}
+
+func (r *testReply) text(request *sandpit.TestRequest) string {
+	var p page
+	if status, ran := string(r.Status), r.Passed+r.Failed; ran == 0 {
+		p.fact("status", status)
+	} else if skipped := len(request.Cases) - ran; skipped > 0 {
+		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed, %d not run)", status, r.Passed, r.Failed, skipped))
+	} else {
+		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed)", status, r.Passed, r.Failed))
+	}
+	p.fact("error", r.Error)
+	numbers := strings.Trim(fmt.Sprint(r.FailedCases[:min(len(r.FailedCases), maxNumbered)]), "[]")
+	if len(r.FailedCases) > maxNumbered {
+		numbers += " and more"
+	}
+	p.fact("failed cases, counting from 1", numbers)
+	p.fact("installed", strings.Join(r.Installed, ", "))
+	p.notes(r.Notes)
+	p.section("stderr", r.Stderr)
+	for _, c := range r.Cases {
+		// A case with nothing to compare was run for its output.
+		if c.Passed && request.Cases[c.Case-1].ExpectedStdout != nil {
+			continue
+		}
+		verdict := "failed"
+		if c.Passed {
+			verdict = "passed"
+		}
+		p.endLine()
+		fmt.Fprintf(&p, "=== case %d %s ===", c.Case, verdict)
+		p.fact("status", statusLine(&c.Result))
+		p.fact("error", c.Error)
+		p.output(&c.Result)
+	}
+	return p.String()
+}
