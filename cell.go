@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/queue"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
@@ -84,7 +84,7 @@ func (s *session) close() {
 
 // pin takes over an environment, whose versions later cells keep to.
 func (s *session) pin(kind string, packages *deps.Environment) {
-	if old := s.pins[kind]; old == nil || old.Key != packages.Key {
+	if old := s.pins[kind]; packages.Key != "" && (old == nil || old.Key != packages.Key) {
 		s.pins[kind], s.held = packages, append(s.held, packages)
 	} else if old != packages {
 		packages.Release()

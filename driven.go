@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/watchdog"
 )
 

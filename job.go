@@ -10,8 +10,8 @@ import (
 
 	"github.com/sandpit/sandpit/internal/build"
 	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/script"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/build"
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/script"
 	"github.com/sandpit/sandpit/internal/tier"
 )

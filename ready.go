@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/pool"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )

@@ -8,16 +8,15 @@ package sandpit
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/build"
 	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/egress"
 	"github.com/sandpit/sandpit/internal/kept"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/pool"
 	"github.com/sandpit/sandpit/internal/queue"
 	"github.com/sandpit/sandpit/internal/script"
@@ -81,16 +80,17 @@ func New(policy Policy) (*Runner, error) {
 		}
 	}
 	if r.store, err = cache.Open(policy.CacheDir, policy.CacheSize); err != nil {
-		return nil, fmt.Errorf("%w; name a writable folder with --cache-dir", err)
+		return nil, err
 	}
 	r.finder = language.NewFinder(policy.CacheDir, policy.DataDir, policy.writable()...)
-	r.tiers = tier.New(policy.CacheDir, r.spec(new(denials)), r.backends())
+	spec := r.spec(new(denials))
+	r.tiers = tier.New(policy.CacheDir, spec, r.backends())
 	r.scripts = script.New()
 	r.packages = deps.New(r.store, deps.Options{
 		NoInstall: policy.NoInstall, Allow: policy.AllowPackages, ImportHosts: policy.ImportHosts,
 		Timeout: policy.InstallTimeout, Runtime: r.runtimeByID,
 	})
-	r.builder = build.New(r.store, build.Options{Timeout: policy.BuildTimeout})
+	r.builder = build.New(r.store, build.Options{Timeout: policy.BuildTimeout, Limits: spec.Limits, Hidden: r.hidden})
 	r.slots = queue.New(policy.Concurrency, placesPerSlot*min(policy.Concurrency, 1<<16))
 	r.cores = queue.New(runtime.GOMAXPROCS(0), 0)
 	r.pool = pool.New[*ready]()

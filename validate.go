@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit/internal/build"
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/hint"
-	"github.com/sandpit/sandpit/internal/pending/deps"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/script"
 	"github.com/sandpit/sandpit/internal/tier"
