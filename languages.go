@@ -83,11 +83,12 @@ func (r *Runner) availability(ctx context.Context, l *language.Language) (availa
 // no process, and so takes only milliseconds.
 func (r *Runner) InstalledLanguages() []string {
 	var ids []string
+	present := r.finder.Present(r.table.All())
 	for _, l := range r.table.All() {
 		tiers := r.candidates(l)
 		inImage := tiers[0] == tier.Container && r.image(l) != ""
 		onHost := tiers[0] != tier.Container || len(tiers) > 1
-		if r.policy.offers(l.ID) && (inImage || onHost && (r.finder.Has(l) || r.fetches(l))) {
+		if r.policy.offers(l.ID) && (inImage || onHost && (present[l.ID] || r.fetches(l))) {
 			ids = append(ids, l.ID)
 		}
 	}

@@ -5,6 +5,8 @@ import "github.com/spf13/cobra"
 func commands(app *app) []*cobra.Command {
 	return []*cobra.Command{
 		runCommand(app),
+		languagesCommand(app),
+		installCommand(app),
 		mcpCommand(app),
 		configCommand(app),
 		doctorCommand(app),

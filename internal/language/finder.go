@@ -89,10 +89,13 @@ func (f *Finder) Find(ctx context.Context, l *Language) (*Toolchain, error) {
 	return found.toolchain, nil
 }
 
-// Has says whether Find would succeed. It runs nothing.
-func (f *Finder) Has(l *Language) bool {
-	_, ok := f.newSurvey().locate(l)
-	return ok
+// Present returns the ids of the languages that Find would succeed for. It runs nothing.
+func (f *Finder) Present(languages []*Language) map[string]bool {
+	s, present := f.newSurvey(), map[string]bool{}
+	for _, l := range languages {
+		_, present[l.ID] = s.locate(l)
+	}
+	return present
 }
 
 func (f *Finder) search(ctx context.Context, l *Language) (*finding, error) {
