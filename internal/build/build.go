@@ -109,6 +109,10 @@ var errAbandoned = errors.New("the build was abandoned")
 // Build returns the job's product, from the cache if it is there. When ctx ends
 // a build that has begun goes on, for whoever asks next.
 func (b *Builder) Build(ctx context.Context, job Job) (*Product, error) {
+	// An environment without a key holds no packages and has no folder.
+	if job.Packages != nil && job.Packages.Key == "" {
+		job.Packages = nil
+	}
 	var built atomic.Pointer[Product]
 	fill := func(work context.Context, dir string) error {
 		product := built.Load()

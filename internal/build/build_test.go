@@ -183,6 +183,10 @@ func TestBuildSeesItsOwnPackagesReadOnlyAndNothingElse(t *testing.T) {
 	job := f.job(`echo changed > "$2/mine/lib"; echo "echo $(cat "$2"/mine/lib "$2"/other/lib)$SERVER_SECRET" > "$1/main"`)
 	job.Packages = &deps.Environment{Key: "mine", Args: []string{f.rt.Backend.Path(f.store.Dir(cache.Packages))}}
 	f.prints("mine", job)
+
+	job = f.job(`echo "echo $(cat ` + job.Packages.Args[0] + `/*/lib)" > "$1/main"`)
+	job.Packages = &deps.Environment{Notes: []string{"every import was skipped"}}
+	f.prints("", job)
 }
 
 func TestProductKeepsFoldersAndModesButNoLinks(t *testing.T) {

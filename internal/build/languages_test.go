@@ -1,8 +1,11 @@
 package build
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +13,8 @@ import (
 
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/deps"
+	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
 func TestGo(t *testing.T) {
@@ -41,6 +46,23 @@ func TestGo(t *testing.T) {
 	f.fails("invalid import path", f.job("package main\nimport _ \"-toolexec=false\"\nfunc main() {}"))
 	f.fails("package main", f.job("package lib\nfunc main() {}"))
 	edition("0003")
+
+	module, _, err := f.store.Fill(t.Context(), cache.Packages, "go", "module", func(_ context.Context, dir string) error {
+		return errors.Join(
+			os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module example.test/lib\n"), 0o644),
+			os.WriteFile(filepath.Join(dir, "lib.go"), []byte("package lib\nvar N = 5"), 0o644))
+	})
+	must(t, err)
+	defer module.Release()
+	job := f.job("package main\nimport \"example.test/lib\"\nfunc main() { println(lib.N) }")
+	job.Packages = &deps.Environment{
+		Key: "module", Imports: []string{"example.test/lib"}, Env: []string{"GOFLAGS=-v"},
+		Files: []sandbox.File{{Path: "go.mod", Data: fmt.Appendf(nil,
+			"module main\ngo 1.21\nrequire example.test/lib v0.0.0\nreplace example.test/lib => %s\n", f.rt.Backend.Path(module.Dir))}},
+	}
+	if compiled := f.prints("5", job).Warnings; compiled != "command-line-arguments\n" {
+		t.Errorf("the build compiled more than the program:\n%s", compiled)
+	}
 }
 
 func TestScanGo(t *testing.T) {
