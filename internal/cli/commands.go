@@ -11,5 +11,6 @@ func commands(app *app) []*cobra.Command {
 		configCommand(app),
 		doctorCommand(app),
 		linkCommand(app),
+		cacheCommand(app),
 	}
 }
