@@ -7,6 +7,7 @@ func commands(app *app) []*cobra.Command {
 		runCommand(app),
 		languagesCommand(app),
 		installCommand(app),
+		warmCommand(app),
 		mcpCommand(app),
 		configCommand(app),
 		doctorCommand(app),
