@@ -23,16 +23,32 @@ function prepare(run) {
   return { file, sources, packages: /** @type {string[]} */ (JSON.parse(run.packages ?? "[]")) };
 }
 
+/**
+ * Runs a program with a top-level return, whose value is its result.
+ * @param {import("./channel.cjs").Fields} run
+ * @param {string} file
+ * @param {string[]} packages
+ */
+async function runBody(run, file, packages) {
+  channel.send("start");
+  Object.assign(globalThis, { require: imports.makeRequire(file), params: entry.plan(run).params });
+  await imports.preload(fs.readFileSync(file, "utf8"), packages);
+  const load = async (/** @type {string} */ specifier) => import(await imports.withNames(specifier));
+  const json = await require("./cell.cjs").evaluate({ main: run.main, cell: run.cell }, file, workspace, load);
+  channel.send("result", { json: json ?? "null" });
+}
+
 /** @param {import("./channel.cjs").Fields} run */
 async function start(run) {
   const { file, sources, packages } = prepare(run);
   const url = pathToFileURL(file).href;
   const plan = entry.plan(run);
   if (run.dialect) require("./logs.cjs").install();
+  if (run.cell) return runBody(run, file, packages);
   const owner = { exports: {} };
   if (/\brequire\b|\bexports\b|__dirname|__filename/.test(fs.readFileSync(file, "utf8"))) {
-    const require = Object.assign(imports.makeRequire(file), { main: plan.required ? {} : owner });
-    Object.assign(globalThis, { require, module: owner, exports: owner.exports, __filename: file, __dirname: workspace });
+    const own = Object.assign(imports.makeRequire(file), { main: plan.required ? {} : owner });
+    Object.assign(globalThis, { require: own, module: owner, exports: owner.exports, __filename: file, __dirname: workspace });
   }
   channel.send("start");
 

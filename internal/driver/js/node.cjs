@@ -8,6 +8,7 @@ const program = require("./program.cjs");
 
 require("./output.cjs").install();
 require("./stack.cjs").install();
+if (process.env.HTTPS_PROXY) require("./proxy.cjs");
 // The driver's flags are not for the program's children.
 process.execArgv = [];
 

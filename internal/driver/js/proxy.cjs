@@ -35,8 +35,10 @@ function proxyFor(host, port, secure) {
 function tunnel(proxy, host, port, connected) {
   const target = `${host.includes(":") ? `[${host}]` : host}:${port}`;
   const createConnection = () => require("node:net").connect(Number(proxy.port || 80), proxy.hostname);
+  const credentials = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`)).toString("base64");
+  const headers = { host: target, ...(proxy.username && { "proxy-authorization": `Basic ${credentials}` }) };
   require("node:http")
-    .request({ method: "CONNECT", path: target, headers: { host: target }, createConnection })
+    .request({ method: "CONNECT", path: target, headers, createConnection })
     .on("connect", (response, socket, early) => {
       if (response.statusCode !== 200) {
         socket.destroy();
@@ -75,13 +77,12 @@ function connect(origin, connected) {
   const secure = origin.protocol === "https:";
   const host = origin.hostname.replace(/^\[|\]$/g, "");
   const port = Number(origin.port) || (secure ? 443 : 80);
-  /** @param {Socket} socket @param {string} event */
-  const when = (socket, event) => socket.once("error", connected).once(event, () => connected(null, socket.off("error", connected)));
   /** @type {Connected} */
   const proceed = (error, socket) => {
     if (!socket || !secure) return connected(error, socket);
     const servername = net.isIP(host) ? undefined : host;
-    when(require("node:tls").connect({ socket, host, servername, ALPNProtocols: ["http/1.1"] }), "secureConnect");
+    const tls = require("node:tls").connect({ socket, host, servername, ALPNProtocols: ["http/1.1"] });
+    tls.once("error", connected).once("secureConnect", () => connected(null, tls.off("error", connected)));
   };
   const proxy = proxyFor(host, port, secure);
   if (proxy) return tunnel(proxy, host, port, proceed);
@@ -108,8 +109,15 @@ function patchFetch() {
 
 const [major, minor] = process.versions.node.split(".").map(Number);
 const isBuiltIn = major > 24 || (major === 24 && minor >= 5) || (major === 22 && minor >= 21);
-if (!isBuiltIn || !process.env.NODE_USE_ENV_PROXY) {
+if (isBuiltIn && process.env.NODE_USE_ENV_PROXY) {
+  // Node 22 warns that its own support is experimental, which is not the program's doing.
+  for (const print of process.listeners("warning")) {
+    process.off("warning", print).on("warning", (warning) => Reflect.get(warning, "code") === "UNDICI-EHPA" || print(warning));
+  }
+} else {
   patchAgent(require("node:http").Agent.prototype, false);
   patchAgent(require("node:https").Agent.prototype, true);
   patchFetch();
 }
+const preload = `--require ${JSON.stringify(__filename)}`;
+if (!process.env.NODE_OPTIONS?.includes(preload)) process.env.NODE_OPTIONS = `${preload} ${process.env.NODE_OPTIONS ?? ""}`;

@@ -35,7 +35,7 @@ type Reply struct {
 	Uncalled []string
 	// Modules holds, by path, the files that Node cannot load as they are.
 	Modules map[string]Module
-	// Cell is the main file in a session.
+	// Cell is the main file in a session, or one that ends in a return, which Deno cannot load as a module.
 	Cell *Cell
 }
 
@@ -93,7 +93,7 @@ func Analyze(request Request) Reply {
 			reply.Uncalled = uncalled(statements)
 		}
 		switch {
-		case isMain && request.Session:
+		case isMain && (request.Session || request.Deno && slices.ContainsFunc(statements, statement.isReturn)):
 			reply.Cell = newCell(source, plain, statements)
 		case IsTyped(source.Path) && isMain:
 			reply.Modules[source.Path] = Module{Plain: plain}

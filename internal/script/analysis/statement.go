@@ -46,6 +46,8 @@ func (s statement) isModular() bool {
 	return strings.HasPrefix(s.text, "import ") || strings.HasPrefix(s.text, "export ")
 }
 
+func (s statement) isReturn() bool { return s.keyword() == "return" }
+
 // pattern compiles on first use, since every sandbox starts this binary.
 func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
