@@ -62,6 +62,7 @@ func (a *Analyzer) Prepare(ctx context.Context, rt *language.Runtime, p *languag
 	if reply.Error != "" {
 		return nil, &SyntaxError{reply.Error}
 	}
+	reply.Imports = slices.DeleteFunc(reply.Imports, func(specifier string) bool { return !reply.Deno && isVendored(specifier, p.Files) })
 	prepared := &Prepared{Deno: reply.Deno, Imports: reply.Imports, Fields: fields(request, reply, options)}
 	for i, specifier := range prepared.Imports {
 		if reply.Deno && !strings.Contains(specifier, ":") {
@@ -69,6 +70,16 @@ func (a *Analyzer) Prepare(ctx context.Context, rt *language.Runtime, p *languag
 		}
 	}
 	return prepared, nil
+}
+
+// isVendored says whether the request brings the package in a node_modules folder of its own.
+func isVendored(specifier string, files []sandbox.File) bool {
+	parts := strings.Split(specifier, "/")
+	name := parts[0]
+	if strings.HasPrefix(name, "@") && len(parts) > 1 {
+		name += "/" + parts[1]
+	}
+	return slices.ContainsFunc(files, func(file sandbox.File) bool { return strings.HasPrefix(file.Path, "node_modules/"+name+"/") })
 }
 
 func newRequest(p *language.Program) analysis.Request {

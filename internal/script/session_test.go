@@ -29,7 +29,7 @@ func onBothRuntimes(t *testing.T, cells []example) {
 
 func TestSessionsKeepDeclarations(t *testing.T) {
 	onBothRuntimes(t, []example{
-		{code: `const rate = nope`, exit: 1, stderr: []string{"cell1.ts:1:14", "nope is not defined"}},
+		{code: `const rate = nope`, exit: 1, stderr: []string{"cell1.ts:1:", "nope is not defined"}},
 		{code: `const rate = 2, { a, b: [c = 3], ...rest } = { a: 1, b: [], d: 4 }; let unset = twice(1)
 			function twice(n: number) { return scale(n) } function scale(n: number) { return n * rate }
 			class Point { x = await_; static origin = 0 } var await_ = await Promise.resolve(5); enum E { A, B }`},

@@ -34,17 +34,20 @@ type Import struct {
 const cellImport, cellMeta = "sandpit$import", "sandpit$meta"
 
 var (
-	dynamicImport = pattern(`(?:^|[^\w$.])import\(|` + literal)
-	function      = pattern(`^((?:async )?function\*?) (` + identifier + `)`)
-	class         = pattern(`^class (` + identifier + `)`)
-	uninitialized = pattern(`^let (?:` + identifier + `(?:, |;\n))+$`)
-	words         = pattern(identifier)
-	binding       = pattern(`(\*|"[^"]*"|` + identifier + `)(?: as (` + identifier + `))?|[{}]`)
-	typeAttribute = pattern(`(?:with|assert) \{\s*"?type"?: "(\w+)"`)
+	// esbuild drops this statement, which is how a cell says that it has no result.
+	endsInUndefined = pattern(`[;\n]\s*(?:void 0|undefined);?\s*$`)
+	dynamicImport   = pattern(`(?:^|[^\w$.])import\(|` + literal)
+	function        = pattern(`^((?:async )?function\*?) (` + identifier + `)`)
+	class           = pattern(`^class (` + identifier + `)`)
+	uninitialized   = pattern(`^let (?:` + identifier + `(?:, |;\n))+$`)
+	words           = pattern(identifier)
+	binding         = pattern(`(\*|"[^"]*"|` + identifier + `)(?: as (` + identifier + `))?|[{}]`)
+	typeAttribute   = pattern(`(?:with|assert) \{\s*"?type"?: "(\w+)"`)
 )
 
 func newCell(source Source, plain *Output, statements []statement) *Cell {
 	cell := &Cell{Map: plain.Map, Lines: []int{0}, Names: []string{}, Imports: []Import{}}
+	tail := source.Text[max(0, len(source.Text)-100):]
 	var hoisted, rest []statement
 	var variables strings.Builder
 	for i, s := range statements {
@@ -71,7 +74,7 @@ func newCell(source Source, plain *Output, statements []statement) *Cell {
 		case keyword == "const" || keyword == "let" || keyword == "var":
 			variables.WriteString("var" + s.text[len(keyword):])
 			s.text = assignment(keyword, s.text)
-		case i == len(statements)-1 && isExpression(s):
+		case i == len(statements)-1 && isExpression(s) && !endsInUndefined().MatchString(tail):
 			// The newline keeps the expression's columns.
 			rest = append(rest, statement{"return (\n", s.line})
 			s.text = strings.TrimSuffix(s.text, ";\n") + ");\n"
