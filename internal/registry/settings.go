@@ -92,6 +92,7 @@ func (s *settings) locate(address string) (*url.URL, error) {
 		// The address is not quoted, as it may hold a password.
 		return nil, errors.New("an index in the package settings is neither an http(s) URL nor an absolute path")
 	}
+	u.Path = cmp.Or(u.Path, "/")
 	if u.User != nil {
 		password, _ := u.User.Password()
 		s.credentials = append(s.credentials, credential{u.Host, u.Path, basic(u.User.Username(), password)})
