@@ -40,7 +40,7 @@ type session struct {
 	first      *language.Runtime
 	shows      []sandbox.Mount
 	generation string
-	drivers    map[string]*resident
+	drivers    map[string]*driver.Process
 	// pins holds the newest environment of each kind of package, and held all
 	// that a driver may still read.
 	pins map[string]*deps.Environment
@@ -53,16 +53,10 @@ type lastCall struct {
 	id  string
 }
 
-// A resident is a session's driver, with the key of the packages that it was started with.
-type resident struct {
-	*driver.Process
-	packages string
-}
-
 func makeSession(name sessionName, idleLimit time.Duration) *session {
 	s := &session{
 		name: name, idleLimit: idleLimit, turns: queue.New(1, sessionPlaces),
-		drivers: map[string]*resident{}, pins: map[string]*deps.Environment{},
+		drivers: map[string]*driver.Process{}, pins: map[string]*deps.Environment{},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
@@ -170,29 +164,21 @@ func (r *Runner) executeCell(ctx context.Context, x *execution) error {
 // resident returns the session's driver for the cell, and starts it if need be.
 func (r *Runner) resident(ctx context.Context, x *execution) (*driver.Process, error) {
 	s, name := x.session, x.runtime.Language.Driver
-	var atStart *deps.Environment
-	var key string
-	if pin := s.pins[x.runtime.Language.Packages]; name == driver.Deno && pin != nil {
-		atStart, key = pin, pin.Key
-	}
 	switch old := s.drivers[name]; {
 	case old == nil:
 	case !old.Alive():
 		x.stateLost("ended between calls")
-	case old.packages != key:
-		old.Kill()
-		x.stateLost("was started again to load new packages")
 	default:
-		return old.Process, nil
+		return old, nil
 	}
 	delete(s.drivers, name)
 	// An earlier cell may have left a lower limit.
 	if err := s.sandbox.box.Begin(r.policy.Memory); err != nil {
 		return nil, err
 	}
-	p, err := r.startDriver(ctx, s.sandbox.box, x.runtime, atStart, true)
+	p, err := r.startDriver(ctx, s.sandbox.box, x.runtime, true)
 	if err == nil {
-		s.drivers[name] = &resident{p, key}
+		s.drivers[name] = p
 	}
 	return p, err
 }

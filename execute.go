@@ -66,15 +66,11 @@ func (r *Runner) execute(ctx context.Context, x *execution) error {
 	if x.session != nil {
 		return r.executeCell(ctx, x)
 	}
-	var atStart *deps.Environment
-	if x.runtime.Language.Driver == driver.Deno {
-		atStart = x.packages
-	}
-	recipe := r.recipe(x.runtime, atStart)
+	recipe := r.recipe(x.runtime)
 	for first := true; ; first = false {
 		var s *ready
 		var err error
-		if x.options.Once || atStart != nil || !first {
+		if x.options.Once || !first {
 			s, err = recipe.Make(ctx)
 			x.pooled = false
 		} else {
@@ -151,9 +147,6 @@ func (x *execution) furnish(ctx context.Context, p *driver.Process) error {
 	err := box.Put(box.Dirs.Workspace, x.program.Files)
 	if x.product != nil {
 		err = cmp.Or(err, box.Put(language.OutDir(box.Dirs), x.product.Files))
-	}
-	if x.script != nil {
-		err = cmp.Or(err, box.Put(box.Dirs.Private, x.script.Private))
 	}
 	if p == nil || !driver.ReportsImports(x.language.Driver) {
 		err = cmp.Or(err, x.furnishHome(x.packages))

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/cache"
-	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/pool"
@@ -42,28 +41,28 @@ func (r *Runner) Prewarm(languages ...string) {
 			if l, err := r.lookup(name); err != nil {
 				continue
 			} else if rt, err := r.runtime(ctx, l); err == nil {
-				r.pool.Warm(r.recipe(rt, nil))
+				r.pool.Warm(r.recipe(rt))
 			}
 		}
 	}()
 }
 
-// recipe makes the sandboxes of a runtime. packages is nil unless its driver needs them at its start.
-func (r *Runner) recipe(rt *language.Runtime, packages *deps.Environment) pool.Recipe[*ready] {
+// recipe makes the sandboxes of a runtime.
+func (r *Runner) recipe(rt *language.Runtime) pool.Recipe[*ready] {
 	return pool.Recipe[*ready]{
 		Key:  rt.Backend.Name() + " " + rt.Fingerprint + " " + r.store.Generation(),
-		Make: func(ctx context.Context) (*ready, error) { return r.makeReady(ctx, rt, packages) },
+		Make: func(ctx context.Context) (*ready, error) { return r.makeReady(ctx, rt) },
 	}
 }
 
 // makeReady is the one way that a run's sandbox is made, ahead of its request or not.
-func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, packages *deps.Environment) (_ *ready, err error) {
+func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime) (_ *ready, err error) {
 	s := &ready{denied: new(denials)}
 	if s.box, err = rt.Start(ctx, r.spec(s.denied)); err != nil {
 		return nil, err
 	}
 	if driver.Serves(rt.Language.Driver, false) {
-		if s.driver, err = r.startDriver(ctx, s.box, rt, packages, false); err != nil {
+		if s.driver, err = r.startDriver(ctx, s.box, rt, false); err != nil {
 			s.Close()
 			return nil, err
 		}
@@ -71,14 +70,9 @@ func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, packages *
 	return s, nil
 }
 
-func (r *Runner) startDriver(ctx context.Context, box *sandbox.Box, rt *language.Runtime, packages *deps.Environment, session bool) (*driver.Process, error) {
-	var flags []string
-	if packages != nil {
-		flags = packages.Args
-	}
-	launch := driver.Plan(rt.Toolchain, box.Dirs, session, flags)
+func (r *Runner) startDriver(ctx context.Context, box *sandbox.Box, rt *language.Runtime, session bool) (*driver.Process, error) {
+	launch := driver.Plan(rt.Toolchain, box.Dirs, session)
 	launch.Command.Env = slices.Concat(launch.Command.Env, r.env)
-	launch.Command.Env = append(launch.Command.Env, packageEnv(launch.Command.Env, packages)...)
 	return driver.Open(ctx, box, rt.Language.Driver, launch)
 }
 

@@ -3,9 +3,6 @@
 package driver
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
@@ -36,8 +33,8 @@ func IsJavaScript(name string) bool { return name == Node || name == Deno }
 // itself. For the others, packages are resolved before the program is sent.
 func ReportsImports(name string) bool { return name == Python }
 
-// Plan returns the launch of a toolchain's driver. denoFlags are added to "deno run".
-func Plan(tc *language.Toolchain, dirs sandbox.Dirs, session bool, denoFlags []string) (launch Launch) {
+// Plan returns the launch of a toolchain's driver.
+func Plan(tc *language.Toolchain, dirs sandbox.Dirs, session bool) (launch Launch) {
 	switch tc.Language.Driver {
 	case Python:
 		launch = pythonLaunch(tc, dirs, session)
@@ -45,20 +42,9 @@ func Plan(tc *language.Toolchain, dirs sandbox.Dirs, session bool, denoFlags []s
 		launch = nodeLaunch(tc, dirs, session)
 	case Deno:
 		launch = denoLaunch(tc, dirs, session)
-		// Deno refuses a flag that is given twice, or that contradicts another.
-		args := slices.DeleteFunc(launch.Command.Args, func(arg string) bool {
-			return slices.ContainsFunc(denoFlags, func(flag string) bool { return denoSetting(flag) == denoSetting(arg) })
-		})
-		launch.Command.Args = slices.Insert(args, 2, denoFlags...)
 	case Bash:
 		launch = bashLaunch(tc, dirs, session)
 	}
 	launch.Command.Linger = session
 	return launch
-}
-
-// denoSetting gives "config" for "--config=FILE" and for "--no-config".
-func denoSetting(flag string) string {
-	name, _, _ := strings.Cut(flag, "=")
-	return strings.TrimPrefix(strings.TrimPrefix(name, "--"), "no-")
 }

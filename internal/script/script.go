@@ -30,8 +30,6 @@ type Prepared struct {
 	Deno bool
 	// Imports are the specifiers of the packages to install. On Deno each has a scheme.
 	Imports []string
-	// Private are files for the sandbox's private folder.
-	Private []sandbox.File
 	// Fields are added to the driver's run message.
 	Fields map[string]string
 }
