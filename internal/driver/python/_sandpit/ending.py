@@ -32,6 +32,7 @@ def end(code: int) -> None:
             if not _thread._count() and sys.getallocatedblocks() < _MOST_BLOCKS and settle():
                 # Objects of C libraries, such as databases, close when they are released.
                 vars(modules["__main__"]).clear()
+                gc.collect()
                 if "_sandpit.packages" in modules or "_ctypes" in modules:
                     from . import libc
 

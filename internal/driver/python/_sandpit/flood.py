@@ -29,6 +29,7 @@ class Valve:
         self._methods = vars(raw)
         self._buffer = io.BufferedWriter(io.FileIO(1, "w", closefd=False))
         self._writes, self._since = 0, time.monotonic()
+        self._task = ""
         self._wake = _thread.allocate_lock()
         self._spell = _thread.allocate_lock()
         self._methods.update(write=self._write_through, flush=self._buffer.flush)
@@ -59,6 +60,7 @@ class Valve:
             self._spell.release()
 
     def _end_spell(self) -> None:
+        self._task = f"/proc/self/task/{_thread.get_native_id()}"
         try:
             self._wake.acquire(timeout=_SECONDS)
             self._methods["write"] = self._write_through
@@ -77,6 +79,11 @@ class Valve:
             pass  # It is awake already.
         if self._spell.acquire(timeout=1):
             self._spell.release()
+            # Python warns of a fork while the kernel still counts the thread.
+            deadline = time.monotonic() + 1
+            while os.path.exists(self._task) and time.monotonic() < deadline:
+                time.sleep(0.0001)
+            self._task = ""
 
     def _forked(self) -> None:
         # A child may leave through os._exit, so it never buffers.

@@ -20,7 +20,7 @@ _VARARGS, _COROUTINE = 0x04, 0x80
 
 
 def _run_in_new_loop(coroutine: "Coroutine[Any, Any, object]") -> object:
-    return standard.load("asyncio").run(coroutine)
+    return standard.asyncio().run(coroutine)
 
 
 def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) -> None:
@@ -67,13 +67,18 @@ def conclude(
 
 
 def _execute(program: Program, names: "Names", wait: "Awaiter") -> object:
-    value = None
-    for code in program.code, program.last:
-        if code:
-            value = eval(code, names)
-            if code.co_flags & _COROUTINE:
-                value = wait(value)
-    return value
+    parts = [code for code in (program.code, program.last) if code]
+
+    async def in_loop() -> object:
+        for code in parts:
+            value = await eval(code, names) if code.co_flags & _COROUTINE else eval(code, names)
+        return value
+
+    # If only the final expression awaits, the lines before it need the loop too.
+    if any(code.co_flags & _COROUTINE for code in parts):
+        return wait(in_loop())
+    exec(program.code, names)
+    return program.last and eval(program.last, names)
 
 
 def _load_as_module(program: Program, names: "Names", wait: "Awaiter") -> None:

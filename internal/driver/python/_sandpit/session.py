@@ -76,7 +76,7 @@ class Session:
 
     def _wait(self, coroutine: "Coroutine[Any, Any, object]") -> object:
         """Await on one loop, so that tasks and connections outlive their cell."""
-        asyncio = standard.load("asyncio")
+        asyncio = standard.asyncio()
         if self._loop is None or self._loop.is_closed():
             self._loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)

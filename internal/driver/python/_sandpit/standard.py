@@ -34,6 +34,19 @@ def load(name: str) -> "Any":
     return _loaded[name]
 
 
+def asyncio() -> "Any":
+    def load_whole() -> "Any":
+        import asyncio
+
+        # Its first loop imports more of the package.
+        asyncio.new_event_loop().close()
+        return asyncio
+
+    if "asyncio" not in _loaded:
+        _loaded["asyncio"] = unshadowed(load_whole)
+    return _loaded["asyncio"]
+
+
 def unshadowed(action: "Callable[[], T]") -> "T":
     """Call action with the program's files out of sight of any import that it makes."""
     shadows: set[str] = set()
