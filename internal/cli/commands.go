@@ -9,6 +9,8 @@ func commands(app *app) []*cobra.Command {
 		installCommand(app),
 		warmCommand(app),
 		mcpCommand(app),
+		serveCommand(app),
+		batchCommand(app),
 		configCommand(app),
 		doctorCommand(app),
 		linkCommand(app),

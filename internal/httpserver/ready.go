@@ -1,0 +1,42 @@
+package httpserver
+
+import (
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const recheckAfter = 10 * time.Second
+
+// A sandboxCheck keeps a replica that can run nothing out of a load balancer.
+type sandboxCheck struct {
+	mu    sync.Mutex
+	works bool
+	at    time.Time
+}
+
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case !s.sandboxWorks():
+		refuse(w, r, http.StatusServiceUnavailable, "no sandbox works on this host; `sandpit doctor` there gives the fix")
+	case s.draining.Err() != nil:
+		refuse(w, r, http.StatusServiceUnavailable, "the server is shutting down")
+	default:
+		_, _ = io.WriteString(w, "ok\n")
+	}
+}
+
+// sandboxWorks probes until the first success, and seldom, as anyone may ask.
+func (s *Server) sandboxWorks() bool {
+	c := &s.sandbox
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.works && time.Since(c.at) > recheckAfter && s.draining.Err() == nil {
+		diagnosis := s.options.Runner.Doctor(s.draining)
+		if c.works, c.at = diagnosis.Isolation != "", time.Now(); !c.works {
+			s.log.Warn("no sandbox works", "tiers", diagnosis.Tiers)
+		}
+	}
+	return c.works || s.draining.Err() != nil
+}

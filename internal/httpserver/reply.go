@@ -1,0 +1,87 @@
+package httpserver
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/sandpit/sandpit"
+)
+
+// A client must take each writeChunk of a reply within writeTimeout.
+const (
+	writeChunk   = 256 << 10
+	writeTimeout = 30 * time.Second
+)
+
+// refuse answers with an error in the form that the route's clients read.
+func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	if r.URL.Path == mcpPath {
+		writeRPCError(w, status, jsonrpc.CodeInvalidRequest, message)
+		return
+	}
+	kind := sandpit.StatusRefused
+	if status == http.StatusInternalServerError {
+		kind = sandpit.StatusInternalError
+	}
+	writeJSON(w, status, map[string]any{"status": kind, "error": message})
+}
+
+func writeRPCError(w http.ResponseWriter, status int, code int64, message string) {
+	writeJSON(w, status, map[string]any{"jsonrpc": "2.0", "id": nil, "error": jsonrpc.Error{Code: code, Message: message}})
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1")
+	}
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+}
+
+// boundWrites drops a client that stops reading. A timeout on the whole reply
+// would also count the run.
+func boundWrites(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		bounded := boundedWriter{w, http.NewResponseController(w)}
+		// The server writes what is still buffered after the handler returns, and then lifts the deadline.
+		defer bounded.arm()
+		next.ServeHTTP(bounded, r)
+	})
+}
+
+type boundedWriter struct {
+	http.ResponseWriter
+	controller *http.ResponseController
+}
+
+func (w boundedWriter) Write(p []byte) (written int, err error) {
+	defer w.lift()
+	for chunk := range slices.Chunk(p, writeChunk) {
+		w.arm()
+		n, err := w.ResponseWriter.Write(chunk)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+// FlushError is what http.ResponseController calls.
+func (w boundedWriter) FlushError() error {
+	w.arm()
+	defer w.lift()
+	return w.controller.Flush()
+}
+
+func (w boundedWriter) arm() { _ = w.controller.SetWriteDeadline(time.Now().Add(writeTimeout)) }
+
+// lift is needed between writes, as HTTP/2 resets even an idle stream at its deadline.
+func (w boundedWriter) lift() { _ = w.controller.SetWriteDeadline(time.Time{}) }

@@ -1,0 +1,80 @@
+package httpserver
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/text"
+)
+
+// variableCaller is the name of the token that comes from the environment.
+const variableCaller = "SANDPIT_TOKEN"
+
+// tokens maps a token's digest to its name. Looking up a digest leaks nothing of a token through timing.
+type tokens map[[sha256.Size]byte]string
+
+func loadTokens(single, path string) (tokens, error) {
+	known := tokens{}
+	if single != "" {
+		if single = strings.TrimSpace(single); !sendable(single) {
+			return nil, fmt.Errorf("%s must be printable ASCII with no space", variableCaller)
+		}
+		known[sha256.Sum256([]byte(single))] = variableCaller
+	}
+	if path == "" {
+		return known, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the token file: %w", err)
+	}
+	content, err := text.Decode(data)
+	if err == nil {
+		err = known.parse(content)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("token file %s: %w", path, err)
+	}
+	return known, nil
+}
+
+// parse adds NAME TOKEN lines. Its errors quote nothing, as any word may be a token.
+func (known tokens) parse(content string) error {
+	for i, line := range strings.Split(content, "\n") {
+		fields := strings.Fields(line)
+		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
+			continue
+		}
+		if len(fields) != 2 {
+			return fmt.Errorf("line %d is not of the form NAME TOKEN", i+1)
+		}
+		if !sendable(fields[1]) {
+			return fmt.Errorf("line %d: a token must be printable ASCII", i+1)
+		}
+		digest := sha256.Sum256([]byte(fields[1]))
+		if name, ok := known[digest]; ok && name != fields[0] {
+			return fmt.Errorf("line %d gives a second name to a token; give each name its own", i+1)
+		}
+		known[digest] = fields[0]
+	}
+	return nil
+}
+
+func sendable(token string) bool {
+	return token != "" && !strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// needsToken holds for the server's life, so that emptying the file locks everyone out.
+func (s *Server) needsToken() bool { return s.options.Token != "" || s.options.TokenFile != "" }
+
+func (s *Server) authenticate(r *http.Request) (caller string, ok bool) {
+	if !s.needsToken() {
+		return "", true
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	caller, ok = (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(token)))]
+	return caller, ok && strings.EqualFold(scheme, "Bearer")
+}
