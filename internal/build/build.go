@@ -9,7 +9,6 @@ package build
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"strconv"
 	"sync"
@@ -114,47 +113,52 @@ func (b *Builder) Build(ctx context.Context, job Job) (*Product, error) {
 		job.Packages = nil
 	}
 	var built atomic.Pointer[Product]
+	var tried atomic.Bool
 	fill := func(work context.Context, dir string) error {
-		product := built.Load()
-		if product == nil {
-			select {
-			case b.slots <- struct{}{}:
-				defer func() { <-b.slots }()
-			case <-ctx.Done():
-				return errAbandoned
-			}
-			var err error
-			if product, err = b.compile(work, job); err != nil {
+		tried.Store(true)
+		if built.Load() == nil {
+			product, err := b.compileInTurn(ctx, work, job)
+			if err != nil {
 				return err
 			}
 			built.Store(product)
 		}
-		return product.save(dir)
+		return built.Load().save(dir)
 	}
 	key := job.key()
-	for repaired := false; ; {
-		entry, _, err := b.store.Fill(ctx, cache.Builds, job.Runtime.Language.ID, key, fill)
-		// A cache that cannot keep the product is no reason to withhold it.
-		if product := built.Load(); product != nil {
-			entry.Release()
+	entry, _, err := b.store.Fill(ctx, cache.Builds, job.Runtime.Language.ID, key, fill)
+	defer entry.Release()
+	// A cache that cannot keep the product is no reason to withhold it.
+	if product := built.Load(); product != nil {
+		return product, nil
+	}
+	switch {
+	case err == nil:
+		if product, err := load(entry.Dir); err == nil {
 			return product, nil
 		}
-		if errors.Is(err, errAbandoned) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		product, err := load(entry.Dir)
 		entry.Release()
-		if err == nil {
-			return product, nil
+		if gone, _ := b.store.Remove(cache.Builds, key); gone {
+			return b.Build(ctx, job)
 		}
-		_, _ = b.store.Remove(cache.Builds, key)
-		if repaired {
-			return nil, fmt.Errorf("reading a cached build: %w; try again", err)
-		}
-		repaired = true
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, errAbandoned):
+		return b.Build(ctx, job)
+	case tried.Load() || errors.As(err, new(*Error)):
+		return nil, err
+	}
+	return b.compileInTurn(ctx, ctx, job)
+}
+
+// compileInTurn waits for a slot while the caller does, then compiles under work.
+func (b *Builder) compileInTurn(caller, work context.Context, job Job) (*Product, error) {
+	select {
+	case b.slots <- struct{}{}:
+		defer func() { <-b.slots }()
+		return b.compile(work, job)
+	case <-caller.Done():
+		return nil, errors.Join(errAbandoned, caller.Err())
 	}
 }
 

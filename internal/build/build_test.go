@@ -256,10 +256,32 @@ func TestDamagedProductIsBuiltAgain(t *testing.T) {
 
 func TestProductIsReturnedThoughTheCacheCannotKeepIt(t *testing.T) {
 	f := newFixture(t, "scripted", Options{})
-	must(t, os.Mkdir(filepath.Join(filepath.Dir(f.store.Dir(cache.Builds)), "usage"), 0o700))
-	for range 2 {
-		if f.prints("fine", f.job(echoBuild, "word", "fine")).Cached {
+	job := f.job(echoBuild, "word", "fine")
+	// A folder in a file's place fails the cache after the build, and then before it.
+	for _, file := range []string{"usage", "locks/builds-" + job.key()} {
+		must(t, os.Mkdir(filepath.Join(filepath.Dir(f.store.Dir(cache.Builds)), file), 0o700))
+		if f.prints("fine", job).Cached || f.build(job).Cached {
 			t.Fatal("the cache was meant to fail")
 		}
 	}
+}
+
+func TestBuildsOfCallersWhoLeftDoNotQueue(t *testing.T) {
+	f := newFixture(t, "scripted", Options{})
+	for range cap(f.slots) {
+		f.slots <- struct{}{}
+	}
+	job := f.job(echoBuild, "word", "late")
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if _, err := f.Build(ctx, job); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatal(err)
+	}
+	// This fill either meets the first one's end or is the next to run.
+	_, _, err := f.store.Fill(t.Context(), cache.Builds, "", job.key(), func(context.Context, string) error { return errAbandoned })
+	if !errors.Is(err, errAbandoned) {
+		t.Fatal(err)
+	}
+	<-f.slots
+	f.prints("late", job)
 }

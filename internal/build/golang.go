@@ -98,21 +98,6 @@ func (l *goLibrary) link(job Job, dirs sandbox.Dirs) []sandbox.Command {
 	}
 }
 
-func goCache(dirs sandbox.Dirs) string { return dirs.Tmp + "/gocache" }
-
-func goSettings(dirs sandbox.Dirs) []string {
-	return []string{"GOCACHE=" + goCache(dirs), "GOPROXY=off"}
-}
-
-// seedGoCache plans a private, writable build cache whose files are links into shared ones.
-func seedGoCache(rt *language.Runtime, shared []string, dirs sandbox.Dirs) (commands []sandbox.Command) {
-	for _, dir := range shared {
-		from := fmt.Sprintf("%s/%s/.", rt.Backend.Path(dir), goCacheFolder)
-		commands = append(commands, sandbox.Command{Args: []string{"cp", "-Rsf", from, goCache(dirs)}})
-	}
-	return commands
-}
-
 // goHead is what precedes a Go file's declarations.
 type goHead struct {
 	name    string

@@ -13,7 +13,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/pending/deps"
+	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
