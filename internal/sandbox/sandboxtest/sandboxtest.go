@@ -2,10 +2,16 @@
 package sandboxtest
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
+	"sync"
 	"testing"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/landlock"
+	"github.com/sandpit/sandpit/internal/sandbox/namespaces"
 	"github.com/sandpit/sandpit/internal/sandbox/unconfined"
 )
 
@@ -15,8 +21,34 @@ var Limits = sandbox.Limits{Memory: 1 << 30, Disk: 512 << 20, Processes: 256}
 // Backend returns the tier that SANDPIT_TEST_ISOLATION names, or else the best native one.
 func Backend(t testing.TB) sandbox.Backend {
 	t.Helper()
-	return unconfined.New(sandbox.Options{})
+	backend, err := chosen()
+	if err != nil {
+		Missing(t, fmt.Sprintf("a sandbox (%v)", err))
+	}
+	return backend
 }
+
+var chosen = sync.OnceValues(func() (sandbox.Backend, error) {
+	options := sandbox.Options{GuestBinary: os.Getenv("SANDPIT_TEST_GUEST")}
+	tiers := []sandbox.Backend{namespaces.New(options), landlock.New(options)}
+	switch os.Getenv("SANDPIT_TEST_ISOLATION") {
+	case namespaces.Name:
+		tiers = tiers[:1]
+	case landlock.Name:
+		tiers = tiers[1:]
+	case "none":
+		return unconfined.New(options), nil
+	}
+	var failures error
+	for _, tier := range tiers {
+		_, err := tier.Probe(context.Background())
+		if err == nil {
+			return tier, nil
+		}
+		failures = errors.Join(failures, err)
+	}
+	return nil, failures
+})
 
 // Missing skips a test that needs tool. With SANDPIT_TEST_STRICT set, as in CI, it fails the test.
 func Missing(t testing.TB, tool string) {

@@ -1,0 +1,214 @@
+package cgroup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Limits bound a group. CPUs is zero for all.
+type Limits struct {
+	Memory    int64
+	Processes int
+	CPUs      float64
+}
+
+// Usage is what a group has used since Begin.
+type Usage struct {
+	CPU         time.Duration
+	PeakMemory  int64
+	OutOfMemory bool
+}
+
+// Group is one sandbox's control group.
+type Group struct {
+	version int
+	// dirs maps a controller to the group's folder, and folders lists each of those once.
+	dirs    map[string]string
+	folders []string
+
+	mu         sync.Mutex
+	memory     int64
+	cpu, kills counter
+	peak       counter
+	begun      bool
+	overfull   bool
+}
+
+var made atomic.Int64
+
+// New makes a group with no process in it.
+func (p *Parent) New(limits Limits) (*Group, error) {
+	g := &Group{version: p.Version, dirs: map[string]string{}}
+	name := fmt.Sprintf("%s%d-%d", namePrefix(), os.Getpid(), made.Add(1))
+	for controller, parent := range p.dirs {
+		if controller == "cpu" && limits.CPUs == 0 {
+			continue
+		}
+		dir := filepath.Join(parent, name)
+		if g.dirs[controller] = dir; slices.Contains(g.folders, dir) {
+			continue
+		}
+		if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, errors.Join(err, g.Remove())
+		}
+		g.folders = append(g.folders, dir)
+	}
+	if err := errors.Join(g.limit(limits), g.openCounters()); err != nil {
+		return nil, errors.Join(fmt.Errorf("setting up a cgroup: %w", err), g.Remove())
+	}
+	return g, nil
+}
+
+func (g *Group) limit(limits Limits) error {
+	const period = 100_000 // microseconds, the kernel's default
+	quota := strconv.Itoa(max(1000, int(limits.CPUs*period)))
+	err := errors.Join(g.limitMemory(limits.Memory), write(g.dirs["pids"], "pids.max", strconv.Itoa(limits.Processes)))
+	cpuFile := "cpu.max"
+	if g.version == 1 {
+		// A group inherits its parent's choice to freeze instead of killing.
+		cpuFile, err = "cpu.cfs_quota_us", errors.Join(err, write(g.dirs["memory"], "memory.oom_control", "0"))
+	} else {
+		err = errors.Join(err, optional(write(g.dirs["memory"], "memory.swap.max", "0")))
+	}
+	if g.dirs["cpu"] != "" {
+		// Version 1 refuses a quota above the parent's, which then holds.
+		if cpuErr := write(g.dirs["cpu"], cpuFile, quota); g.version == 2 || !errors.Is(cpuErr, unix.EINVAL) {
+			err = errors.Join(err, cpuErr)
+		}
+	}
+	return err
+}
+
+func (g *Group) limitMemory(memory int64) error {
+	if memory == g.memory {
+		return nil
+	}
+	names := []string{"memory.max"}
+	if g.version == 1 {
+		// The limit that includes swap must never be the lower.
+		if names = []string{"memory.limit_in_bytes", "memory.memsw.limit_in_bytes"}; g.memory != 0 && memory > g.memory {
+			slices.Reverse(names)
+		}
+	}
+	for _, name := range names {
+		err := write(g.dirs["memory"], name, strconv.FormatInt(memory, 10))
+		if err != nil && (!strings.Contains(name, "memsw") || optional(err) != nil) {
+			return err
+		}
+	}
+	g.memory = memory
+	return nil
+}
+
+func (g *Group) openCounters() error {
+	memory := g.dirs["memory"]
+	if g.version == 1 {
+		return errors.Join(
+			g.cpu.open(g.dirs["cpuacct"], "cpuacct.usage", ""),
+			g.kills.open(memory, "memory.oom_control", "oom_kill "),
+			g.peak.open(memory, "memory.max_usage_in_bytes", ""))
+	}
+	err := g.peak.open(memory, "memory.peak", "")
+	if errors.Is(err, fs.ErrNotExist) { // Before Linux 5.19.
+		err = g.peak.open(memory, "memory.current", "")
+	}
+	return errors.Join(err, g.cpu.open(memory, "cpu.stat", "usage_usec "), g.kills.open(memory, "memory.events", "oom_kill "))
+}
+
+// Doors opens the files to which a process writes "0" to join the group.
+func (g *Group) Doors() (doors []*os.File, err error) {
+	// Moving one thread spares version 1 the lock, and the wait, that moving a process takes.
+	name := "tasks"
+	if g.version == 2 {
+		name = "cgroup.procs"
+	}
+	for _, dir := range g.folders {
+		fd, openErr := unix.Open(filepath.Join(dir, name), unix.O_WRONLY|unix.O_CLOEXEC, 0)
+		if err = errors.Join(err, openErr); openErr == nil {
+			doors = append(doors, os.NewFile(uintptr(fd), name))
+		}
+	}
+	return doors, err
+}
+
+// Folder is the group's folder under version 2, and empty under version 1.
+func (g *Group) Folder() string {
+	if g.version == 2 {
+		return g.folders[0]
+	}
+	return ""
+}
+
+// Begin sets the memory limit and measures afresh.
+func (g *Group) Begin(memory int64) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.cpu.base, g.overfull = g.cpu.read(), false
+	if g.begun {
+		g.kills.base = g.kills.read()
+		if g.version == 1 {
+			_ = write(g.dirs["memory"], "memory.max_usage_in_bytes", "0")
+		}
+	}
+	g.begun = true
+	err := g.limitMemory(memory)
+	if errors.Is(err, unix.EBUSY) {
+		// Version 1 refuses a limit that is already passed, where version 2 kills.
+		g.overfull, err = true, nil
+		g.kill()
+	}
+	return err
+}
+
+// Usage reads what has been used since Begin.
+func (g *Group) Usage() Usage {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	cpu := time.Duration(max(0, g.cpu.read()-g.cpu.base))
+	if g.version == 2 {
+		cpu *= time.Microsecond
+	}
+	return Usage{cpu, g.peak.read(), g.overfull || g.kills.read() > g.kills.base}
+}
+
+// Remove removes the group, killing any process that is still in it.
+func (g *Group) Remove() (err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, c := range []*counter{&g.cpu, &g.kills, &g.peak} {
+		c.close()
+	}
+	for _, dir := range g.folders {
+		failure := unix.Rmdir(dir)
+		for tries := 0; errors.Is(failure, unix.EBUSY) && tries < 2000; tries++ {
+			g.kill()
+			time.Sleep(2 * time.Millisecond)
+			failure = unix.Rmdir(dir)
+		}
+		if optional(failure) != nil {
+			err = errors.Join(err, fmt.Errorf("removing the cgroup %s: %w", dir, failure))
+		}
+	}
+	return err
+}
+
+func (g *Group) kill() {
+	for _, dir := range g.folders {
+		for _, word := range words(dir, "cgroup.procs") {
+			if pid, _ := strconv.Atoi(word); pid > 0 {
+				_ = unix.Kill(pid, unix.SIGKILL)
+			}
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package confine
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// Exposure is what a sandbox shares with the host, and so what seccomp must close.
+type Exposure struct {
+	// WritableMounts says that files written here outlive the sandbox.
+	WritableMounts bool
+	// Host says that there are no namespaces: processes, sockets and files are
+	// the host's, kept apart by Landlock at this ABI.
+	Host        bool
+	ABI         int
+	HostNetwork bool
+}
+
+// Seccomp returns the filter for a sandbox. It denies what is dangerous and allows the rest.
+func Seccomp(e Exposure) []byte {
+	f := filter{}
+	denyKernel(f)
+	if e.WritableMounts {
+		denySetID(f)
+	}
+	if e.Host {
+		denyHostSockets(f, e)
+		denyHostProcesses(f, e)
+		denyHostFiles(f, e)
+	}
+	denyRareSockets(f)
+	return f.assemble()
+}
+
+// Supervised returns the filter whose calls the guest decides, on a host without
+// namespaces. Landlock does not cover them, and ordinary programs need them.
+func Supervised(abi int) []byte {
+	f := filter{}
+	f.always(askGuest, append([]uint32{unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_UTIMENSAT}, oldChmod...)...)
+	if abi < ABIScopes {
+		f.always(askGuest, unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL)
+	}
+	return f.assemble()
+}
+
+const newNamespaces = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
+
+func denyKernel(f filter) {
+	f.when(unix.SYS_CLONE, forbidden, hasAny(0, newNamespaces))
+	f.when(unix.SYS_UNSHARE, forbidden, hasAny(0, newNamespaces|unix.CLONE_NEWTIME))
+	f.always(absent, unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER, unix.SYS_MEMFD_SECRET)
+	f.always(forbidden,
+		unix.SYS_SETNS, unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_CHROOT, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT,
+		unix.SYS_FSOPEN, unix.SYS_FSCONFIG, unix.SYS_FSMOUNT, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR,
+		unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
+		unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_FANOTIFY_INIT,
+		unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PROCESS_MADVISE, unix.SYS_PIDFD_GETFD, unix.SYS_KCMP,
+		unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_NAME_TO_HANDLE_AT, unix.SYS_QUOTACTL, unix.SYS_QUOTACTL_FD,
+		unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE, unix.SYS_KEXEC_LOAD, unix.SYS_KEXEC_FILE_LOAD,
+		unix.SYS_REBOOT, unix.SYS_SWAPON, unix.SYS_SWAPOFF, unix.SYS_ACCT, unix.SYS_SYSLOG, unix.SYS_VHANGUP,
+		unix.SYS_SETTIMEOFDAY, unix.SYS_CLOCK_SETTIME)
+	f.always(forbidden, oldDangerous...)
+	f.when(unix.SYS_IOCTL, forbidden, is(1, unix.TIOCSTI))
+	f.when(unix.SYS_IOCTL, forbidden, is(1, unix.TIOCLINUX))
+}
+
+// denyRareSockets leaves Unix sockets, TCP, UDP, ping and the listing of interfaces.
+func denyRareSockets(f filter) {
+	f.when(unix.SYS_SOCKETPAIR, failWith(unix.EAFNOSUPPORT), isNot(0, unix.AF_UNIX))
+	f.when(unix.SYS_SOCKET, allow, is(0, unix.AF_UNIX))
+	f.when(unix.SYS_SOCKET, allow, is(0, unix.AF_NETLINK), is(2, unix.NETLINK_ROUTE))
+	f.when(unix.SYS_SOCKET, failWith(unix.EAFNOSUPPORT), isNot(0, unix.AF_INET), isNot(0, unix.AF_INET6))
+	f.when(unix.SYS_SOCKET, failWith(unix.EPROTONOSUPPORT),
+		isNot(2, 0), isNot(2, unix.IPPROTO_TCP), isNot(2, unix.IPPROTO_UDP), isNot(2, unix.IPPROTO_ICMP), isNot(2, unix.IPPROTO_ICMPV6))
+}
+
+// denySetID keeps a program from leaving a file that runs with its owner's rights on the host.
+func denySetID(f filter) {
+	const setID, creating = unix.S_ISUID | unix.S_ISGID, unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
+	for _, call := range slices.Concat([]uint32{unix.SYS_FCHMOD}, oldChmod, oldCreate) {
+		f.when(call, forbidden, hasAny(1, setID))
+	}
+	for _, call := range []uint32{unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_MKNODAT} {
+		f.when(call, forbidden, hasAny(2, setID))
+	}
+	for _, call := range oldOpen {
+		f.when(call, forbidden, hasAny(1, creating), hasAny(2, setID))
+	}
+	f.when(unix.SYS_OPENAT, forbidden, hasAny(2, creating), hasAny(3, setID))
+	f.always(absent, unix.SYS_OPENAT2)
+}
+
+func denyHostSockets(f filter, e Exposure) {
+	switch {
+	case !e.HostNetwork:
+		f.always(failWith(unix.EACCES), unix.SYS_SOCKET)
+	case e.ABI < ABIUnixPaths:
+		f.when(unix.SYS_SOCKET, failWith(unix.EACCES), is(0, unix.AF_UNIX))
+	}
+	if e.ABI < ABIUnixPaths {
+		// One end of a datagram pair can still send to any socket's path. SOCK_RAW is a name for the same.
+		f.when(unix.SYS_SOCKETPAIR, failWith(unix.EACCES), test{1, 0xf, unix.SOCK_STREAM, true}, test{1, 0xf, unix.SOCK_SEQPACKET, true})
+	}
+}
+
+// The socket ioctls that name a process to signal, and the file ioctls that change an inode without write access.
+const (
+	ioctlSetOwner, ioctlSetGroup               = 0x8901, 0x8902
+	ioctlSetXattrs, ioctlSetVersion, ioctlExt4 = 0x401c5820, 0x40087602, 0x40086604
+)
+
+func denyHostProcesses(f filter, e Exposure) {
+	f.always(forbidden,
+		unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
+		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK, unix.SYS_PROCESS_MRELEASE)
+	// These take a process, where zero is the caller.
+	for _, call := range []uint32{
+		unix.SYS_PRLIMIT64, unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETATTR,
+		unix.SYS_MIGRATE_PAGES, unix.SYS_MOVE_PAGES,
+	} {
+		f.when(call, forbidden, isNot(0, 0))
+	}
+	for call, process := range map[uint32]uint32{unix.SYS_SETPRIORITY: unix.PRIO_PROCESS, unix.SYS_IOPRIO_SET: 1} {
+		f.when(call, forbidden, isNot(0, process))
+		f.when(call, forbidden, isNot(1, 0))
+	}
+	// The child of such a clone is the guest's, which could be sent any signal at its end.
+	f.when(unix.SYS_CLONE, forbidden, hasAny(0, unix.CLONE_PARENT))
+	if e.ABI >= ABIScopes {
+		return
+	}
+	f.always(absent, unix.SYS_PIDFD_SEND_SIGNAL)
+	f.always(forbidden, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO)
+	f.when(unix.SYS_FCNTL, forbidden, is(1, unix.F_SETOWN))
+	f.when(unix.SYS_FCNTL, forbidden, is(1, unix.F_SETOWN_EX))
+	f.when(unix.SYS_IOCTL, forbidden, is(1, ioctlSetOwner))
+	f.when(unix.SYS_IOCTL, forbidden, is(1, ioctlSetGroup))
+}
+
+// denyHostFiles closes the changes to a file that Landlock does not see.
+func denyHostFiles(f filter, e Exposure) {
+	f.always(forbidden, append([]uint32{unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_INOTIFY_ADD_WATCH}, oldChown...)...)
+	f.always(absent, append([]uint32{unix.SYS_FCHMODAT2, unix.SYS_OPENAT2}, oldUtime...)...)
+	f.always(failWith(unix.EOPNOTSUPP),
+		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR)
+	for _, request := range []uint32{
+		unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, unix.FS_IOC_SET_ENCRYPTION_POLICY, ioctlSetXattrs, ioctlSetVersion, ioctlExt4,
+	} {
+		f.when(unix.SYS_IOCTL, failWith(unix.ENOTTY), is(1, request))
+	}
+	if e.ABI >= ABITruncate {
+		return
+	}
+	// An open that asks for no write access still truncates.
+	f.always(forbidden, unix.SYS_TRUNCATE)
+	for call, flags := range openFlags() {
+		f.when(call, forbidden, hasAny(flags, unix.O_TRUNC), test{flags, unix.O_ACCMODE, unix.O_WRONLY, true}, test{flags, unix.O_ACCMODE, unix.O_RDWR, true})
+	}
+}
+
+// openFlags maps each call that opens a file to its argument of flags.
+func openFlags() map[uint32]int {
+	calls := map[uint32]int{unix.SYS_OPENAT: 2}
+	for _, call := range oldOpen {
+		calls[call] = 1
+	}
+	return calls
+}

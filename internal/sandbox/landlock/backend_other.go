@@ -1,0 +1,8 @@
+package landlock
+
+import "github.com/sandpit/sandpit/internal/sandbox"
+
+// New returns the backend.
+func New(sandbox.Options) sandbox.Backend {
+	return sandbox.Unavailable{Tier: Name, Reason: "Landlock needs Linux"}
+}

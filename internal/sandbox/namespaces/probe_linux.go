@@ -1,0 +1,63 @@
+package namespaces
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/native"
+)
+
+func (b *backend) Probe(ctx context.Context) (sandbox.Report, error) {
+	report := sandbox.Report{Gives: []string{
+		"Each program has its own files, processes, users and network, no capabilities and a seccomp filter.",
+		"The workspace, HOME and /tmp share one disk limit.",
+	}}
+	if abi := b.abi(); abi >= confine.ABIRefer {
+		report.Gives = append(report.Gives, fmt.Sprintf("Landlock (ABI %d) repeats the limits on files.", abi))
+	} else {
+		report.Lacks = append(report.Lacks, "Landlock does not repeat the limits on files. Use Linux 5.19 or later with landlock in its lsm= list.")
+	}
+	report, err := native.Probe(ctx, b, report)
+	if err != nil {
+		binary, _ := os.Executable()
+		return report, fmt.Errorf("%w. %s", err, fix(readSetting, binary))
+	}
+	return report, nil
+}
+
+func readSetting(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + name)
+	return strings.TrimSpace(string(value))
+}
+
+// fix says what would let this host make namespaces.
+func fix(setting func(name string) string, binary string) string {
+	switch {
+	case !kernelAtLeast(5, 12):
+		return "This tier needs Linux 5.12 or later"
+	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return "AppArmor keeps user namespaces from programs without a profile. To allow Sandpit, save this line as /etc/apparmor.d/sandpit " +
+			"and run sudo apparmor_parser -r /etc/apparmor.d/sandpit:\n" +
+			fmt.Sprintf("abi <abi/4.0>, profile sandpit %q flags=(unconfined) { userns, }", binary)
+	case setting("kernel/unprivileged_userns_clone") == "0":
+		return "To allow user namespaces, run: sudo sysctl kernel.unprivileged_userns_clone=1"
+	case setting("user/max_user_namespaces") == "0":
+		return "To allow user namespaces, run: sudo sysctl user.max_user_namespaces=16384"
+	}
+	return "This host refuses user namespaces. In Docker, allow them with " +
+		"--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined"
+}
+
+func kernelAtLeast(major, minor int) bool {
+	var name unix.Utsname
+	var hasMajor, hasMinor int
+	_ = unix.Uname(&name)
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &hasMajor, &hasMinor)
+	return hasMajor > major || hasMajor == major && hasMinor >= minor
+}

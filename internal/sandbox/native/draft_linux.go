@@ -1,0 +1,143 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/cgroup"
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// firstInherited is the descriptor of a guest's first inherited file.
+const firstInherited = 4
+
+// Draft is a sandbox being set up. Launch or Discard ends it.
+type Draft struct {
+	sandbox.Guest
+	// Files are what the guest inherits.
+	Files    []*os.File
+	releases []func() error
+}
+
+// Inherit passes a file to the guest, and returns its descriptor there.
+func (d *Draft) Inherit(file *os.File) int {
+	d.Files = append(d.Files, file)
+	return firstInherited + len(d.Files) - 1
+}
+
+// OnRelease adds something to undo once the guest has ended.
+func (d *Draft) OnRelease(release func() error) { d.releases = append(d.releases, release) }
+
+// Limit plans the limits on memory, processes and CPU: by a cgroup, or else by
+// the guest's watchdog. sameUser says that the guest runs as the server's user.
+func (d *Draft) Limit(limits sandbox.Limits, sameUser bool) error {
+	d.Plan.Rlimits = []confine.Rlimit{{Resource: unix.RLIMIT_CORE}, {Resource: unix.RLIMIT_NOFILE, Value: 8192}}
+	parent, err := cgroup.Find()
+	if err != nil {
+		d.Plan.Watch = &confine.Watch{Memory: limits.Memory, Processes: limits.Processes, CPUs: limits.CPUs}
+		return nil
+	}
+	if limits.CPUs > 0 && !parent.LimitsCPU() {
+		d.Plan.Watch = &confine.Watch{CPUs: limits.CPUs}
+	}
+	group, err := parent.New(cgroup.Limits{Memory: limits.Memory, Processes: limits.Processes, CPUs: limits.CPUs})
+	if err != nil {
+		return err
+	}
+	d.Meter = meter{group}
+	d.OnRelease(group.Remove)
+	doors, err := group.Doors()
+	for _, door := range doors {
+		d.Plan.Cgroups = append(d.Plan.Cgroups, d.Inherit(door))
+	}
+	if err != nil || group.Folder() == "" || !sameUser {
+		return err
+	}
+	folder, err := os.OpenFile(group.Folder(), unix.O_PATH, 0)
+	if err == nil {
+		d.Plan.CgroupFolder = d.Inherit(folder)
+	}
+	return err
+}
+
+// guestThreads is room for the guest's own threads in a limit that counts them too.
+const guestThreads = 8
+
+// CountProcesses adds the kernel's limit on a user's processes, where no cgroup
+// has one. It is right only for a sandbox with a user, or a user namespace, to itself.
+func (d *Draft) CountProcesses(limits sandbox.Limits) {
+	if d.Meter == nil {
+		d.Plan.Rlimits = append(d.Plan.Rlimits, confine.Rlimit{Resource: unix.RLIMIT_NPROC, Value: uint64(limits.Processes + guestThreads)})
+		d.Plan.Watch.Processes = 0
+	}
+}
+
+// Launch starts the guest and returns its sandbox.
+func (d *Draft) Launch(ctx context.Context, options sandbox.Options, attr syscall.SysProcAttr, spec sandbox.Spec) (*sandbox.Box, error) {
+	stream, wait, err := options.Launch(attr, d.Files)
+	if err != nil {
+		return nil, d.Discard(fmt.Errorf("starting the guest: %w", err))
+	}
+	d.Stream = stream
+	return d.Attach(ctx, wait, spec)
+}
+
+// Attach is Launch for a guest that has been started on d.Stream and that wait waits for.
+func (d *Draft) Attach(ctx context.Context, wait func() error, spec sandbox.Spec) (*sandbox.Box, error) {
+	d.closeFiles()
+	d.Release = sandbox.Then(append([]func() error{wait}, d.releases...)...)
+	if spec.ShowSelf {
+		d.Dirs.Self = sandbox.Self
+	}
+	return sandbox.Attach(ctx, d.Guest, spec)
+}
+
+// Discard undoes the draft and returns cause.
+func (d *Draft) Discard(cause error) error {
+	d.closeFiles()
+	return errors.Join(cause, sandbox.Then(d.releases...)())
+}
+
+func (d *Draft) closeFiles() {
+	for _, file := range d.Files {
+		file.Close()
+	}
+}
+
+type meter struct{ *cgroup.Group }
+
+func (m meter) Usage() sandbox.Usage {
+	used := m.Group.Usage()
+	return sandbox.Usage{CPU: used.CPU, PeakMemory: used.PeakMemory, OutOfMemory: used.OutOfMemory}
+}
+
+// Probe starts a sandbox and a process in it, and adds how limits are enforced to a report.
+func Probe(ctx context.Context, backend sandbox.Backend, report sandbox.Report) (sandbox.Report, error) {
+	box, err := backend.Start(ctx, sandbox.Spec{Limits: sandbox.Limits{Memory: 256 << 20, Disk: 1 << 20, Processes: 16}})
+	if err != nil {
+		return sandbox.Report{}, err
+	}
+	defer box.Close()
+	var output strings.Builder
+	exit, err := box.Run(ctx, sandbox.Command{Args: []string{"/usr/bin/env", "--"}, Stderr: &output})
+	if err == nil && exit.Code != 0 {
+		err = fmt.Errorf("a test process ended with code %d: %s", exit.Code, strings.TrimSpace(output.String()))
+	}
+	if err != nil {
+		return sandbox.Report{}, err
+	}
+	if parent, err := cgroup.Find(); err == nil {
+		report.Gives = append(report.Gives, fmt.Sprintf("Memory and processes are limited by a cgroup (v%d).", parent.Version))
+	} else {
+		report.Lacks = append(report.Lacks, fmt.Sprintf("Memory and CPU are polled, so a program can overshoot before it is stopped (%v). "+
+			"Run Sandpit in a systemd login session, or in a unit with Delegate=yes.", err))
+	}
+	return report, nil
+}

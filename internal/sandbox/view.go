@@ -1,0 +1,125 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// View is a Spec's paths as they really lie on the host, checked against the rules for mounts.
+type View struct {
+	Mounts []Shown
+	// Hidden are real paths. Some may not exist.
+	Hidden []string
+}
+
+// Shown is a mount whose source exists.
+type Shown struct {
+	Mount
+	// Real is Source with no link in it.
+	Real string
+}
+
+// Resolve works out what spec shows. A mount that would be unsafe is a *PolicyError.
+func Resolve(spec Spec) (View, error) {
+	var view View
+	var writable []string
+	for _, mount := range spec.Mounts {
+		if mount.Kind == Operator && mount.Writable {
+			real, _ := realPath(mount.Source, nil)
+			writable = append(writable, real)
+		}
+	}
+	for _, path := range spec.Hidden {
+		real, err := realPath(path, writable)
+		if _, refused := errors.AsType[*PolicyError](err); refused {
+			return View{}, err
+		}
+		view.Hidden = append(view.Hidden, real)
+	}
+	for _, mount := range spec.Mounts {
+		real, err := realPath(mount.Source, writable)
+		_, refused := errors.AsType[*PolicyError](err)
+		switch {
+		case refused:
+			return View{}, err
+		case err != nil && mount.Kind == Toolchain:
+			continue
+		case err != nil && mount.Kind == Operator:
+			return View{}, Refuse("--mount %s: %v", mount.Source, errors.Unwrap(err))
+		case err != nil:
+			return View{}, fmt.Errorf("mounting %s: %w", mount.Source, err)
+		}
+		shown := Shown{mount, real}
+		if err := view.check(shown); err != nil {
+			return View{}, err
+		}
+		view.Mounts = append(view.Mounts, shown)
+	}
+	return view, nil
+}
+
+func (v View) check(mount Shown) error {
+	if filepath.Dir(mount.Real) == mount.Real {
+		return Refuse("%s is the whole file system, which cannot be mounted; name the folder that programs need", mount.Source)
+	}
+	if mount.Kind != Operator {
+		return nil
+	}
+	for _, system := range []string{"/proc", "/sys", "/dev", "/run"} {
+		if Within(mount.Real, system) || Within(mount.Source, system) {
+			return Refuse("--mount %s is refused: %s gives control of the host", mount.Source, system)
+		}
+	}
+	for _, hidden := range v.Hidden {
+		if Within(mount.Real, hidden) {
+			return Refuse("--mount %s is refused: %s is Sandpit's own", mount.Source, hidden)
+		}
+	}
+	return nil
+}
+
+// realPath resolves the links in an absolute path. Where the path ends early it
+// returns the rest unresolved, with the error. It refuses a link that lies in a
+// writable folder, since a program could have pointed that anywhere.
+func realPath(path string, writable []string) (string, error) {
+	for range 40 {
+		path = filepath.Clean(path)
+		link, err := firstLink(path)
+		if link == "" {
+			return path, err
+		}
+		if slices.ContainsFunc(writable, func(dir string) bool { return Within(link, dir) }) {
+			return path, Refuse("%s is a link inside a writable mount, so a program could redirect it; use its real path, or mount read-only", link)
+		}
+		target, err := os.Readlink(link)
+		if err != nil {
+			return path, err
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(link), target)
+		}
+		path = target + path[len(link):]
+	}
+	return path, &fs.PathError{Op: "resolve", Path: path, Err: errors.New("too many links")}
+}
+
+// firstLink returns the shortest part of path that is a link, if one is.
+func firstLink(path string) (string, error) {
+	for end := len(filepath.VolumeName(path)) + 2; end <= len(path); end++ {
+		if end < len(path) && path[end] != filepath.Separator {
+			continue
+		}
+		info, err := os.Lstat(path[:end])
+		if err != nil {
+			return "", err
+		}
+		if info.Mode()&fs.ModeSymlink != 0 {
+			return path[:end], nil
+		}
+	}
+	return "", nil
+}
