@@ -62,8 +62,10 @@ show() { case $n in +([0-9])) echo "$n ${PWD##*/} ${m[k]} ${LANG-none}"; printen
 func TestEachCallHasItsOwnInputAndArguments(t *testing.T) {
 	runCells(t, []cell{
 		{code: `read -r line; printf '[%s]' "$line" "$@"`, stdin: "one\ntwo\n", args: []string{"é *", "", "a\nb"}, stdout: "[one][é *][][a\nb]"},
+		{code: "readonly head size list item; set -a; exit"},
+		{code: `bash -c 'trap "echo child" EXIT'`, stdout: "child\n"},
 		{code: `cat; echo $#; [[ ${BASH_SOURCE[0]} == "$0" ]]`, stdout: "0\n"},
-		{code: `bash -c 'for n in {3..30}; do { true >&$n || true <&$n; } 2>/dev/null && echo $n; done; true' | grep -vx 10; true`},
+		{code: `bash -c 'for n in {2..70}; do if [ -e /dev/fd/$n ]; then echo $n; fi; done'`, stdout: "2\n"},
 	})
 }
 

@@ -8,23 +8,23 @@ _sandpit_on_exit=
 
 # Reads a run message's fields into _sandpit_main, _sandpit_args and so on.
 _sandpit_receive() {
-	builtin local LC_ALL=C IFS=' ' TMOUT=0 head word size item
-	builtin local -a list
+	builtin local LC_ALL=C IFS=' ' TMOUT=0 _sandpit_head _sandpit_word _sandpit_size _sandpit_item
+	builtin local -a _sandpit_list
 	_sandpit_args=() _sandpit_env=() _sandpit_stdin=/dev/null
-	builtin read -r -u 3 head || builtin return
-	for word in ${head#run}; do
-		size=${word#*:} list=()
-		while ((size > 0)); do
+	builtin read -r -u 3 _sandpit_head || builtin return
+	for _sandpit_word in ${_sandpit_head#run}; do
+		_sandpit_size=${_sandpit_word#*:} _sandpit_list=()
+		while ((_sandpit_size > 0)); do
 			# An item ends at a NUL or with its field.
-			IFS= builtin read -r -u 3 -d '' -n "$size" item || builtin return
-			list+=("$item")
-			size=$((size - ${#item} - 1))
+			IFS= builtin read -r -u 3 -d '' -n "$_sandpit_size" _sandpit_item || builtin return
+			_sandpit_list+=("$_sandpit_item")
+			_sandpit_size=$((_sandpit_size - ${#_sandpit_item} - 1))
 		done
-		case ${word%:*} in
-		main) _sandpit_main=$_sandpit_workspace/$item ;;
-		stdin) _sandpit_stdin=$item ;;
-		args) _sandpit_args=("${list[@]}") ;;
-		env) _sandpit_env=("${list[@]}") ;;
+		case ${_sandpit_word%:*} in
+		main) _sandpit_main=$_sandpit_workspace/$_sandpit_item ;;
+		stdin) _sandpit_stdin=$_sandpit_item ;;
+		args) _sandpit_args=("${_sandpit_list[@]}") ;;
+		env) _sandpit_env=("${_sandpit_list[@]}") ;;
 		esac
 	done
 }
@@ -43,9 +43,8 @@ _sandpit_save() {
 	builtin printf 'builtin cd -- %q\n' "$PWD"
 	builtin umask -p
 	builtin shopt -p
-	builtin shopt -po pipefail noclobber noglob allexport
 	for _sandpit_name in "${_sandpit_inherited[@]}"; do
-		[[ -v $_sandpit_name ]] || builtin printf 'builtin unset %q\n' "$_sandpit_name"
+		[[ ${!_sandpit_name+set} ]] || builtin printf 'builtin unset %q\n' "$_sandpit_name"
 	done
 	builtin eval "builtin set -- $_sandpit_every_name"
 	for _sandpit_name; do
@@ -59,6 +58,7 @@ _sandpit_save() {
 	done
 	builtin declare -f
 	builtin alias -p
+	builtin shopt -po pipefail noclobber noglob allexport
 }
 
 # Each call is a script to its own EXIT trap and to set -eux.
@@ -96,15 +96,13 @@ trap() {
 # "${!a@}" lists the variables that start with a, with no subshell as compgen needs.
 printf -v _sandpit_every_name '"${!%s@}" ' _ {a..z} {A..Z}
 eval "_sandpit_inherited=($_sandpit_every_name)"
-[[ -e $_sandpit_dir/state.sh ]] && source "$_sandpit_dir/state.sh" 2>/dev/null
+source "$_sandpit_dir/state.sh" 2>/dev/null
 
 builtin trap : INT
 builtin trap '{ _sandpit_code=$?; builtin set +eux +v; } 2>/dev/null; _sandpit_end_cell; builtin exit "$_sandpit_code"' EXIT
 while :; do
-	if ! _sandpit_receive; then
-		: >|"$_sandpit_dir/closed"
-		builtin exit 0
-	fi
+	_sandpit_receive || builtin exit 0
+	builtin echo >|"$_sandpit_dir/running"
 	_sandpit_apply_env
 	BASH_ARGV0=$_sandpit_main
 	builtin set -- "${_sandpit_args[@]}"
@@ -116,5 +114,6 @@ while :; do
 		builtin set +eux +v
 	} 2>/dev/null
 	_sandpit_end_cell
+	: >|"$_sandpit_dir/running"
 	builtin printf 'done code:%d\n%d' "${#_sandpit_code}" "$_sandpit_code" >&4
 done
