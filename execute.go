@@ -67,13 +67,17 @@ func (r *Runner) execute(ctx context.Context, x *execution) error {
 		return r.executeCell(ctx, x)
 	}
 	recipe := r.recipe(x.runtime)
+	// Deno reads packages in place only from the folder that it was started with.
+	tailored := x.runtime.Language.Driver == driver.Deno && x.packages != nil
 	for first := true; ; first = false {
 		var s *ready
 		var err error
-		if x.options.Once || !first {
+		switch x.pooled = false; {
+		case tailored:
+			s, err = r.makeReady(ctx, x.runtime, x.packages.Env...)
+		case x.options.Once || !first:
 			s, err = recipe.Make(ctx)
-			x.pooled = false
-		} else {
+		default:
 			s, x.pooled, err = r.pool.Take(ctx, recipe)
 		}
 		if err != nil {

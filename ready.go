@@ -56,13 +56,13 @@ func (r *Runner) recipe(rt *language.Runtime) pool.Recipe[*ready] {
 }
 
 // makeReady is the one way that a run's sandbox is made, ahead of its request or not.
-func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime) (_ *ready, err error) {
+func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, env ...string) (_ *ready, err error) {
 	s := &ready{denied: new(denials)}
 	if s.box, err = rt.Start(ctx, r.spec(s.denied)); err != nil {
 		return nil, err
 	}
 	if driver.Serves(rt.Language.Driver, false) {
-		if s.driver, err = r.startDriver(ctx, s.box, rt, false); err != nil {
+		if s.driver, err = r.startDriver(ctx, s.box, rt, false, env...); err != nil {
 			s.Close()
 			return nil, err
 		}
@@ -70,9 +70,9 @@ func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime) (_ *ready,
 	return s, nil
 }
 
-func (r *Runner) startDriver(ctx context.Context, box *sandbox.Box, rt *language.Runtime, session bool) (*driver.Process, error) {
+func (r *Runner) startDriver(ctx context.Context, box *sandbox.Box, rt *language.Runtime, session bool, env ...string) (*driver.Process, error) {
 	launch := driver.Plan(rt.Toolchain, box.Dirs, session)
-	launch.Command.Env = slices.Concat(launch.Command.Env, r.env)
+	launch.Command.Env = slices.Concat(launch.Command.Env, r.env, env)
 	return driver.Open(ctx, box, rt.Language.Driver, launch)
 }
 

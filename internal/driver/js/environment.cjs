@@ -46,18 +46,39 @@ function applyToNode(variables, workspace) {
   link(packages.split(path.delimiter)[0], path.join(workspace, "node_modules"));
 }
 
-/** A started Deno cannot move its cache, but reads it only when it imports. @param {string[]} variables */
+/**
+ * Copies the files of source that target lacks, and the version lists, which grow.
+ * @param {string} source
+ * @param {string} target
+ */
+function merge(source, target) {
+  fs.mkdirSync(target, { recursive: true });
+  for (const entry of fs.readdirSync(source, { withFileTypes: true })) {
+    const [from, to] = [path.join(source, entry.name), path.join(target, entry.name)];
+    const isRelease = /^\d+\.\d+\.\d/.test(entry.name);
+    if (!entry.isDirectory()) {
+      fs.rmSync(to, { force: true });
+      fs.copyFileSync(from, to);
+    } else if (!(isRelease && fs.existsSync(to))) {
+      merge(from, to);
+    }
+  }
+}
+
+let merged = "";
+
+/**
+ * A session's Deno cannot move its cache, and takes no link in it for a package, so it gets copies.
+ * @param {string[]} variables
+ */
 function applyToDeno(variables) {
   const own = process.env.DENO_DIR ?? "";
   setVariables(variables);
   const packages = process.env.DENO_DIR ?? "";
   process.env.DENO_DIR = own;
-  if (packages === own) return;
-  fs.mkdirSync(own, { recursive: true });
-  for (const name of ["npm", "remote"]) {
-    fs.rmSync(path.join(own, name), { recursive: true, force: true });
-    if (fs.existsSync(path.join(packages, name))) link(path.join(packages, name), path.join(own, name));
-  }
+  if (packages === own || packages === merged) return;
+  for (const name of ["npm", "remote"]) merge(path.join(packages, name), path.join(own, name));
+  merged = packages;
 }
 
 module.exports = { applyToDeno, applyToNode };

@@ -14,10 +14,8 @@ const scopeSpecifier = "sandpit:commonjs";
 
 /** The caller's ES modules, by path. @type {Map<string, vm.Module>} */
 const loaded = new Map();
-/** @type {WeakMap<vm.Module, NodeJS.Module>} */
-const owners = new WeakMap();
-/** @type {Map<unknown, vm.Module>} */
-const wrappers = new Map();
+/** @type {WeakMap<vm.Module, {owner: NodeJS.Module, source: string}>} */
+const origins = new WeakMap();
 
 /**
  * Makes a vm module without Node's warning that they are experimental.
@@ -49,15 +47,23 @@ function synthetic(values) {
  * Presents a loaded module as an ES module, whose named exports include the properties of its default.
  * @param {Record<string, any>} namespace
  * @param {string} importer
+ * @param {string} [source] the importer's, where it imports only names that it spells out
  */
-function wrap(namespace, importer) {
+function wrap(namespace, importer, source) {
   const value = namespace.default;
-  const named = Object(value) === value && !Array.isArray(value) ? { ...value } : {};
+  /** @type {Record<string, unknown>} */
+  const named = {};
+  for (const name of Object(value) === value && !Array.isArray(value) ? Object.keys(value) : []) {
+    try {
+      // A getter may load much, warn or throw, so one that nobody asks for is left alone.
+      if (!source || source.includes(name)) named[name] = value[name];
+    } catch {
+      named[name] = undefined;
+    }
+  }
   // TypeScript unwraps the default export of a module that was compiled to CommonJS, and Node does not.
-  if (value?.__esModule && "default" in value && /\.[cm]?tsx?$/.test(importer)) return synthetic({ ...namespace, ...named });
-  const wrapper = wrappers.get(value ?? namespace) ?? synthetic({ ...named, ...namespace });
-  if (Object.keys(namespace).length === 1) wrappers.set(value, wrapper);
-  return wrapper;
+  const unwrap = value?.__esModule && "default" in value && /\.[cm]?tsx?$/.test(importer);
+  return synthetic({ ...named, ...namespace, ...(unwrap && { default: value.default }) });
 }
 
 /**
@@ -83,7 +89,7 @@ function parse(owner, source) {
               }),
           }),
       );
-      owners.set(parsed, owner);
+      origins.set(parsed, { owner, source });
       loaded.set(file, parsed);
       return parsed;
     } catch (error) {
@@ -127,15 +133,16 @@ async function importPackage(specifier, importer) {
 /**
  * @param {string} specifier
  * @param {string} importer
+ * @param {string} [spelled] see wrap
  * @returns {Promise<vm.Module>}
  */
-async function find(specifier, importer) {
+async function find(specifier, importer, spelled) {
   const requireHere = Module.createRequire(importer);
-  if (Module.isBuiltin(specifier)) return wrap({ default: requireHere(specifier) }, importer);
-  if (!/^([./]|file:)/.test(specifier)) return wrap(await importPackage(specifier, importer), importer);
+  if (Module.isBuiltin(specifier)) return wrap({ default: requireHere(specifier) }, importer, spelled);
+  if (!/^([./]|file:)/.test(specifier)) return wrap(await importPackage(specifier, importer), importer, spelled);
 
   const file = requireHere.resolve(specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier);
-  if (file.includes("/node_modules/")) return wrap(await importPackage(file, importer), importer);
+  if (file.includes("/node_modules/")) return wrap(await importPackage(file, importer), importer, spelled);
   const known = loaded.get(file);
   if (known) return known;
   if (!/\.(json|node|cjs)$/.test(file)) {
@@ -148,7 +155,7 @@ async function find(specifier, importer) {
       }
     }
   }
-  return wrap({ default: requireHere(file) }, importer);
+  return wrap({ default: requireHere(file) }, importer, spelled);
 }
 
 /** Links root and all that it imports. @param {vm.Module} root */
@@ -157,11 +164,13 @@ function link(root) {
   /** @type {Promise<unknown>} */
   let previous = Promise.resolve();
   return root.link((specifier, importer) => {
+    const { owner, source } = /** @type {{owner: NodeJS.Module, source: string}} */ (origins.get(importer));
     if (specifier === scopeSpecifier) {
-      const values = program.scope(/** @type {NodeJS.Module} */ (owners.get(importer)));
+      const values = program.scope(owner);
       return synthetic(Object.fromEntries(program.scopeNames.map((name, at) => [name, values[at]])));
     }
-    const found = previous.then(() => find(specifier, importer.identifier));
+    const spelled = /\*\s*(as|from)\b/.test(source) ? undefined : source;
+    const found = previous.then(() => find(specifier, importer.identifier, spelled));
     previous = found;
     return found;
   });

@@ -22,12 +22,13 @@ function redirectInput(file) {
 
 /** @param {string} workspace */
 function serve(workspace) {
-  const importer = `${workspace}/[cell]`;
-  Object.assign(globalThis, { require: createRequire(importer) });
+  let main = `${workspace}/main.js`;
+  Object.assign(globalThis, { require: createRequire(main) });
   session.serve(
     {
       prepare(run) {
-        process.argv = [process.execPath, `${workspace}/${run.main}`, ...list(run.args)];
+        main = `${workspace}/${run.main}`;
+        process.argv = [process.execPath, main, ...list(run.args)];
         environment.applyToNode(list(run.env), workspace);
         const replaced = list(run.sources).map((name) => `${workspace}/${name}`);
         modules.forget(replaced);
@@ -36,7 +37,7 @@ function serve(workspace) {
         if (run.spawns) require("./children.cjs").install();
         redirectInput(run.stdin ?? "/dev/null");
       },
-      load: async (specifier) => /** @type {Record<string, unknown>} */ ((await modules.load(String(specifier), importer)).namespace),
+      load: async (specifier) => /** @type {Record<string, unknown>} */ ((await modules.load(String(specifier), main)).namespace),
     },
     workspace,
   );

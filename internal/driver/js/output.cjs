@@ -31,7 +31,7 @@ function install() {
   const stderr = sink("stderr", 2);
   Object.assign(console, new console.Console({ stdout, stderr, colorMode: false, ignoreErrors: false }));
   // V8 compiles a function at its first call, which is better made before the request.
-  const quiet = /** @type {NodeJS.WritableStream} */ ({ write: () => true });
+  const quiet = /** @type {any} */ ({ write: () => true });
   new console.Console({ stdout: quiet, colorMode: false, ignoreErrors: false }).log(1, "");
 }
 

@@ -51,9 +51,13 @@ function simplify(value) {
 
 /** @param {(string | number)[]} keys */
 function place(keys) {
-  const step = (/** @type {string | number} */ key) =>
-    typeof key === "string" && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${stringify(key)}]`;
-  return `result${keys.map(step).join("")}`;
+  const steps = keys.map((key) => (/^[A-Za-z_$][\w$]*$/.test(String(key)) ? `.${key}` : `[${stringify(key)}]`));
+  return `result${steps.join("")}`;
+}
+
+/** @param {unknown} value @returns {string | undefined} */
+function scalar(value) {
+  return typeof value === "bigint" ? String(value) : stringify(value);
 }
 
 /** @param {unknown} root */
@@ -73,11 +77,6 @@ function encode(root) {
     const json = object(value);
     keys.pop();
     return json;
-  }
-
-  /** @param {unknown} value @returns {string | undefined} */
-  function scalar(value) {
-    return typeof value === "bigint" ? String(value) : stringify(value);
   }
 
   /** @param {object} original @returns {string | undefined} */

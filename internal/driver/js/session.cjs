@@ -57,10 +57,9 @@ function interrupt() {
 
 /** Lets callbacks that are about to come, such as that of a file read, run within their cell. */
 async function settle() {
-  const isBrief = (/** @type {string} */ resource) => /^(FSReq|CloseReq|GetAddrInfo|Immediate)/.test(resource);
   const deadline = Date.now() + 1000;
   do await setImmediate();
-  while (process.getActiveResourcesInfo?.().some(isBrief) && Date.now() < deadline);
+  while (/FSReq|CloseReq|GetAddrInfo|Immediate/.test(String(process.getActiveResourcesInfo?.())) && Date.now() < deadline);
 }
 
 /**

@@ -12,7 +12,7 @@ const parsed = new Map();
 /** @param {NodeJS.CallSite} site */
 function isShown(site) {
   const file = site.getFileName() ?? "";
-  return !file.includes(__dirname) && !/^node:(vm|internal\/(vm|modules|main|process\/task_queues))/.test(file);
+  return !file.includes(__dirname) && !/^node:(vm|module|internal\/(vm|modules|main|process\/task_queues))/.test(file);
 }
 
 /** @param {NodeJS.CallSite} site */
