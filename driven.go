@@ -64,10 +64,10 @@ func (r *Runner) runFields(x *execution) map[string]string {
 	fields := map[string]string{
 		"main": x.program.Main, "sources": driver.List(sources), "mounts": driver.List(r.mountPaths(x.job, false)),
 		"args": driver.List(x.args), "params": string(x.request.Params),
-		"echo": flag(x.options.Echo), "session": flag(x.session != nil), "dialect": x.options.Dialect,
+		"echo": when(x.options.Echo), "session": when(x.session != nil), "dialect": x.options.Dialect,
 	}
 	if driver.ReportsImports(x.language.Driver) {
-		fields["ask"] = flag(deps.Declares(x.need()))
+		fields["ask"] = when(deps.Declares(x.need()))
 	} else {
 		fields["env"] = driver.List(r.driverEnv(x, x.packages))
 	}
@@ -91,7 +91,8 @@ func (r *Runner) mountPaths(j *job, onlyReadOnly bool) (paths []string) {
 	return paths
 }
 
-func flag(set bool) string {
+// when encodes a flag of the run message.
+func when(set bool) string {
 	if set {
 		return "1"
 	}

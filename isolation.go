@@ -11,6 +11,8 @@ import (
 
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/landlock"
+	"github.com/sandpit/sandpit/internal/sandbox/namespaces"
 	"github.com/sandpit/sandpit/internal/sandbox/unconfined"
 	"github.com/sandpit/sandpit/internal/tier"
 )
@@ -19,7 +21,9 @@ import (
 func (r *Runner) backends() map[string]func() sandbox.Backend {
 	options := sandbox.Options{GuestBinary: r.policy.GuestBinary, CacheDir: r.policy.CacheDir}
 	return map[string]func() sandbox.Backend{
-		tier.None: func() sandbox.Backend { return unconfined.New(options) },
+		tier.Namespaces: func() sandbox.Backend { return namespaces.New(options) },
+		tier.Landlock:   func() sandbox.Backend { return landlock.New(options) },
+		tier.None:       func() sandbox.Backend { return unconfined.New(options) },
 	}
 }
 

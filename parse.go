@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sandpit/sandpit/internal/text"
 )
@@ -48,7 +49,10 @@ func parseFields(data []byte, fields map[string]any) error {
 	if err != nil {
 		return refuse(ErrInvalid, "the request is not JSON text: %v", err)
 	}
-	data = []byte(decoded)
+	// The JSON decoder would silently put U+FFFD in the program.
+	if data = []byte(decoded); !utf8.Valid(data) {
+		return refuse(ErrInvalid, "the request is not UTF-8 text; save it as UTF-8")
+	}
 	if tooDeep(data) {
 		return refuse(ErrTooLarge, "the request's JSON is nested more than %d deep", maxJSONDepth)
 	}
