@@ -1,3 +1,5 @@
+//go:build !linux
+
 package landlock
 
 import "github.com/sandpit/sandpit/internal/sandbox"

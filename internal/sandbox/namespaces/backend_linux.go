@@ -55,7 +55,7 @@ func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, e
 }
 
 func (b *backend) draft(spec sandbox.Spec) (*native.Draft, syscall.SysProcAttr, error) {
-	id, err := native.SharedID()
+	id, err := native.SpareID()
 	if err != nil {
 		return nil, syscall.SysProcAttr{}, err
 	}

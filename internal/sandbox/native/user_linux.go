@@ -4,76 +4,59 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-type idRange struct{ first, count int }
+// nobody is the id that systems keep for what should own nothing.
+const nobody = 65534
 
-// Ranges that no account, container manager or systemd uses: one for a whole machine, and one for a container with 16-bit ids.
-var spareRanges = []idRange{{2_000_000_000, 1 << 20}, {60578, 600}}
+// SpareID is the uid and gid of a root server's programs: one that no account,
+// container manager or systemd uses, where the system has it. It is 0 for any
+// other server, whose programs run as it does.
+var SpareID = sync.OnceValues(func() (int, error) { return runAs(2_000_000_000, nobody) })
 
-var spareIDs = sync.OnceValues(func() (idRange, error) {
+// NobodyID is SpareID for a sandbox that reads the host's passwd, in which programs expect to find themselves.
+var NobodyID = sync.OnceValues(func() (int, error) { return runAs(nobody) })
+
+func runAs(choices ...int) (int, error) {
 	if os.Geteuid() != 0 {
-		return idRange{}, nil
+		return 0, nil
 	}
 	uids, uidErr := os.ReadFile("/proc/self/uid_map")
 	gids, gidErr := os.ReadFile("/proc/self/gid_map")
 	if errors.Join(uidErr, gidErr) != nil {
-		return spareRanges[0], nil // A kernel without user namespaces has every id.
+		return choices[0], nil // A kernel without user namespaces has every id.
 	}
-	return chooseIDs(string(uids), string(gids))
-})
-
-// chooseIDs picks the ids that root can run programs as. It picks none for a root that is an ordinary user outside.
-func chooseIDs(uidMap, gidMap string) (idRange, error) {
-	for _, spare := range spareRanges {
-		if mapped(uidMap, spare) >= 0 && mapped(gidMap, spare) >= 0 {
-			return spare, nil
-		}
-	}
-	if mapped(uidMap, idRange{0, 1}) > 0 {
-		return idRange{}, nil
-	}
-	return idRange{}, sandbox.Refuse("this user namespace has no id but root's to run programs as; start Sandpit as an ordinary user")
+	return chooseID(string(uids), string(gids), choices)
 }
 
-// mapped gives the outer id of the first of ids, or -1 when they are not all in the map.
-func mapped(idMap string, ids idRange) int {
+// chooseID picks the first choice that exists. It picks none for a root that is an ordinary user outside.
+func chooseID(uidMap, gidMap string, choices []int) (int, error) {
+	for _, id := range choices {
+		if outerID(uidMap, id) > 0 && outerID(gidMap, id) > 0 {
+			return id, nil
+		}
+	}
+	if outerID(uidMap, 0) > 0 {
+		return 0, nil
+	}
+	return 0, errors.New("this user namespace has no id but root's to run programs as; start Sandpit as an ordinary user")
+}
+
+// outerID is what a map makes of id, or -1.
+func outerID(idMap string, id int) int {
 	for line := range strings.Lines(idMap) {
 		var inner, outer, count int
-		if _, err := fmt.Sscan(line, &inner, &outer, &count); err == nil && inner <= ids.first && ids.first+ids.count <= inner+count {
-			return outer + ids.first - inner
+		if _, err := fmt.Sscan(line, &inner, &outer, &count); err == nil && inner <= id && id < inner+count {
+			return outer + id - inner
 		}
 	}
 	return -1
-}
-
-// SharedID is the uid and gid of a root server's programs, where namespaces keep
-// them apart. It is 0 for any other server, whose programs run as it does.
-func SharedID() (int, error) {
-	ids, err := spareIDs()
-	return ids.first, err
-}
-
-var (
-	firstID = rand.Int32()
-	nextID  atomic.Int32
-)
-
-// FreshID is SharedID for a sandbox that should have an id to itself.
-func FreshID() (int, error) {
-	ids, err := spareIDs()
-	if ids.count == 0 {
-		return 0, err
-	}
-	return ids.first + 1 + int(uint32(firstID+nextID.Add(1)))%(ids.count-1), nil
 }
 
 // HandOver gives id the view's writable folders of Sandpit's own, with what they hold.

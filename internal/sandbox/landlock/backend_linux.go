@@ -1,0 +1,114 @@
+package landlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/native"
+)
+
+type backend struct {
+	options sandbox.Options
+	abi     int
+}
+
+// New returns the backend.
+func New(options sandbox.Options) sandbox.Backend { return AtABI(options, confine.LandlockABI()) }
+
+// AtABI returns a backend that uses no more of Landlock than an older kernel has.
+func AtABI(options sandbox.Options, abi int) sandbox.Backend { return backend{options, abi} }
+
+func (backend) Name() string            { return Name }
+func (backend) Path(host string) string { return host }
+func (backend) Close() error            { return nil }
+
+// Check says why spec would be refused, without starting anything.
+func (b backend) Check(spec sandbox.Spec) error {
+	view, err := native.Resolve(spec)
+	if err == nil {
+		_, err = planRules(view, spec, os.ReadDir)
+	}
+	return err
+}
+
+// Reaches says whether programs can get to a host path. With no mounts, a root
+// server's cannot pass through a folder that is closed to others.
+func (backend) Reaches(path string) bool {
+	if id, _ := native.NobodyID(); id == 0 {
+		return true
+	}
+	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && info.Mode()&0o001 == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
+	if b.abi < 1 {
+		return nil, errors.New("this kernel has no Landlock; use Linux 5.13 or later with landlock in its lsm= list")
+	}
+	id, err := native.NobodyID()
+	if err != nil {
+		return nil, err
+	}
+	view, err := native.Resolve(spec)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := planRules(view, spec, os.ReadDir)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := sandbox.NewScratch()
+	if err != nil {
+		return nil, err
+	}
+	draft := &native.Draft{Guest: sandbox.Guest{Dirs: scratch.Dirs, Plan: planFor(b.abi, rules, scratch, view, spec)}}
+	err = limit(draft, spec.Limits, id == 0)
+	// This comes after the cgroup's removal, which ends whatever a killed guest left running.
+	draft.OnRelease(scratch.Remove)
+	if err == nil && id != 0 {
+		draft.Plan.User = &confine.User{UID: id, GID: id}
+		err = errors.Join(os.Chown(scratch.Path, id, id), native.HandOver(view, id))
+	}
+	if err != nil {
+		return nil, draft.Discard(err)
+	}
+	return draft.Launch(ctx, b.options, syscall.SysProcAttr{}, spec)
+}
+
+func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
+	if err := draft.Limit(limits, sameUser); err != nil {
+		return err
+	}
+	if draft.Plan.Watch == nil {
+		draft.Plan.Watch = &confine.Watch{}
+	}
+	draft.Plan.Watch.Disk = limits.Disk
+	draft.Plan.Rlimits = append(draft.Plan.Rlimits, confine.Rlimit{Resource: unix.RLIMIT_FSIZE, Value: uint64(limits.Disk)})
+	if draft.Meter == nil {
+		// The kernel counts all of a user's processes, so this can only be a backstop between polls.
+		var system unix.Sysinfo_t
+		_ = unix.Sysinfo(&system)
+		draft.Plan.Rlimits = append(draft.Plan.Rlimits, confine.Rlimit{Resource: unix.RLIMIT_NPROC, Value: uint64(int(system.Procs) + limits.Processes + 4096)})
+	}
+	return nil
+}
+
+func (b backend) Probe(ctx context.Context) (sandbox.Report, error) {
+	if _, err := os.Stat(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())); errors.Is(err, fs.ErrNotExist) {
+		return sandbox.Report{}, errors.New("this kernel cannot list a process's children; use one built with CONFIG_PROC_CHILDREN")
+	}
+	return native.Probe(ctx, b, describe(b.abi))
+}
