@@ -1,21 +1,48 @@
 package script_test
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/sandpittest"
 )
 
+// loopbackCertificate stands in for httptest's, which Deno refuses because it is also an authority.
+func loopbackCertificate(t *testing.T) tls.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		t.Fatal(err)
+	}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+}
+
 func TestHTTPClientsUseTheProxyUnasked(t *testing.T) {
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.TLS != nil) })
-	plain, secure, unlisted := httptest.NewServer(handler), httptest.NewTLSServer(handler), httptest.NewServer(handler)
+	plain, secure, unlisted := httptest.NewServer(handler), httptest.NewUnstartedServer(handler), httptest.NewServer(handler)
+	secure.TLS = &tls.Config{Certificates: []tls.Certificate{loopbackCertificate(t)}}
+	secure.StartTLS()
 	defer plain.Close()
 	defer secure.Close()
 	defer unlisted.Close()

@@ -36,7 +36,7 @@ const cellImport, cellMeta = "sandpit$import", "sandpit$meta"
 var (
 	// esbuild drops this statement, which is how a cell says that it has no result.
 	endsInUndefined = pattern(`[;\n]\s*(?:void 0|undefined);?\s*$`)
-	dynamicImport   = pattern(`(?:^|[^\w$.])import\(|` + literal)
+	dynamicImport   = pattern(`(?:^|[^\w$."'/])import\(|` + literal)
 	function        = pattern(`^((?:async )?function\*?) (` + identifier + `)`)
 	class           = pattern(`^class (` + identifier + `)`)
 	uninitialized   = pattern(`^let (?:` + identifier + `(?:, |;\n))+$`)

@@ -8,7 +8,7 @@ import (
 var (
 	staticImport = pattern(`^(?:import |(?:import|export) (?:[^"=(]|"[^"]*" as)*? from )"([^"]*)"`)
 	// Literals are matched too, so that a call inside one is passed over.
-	importCall = pattern(`(?:^|[^\w$.]|\.\.\.)(?:require\d*(?:\.resolve)?|import)\((?:\s|` + comment + `)*"([^"]*)"\s*[,)]|` + literal)
+	importCall = pattern(`(?:^|[^\w$."'/]|\.\.\.)(?:require\d*(?:\.resolve)?|import)\((?:\s|` + comment + `)*"([^"]*)"\s*[,)]|` + literal)
 )
 
 // packages returns the specifiers in statements that name something to install.

@@ -7,7 +7,7 @@ import (
 
 var (
 	// definition matches the start of a statement that gives a name its value.
-	definition = pattern(`^(?:export (?:default )?)?(?:(?:async )?function\*? |(?:const|let|var) |(?:module\.)?exports\.)(` + identifier + `)(?:\(| = )`)
+	definition = pattern(`^(?:export (?:default )?)?(?:(?:async )?function\*? (` + identifier + `)|(?:(?:const|let|var) |(?:module\.)?exports\.)(` + identifier + `) = )`)
 	// exportList matches a statement that only exports names.
 	exportList    = pattern(`^(?:export (?:default )?|module\.exports = |(?:module\.)?exports\.\w+ = )(?:\{[\w$\s,:]*\}|` + identifier + `);\s*$`)
 	defaultExport = pattern(`^(?:export default|module\.exports =) (?:async )?(?:function\*? ?)?(` + identifier + `)?`)
@@ -37,7 +37,7 @@ func isUsed(name string, statements []statement) bool {
 			return false
 		}
 		for _, defines := range [][]string{definition().FindStringSubmatch(s.text), defaultExport().FindStringSubmatch(s.text)} {
-			if defines != nil && defines[1] == name {
+			if defines != nil && slices.Contains(defines[1:], name) {
 				return false
 			}
 		}
