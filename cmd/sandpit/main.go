@@ -5,9 +5,13 @@ package main
 import (
 	"os"
 
+	"github.com/sandpit/sandpit/internal/cgroup"
 	"github.com/sandpit/sandpit/internal/cli"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args))
+	release := cgroup.Claim()
+	code := cli.Main(os.Args)
+	release()
+	os.Exit(code)
 }

@@ -22,7 +22,7 @@ func standInCommand(app *app, program string) (cmd *cobra.Command) {
 	case "run_code_rmcp":
 		cmd = scriptCommand(app)
 	case "mcp-server-code-runner":
-		cmd = stdioStandIn(app, name, compat.CodeRunner, false)
+		cmd = codeRunnerCommand(app, name)
 	case "qcode":
 		cmd = stdioStandIn(app, name, compat.QCode, false)
 	case "sandbox_server":
