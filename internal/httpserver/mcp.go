@@ -11,6 +11,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandpit/sandpit/internal/mcpserver"
 )
 
 const (
@@ -79,7 +81,7 @@ func (s *Server) guardMCP(next mcp.MethodHandler) mcp.MethodHandler {
 			}
 		}()
 		if refusal, ok := ctx.Value(refusalKey{}).(error); ok && method == "tools/call" {
-			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: "refused: " + refusal.Error()}}}, nil
+			return mcpserver.Refusal(refusal.Error()), nil
 		}
 
 		ctx, cancel := context.WithCancel(ctx)
