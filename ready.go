@@ -90,6 +90,7 @@ func (r *Runner) spec(denied *denials) sandbox.Spec {
 	}
 	if r.proxy != nil {
 		spec.Proxy = func(conn io.ReadWriteCloser) { r.proxy.Serve(conn, denied.add) }
+		spec.Forwards = r.proxy.Loopback()
 	}
 	return spec
 }

@@ -19,6 +19,8 @@ type Plan struct {
 	Needs []Need `json:",omitempty"`
 	// Proxy listens on the loopback and tunnels each connection to the host.
 	Proxy bool `json:",omitempty"`
+	// Forwards are the parts of the host's loopback that the proxy offers on the sandbox's.
+	Forwards []Forward `json:",omitempty"`
 	// Watch holds the limits that the guest must poll for.
 	Watch *Watch `json:",omitempty"`
 
@@ -35,6 +37,15 @@ type Plan struct {
 	Seccomp []byte `json:",omitempty"`
 	// Supervised is a second filter, which hands calls to the guest to decide.
 	Supervised []byte `json:",omitempty"`
+}
+
+// Forward is an address of the host's loopback.
+type Forward struct {
+	// IP has 4 or 16 bytes, and Name is the address and port as in a URL.
+	IP   []byte
+	Name string
+	// Port is zero for every port.
+	Port int
 }
 
 // User is a uid and a gid.

@@ -13,7 +13,7 @@ import (
 )
 
 // lingerTimeout bounds a connection whose client has stopped sending. That
-// looks the same as a sandbox that is gone, and a silent server would never end it.
+// looks the same as a client that is gone, and a silent server would never end it.
 const lingerTimeout = time.Minute
 
 // tunnel copies both ways until each side has finished.

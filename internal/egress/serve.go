@@ -67,7 +67,7 @@ func (p *Proxy) Serve(conn io.ReadWriteCloser, denied func(host string)) {
 		}
 		return
 	}
-	defer upstream.Close()
+	defer closeWith(conn, upstream)()
 
 	switch request.Method {
 	case http.MethodConnect:
@@ -123,6 +123,23 @@ func reject(w io.Writer, status int, reason error) {
 func discardBody(conn io.Closer, request *http.Request) {
 	defer time.AfterFunc(headTimeout, func() { conn.Close() }).Stop()
 	_, _ = io.Copy(io.Discard, request.Body)
+}
+
+// closeWith closes upstream when the returned function is called, or earlier if conn says that its sandbox has ended.
+func closeWith(conn any, upstream io.Closer) func() {
+	var ended <-chan struct{}
+	if sandboxed, ok := conn.(interface{ Done() <-chan struct{} }); ok {
+		ended = sandboxed.Done()
+	}
+	served := make(chan struct{})
+	go func() {
+		select {
+		case <-ended:
+		case <-served:
+		}
+		upstream.Close()
+	}()
+	return func() { close(served) }
 }
 
 // closeWrite tells the other side that nothing more follows.

@@ -75,7 +75,7 @@ func serve(r io.Reader, w io.Writer) error {
 	if g.jail, err = enter(&plan); err == nil {
 		defer g.jail.leave()
 		if plan.Proxy {
-			ready.ProxyPort, err = listenForProxy(conn)
+			ready.ProxyPort, err = listenForProxy(conn, plan.Forwards)
 		}
 	}
 	_, ready.Unmet = errors.AsType[*unmetNeed](err)

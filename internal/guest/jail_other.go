@@ -32,7 +32,9 @@ func enter(plan *confine.Plan) (*jail, error) {
 	return &jail{scratch: plan.Scratch}, nil
 }
 
-func listenForProxy(*wire.Conn) (int, error) { return 0, errors.New("the proxy needs Linux") }
+func listenForProxy(*wire.Conn, []confine.Forward) (int, error) {
+	return 0, errors.New("the proxy needs Linux")
+}
 
 func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended func(code, signal int)) (int, error) {
 	process, err := startProcess(program, cmd, files)

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
@@ -21,9 +22,17 @@ type proxy struct {
 }
 
 // listenForProxy returns the proxy's port.
-func listenForProxy(conn *wire.Conn) (int, error) {
+func listenForProxy(conn *wire.Conn, forwards []confine.Forward) (int, error) {
 	p := &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels)}
-	port, err := p.listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}, p.tunnel)
+	serve := func(socket *os.File) { p.tunnel(socket, socket) }
+	for _, forward := range forwards {
+		if forward.Port == 0 {
+			serve = p.preferOwnServer
+		} else if err := p.forward(forward); err != nil {
+			return 0, fmt.Errorf("listening on %s: %w", forward.Name, err)
+		}
+	}
+	port, err := p.listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}, serve)
 	if err != nil {
 		return 0, fmt.Errorf("listening for the proxy: %w", err)
 	}
@@ -73,8 +82,8 @@ func (p *proxy) listen(family int, address unix.Sockaddr, serve func(*os.File)) 
 	return port, err
 }
 
-// tunnel joins a connection to the host's proxy until the host has nothing more to send.
-func (p *proxy) tunnel(socket *os.File) {
+// tunnel sends request to the host's proxy, and its answer to socket until the host has nothing more to send.
+func (p *proxy) tunnel(socket io.Writer, request io.Reader) {
 	id := wire.FirstTunnel | p.opened.Add(1)
 	stream := p.conn.Open(id)
 	defer stream.Close()
@@ -82,7 +91,7 @@ func (p *proxy) tunnel(socket *os.File) {
 		return
 	}
 	go func() {
-		_, _ = io.Copy(stream, socket)
+		_, _ = io.Copy(stream, request)
 		_ = stream.CloseWrite()
 	}()
 	_, _ = io.Copy(socket, stream)

@@ -64,11 +64,16 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	}
 	go b.listen()
 	guest.Plan.Folders, guest.Plan.Proxy = b.Dirs.folders(), spec.Proxy != nil
+	everyPort := false
+	for _, to := range spec.Forwards {
+		guest.Plan.Forwards = append(guest.Plan.Forwards, confine.Forward{IP: to.Addr().AsSlice(), Name: to.String(), Port: int(to.Port())})
+		everyPort = everyPort || to.Port() == 0
+	}
 	answer, err := b.ask(ctx, wire.Setup, guest.Plan, nil)
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.env = baseEnv(b.Dirs, guest.Env, answer.ProxyPort)
+	b.env = baseEnv(b.Dirs, guest.Env, answer.ProxyPort, everyPort)
 	return b, nil
 }
 
@@ -187,10 +192,18 @@ func (b *Box) tunnel(id uint32) error {
 	}
 	go func() {
 		defer func() { <-b.tunnels }()
-		b.proxy(stream)
+		b.proxy(tunnel{stream, b})
 	}()
 	return nil
 }
+
+// A tunnel lets the proxy tell a program that has finished sending from a sandbox that has ended.
+type tunnel struct {
+	*wire.Stream
+	box *Box
+}
+
+func (t tunnel) Done() <-chan struct{} { return t.box.done }
 
 func (b *Box) takeFault() error {
 	b.mu.Lock()

@@ -9,8 +9,9 @@ import (
 // UserName is the user that programs run as, where the tier lets Sandpit choose.
 const UserName = "sandpit"
 
-// baseEnv is the environment of every process in a sandbox.
-func baseEnv(dirs Dirs, tier []string, proxyPort int) []string {
+// baseEnv is the environment of every process in a sandbox. With proxyLoopback,
+// clients send even requests for localhost to the proxy.
+func baseEnv(dirs Dirs, tier []string, proxyPort int, proxyLoopback bool) []string {
 	env := slices.Concat(
 		[]string{"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8", "USER=" + UserName},
 		tier,
@@ -19,12 +20,14 @@ func baseEnv(dirs Dirs, tier []string, proxyPort int) []string {
 	if proxyPort == 0 {
 		return env
 	}
-	for name, value := range map[string]string{
-		"HTTP_PROXY":  fmt.Sprintf("http://127.0.0.1:%d", proxyPort),
-		"HTTPS_PROXY": fmt.Sprintf("http://127.0.0.1:%d", proxyPort),
-		"NO_PROXY":    "localhost,127.0.0.1,::1,0.0.0.0",
-	} {
-		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
+	set := func(name, value string) { env = append(env, name+"="+value, strings.ToLower(name)+"="+value) }
+	proxy := fmt.Sprintf("http://127.0.0.1:%d", proxyPort)
+	set("HTTP_PROXY", proxy)
+	set("HTTPS_PROXY", proxy)
+	if proxyLoopback {
+		set("NO_PROXY", "0.0.0.0")
+	} else {
+		set("NO_PROXY", "localhost,127.0.0.1,::1,0.0.0.0")
 	}
 	return append(env, "NODE_USE_ENV_PROXY=1")
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/netip"
 	"time"
 )
 
@@ -58,6 +59,8 @@ type Spec struct {
 	// Proxy, when set, serves each connection that a program makes to the
 	// proxy address in its environment. It closes the connection.
 	Proxy func(io.ReadWriteCloser)
+	// Forwards are the addresses of the host's loopback that Proxy allows. Port zero is every port.
+	Forwards []netip.AddrPort
 	// Limits must all be set, apart from CPUs.
 	Limits Limits
 	// Image is the container image. Native tiers ignore it.
