@@ -32,12 +32,12 @@ print(sys.modules["__main__"].__dict__ is globals(), [n for n in globals() if n[
 		{
 			name: "multiprocessing",
 			code: `import multiprocessing
-def square(n): return n * n
+def square(n): print(n * n)
 if __name__ == "__main__":
     for method in "fork", "spawn":
-        with multiprocessing.get_context(method).Pool(1) as pool:
-            print(pool.map(square, [2, 3]))`,
-			stdout: "[4, 9]\n[4, 9]\n",
+        child = multiprocessing.get_context(method).Process(target=square, args=[len(method)])
+        child.start(); child.join()`,
+			stdout: "16\n25\n",
 		},
 		{name: "pickling", code: "import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))) is A)", stdout: "True\n"},
 		{
@@ -61,13 +61,28 @@ else: os.wait()`,
 		{
 			name: "files named like the driver's imports", params: `{"a":1}`,
 			files: map[string]string{
-				"json.py": "mine = 1", "select.py": "mine = 2", "inspect.py": "raise SystemExit(9)",
+				"json.py": "mine = 1", "socket.py": "mine = 2", "inspect.py": "raise SystemExit(9)",
 				"asyncio.py": "raise SystemExit(9)", "_sandpit.py": "raise SystemExit(9)", "channel.py": "mine = 3",
 			},
-			code:   "import json, select, channel\nasync def handler(p): return {json.mine, select.mine, channel.mine}",
+			code:   "import json, socket, channel\nasync def handler(p): return {json.mine, socket.mine, channel.mine}",
 			result: "[1,2,3]",
 		},
 	})
+}
+
+func TestAProcessPoolWorks(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	if (example{code: "pass"}).run(t, runner, "").Isolation == "landlock" {
+		t.Skip("this tier has no /dev/shm, which a pool's locks need")
+	}
+	example{
+		code: `import multiprocessing
+def square(n): return n * n
+def handler(numbers):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.map(square, numbers)`,
+		params: "[2,3]", result: "[4,9]",
+	}.run(t, runner, "")
 }
 
 func TestAProgramEndsAsUnderPython(t *testing.T) {
