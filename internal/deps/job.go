@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -37,6 +38,21 @@ func (m *Manager) work(ctx context.Context, o order, do func(*job) error) error 
 	defer gateway.Close()
 	j := &job{m, o, ctx, gateway}
 	return j.explain(do(j))
+}
+
+// share is Store.Fill for what several orders may need. Such a fill ends with the
+// job that began it, which is no reason for another that waited for it to fail.
+func (m *Manager) share(ctx context.Context, area cache.Area, language, key string, fill cache.FillFunc) (*cache.Entry, bool, error) {
+	for tries := 1; ; tries++ {
+		var own atomic.Bool
+		entry, made, err := m.store.Fill(ctx, area, language, key, func(ctx context.Context, dir string) error {
+			own.Store(true)
+			return fill(ctx, dir)
+		})
+		if err == nil || own.Load() || ctx.Err() != nil || tries == 3 {
+			return entry, made, err
+		}
+	}
 }
 
 // within gives the job for a nested fill, whose context carries progress to

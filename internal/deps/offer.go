@@ -1,7 +1,6 @@
 package deps
 
 import (
-	"os"
 	"slices"
 	"strings"
 
@@ -19,12 +18,8 @@ func (m *Manager) offer(o order) *part {
 		areas = append(areas, cache.Packages)
 	}
 	for _, area := range areas {
-		entries, _ := os.ReadDir(m.store.Dir(area))
-		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), o.prefix()) {
-				continue
-			}
-			r, ok := m.resolution(area, entry.Name())
+		for _, key := range m.store.Keys(area, o.prefix()) {
+			r, ok := m.resolution(area, key)
 			p := &part{resolution: r}
 			if !ok || r.Environment == "" || readJSON(m.store.Path(cache.Packages, r.Environment), contentsFile, &p.contents) != nil || !p.covers(o.specs) || !p.keeps(o.pinned) {
 				continue

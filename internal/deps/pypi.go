@@ -111,7 +111,7 @@ func (pypi) install(j *job, lock, dir string) (contents, error) {
 // wheel installs and byte-compiles one line of a lock.
 func (j *job) wheel(line string) (*cache.Entry, error) {
 	key := "wheel-" + cache.Key(layout, j.id, line)[:32]
-	entry, _, err := j.store.Fill(j.ctx, cache.Packages, j.Language.ID, key, func(_ context.Context, dir string) error {
+	entry, _, err := j.share(j.ctx, cache.Packages, j.Language.ID, key, func(_ context.Context, dir string) error {
 		site, scratch := filepath.Join(dir, "site"), filepath.Join(dir, "scratch")
 		b := bench{target: dir, files: []sandbox.File{{Path: "wheel.txt", Data: []byte(line)}}}
 		err := j.uvStep(b, func(w *workshop, pip func(...string) (string, error)) error {

@@ -193,6 +193,11 @@ func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string
 		}
 		var environment *cache.Entry
 		if environment, made, err = m.install(ctx, o, r.Environment, string(lock), nil); err != nil {
+			if errors.As(err, new(*Error)) && !m.options.NoInstall {
+				// The index may have dropped one of those versions, so the next call chooses afresh.
+				entry.Release()
+				_, _ = m.store.Remove(area, key)
+			}
 			return nil, err
 		}
 		defer environment.Release()
@@ -206,7 +211,7 @@ func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string
 
 // install makes the environment that a lock describes, as part of j if there is one.
 func (m *Manager) install(ctx context.Context, o order, key, lock string, j *job) (*cache.Entry, bool, error) {
-	return m.store.Fill(ctx, cache.Packages, o.Language.ID, key, func(ctx context.Context, dir string) error {
+	return m.share(ctx, cache.Packages, o.Language.ID, key, func(ctx context.Context, dir string) error {
 		fill := func(j *job) error {
 			contents, err := o.ecosystem.install(j, lock, dir)
 			if err != nil {

@@ -120,7 +120,8 @@ func parseSpec(kind, text string) (spec, error) {
 		s, ok = parseCrate(text)
 		example = "serde[derive]@1"
 	}
-	if !ok {
+	// A dash after a space starts an option, as in a requirements file, unless it is in a range such as "1 - 2".
+	if !ok || strings.Contains(strings.ReplaceAll(s.Version, " - ", ""), " -") || strings.Contains(s.Marker, " -") {
 		return spec{}, badSpec("dependency %q must be a name with an optional version, such as %s; options, paths and URLs are refused", text, example)
 	}
 	return s, nil
@@ -128,8 +129,7 @@ func parseSpec(kind, text string) (spec, error) {
 
 func parsePyPI(text string) (spec, bool) {
 	m := patterns().pypi.FindStringSubmatch(strings.ReplaceAll(text, "\t", " "))
-	// In a requirements file, a dash after a space starts an option.
-	if m == nil || patterns().archive.MatchString(m[1]) || patterns().archive.MatchString(m[4]) || strings.Contains(m[5], " -") {
+	if m == nil || patterns().archive.MatchString(m[1]) || patterns().archive.MatchString(m[4]) {
 		return spec{}, false
 	}
 	s := spec{Kind: kindPyPI, Name: headless(projectName(m[1])), Extras: splitList(m[2]), Version: strings.ReplaceAll(m[3], " ", ""), Marker: m[5]}

@@ -71,7 +71,7 @@ func (j *job) uv() (*cache.Entry, error) {
 			return err
 		}
 	}
-	entry, _, err := j.store.Fill(j.ctx, cache.Tools, "", key, func(ctx context.Context, dir string) error { return fill(j.within(ctx), dir) })
+	entry, _, err := j.share(j.ctx, cache.Tools, "", key, func(ctx context.Context, dir string) error { return fill(j.within(ctx), dir) })
 	return entry, err
 }
 

@@ -1,0 +1,91 @@
+package deps_test
+
+import (
+	"net/http"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/sandpittest"
+)
+
+func TestOnlyAllowedPackagesMayBeNamedOrImported(t *testing.T) {
+	x := startIndex(t)
+	x.wheel("§", "1.0", "§b")
+	x.wheel("§b", "1.0")
+	none := sandpittest.Runner(t, sandpit.Policy{AllowPackages: []string{}})
+	fails(t, x.run(none, "python", showVersion), sandpit.StatusRefused, "§ is not among")
+	one := sandpittest.Runner(t, sandpit.Policy{AllowPackages: []string{x.name("§")}})
+	fails(t, x.run(one, "python", "pass", with("§b")), sandpit.StatusRefused, "§b is not among")
+	if x.count("") != 0 {
+		t.Error("a forbidden name was sent to the index")
+	}
+	prints(t, x.run(one, "python", showVersion), "1.0")
+}
+
+func TestWarmedPackagesServeAnySubsetOffline(t *testing.T) {
+	x := startIndex(t)
+	x.wheel("§", "1.0", "§b")
+	x.wheel("§b", "2.0")
+	x.wheel("§c", "3.0")
+	x.wheel("§broken", "1.0", "§absent")
+	ordinary, cachedOnly := sandpittest.Runner(t, sandpit.Policy{}), sandpittest.Runner(t, sandpit.Policy{NoInstall: true})
+	fails(t, x.run(cachedOnly, "python", showVersion), sandpit.StatusInstallError, "§", "--no-install")
+	if x.count("") != 0 {
+		t.Error("--no-install reached the index")
+	}
+
+	list := []string{x.name("§absent"), x.name("§"), "--bad", x.name("§broken"), x.name("§c")}
+	warm := func() {
+		t.Helper()
+		outcomes, err := ordinary.Warm(t.Context(), sandpit.WarmRequest{Dependencies: map[string][]string{"py": list}})
+		must(t, err)
+		var failed []string
+		for _, o := range outcomes {
+			if o.Err != nil {
+				failed = append(failed, o.Package)
+			}
+		}
+		if want := []string{list[0], list[2], list[3]}; !slices.Equal(failed, want) {
+			t.Fatalf("failed %q, want %q: %v", failed, want, outcomes)
+		}
+	}
+	warm()
+	x.answer(func(w http.ResponseWriter, _ *http.Request) bool { w.WriteHeader(http.StatusForbidden); return true })
+	warm()
+
+	asked := x.count("")
+	for _, runner := range []*sandpit.Runner{ordinary, cachedOnly} {
+		prints(t, x.run(runner, "python", "import §b, §c; print(§b.VERSION, §c.VERSION)"), "2.0 3.0")
+		prints(t, x.run(runner, "python", showVersion, with("§>=1,<2")), "1.0")
+	}
+	if x.count("") != asked {
+		t.Error("a warmed package was looked up in the index")
+	}
+	fails(t, x.run(cachedOnly, "python", showVersion, with("§>=2")), sandpit.StatusInstallError, "--no-install")
+}
+
+func TestOneCallersPackagesDoNotReachAnothersProgram(t *testing.T) {
+	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.wheel("§", "1.0")
+	// It sorts first, so its copy of the other's module wins in their environment.
+	x.wheelWith("a§", "1.0", map[string]string{"§.py": "VERSION = 'replaced'\n"})
+	prints(t, x.run(runner, "python", showVersion, with("a§", "§")), "replaced")
+	prints(t, x.run(runner, "python", showVersion), "1.0")
+}
+
+func TestAToolWithTheWrongHashIsNotUsed(t *testing.T) {
+	if _, err := exec.LookPath("uv"); err == nil {
+		t.Skip("this host has a uv of its own, so none is fetched")
+	}
+	x := startIndex(t)
+	x.wheel("§", "1.0")
+	for _, platform := range []string{"musllinux_1_1_x86_64", "musllinux_1_1_aarch64", "macosx_11_0_arm64", "macosx_10_12_x86_64"} {
+		name := "uv-9.0-py3-none-" + platform + ".whl"
+		x.release("uv", name, []byte("as published"))
+		x.put("/files/"+name, []byte("as served"))
+	}
+	runner := sandpittest.Runner(t, sandpit.Policy{CacheDir: t.TempDir()})
+	fails(t, x.run(runner, "python", showVersion), sandpit.StatusInstallError, "does not match the sha256 hash")
+}
