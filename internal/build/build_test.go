@@ -111,7 +111,7 @@ func (f *fixture) prints(want string, job Job) *Product {
 	return product
 }
 
-func (f *fixture) fails(want string, job Job) *Error {
+func (f *fixture) fails(want string, job Job) Error {
 	f.Helper()
 	_, err := f.Build(f.Context(), job)
 	failure, ok := errors.AsType[*Error](err)
@@ -121,7 +121,7 @@ func (f *fixture) fails(want string, job Job) *Error {
 	if !strings.Contains(failure.Output, want) {
 		f.Fatalf("the diagnostics lack %q:\n%.2000s", want, failure.Output)
 	}
-	return failure
+	return *failure
 }
 
 const echoBuild = `echo warning >&2; echo "echo $(cat word)" > "$1/main"`
@@ -199,6 +199,11 @@ func TestProductKeepsFoldersAndModesButNoLinks(t *testing.T) {
 	}
 }
 
+func TestDiagnosticsHaveNoColours(t *testing.T) {
+	f := newFixture(t, "scripted", Options{})
+	f.fails("error: [0m is text", f.job(`printf '\033[1;31merror\033[m: [0m is text'; exit 1`))
+}
+
 func TestBuildIsBounded(t *testing.T) {
 	f := newFixture(t, "scripted", Options{})
 	flood := f.fails("bytes of diagnostics cut", f.job(`echo first; yes | head -c 3000000; echo last; exit 3`))
@@ -209,7 +214,7 @@ func TestBuildIsBounded(t *testing.T) {
 
 	f = newFixture(t, "scripted", Options{Timeout: 100 * time.Millisecond})
 	if failure := f.fails("", f.job(`sleep 100`)); !failure.TimedOut {
-		t.Errorf("got %v, want a timeout", failure)
+		t.Errorf("got %v, want a timeout", &failure)
 	}
 }
 

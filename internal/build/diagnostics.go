@@ -2,6 +2,7 @@ package build
 
 import (
 	"fmt"
+	"regexp"
 	"sync"
 )
 
@@ -10,6 +11,9 @@ const (
 	keptHead = 192 << 10
 	keptTail = 16 << 10
 )
+
+// colours matches what some compilers, such as Scala's, print even into a pipe.
+var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;]*m`) })
 
 // diagnostics keeps the start and the end of what a compiler prints.
 type diagnostics struct {
@@ -32,8 +36,12 @@ func (d *diagnostics) Write(data []byte) (int, error) {
 func (d *diagnostics) String() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if cut := d.total - int64(len(d.head)+len(d.tail)); cut > 0 {
-		return fmt.Sprintf("%s\n[%d bytes of diagnostics cut]\n%s", d.head, cut, d.tail)
+	if d.total == 0 {
+		return ""
 	}
-	return string(d.head) + string(d.tail)
+	text := string(d.head) + string(d.tail)
+	if cut := d.total - int64(len(d.head)+len(d.tail)); cut > 0 {
+		text = fmt.Sprintf("%s\n[%d bytes of diagnostics cut]\n%s", d.head, cut, d.tail)
+	}
+	return colours().ReplaceAllString(text, "")
 }

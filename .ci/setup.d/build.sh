@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# The compilers whose shared work internal/build tests.
+apt_need g++ default-jdk-headless
