@@ -25,6 +25,7 @@ type jail struct {
 	forker   func(fork func())
 	watchdog *watchdog
 
+	killing sync.Mutex // held by killAll and by spawn, so that the rounds of one do not reach the other's child
 	mu      sync.Mutex // held around each fork and each wait, so that no end goes unclaimed
 	started map[int]func(code, signal int)
 }

@@ -14,6 +14,7 @@ import (
 
 // sample is the tree at one moment.
 type sample struct {
+	taken   time.Time
 	pids    []int
 	threads int
 	// cpu includes the processes that have ended.
@@ -33,7 +34,7 @@ const (
 func measure() sample {
 	var reaped syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &reaped)
-	s := sample{pids: descendants(), cpu: time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano()), reapedPeak: reaped.Maxrss << 10}
+	s := sample{taken: time.Now(), pids: descendants(), cpu: time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano()), reapedPeak: reaped.Maxrss << 10}
 	for _, pid := range s.pids {
 		fields := statFields(pid)
 		if len(fields) <= statResident {

@@ -31,6 +31,8 @@ func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended f
 	}
 	defer failure.Close()
 	var errno syscall.Errno
+	j.killing.Lock()
+	defer j.killing.Unlock()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.forker(func() { pid, errno = forkAndRun(s.calls, report.Fd(), j.plan.CgroupFolder) })

@@ -14,6 +14,8 @@ func (j *jail) killAll() {
 		_ = syscall.Kill(-1, syscall.SIGKILL) // This reaches the guest's own PID namespace alone.
 		return
 	}
+	j.killing.Lock()
+	defer j.killing.Unlock()
 	// Only a child that is not yet reaped is sure to keep its pid. Each that dies
 	// hands its own children to the guest, a subreaper, for the next round.
 	for round := 0; round < 5000; round++ {

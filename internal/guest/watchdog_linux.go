@@ -26,6 +26,7 @@ type watchdog struct {
 	limits   confine.Watch
 	polling  bool
 	woken    chan struct{}
+	begun    time.Time
 	startCPU time.Duration
 	verdict  wire.Answer
 }
@@ -37,7 +38,7 @@ func (w *watchdog) begin(memory int64) {
 	if w.limits.Memory != 0 {
 		w.limits.Memory = memory
 	}
-	w.startCPU, w.verdict = cpu, wire.Answer{}
+	w.begun, w.startCPU, w.verdict = time.Now(), cpu, wire.Answer{}
 	w.mu.Unlock()
 }
 
@@ -115,11 +116,14 @@ func (w *watchdog) judge(now sample, held heldFiles, limits confine.Watch) {
 	outOfProcesses := limits.Processes > 0 && now.threads > limits.Processes
 	outOfDisk := limits.Disk > 0 && held.disk > limits.Disk
 	w.mu.Lock()
+	defer w.mu.Unlock()
+	if now.taken.Before(w.begun) {
+		return // It is of the previous run.
+	}
 	w.verdict.PeakMemory = max(w.verdict.PeakMemory, memory)
 	w.verdict.OutOfMemory = w.verdict.OutOfMemory || outOfMemory
 	w.verdict.OutOfProcesses = w.verdict.OutOfProcesses || outOfProcesses
 	w.verdict.OutOfDisk = w.verdict.OutOfDisk || outOfDisk
-	w.mu.Unlock()
 	if outOfMemory || outOfProcesses || outOfDisk {
 		w.kill()
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -38,20 +37,6 @@ func (b backend) Check(spec sandbox.Spec) error {
 		_, err = planRules(view, spec, os.ReadDir)
 	}
 	return err
-}
-
-// Reaches says whether programs can get to a host path. With no mounts, a root
-// server's cannot pass through a folder that is closed to others.
-func (backend) Reaches(path string) bool {
-	if id, _ := native.NobodyID(); id == 0 {
-		return true
-	}
-	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err == nil && info.IsDir() && info.Mode()&0o001 == 0 {
-			return false
-		}
-	}
-	return true
 }
 
 func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {

@@ -28,8 +28,11 @@ func Backend(t testing.TB) sandbox.Backend {
 	return backend
 }
 
+// Guest is the binary in SANDPIT_TEST_GUEST. With none, the test binary is its own guest.
+func Guest() string { return os.Getenv("SANDPIT_TEST_GUEST") }
+
 var chosen = sync.OnceValues(func() (sandbox.Backend, error) {
-	options := sandbox.Options{GuestBinary: os.Getenv("SANDPIT_TEST_GUEST")}
+	options := sandbox.Options{GuestBinary: Guest()}
 	tiers := []sandbox.Backend{namespaces.New(options), landlock.New(options)}
 	switch os.Getenv("SANDPIT_TEST_ISOLATION") {
 	case namespaces.Name:

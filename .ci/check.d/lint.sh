@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+"$TOOLS/lint/bin/golangci-lint" run ./...
+go mod tidy -diff
+git ls-files -z .ci/run '*.sh' | xargs -0 shellcheck --shell bash

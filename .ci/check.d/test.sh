@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# The README's test command, with the race detector. Every sandbox starts a guest,
+# and one built for the detector starts slowly, so the plain binary is the guest.
+SANDPIT_TEST_GUEST=$SANDPIT_BIN go test -race ./...

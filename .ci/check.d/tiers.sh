@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# The behaviour suite and the safety rules again, on the native tiers that the main
+# run, which is root's, does not reach: as an ordinary user, with no cgroup, both
+# with user namespaces and on a host that refuses them.
+tiers=$WORK/tiers
+mkdir -p "$tiers/home"
+git ls-files -z | xargs -0 cp --parents -t "$tiers"
+for package in . internal/sandbox internal/sandbox/safety; do
+	CGO_ENABLED=0 go test -c -o "$tiers/$package/suite" "./$package"
+done
+chown -R nobody "$tiers"
+
+# run_suites TIER [WRAPPER...]
+run_suites() {
+	local tier=$1 package
+	shift
+	for package in . internal/sandbox internal/sandbox/safety; do
+		echo "$tier, as $(id -un 65534): $package"
+		(cd "$tiers/$package" && HOME=$tiers/home SANDPIT_TEST_CACHE=$tiers/home/cache SANDPIT_TEST_ISOLATION=$tier \
+			setpriv --reuid 65534 --regid 65534 --clear-groups "$@" ./suite)
+	done
+}
+run_suites namespaces
+run_suites landlock bwrap --dev-bind / / --unshare-user --disable-userns
+
+echo "landlock, as root: internal/sandbox/safety"
+(cd "$tiers/internal/sandbox/safety" && SANDPIT_TEST_ISOLATION=landlock ./suite)

@@ -1,0 +1,49 @@
+package cgroup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+func TestLocate(t *testing.T) {
+	for name, c := range map[string]struct{ groups, mounts, controller, want string }{
+		"v2":             {"0::/user.slice/a:b.scope\n", "1 2 0:3 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n", "", "/sys/fs/cgroup/user.slice/a:b.scope"},
+		"v1 together":    {"3:cpu,cpuacct:/x\n", "1 2 0:3 / /c/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct\n", "cpuacct", "/c/cpu,cpuacct/x"},
+		"in a container": {"4:memory:/docker/1\n", "1 2 0:3 /docker/1 /c/memory ro - cgroup cgroup rw,memory\n", "memory", "/c/memory"},
+		"out of view":    {"4:memory:/other\n", "1 2 0:3 /docker/1 /c/memory ro - cgroup cgroup rw,memory\n", "memory", ""},
+	} {
+		if got := locate(c.groups, c.mounts)[c.controller]; got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestSweepRemovesOnlyADeadServersGroups(t *testing.T) {
+	ended := exec.Command("true")
+	if err := ended.Run(); err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	stays := map[string]bool{
+		fmt.Sprintf("%s%d-1", namePrefix(), ended.Process.Pid): false,
+		fmt.Sprintf("%s%d-1", namePrefix(), os.Getpid()):       true,
+		fmt.Sprintf("sandpit-1-%d-1", ended.Process.Pid):       true,
+		"someone-elses": true,
+	}
+	for name := range stays {
+		if err := os.Mkdir(filepath.Join(dir, name), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	(&Parent{1, map[string]string{"pids": dir}}).sweep()
+	for name, want := range stays {
+		if _, err := os.Stat(filepath.Join(dir, name)); errors.Is(err, fs.ErrNotExist) == want {
+			t.Errorf("%s: should stay: %t", name, want)
+		}
+	}
+}
