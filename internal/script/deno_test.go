@@ -19,7 +19,7 @@ func TestDenoRunsWhatIsWrittenForIt(t *testing.T) {
 		{name: "not by a word", code: `const text = "Deno", f = (Deno) => Deno.x; console.log(process.versions.deno) // from "npm:x"`, stdout: "undefined\n"},
 		{name: "by an import", code: `import { sum } from "npm:lodash"; import escape from "escape-string-regexp"; console.log(sum([1, 2]), escape("."))`, stdout: "3 \\.\n"},
 		{name: "handler", language: "deno", code: `if (import.meta.main) console.log("guard"); const handler = (p: { n: number }) => new Set([BigInt(p.n)])`, params: `{"n":1}`, result: `[1]`},
-		{name: "exit", language: "deno", code: `console.log("a"); Deno.exit(7)`, exit: 7, stdout: "a\n"},
+		{name: "exit", language: "deno", code: `addEventListener("load", () => { console.log("a"); Deno.exit(7) })`, exit: 7, stdout: "a\n"},
 		{name: "throw", language: "deno", code: "interface A {\n}\nthrow new TypeError('boom')", exit: 1, stderr: []string{"main.ts:3:7"}, message: "TypeError: boom"},
 		{name: "throw later", language: "deno", code: "setTimeout(() => Promise.reject(new Error('late')))", exit: 1, stderr: []string{"main.ts:1:"}, message: "Error: late"},
 		{name: "own listener", language: "deno", code: `addEventListener("unhandledrejection", (e) => { e.preventDefault(); console.log("mine") }); Promise.reject(1)`, stdout: "mine\n"},

@@ -1,5 +1,7 @@
 // Evaluates one cell of a session, as internal/script has rewritten it.
 "use strict";
+const { Buffer } = require("node:buffer");
+const { EventEmitter } = require("node:events");
 const { readFileSync } = require("node:fs");
 const { pathToFileURL } = require("node:url");
 const { inspect, types } = require("node:util");
@@ -14,6 +16,7 @@ const stack = require("./stack.cjs");
 /** @typedef {import("./session.cjs").Runtime["load"]} Load */
 
 const { parse, stringify } = JSON;
+const maxResultBytes = 16 << 20;
 const globals = /** @type {Record<string, any>} */ (globalThis);
 
 /**
@@ -50,13 +53,18 @@ async function bind({ from, type, bindings }, load, typed) {
  */
 function show(value) {
   if (value === undefined) return undefined;
-  const describe = () => stringify(inspect(value, { depth: 0 }));
-  if (typeof value === "function" || typeof value === "symbol" || types.isGeneratorObject(value)) return describe();
-  try {
-    return encode(value);
-  } catch {
-    return describe();
+  // A server or a timer, as listen and setTimeout return, has only internals to show.
+  if (value instanceof EventEmitter || typeof value?.hasRef === "function") return stringify(`[${value.constructor.name}]`);
+  if (typeof value === "function" || typeof value === "symbol" || types.isGeneratorObject(value)) {
+    return stringify(inspect(value, { depth: 0 }));
   }
+  try {
+    const json = encode(value);
+    if (Buffer.byteLength(json) <= maxResultBytes) return json;
+  } catch {
+    // A cycle, say, which inspect can show.
+  }
+  return stringify(inspect(value));
 }
 
 /**
@@ -76,7 +84,8 @@ async function evaluate(run, filename, workspace, load) {
 
   const owner = { exports: {} };
   globals.require.main = plan.required ? {} : owner;
-  Object.entries({ module: owner, exports: owner.exports, __filename: main, __dirname: workspace }).forEach(([name, value]) => define(name, value));
+  const scope = { module: owner, exports: owner.exports, __filename: main, __dirname: workspace };
+  for (const [name, value] of Object.entries(scope)) define(name, value);
   for (const statement of cell.imports) await bind(statement, load, filename.endsWith(".ts"));
   for (const name of cell.names) define(name, globals[name]);
   const value = await body(load, { url: pathToFileURL(main).href, filename: main, dirname: workspace, main: !plan.required });

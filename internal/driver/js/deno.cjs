@@ -9,7 +9,7 @@ const ending = require("./ending.cjs");
 const entry = require("./entry.cjs");
 const environment = require("./environment.cjs");
 
-const { Deno } = /** @type {any} */ (globalThis);
+const { Deno, dispatchEvent } = /** @type {any} */ (globalThis);
 const workspace = process.cwd();
 
 /** Applies a call's variables, packages and arguments. @param {import("./channel.cjs").Fields} run */
@@ -61,6 +61,8 @@ async function start(run) {
   const restore = await imports.substitute([file, ...sources], packages, trailer);
   Object.defineProperty(globalThis, Symbol.for("sandpit.loaded"), { value: restore });
   const namespace = await import(url).finally(restore);
+  // Deno sent this event when the driver had loaded.
+  dispatchEvent(new Event("load"));
   await entry.answer(plan, [namespace.sandpit$entries, namespace, owner.exports]);
 }
 

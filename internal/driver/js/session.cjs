@@ -1,7 +1,7 @@
 // Runs a session's cells, one after another, on Node or on Deno.
 "use strict";
 const process = require("node:process");
-const { setImmediate } = require("node:timers/promises");
+const { setImmediate, setTimeout } = require("node:timers/promises");
 const { Worker } = require("node:worker_threads");
 const cells = require("./cell.cjs");
 const channel = require("./channel.cjs");
@@ -55,11 +55,15 @@ function interrupt() {
   finish(130);
 }
 
-/** Lets callbacks that are about to come, such as that of a file read, run within their cell. */
-async function settle() {
+/** Lets callbacks that are about to come, as of a file read or a short timeout, run within their cell. @param {string} file */
+async function settle(file) {
   const deadline = Date.now() + 1000;
-  do await setImmediate();
-  while (/FSReq|CloseReq|GetAddrInfo|Immediate/.test(String(process.getActiveResourcesInfo?.())) && Date.now() < deadline);
+  await setImmediate();
+  while (Date.now() < deadline) {
+    const isReading = /FSReq|CloseReq|GetAddrInfo/.test(String(process.getActiveResourcesInfo?.()));
+    if (!isReading && !timers.isDue(file, deadline)) return;
+    await setTimeout(1);
+  }
 }
 
 /**
@@ -74,7 +78,7 @@ async function runCell(runtime, workspace, run) {
   try {
     await runtime.prepare(run);
     const json = await cells.evaluate(run, cell.file, workspace, runtime.load);
-    await settle();
+    await settle(cell.file);
     // A cell that was interrupted may still end, during a later one.
     if (current !== cell) return;
     if (json !== undefined) channel.send("result", { json });

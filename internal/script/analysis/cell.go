@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ type Import struct {
 // A cell runs as a script, which has neither import() nor import.meta of its own.
 const cellImport, cellMeta = "sandpit$import", "sandpit$meta"
 
+const forward = `%[1]s = globalThis.%[1]s; Reflect.defineProperty(globalThis, "%[1]s", ` +
+	`{ get: () => %[1]s, set() { %[1]s = arguments[0] }, configurable: true });` + "\n"
+
 var (
 	// esbuild drops this statement, which is how a cell says that it has no result.
 	endsInUndefined = pattern(`[;\n]\s*(?:void 0|undefined);?\s*$`)
@@ -40,6 +44,7 @@ var (
 	function        = pattern(`^((?:async )?function\*?) (` + identifier + `)`)
 	class           = pattern(`^class (` + identifier + `)`)
 	uninitialized   = pattern(`^let (?:` + identifier + `(?:, |;\n))+$`)
+	varList         = pattern(`\bvar (` + identifier + `(?:, ` + identifier + `)*)`)
 	words           = pattern(identifier)
 	binding         = pattern(`(\*|"[^"]*"|` + identifier + `)(?: as (` + identifier + `))?|[{}]`)
 	typeAttribute   = pattern(`(?:with|assert) \{\s*"?type"?: "(\w+)"`)
@@ -49,7 +54,8 @@ func newCell(source Source, plain *Output, statements []statement) *Cell {
 	cell := &Cell{Map: plain.Map, Lines: []int{0}, Names: []string{}, Imports: []Import{}}
 	tail := source.Text[max(0, len(source.Text)-100):]
 	var hoisted, rest []statement
-	var variables strings.Builder
+	directives := 0
+	var variables, blocks strings.Builder
 	for i, s := range statements {
 		text, exported := strings.CutPrefix(s.text, "export ")
 		s.text = strings.TrimPrefix(text, "default ")
@@ -79,8 +85,10 @@ func newCell(source Source, plain *Output, statements []statement) *Cell {
 			rest = append(rest, statement{"return (\n", s.line})
 			s.text = strings.TrimSuffix(s.text, ";\n") + ");\n"
 		case i == 0 && s.text == "\"use strict\";\n":
-			hoisted = append(hoisted, s)
+			hoisted, directives = append(hoisted, s), 1
 			continue
+		case strings.Contains(s.text, "var "):
+			blocks.WriteString(strings.TrimPrefix(s.text, "else"))
 		}
 		rest = append(rest, s)
 	}
@@ -96,6 +104,12 @@ func newCell(source Source, plain *Output, statements []statement) *Cell {
 			cell.Names = append(cell.Names, name)
 		} else {
 			private = append(private, name)
+		}
+	}
+	// A var inside a block stays the function's own, so its global forwards to it.
+	for _, name := range declaredNames(blocks.String()) {
+		if written[name] {
+			hoisted = slices.Insert(hoisted, directives, statement{text: fmt.Sprintf(forward, name)})
 		}
 	}
 	var code strings.Builder
@@ -137,8 +151,11 @@ func declaredNames(declarations string) []string {
 	if declarations == "" {
 		return nil
 	}
-	result := api.Transform("if (0) {"+declarations+"}", api.TransformOptions{MinifySyntax: true, Charset: api.CharsetUTF8})
-	names := slices.DeleteFunc(words().FindAllString(string(result.Code), -1), func(word string) bool { return word == "if" || word == "var" })
+	result := api.Transform("async function sandpit$() { if (0) {"+declarations+"} }", api.TransformOptions{MinifySyntax: true, Charset: api.CharsetUTF8})
+	var names []string
+	for _, list := range varList().FindAllStringSubmatch(string(result.Code), -1) {
+		names = append(names, strings.Split(list[1], ", ")...)
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
