@@ -41,14 +41,17 @@ type Proxy struct {
 	dial    func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 }
 
+// lookUp is a variable so that tests can give a Runner's proxy names for their own servers.
+var lookUp = func(ctx context.Context, name string) ([]netip.Addr, error) {
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+}
+
 // New checks the rules. It starts nothing, so a Proxy needs no closing.
 func New(rules Rules) (*Proxy, error) {
 	p := &Proxy{
-		public: rules.Public,
-		slots:  make(chan struct{}, maxConnections),
-		resolve: func(ctx context.Context, name string) ([]netip.Addr, error) {
-			return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-		},
+		public:  rules.Public,
+		slots:   make(chan struct{}, maxConnections),
+		resolve: lookUp,
 		dial: func(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 		},

@@ -3,16 +3,24 @@ package egress
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"strings"
 	"testing"
 	"time"
 )
+
+func TestMain(m *testing.M) {
+	// No test can then reach anything but its own servers, whatever the rules let through.
+	lookUp = func(context.Context, string) ([]netip.Addr, error) { return loopbacks()[:1], nil }
+	m.Run()
+}
 
 // listen serves each connection to a new loopback port with handle.
 func listen(t *testing.T, handle func(net.Conn)) string {
@@ -173,5 +181,28 @@ func TestConnectionsAreCapped(t *testing.T) {
 	<-finished
 	if got := status(send(t, proxy, "CONNECT %s HTTP/1.1\r\n\r\n", server)); !strings.Contains(got, " 200 ") {
 		t.Errorf("one after the first closed got %q", got)
+	}
+}
+
+type sandboxed struct {
+	net.Conn
+	ended chan struct{}
+}
+
+func (s sandboxed) Done() <-chan struct{} { return s.ended }
+
+func TestAConnectionEndsWithItsSandbox(t *testing.T) {
+	ended, dropped := make(chan struct{}), make(chan struct{})
+	server := listen(t, func(conn net.Conn) {
+		close(ended)
+		_, _ = io.Copy(io.Discard, conn)
+		close(dropped)
+	})
+	p, _ := proxyTo(t, server)
+	send(t, listen(t, func(conn net.Conn) { p.Serve(sandboxed{conn, ended}, nil) }), "GET http://%s/ HTTP/1.1\r\n\r\n", server)
+	select {
+	case <-dropped:
+	case <-time.After(time.Minute):
+		t.Error("the server still has the connection")
 	}
 }

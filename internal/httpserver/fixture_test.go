@@ -28,7 +28,7 @@ func bash(code string) object { return object{"language": "bash", "code": code} 
 // A server is a real one on loopback, with a client of its own.
 type server struct {
 	*httpserver.Server
-	t      *testing.T
+	t      testing.TB
 	client *http.Client
 	url    string
 	drain  context.CancelFunc
