@@ -52,6 +52,7 @@ func headline(output string, code int) string {
 		}
 		if at >= 0 {
 			reason, _, _ = strings.Cut(strings.TrimPrefix(output[at+len(mark):], "code "), "\n\n")
+			reason, _, _ = strings.Cut(reason, "\nlocation searched")
 			break
 		}
 	}

@@ -79,15 +79,27 @@ type contents struct {
 	Home []string `json:",omitempty"`
 	// Libraries maps each of a Rust program's crates to its file in the folder "deps".
 	Libraries map[string]string `json:",omitempty"`
-	Notes     []string          `json:",omitempty"`
+	// Modules are the Python modules that it provides.
+	Modules []string `json:",omitempty"`
+	// Scripted are the npm packages whose install scripts did not run.
+	Scripted []string `json:",omitempty"`
 }
 
-func (e *Environment) add(t target, p *part) error {
+// add takes in the part that answers an order.
+func (e *Environment) add(o order, p *part) error {
 	e.parts = append(e.parts, p)
-	for _, name := range p.Skipped {
-		e.Notes = append(e.Notes, name+" was not installed because the package index has no such package; if it goes by another name, put that in dependencies")
+	e.Notes = append(e.Notes, p.Dropped...)
+	asked := map[string]bool{}
+	for _, s := range o.specs {
+		switch name := s.id(); {
+		case asked[name]:
+		case slices.Contains(p.Skipped, name):
+			e.Notes = append(e.Notes, name+" was not installed because the package index has no such package")
+		case slices.Contains(p.Scripted, name):
+			e.Notes = append(e.Notes, name+" has an install script, which Sandpit does not run")
+		}
+		asked[s.id()] = true
 	}
-	e.Notes = slices.Concat(e.Notes, p.Dropped, p.Notes)
 	if p.entry == nil {
 		return nil
 	}
@@ -96,20 +108,29 @@ func (e *Environment) add(t target, p *part) error {
 	} else {
 		e.Key = cache.Key(e.Key, p.Environment)
 		for name, version := range p.Packages {
-			e.Packages[t.kind+":"+name] = version
+			e.Packages[o.kind+":"+name] = version
 		}
 	}
 	if p.made {
-		for _, name := range slices.Sorted(maps.Keys(p.Packages)) {
-			e.Installed = append(e.Installed, t.label(name, p.Packages[name]))
-		}
+		e.report(o, p, asked)
 	}
 	home, err := readFiles(filepath.Join(p.entry.Dir, "home"), p.Home...)
 	if err != nil {
 		return err
 	}
 	e.Home = append(e.Home, home...)
-	return t.ecosystem.expose(e, t.Runtime, p)
+	return o.ecosystem.expose(e, o.Runtime, p)
+}
+
+// report lists what is new. Of JavaScript's packages, which come in hundreds, it lists those asked for.
+func (e *Environment) report(o order, p *part, asked map[string]bool) {
+	for _, name := range slices.Sorted(maps.Keys(p.Packages)) {
+		label := o.label(name, p.Packages[name])
+		known := slices.Contains(e.Installed, label) || o.pinned != nil && o.pinned.Packages[name] == p.Packages[name]
+		if !known && (asked[name] || o.kind != kindNPM && o.kind != kindDeno) {
+			e.Installed = append(e.Installed, label)
+		}
+	}
 }
 
 // inside gives the path that sandboxes have for a place in the part's folder.

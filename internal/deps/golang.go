@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -28,6 +27,25 @@ const goModule = "module main\n"
 
 func goEnv(more ...string) []string {
 	return append([]string{"GOVCS=*:off", "GOTOOLCHAIN=local", "GOWORK=off", "GOENV=off"}, more...)
+}
+
+func (m *Manager) resolveGo(ctx context.Context, e *Environment, need Need, specs []spec) (err error) {
+	if e.Imports, err = m.goImports(ctx, need); err != nil {
+		return err
+	}
+	for _, path := range e.Imports {
+		specs = append(specs, spec{Kind: kindGo, Name: path, Origin: inferred})
+	}
+	if err := m.resolveFor(ctx, e, need.Runtime, specs, need.Pin); err != nil || e.Key == "" {
+		return err
+	}
+	// The program imports its own packages by the path in its own go.mod.
+	own, err := need.module()
+	if own != nil && own.Module != nil {
+		goMod := &e.Files[0]
+		goMod.Data = []byte(strings.Replace(string(goMod.Data), goModule, "module "+modfile.AutoQuote(own.Module.Mod.Path)+"\n", 1))
+	}
+	return err
 }
 
 // quotedModule matches any string that could be a third-party import.
@@ -150,15 +168,5 @@ func (golang) install(j *job, lock, dir string) (contents, error) {
 func (golang) expose(e *Environment, rt *language.Runtime, p *part) (err error) {
 	e.Env = append(e.Env, "GOMODCACHE="+p.inside(rt, "modules"), "GOPROXY=off", "GOSUMDB=off")
 	e.Files, err = readFiles(p.entry.Dir, "go.mod", "go.sum")
-	return err
-}
-
-// keepOwnModule gives the environment's go.mod the request's module path, by which the program imports its own packages.
-func keepOwnModule(e *Environment, need Need) error {
-	own, err := need.module()
-	if own != nil && own.Module != nil {
-		at := slices.IndexFunc(e.Files, func(f sandbox.File) bool { return f.Path == "go.mod" })
-		e.Files[at].Data = []byte(strings.Replace(string(e.Files[at].Data), goModule, "module "+modfile.AutoQuote(own.Module.Mod.Path)+"\n", 1))
-	}
 	return err
 }

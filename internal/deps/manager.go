@@ -102,24 +102,15 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 		return nil, err
 	}
 	e := &Environment{}
-	if kind == kindGo {
-		if e.Imports, err = m.goImports(ctx, need); err != nil {
-			return nil, err
-		}
-		for _, path := range e.Imports {
-			specs = append(specs, spec{Kind: kindGo, Name: path, Origin: inferred})
-		}
-	}
-	if specs, err = m.permitted(specs); err != nil {
-		return nil, err
-	}
-	if kind == kindMixed {
+	switch kind {
+	case kindPyPI:
+		err = m.resolvePython(ctx, e, need, specs)
+	case kindGo:
+		err = m.resolveGo(ctx, e, need, specs)
+	case kindMixed:
 		err = m.resolveMixed(ctx, e, specs, need.Pin)
-	} else {
-		err = m.resolveFor(ctx, e, newTarget(need.Runtime), specs, need.Pin)
-	}
-	if err == nil && kind == kindGo && e.Key != "" {
-		err = keepOwnModule(e, need)
+	default:
+		err = m.resolveFor(ctx, e, need.Runtime, specs, need.Pin)
 	}
 	if err != nil || len(e.parts) == 0 {
 		e.Release()
@@ -134,6 +125,9 @@ func mixedSides() map[string]string {
 }
 
 func (m *Manager) resolveMixed(ctx context.Context, e *Environment, specs []spec, pin *Environment) error {
+	if _, err := m.permitted(specs); err != nil {
+		return err
+	}
 	for _, kind := range []string{kindPyPI, kindNPM} {
 		own := slices.DeleteFunc(slices.Clone(specs), func(s spec) bool { return s.Kind != kind })
 		if len(own) == 0 && !pin.has(kind) {
@@ -143,8 +137,11 @@ func (m *Manager) resolveMixed(ctx context.Context, e *Environment, specs []spec
 		if err != nil {
 			return cmp.Or[error](ctx.Err(), failure("cannot install %s packages: %v", kind, err))
 		}
-		if err := m.resolveFor(ctx, e, newTarget(rt), own, pin); err != nil {
+		if err := m.resolveFor(ctx, e, rt, own, pin); err != nil {
 			return err
+		}
+		if p := e.part(newTarget(rt)); kind == kindNPM && p != nil && p.entry != nil {
+			exposeToShell(e, rt, p)
 		}
 	}
 	return nil
@@ -154,14 +151,18 @@ func (e *Environment) has(kind string) bool {
 	return e != nil && slices.ContainsFunc(e.parts, func(p *part) bool { return len(p.Specs) > 0 && p.Specs[0].Kind == kind })
 }
 
-func (m *Manager) resolveFor(ctx context.Context, e *Environment, t target, specs []spec, pin *Environment) error {
-	pinned := pin.part(t)
-	if len(specs) == 0 && pinned == nil {
+func (m *Manager) resolveFor(ctx context.Context, e *Environment, rt *language.Runtime, specs []spec, pin *Environment) (err error) {
+	if len(specs) == 0 && pin == nil {
 		return nil
 	}
-	p, err := m.obtain(ctx, order{target: t, specs: specs, pinned: pinned})
+	o := order{target: newTarget(rt)}
+	o.pinned = pin.part(o.target)
+	if o.specs, err = m.permitted(specs); err != nil || len(o.specs) == 0 && o.pinned == nil {
+		return err
+	}
+	p, err := m.obtain(ctx, o)
 	if err != nil {
 		return err
 	}
-	return e.add(t, p)
+	return e.add(o, p)
 }

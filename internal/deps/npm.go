@@ -2,15 +2,16 @@ package deps
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/call"
@@ -22,6 +23,11 @@ import (
 
 // noGit is the name that npm is given for git. No such program exists.
 const noGit = "sandpit-refuses-git"
+
+const importHookFile = "imports.cjs"
+
+//go:embed data/imports.cjs
+var importHook []byte
 
 type npm struct{}
 
@@ -140,6 +146,7 @@ func (npm) install(j *job, text, dir string) (contents, error) {
 		os.Chmod(filepath.Join(dir, "package.json"), 0o644), os.Chmod(filepath.Join(dir, "package-lock.json"), 0o644)); err != nil {
 		return c, err
 	}
+	earlier := j.gateway.Denial()
 	err := j.npmStep(b, func(w *workshop, npm string) error {
 		_, err := w.run(j.Backend.Path(dir), npm, "ci")
 		return err
@@ -150,6 +157,8 @@ func (npm) install(j *job, text, dir string) (contents, error) {
 	// npm passes over an optional package that it fails to get.
 	if j.ctx.Err() != nil {
 		return c, j.ctx.Err()
+	} else if denial := j.gateway.Denial(); !errors.Is(denial, earlier) {
+		return c, denial
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -167,10 +176,12 @@ func (npm) install(j *job, text, dir string) (contents, error) {
 		if needsBuild(root, folder) && len(p.OptionalDependencies) == 0 && !p.Optional {
 			return c, errNeedsBuild(name)
 		} else if p.HasInstallScript {
-			c.Notes = append(c.Notes, scriptNote(name))
+			c.Scripted = append(c.Scripted, name)
 		}
 	}
-	return c, nil
+	// Without the link, as on Windows, only npx fails.
+	_ = root.Symlink("node_modules/.bin", "bin")
+	return c, save(dir, importHookFile, importHook)
 }
 
 // needsBuild says whether a package is a native addon that ships no binary.
@@ -191,12 +202,14 @@ func errNeedsBuild(name string) error {
 	return failure("cannot install %s: it needs an install script to build or download native code, and Sandpit runs none; choose a package that is plain JavaScript or ships its binaries", name)
 }
 
-func scriptNote(name string) string {
-	return fmt.Sprintf("%s has an install script, which Sandpit does not run", name)
-}
-
 func (npm) expose(e *Environment, rt *language.Runtime, p *part) error {
 	e.Env = append(e.Env, "NODE_PATH="+p.inside(rt, "node_modules"))
 	e.Bin = append(e.Bin, p.inside(rt, "node_modules", ".bin"))
 	return nil
+}
+
+// exposeToShell does for the Nodes that Bash starts what the driver does for its
+// own. It also passes the packages off as global ones, which npx runs without the network.
+func exposeToShell(e *Environment, rt *language.Runtime, p *part) {
+	e.Env = append(e.Env, "NODE_OPTIONS=--require "+strconv.Quote(p.inside(rt, importHookFile)), "npm_config_prefix="+p.inside(rt))
 }

@@ -2,6 +2,7 @@ package deps_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/sandpit/sandpit"
@@ -34,6 +35,23 @@ func TestNodeGetsImportedAndListedPackages(t *testing.T) {
 		return true
 	})
 	fails(t, x.run(runner, "javascript", "require('§other')"), sandpit.StatusInstallError, "HTTP 429")
+}
+
+func TestABrokenDownloadOfAnOptionalPackageIsNotCached(t *testing.T) {
+	need(t, "npm")
+	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.npm("§binary", "2.0.0", nil, nil)
+	x.npm("§", "1.0.0", object{"optionalDependencies": object{"§binary": "*"}}, map[string]string{"index.js": "console.log(require('§binary'))"})
+	x.answer(func(w http.ResponseWriter, r *http.Request) bool {
+		broken := strings.HasPrefix(r.URL.Path, x.name("/tarballs/§binary"))
+		if broken {
+			w.Header().Set("Content-Length", "1000")
+		}
+		return broken
+	})
+	fails(t, x.run(runner, "javascript", "require('§')"), sandpit.StatusInstallError, "a download broke off")
+	x.answer(nil)
+	prints(t, x.run(runner, "javascript", "require('§')"), "2.0.0")
 }
 
 func TestNoInstallScriptRuns(t *testing.T) {

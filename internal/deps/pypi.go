@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -90,7 +91,7 @@ func (pypi) install(j *job, lock, dir string) (contents, error) {
 		return c, err
 	}
 	site := filepath.Join(dir, "site")
-	if err := errors.Join(os.Chmod(dir, 0o755), os.Mkdir(site, 0o755)); err != nil {
+	if err := errors.Join(os.Chmod(dir, 0o755), makeFolder(site)); err != nil {
 		return c, err
 	}
 	for _, wheel := range wheels {
@@ -101,6 +102,7 @@ func (pypi) install(j *job, lock, dir string) (contents, error) {
 	if err := honourPathFiles(site); err != nil {
 		return c, err
 	}
+	c.Modules = listModules(os.DirFS(site), ".")
 	var err error
 	if c.Packages["matplotlib"] != "" {
 		c.Home, err = j.fontCache(dir)
@@ -122,7 +124,7 @@ func (j *job) wheel(line string) (*cache.Entry, error) {
 			// Compiling runs nothing. The files never change, so Python need not check them.
 			// Test suites are half of the work, and files that do not compile are common.
 			_, err := w.run("", j.Tool(), "-I", "-S", "-m", "compileall", "-qq", "--invalidation-mode", "unchecked-hash",
-				"-x", `[/\\]new[/\\]site[/\\].*[/\\]tests[/\\]`, inside)
+				"-x", "^"+regexp.QuoteMeta(inside)+`.+[/\\]tests[/\\]`, inside)
 			if errors.As(err, new(*Error)) {
 				return context.Cause(w.ctx)
 			}
@@ -144,7 +146,7 @@ func linkTree(from, to string) error {
 		}
 		link := to + file[len(from):]
 		if entry.IsDir() {
-			err = os.Mkdir(link, 0o755)
+			err = makeFolder(link)
 		} else if entry.Type().IsRegular() && entry.Name() != ".lock" {
 			err = os.Link(file, link)
 		}
@@ -153,6 +155,14 @@ func linkTree(from, to string) error {
 		}
 		return err
 	})
+}
+
+// makeFolder ignores the umask, since a root server's sandboxes belong to another user.
+func makeFolder(dir string) error {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
 }
 
 // honourPathFiles makes child processes read the .pth files, which Python ignores on PYTHONPATH.

@@ -69,6 +69,20 @@ func TestVersionsComeFromDependenciesScriptBlocksAndRequirements(t *testing.T) {
 	fails(t, x.run(runner, "python", "pass", with("§==4")), sandpit.StatusInstallError, "no version of §==4")
 }
 
+func TestAModuleThatANamedPackageProvidesIsNotLookedUp(t *testing.T) {
+	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.wheel("§", "6.6")
+	x.wheel("§b", "2.0")
+	x.wheelWith("§real", "1.0", map[string]string{"§/__init__.py": "VERSION = 'real'\n"})
+	first := x.run(runner, "python", showVersion, with("§real"), in("new"))
+	prints(t, first, "real")
+	second := x.run(runner, "python", "import §b\n"+showVersion, in(first.Session))
+	prints(t, second, "real")
+	if installed := fmt.Sprint(first.Installed, second.Installed); installed != "[§real==1.0] [§b==2.0]" || x.count("/simple/§/") != 0 {
+		t.Errorf("installed %s after asking for %q", installed, x.asked)
+	}
+}
+
 func TestAMissingPackageIsAnErrorOnlyWhenDeclared(t *testing.T) {
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	for range 2 {
@@ -221,6 +235,6 @@ func TestBashAndChildProcessesGetPackagesAndTheirCommands(t *testing.T) {
 		"§.pth": "§lib\n", "§lib/§.py": "def main(): print('py')\n", "§-1.0.dist-info/entry_points.txt": "[console_scripts]\n§ = §:main\n",
 	})
 	x.npm("§js", "1.0.0", object{"bin": object{"§js": "cli.js"}}, map[string]string{"cli.js": "#!/usr/bin/env node\nconsole.log('js')"})
-	prints(t, x.run(runner, "bash", `§; §js; node -p 'require("§js")'`, with("§", "npm:§js")), "py\njs\n1.0.0")
+	prints(t, x.run(runner, "bash", `§; npx §js; echo 'import v from "§js"; console.log(v)' > a.mjs; node -r §js a.mjs`, with("§", "npm:§js")), "py\njs\n1.0.0")
 	prints(t, x.run(runner, "python", "import §, subprocess; subprocess.run(['§'])"), "py")
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	// layout is in every key. It changes when what is stored under one does.
-	layout         = "1"
+	layout         = "2"
 	resolutionFile = "resolution.json"
 	lockFile       = "lock"
 	// absenceLasts is how long an index is believed that it lacks a package.

@@ -231,10 +231,16 @@ func (c *client) relay(w http.ResponseWriter, r *http.Request, u *url.URL) error
 			w.Header()[name] = values
 		}
 	}
+	return forward(w, response)
+}
+
+// errCut is a response that broke off after it had begun.
+var errCut = errors.New("a download broke off")
+
+func forward(w http.ResponseWriter, response *http.Response) error {
 	w.WriteHeader(response.StatusCode)
 	if _, err := io.Copy(w, response.Body); err != nil {
-		// The installer must not take half a file for the whole.
-		panic(http.ErrAbortHandler)
+		return errors.Join(errCut, &Fault{Host: response.Request.URL.Host, Reason: errCut.Error()})
 	}
 	return nil
 }

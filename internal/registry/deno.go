@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -65,9 +64,5 @@ func (d *Deno) serveModule(w http.ResponseWriter, r *http.Request) error {
 	for _, name := range []string{"Content-Type", "Location"} {
 		w.Header()[name] = response.Header[name]
 	}
-	w.WriteHeader(response.StatusCode)
-	if _, err := io.Copy(w, response.Body); err != nil {
-		panic(http.ErrAbortHandler)
-	}
-	return nil
+	return forward(w, response)
 }

@@ -121,7 +121,7 @@ func (g *Gateway) Refused() []string {
 	return slices.Clone(g.refused)
 }
 
-// Denial is the last request that an index turned down, if any. The installer may have done without it.
+// Denial is the last request that an index turned down or broke off, if any. The installer may have done without it.
 func (g *Gateway) Denial() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -164,10 +164,14 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 		}
 		g.mu.Unlock()
 		http.Error(w, err.Error(), http.StatusForbidden)
+	case errors.As(err, &fault) && errors.Is(err, errCut):
+		if r.Context().Err() == nil {
+			g.note(fault)
+		}
+		// The installer may try again, but must not take half a file for the whole.
+		panic(http.ErrAbortHandler)
 	case errors.As(err, &fault) && fault.denied():
-		g.mu.Lock()
-		g.denial = fault
-		g.mu.Unlock()
+		g.note(fault)
 		w.WriteHeader(fault.Status)
 	default:
 		if r.Context().Err() == nil {
@@ -175,6 +179,12 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 		}
 		w.WriteHeader(http.StatusBadGateway)
 	}
+}
+
+func (g *Gateway) note(fault *Fault) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.denial = fault
 }
 
 var errRefused = errors.New("only the configured package indexes can be reached")

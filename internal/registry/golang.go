@@ -85,8 +85,8 @@ func (g *Go) serve(w http.ResponseWriter, r *http.Request) error {
 	result := ErrNotFound
 	for _, place := range places {
 		err := g.relay(w, r, place)
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, errCut) {
+			return err
 		} else if !errors.Is(err, ErrNotFound) {
 			result = err
 		}
