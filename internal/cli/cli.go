@@ -35,16 +35,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // SIGTERM; a second ends the process.
 func Main(args []string) int {
 	app := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	root := standInCommand(app, args[0])
-	if root == nil {
-		root = rootCommand(app)
-	}
-	root.Version = version.String()
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
-	app.flags = config.AddFlags(root.PersistentFlags())
-	for name, choices := range app.flags.Choices() {
-		completeFlag(root, name, choices)
-	}
+	root := commandLine(app, args[0])
 	root.SetArgs(args[1:])
 	root.SetIn(app.stdin)
 	root.SetOut(app.stdout)
@@ -86,6 +77,21 @@ func Main(args []string) int {
 }
 
 const exitOwnFailure = 125
+
+// commandLine returns the commands of the program that this binary was started as.
+func commandLine(app *app, program string) *cobra.Command {
+	root := standInCommand(app, program)
+	if root == nil {
+		root = rootCommand(app)
+	}
+	root.Version = version.String()
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	app.flags = config.AddFlags(root.PersistentFlags())
+	for name, choices := range app.flags.Choices() {
+		completeFlag(root, name, choices)
+	}
+	return root
+}
 
 func rootCommand(app *app) *cobra.Command {
 	root := &cobra.Command{

@@ -137,6 +137,8 @@ func cutNested(text string, room int) string {
 
 func describe(what string, runner *sandpit.Runner) string {
 	policy := runner.Policy()
-	return fmt.Sprintf("%s It runs in a fresh sandbox, for at most %g s, and imported packages are installed.\n%s",
-		what, policy.Timeout.Seconds(), tool.Surroundings(policy))
+	if !policy.NoInstall {
+		what += " Imported packages are installed automatically."
+	}
+	return fmt.Sprintf("%s Each call starts fresh and runs for at most %g s.\n%s", what, policy.Timeout.Seconds(), tool.Surroundings(policy))
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
@@ -140,6 +142,10 @@ func (l *ledger) release(c *openCall) {
 	l.count--
 	l.bytes -= c.size
 	l.mu.Unlock()
+	// The SDK copies a request several times, and an idle server would keep that memory for minutes.
+	if c.size > 4<<20 {
+		time.AfterFunc(time.Second, debug.FreeOSMemory)
+	}
 	select {
 	case l.eased <- struct{}{}:
 	default:

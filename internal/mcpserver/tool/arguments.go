@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // maxIgnored bounds the unknown arguments that a reply names.
@@ -21,11 +23,18 @@ func decode(schema *Schema, arguments json.RawMessage, target any) (ignored []st
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = json.RawMessage("{}")
 	}
-	n := normalizer{out: make([]byte, 0, len(arguments))}
+	n := normalizer{out: make([]byte, 0, len(arguments)+64)}
 	if err := n.value(schema, arguments, ""); err != nil {
 		return n.ignored, err
 	}
-	return n.ignored, json.Unmarshal(n.out, target)
+	return n.ignored, parse(n.out, target)
+}
+
+// parse is the SDK's own decoder, told not to copy raw values: a request of
+// 32 MiB is taken apart once for each level of its schema.
+func parse(data []byte, target any) error {
+	_, err := fastjson.Parse(data, target, fastjson.DontCopyRawMessage)
+	return err
 }
 
 // normalizer rewrites JSON so that it matches a schema.
@@ -94,7 +103,7 @@ func (n *normalizer) array(schema *Schema, value []byte, path string) error {
 	switch {
 	case value[0] == '[':
 		items = nil
-		if err := json.Unmarshal(value, &items); err != nil {
+		if err := parse(value, &items); err != nil {
 			return err
 		}
 	case bytes.HasPrefix(value, []byte(`"[`)), schema.Items.Type == "object" && value[0] != '{':
@@ -115,7 +124,7 @@ func (n *normalizer) array(schema *Schema, value []byte, path string) error {
 
 func (n *normalizer) object(schema *Schema, value []byte, path string) error {
 	var members map[string]json.RawMessage
-	if err := json.Unmarshal(value, &members); err != nil {
+	if err := parse(value, &members); err != nil {
 		return err
 	}
 	topLevel := path == ""
