@@ -124,7 +124,7 @@ func (r *Runner) runCase(ctx context.Context, j *job, c Case, room int64) (CaseR
 	if err != nil && blame(err).status != StatusMemoryLimit {
 		return CaseResult{}, err
 	}
-	if x.report.Syntax && !x.begun.Load() {
+	if x.report.Syntax && x.exit.Code != 0 {
 		return CaseResult{}, &script.SyntaxError{Output: x.output.Stderr.Tail(evidenceSize)}
 	}
 	result, _ := r.result(x, err)

@@ -45,6 +45,8 @@ type execution struct {
 
 	sandbox *ready
 	pooled  bool
+	// command is the program's process, where it has no driver.
+	command atomic.Pointer[sandbox.Process]
 	// begun says that the program has begun, at the time start.
 	begun    atomic.Bool
 	start    time.Time
@@ -96,6 +98,9 @@ func (r *Runner) execute(ctx context.Context, x *execution) error {
 
 // perform runs the program in x.sandbox, through p if that is not nil.
 func (r *Runner) perform(ctx context.Context, x *execution, p *driver.Process) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	w := watchdog.New(ctx, x.sandbox.box, x.firstSteps(p)...)
 	w.Limit(x.patience(), errStalled)
 	err := x.furnish(ctx, p)
@@ -127,7 +132,12 @@ func (x *execution) firstSteps(p *driver.Process) []func() {
 	case x.session == nil:
 		return nil
 	case p == nil:
-		return []func(){func() {}}
+		kill := func() {
+			if command := x.command.Load(); command != nil {
+				command.Kill()
+			}
+		}
+		return []func(){kill, kill}
 	}
 	interrupt := func() {
 		if x.begun.Load() {
@@ -206,6 +216,7 @@ func (r *Runner) startCommand(x *execution, w *watchdog.Watchdog) error {
 	if err != nil {
 		return err
 	}
+	x.command.Store(p)
 	w.Steps(p.Kill)
 	if input := x.input(); input != nil {
 		go feed(p.Stdin, input)

@@ -3,7 +3,6 @@ package sandpit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -38,6 +37,10 @@ func (r *Runner) conclude(ctx context.Context, x *execution, cause error) (*Resu
 	}
 	if x.session != nil {
 		r.leaveSession(x, result, err)
+	} else if s := r.sessions.use(x.options.Caller, x.request.Session); s != nil {
+		// The request was refused before it reached its session.
+		result.Session = s.name.id
+		r.sessions.rest(s)
 	}
 	defer x.output.Release()
 	if !fetch {
@@ -51,7 +54,7 @@ func (r *Runner) conclude(ctx context.Context, x *execution, cause error) (*Resu
 		x.undo.run()
 	}()
 	if save {
-		r.save(ctx, x.output, result)
+		r.save(ctx, x, result)
 	}
 	return result, err
 }
@@ -61,27 +64,6 @@ func describe(files []sandbox.FileInfo) (infos []FileInfo) {
 		infos = append(infos, FileInfo{Path: file.Path, Size: file.Size, MIMEType: kept.MIMEType(file.Path)})
 	}
 	return infos
-}
-
-// save copies the run's files to the policy's OutDir.
-func (r *Runner) save(ctx context.Context, run *kept.Run, result *Result) {
-	var failures int
-	var first error
-	for i, info := range result.Files {
-		file, err := run.OpenFile(ctx, info.Path)
-		if err == nil {
-			result.Files[i].SavedAs, err = safefs.Save(r.policy.OutDir, info.Path, file, file.Size(), file.Executable)
-			file.Close()
-		}
-		if err != nil {
-			if failures++; first == nil {
-				first = err
-			}
-		}
-	}
-	if failures > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("%d of the files could not be saved in %s: %v", failures, r.policy.OutDir, first))
-	}
 }
 
 // ReadFile opens a file that a run made or changed, or any file in a session's

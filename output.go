@@ -15,8 +15,9 @@ type stream struct {
 	kept *spool.Buffer
 	live io.Writer
 	// ended cuts off a session's background processes from a call that is over.
-	ended  atomic.Bool
-	broken bool
+	ended atomic.Bool
+	// broken says that the live writer has failed, which does not stop the program.
+	broken atomic.Bool
 }
 
 func (s *stream) Write(p []byte) (int, error) {
@@ -24,9 +25,9 @@ func (s *stream) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	_, _ = s.kept.Write(p) // it never fails
-	if s.live != nil && !s.broken {
+	if s.live != nil && !s.broken.Load() {
 		_, err := s.live.Write(p)
-		s.broken = err != nil
+		s.broken.Store(err != nil)
 	}
 	return len(p), nil
 }

@@ -59,7 +59,8 @@ type Policy struct {
 	CacheSize int64
 	// DataDir holds the toolchains that "sandpit install" gets.
 	DataDir string
-	// OutDir, when set, receives the files that programs make.
+	// OutDir, when set, receives the files that programs make. A run that would
+	// overwrite one there gets a folder of its own inside it.
 	OutDir string
 	// Hidden are host paths that no mount may reveal, such as a token file.
 	// Sandpit's config folder, cache, data and binary are always hidden.

@@ -54,6 +54,8 @@ type Runner struct {
 	spool        *spool.Store
 	kept         *kept.Shelf
 	sessions     sessions
+	// saving keeps two runs from choosing the same place in OutDir.
+	saving sync.Mutex
 
 	// life ends with Close, which then waits for calls. closing keeps a call from joining meanwhile.
 	life    context.Context

@@ -132,7 +132,7 @@ func (x *execution) keepResult() (problem string) {
 	case x.report.ResultTooLarge:
 		return fmt.Sprintf("the result is larger than %d MiB; write it to a file instead", MaxOutputBytes>>20)
 	case x.report.Garbled:
-		return "the program wrote to descriptor 4, which carries its result; use a descriptor that it opened itself"
+		return "the program wrote to the descriptor that carries its result; it should use only those that it opened"
 	case value == "":
 		return ""
 	case tooDeep(value):

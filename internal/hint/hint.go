@@ -65,13 +65,13 @@ func Fix(r Run) string {
 }
 
 // Blocked is Fix for a run that did not fail outright: it knows only the signs
-// that a program tried to install something or to use the network.
+// that a program could not use the network.
 func Blocked(r Run) string {
 	evidence := r.Errors + "\n" + r.Output
 	if blocked := network(r, evidence); blocked != "" {
 		return cmp.Or(installer(r, evidence), blocked)
 	}
-	return installer(r, r.Errors)
+	return ""
 }
 
 func cause(r Run) string {

@@ -28,6 +28,7 @@ func TestExplain(t *testing.T) {
 		"direct":       {Run{Proxied: true, Failure: "OSError: [Errno 101] Network is unreachable"}, "--network host"},
 		"pip": {Run{Offline: true, Code: `run([sys.executable, "-m", "pip", "install", "x"])`,
 			Errors: "Temporary failure in name resolution"}, "(--dep on the command line)"},
+		"comment":    {Run{Offline: true, Code: "import requests  # pip install requests", Failure: "OSError: Network is unreachable"}, "--network public"},
 		"apt":        {Run{Code: "apt-get -y install jq", Errors: "E: Unable to locate package jq\n"}, "go in `dependencies`"},
 		"no install": {Run{Packages: "pypi", NoInstall: true, Failure: "ModuleNotFoundError: No module named 'x'"}, "forbids new ones"},
 		"relative":   {Run{Packages: "npm", Failure: "Error: Cannot find module './lib'"}, "'./lib'"},

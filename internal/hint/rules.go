@@ -16,6 +16,8 @@ func pattern(expression string) func() *regexp.Regexp {
 var (
 	installCommand = pattern(`\b(?:pip3?|npm|pnpm|yarn|uv|conda|go|cargo)["', ]+(?:install|add|get|i)\b`)
 	systemInstall  = pattern(`\b(?:apt|apt-get|yum|dnf|apk|brew)["', ]+(?:-\S+ +)*(?:install|update|add)\b`)
+	installerSpoke = pattern(`(?m)\b(?:pip3?|npm|pnpm|yarn|uv|conda|cargo|apt|apt-get|sudo|yum|dnf|apk|brew)\b|^go: |^E: |externally-managed|No matching distribution`)
+	comment        = pattern(`(?m)(?:^|\s)(?:#|//).*`)
 	quotedPath     = pattern("['\"‘`]((?:~?/|[A-Za-z]:[\\\\/])[^'\"’`\n]*)")
 	barePath       = pattern(`(?:^|[\s(])((?:~?/|[A-Za-z]:\\)[^\s:'"]+)`)
 	moduleName     = pattern(`(?:No module named|Cannot find (?:module|package)|Missing optional dependency) ['"]([^'"./][^'"]*)|unresolved import ` + "`([^`:]+)")
@@ -29,15 +31,14 @@ func unreachable(evidence string) bool {
 }
 
 func installer(r Run, evidence string) string {
-	blocked := unreachable(evidence) || len(r.Denied) > 0 || has(evidence, "not found", "no module named pip", "no such file",
-		"externally-managed", "read-only file system", "permission denied", "no matching distribution", "non-zero exit status",
-		"syntaxerror", "command failed", "unable to locate", "could not open lock")
-	switch {
-	case !blocked:
+	if !unreachable(evidence) && len(r.Denied) == 0 && !installerSpoke().MatchString(evidence) {
 		return ""
-	case installCommand().MatchString(r.Code):
+	}
+	// A comment such as "# pip install pandas" installs nothing.
+	switch code := comment().ReplaceAllString(r.Code, ""); {
+	case installCommand().MatchString(code):
 		return "a program cannot install packages itself: name them in `dependencies` (--dep on the command line)"
-	case systemInstall().MatchString(r.Code):
+	case systemInstall().MatchString(code):
 		return "system packages cannot be installed in the sandbox; PyPI and npm packages go in `dependencies`"
 	}
 	return ""

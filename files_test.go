@@ -1,0 +1,125 @@
+package sandpit_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/sandpittest"
+)
+
+func read(ctx context.Context, t *testing.T, runner *sandpit.Runner, id, path string) string {
+	t.Helper()
+	file, info, err := runner.ReadFile(ctx, id, path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(file)
+	if err != nil || int64(len(content)) != info.Size {
+		t.Fatalf("read %d of %d bytes of %s, error %v", len(content), info.Size, path, err)
+	}
+	return string(content)
+}
+
+const makeFiles = `mkdir 'a b'; echo 1,2 > 'a b/é.csv'; head -c 300000 /dev/zero | tr '\0' x > big.txt
+: > empty; echo more >> changed; ln -s /etc/passwd link; mkfifo pipe; echo printed`
+
+func TestFilesThatWereMadeOrChangedCanBeRead(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	request := bash(makeFiles)
+	request.Files = []sandpit.File{{Path: "changed", Content: "old\n"}, {Path: "same", Content: "old\n"}}
+	ctx := as(t.Context(), "ada")
+	result, _ := runner.Run(ctx, request)
+	if want := []sandpit.FileInfo{
+		{Path: "a b/é.csv", Size: 4, MIMEType: "text/csv"},
+		{Path: "big.txt", Size: 300000, MIMEType: "text/plain"},
+		{Path: "changed", Size: 9, MIMEType: "application/octet-stream"},
+		{Path: "empty", MIMEType: "application/octet-stream"},
+	}; !slices.Equal(result.Files, want) {
+		t.Fatalf("got %s", show(result))
+	}
+	for path, want := range map[string]string{
+		"./a b/é.csv": "1,2\n", "big.txt": strings.Repeat("x", 300000), "changed": "old\nmore\n", "empty": "", ":stdout": "printed\n",
+	} {
+		if got := read(ctx, t, runner, result.ID, path); got != want {
+			t.Errorf("%s holds %.40q", path, got)
+		}
+	}
+	for _, c := range []struct {
+		caller, id, path string
+		want             error
+	}{
+		{"ada", result.ID, "link", sandpit.ErrNotFound},
+		{"ada", result.ID, "../changed", sandpit.ErrInvalid},
+		{"ada", "invented", "changed", sandpit.ErrNotFound},
+		{"eve", result.ID, "changed", sandpit.ErrNotFound},
+	} {
+		if _, _, err := runner.ReadFile(as(t.Context(), c.caller), c.id, c.path); !errors.Is(err, c.want) {
+			t.Errorf("%s reading %s: got %v, want %v", c.caller, c.path, err, c.want)
+		}
+	}
+}
+
+func TestOutDirReceivesFilesEvenWhenNothingIsKept(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out})
+	result, _ := runner.Run(call.With(t.Context(), func(o *call.Options) { o.Discard = true }), bash(makeFiles))
+	if result.ID != "" || len(result.Files) != 4 {
+		t.Fatalf("got %s", show(result))
+	}
+	for _, file := range result.Files {
+		if info, err := os.Lstat(file.SavedAs); err != nil || info.Size() != file.Size || file.SavedAs != filepath.Join(out, file.Path) {
+			t.Errorf("%s was saved as %q, error %v", file.Path, file.SavedAs, err)
+		}
+	}
+	if _, err := os.Lstat(filepath.Join(out, "link")); err == nil {
+		t.Error("a link was saved")
+	}
+}
+
+func TestOutDirLosesNothingAndTakesNoSettings(t *testing.T) {
+	out := t.TempDir()
+	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out, Hidden: []string{filepath.Join(out, "tokens")}})
+	var saved []string
+	for _, word := range []string{"first", "second"} {
+		saved = append(saved, prints(t, runner, bash("printf "+word+" > report"), "").Files[0].SavedAs)
+	}
+	first, _ := os.ReadFile(filepath.Join(out, "report"))
+	if second, _ := os.ReadFile(saved[1]); string(first) != "first" || string(second) != "second" {
+		t.Errorf("%q hold %q and %q", saved, first, second)
+	}
+
+	result := prints(t, runner, bash("mkdir .Git; touch .Git/config tokens notes"), "")
+	for _, file := range result.Files {
+		if _, err := os.Lstat(filepath.Join(out, file.Path)); (err == nil) != (file.Path == "notes") || !noted(result, "could not be saved") {
+			t.Errorf("%s: error %v in %s", file.Path, err, show(result))
+		}
+	}
+}
+
+func TestAHugeSparseFileCostsNoOtherItsPlace(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{Disk: 8 << 20})
+	result := prints(t, runner, bash("for n in a b c; do truncate -s 5M $n; done; echo kept > z"), "")
+	if got := read(t.Context(), t, runner, result.ID, "z"); got != "kept\n" {
+		t.Errorf("got %q", got)
+	}
+	var refused int
+	for _, name := range []string{"a", "b", "c"} {
+		if file, _, err := runner.ReadFile(t.Context(), result.ID, name); err == nil {
+			file.Close()
+		} else if strings.Contains(err.Error(), "no room") {
+			refused++
+		}
+	}
+	if refused != 2 {
+		t.Errorf("%d of three 5 MiB files were refused under an 8 MiB limit", refused)
+	}
+}
