@@ -39,6 +39,9 @@ func loopbackCertificate(t *testing.T) tls.Certificate {
 }
 
 func TestHTTPClientsUseTheProxyUnasked(t *testing.T) {
+	if tier := sandpittest.Isolation(); tier == "landlock" || tier == "none" {
+		t.Skipf("isolation %s has no proxy", tier)
+	}
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.TLS != nil) })
 	plain, secure, unlisted := httptest.NewServer(handler), httptest.NewUnstartedServer(handler), httptest.NewServer(handler)
 	secure.TLS = &tls.Config{Certificates: []tls.Certificate{loopbackCertificate(t)}}
