@@ -43,7 +43,7 @@ func loadTokens(single, path string) (tokens, error) {
 
 // parse adds NAME TOKEN lines. Its errors quote nothing, as any word may be a token.
 func (known tokens) parse(content string) error {
-	for i, line := range strings.Split(content, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content), "\n") {
 		fields := strings.Fields(line)
 		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
 			continue

@@ -2,8 +2,12 @@ package httpserver_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,5 +48,33 @@ func BenchmarkHTTPAgainstStdio(b *testing.B) {
 	for i, unit := range []string{"stdio-p50-ms", "http-p50-ms"} {
 		slices.Sort(times[i])
 		b.ReportMetric(times[i][len(times[i])/2].Seconds()*1000, unit)
+	}
+}
+
+// BenchmarkRunsPerCore keeps a real server busy with one-line programs, each different.
+func BenchmarkRunsPerCore(b *testing.B) {
+	for _, c := range [][2]string{{"python", "print(%d + 1)"}, {"javascript", "console.log(%d + 1)"}, {"bash", "echo $((%d + 1))"}} {
+		b.Run(c[0], func(b *testing.B) {
+			s, _ := launch(b, "--languages", c[0])
+			s.client.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
+			var next atomic.Int64
+			b.SetParallelism(2)
+			b.ResetTimer()
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					n := next.Add(1)
+					response, err := s.client.Do(s.request(b.Context(), "POST", "/v1/run", object{"language": c[0], "code": fmt.Sprintf(c[1], n)}))
+					if err != nil {
+						b.Error(err)
+						return
+					}
+					body, _ := io.ReadAll(response.Body)
+					if response.Body.Close(); !strings.Contains(string(body), fmt.Sprintf(`"stdout":"%d\n"`, n+1)) {
+						b.Errorf("got %s", body)
+					}
+				}
+			})
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds()/float64(runtime.NumCPU()), "runs/s/core")
+		})
 	}
 }
