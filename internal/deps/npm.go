@@ -35,10 +35,11 @@ type npm struct{}
 type npmLock struct {
 	// Packages is by folder. The project itself is "".
 	Packages map[string]struct {
-		Version, Resolved                          string
-		Link, InBundle, Optional, HasInstallScript bool
-		Dependencies                               map[string]string
-		OptionalDependencies                       map[string]string
+		Version, Resolved                string
+		Link, Optional, HasInstallScript bool
+		Dependencies                     map[string]string
+		BundleDependencies               any
+		OptionalDependencies             map[string]string
 	}
 }
 
@@ -117,7 +118,15 @@ func exactLock(data []byte) (string, error) {
 		return "", failure("npm wrote no usable lock file; npm 7 or later is needed")
 	}
 	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
-		if p := lock.Packages[folder]; folder != "" && !p.InBundle && (p.Link || !strings.HasPrefix(p.Resolved, registry.NPMAddress)) {
+		p := lock.Packages[folder]
+		// A package's own shrinkwrap file names the public registry, which to npm means the configured one.
+		if rest, public := strings.CutPrefix(p.Resolved, "https://registry.npmjs.org/"); public {
+			whole.Packages[folder]["resolved"] = registry.NPMAddress + rest
+		} else if p.Link || p.Resolved != "" && !strings.HasPrefix(p.Resolved, registry.NPMAddress) {
+			return "", failure("cannot install %s: %s", packageIn(folder), onlyIndexes)
+		}
+		// Older npm leaves a path that does not exist out of the lock.
+		if p.BundleDependencies == nil && slices.ContainsFunc(slices.Collect(maps.Values(p.Dependencies)), isPlace) {
 			return "", failure("cannot install %s: %s", packageIn(folder), onlyIndexes)
 		}
 	}
@@ -127,6 +136,11 @@ func exactLock(data []byte) (string, error) {
 	}
 	whole.Packages[""]["dependencies"] = exact
 	return string(encode(whole)), nil
+}
+
+// isPlace tells a URL, path or repository from a range or an alias.
+func isPlace(version string) bool {
+	return strings.ContainsAny(version, ":/") && !strings.HasPrefix(version, "npm:")
 }
 
 func packageIn(folder string) string {

@@ -54,6 +54,20 @@ func TestABrokenDownloadOfAnOptionalPackageIsNotCached(t *testing.T) {
 	prints(t, x.run(runner, "javascript", "require('§')"), "2.0.0")
 }
 
+func TestAShrinkwrapUsesTheConfiguredRegistry(t *testing.T) {
+	need(t, "npm")
+	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.npm("§b", "1.0.0", nil, nil)
+	x.npm("§", "1.0.0", object{"_hasShrinkwrap": true, "dependencies": object{"§b": "*"}}, map[string]string{
+		"index.js": "console.log(require('§b'))",
+		"npm-shrinkwrap.json": encode(object{"lockfileVersion": 3, "packages": object{
+			"":                object{"dependencies": object{"§b": "*"}},
+			"node_modules/§b": object{"version": "1.0.0", "resolved": "https://registry.npmjs.org/§b/-/§b-1.0.0.tgz"},
+		}}),
+	})
+	prints(t, x.run(runner, "javascript", "require('§')"), "1.0.0")
+}
+
 func TestNoInstallScriptRuns(t *testing.T) {
 	need(t, "npm")
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
