@@ -3,11 +3,6 @@
 import { call, connect } from "./connect.mjs";
 
 const programs = {
-  python: `print("python", int(input()) ** 2)`,
-  javascript: `console.log("javascript", require("fs").readFileSync(0, "utf8") ** 2)`,
-  typescript: `import { readFileSync } from "node:fs";
-    const n: number = Number(readFileSync(0, "utf8"));
-    console.log("typescript", n * n);`,
   bash: `read -r n; echo "bash $((n * n))"`,
   go: `package main
     import "fmt"
@@ -26,6 +21,11 @@ const programs = {
       let n: i32 = std::io::read_to_string(std::io::stdin()).unwrap().trim().parse().unwrap();
       println!("rust {}", n * n);
     }`,
+  python: `print("python", int(input()) ** 2)`,
+  javascript: `console.log("javascript", require("fs").readFileSync(0, "utf8") ** 2)`,
+  typescript: `import { readFileSync } from "node:fs";
+    const n: number = Number(readFileSync(0, "utf8"));
+    console.log("typescript", n * n);`,
 };
 
 const client = await connect(process.argv.slice(2));

@@ -78,10 +78,8 @@ func doctorCommand(app *app) *cobra.Command {
 }
 
 func (r *report) print(w io.Writer, p sandpit.Policy) {
-	// A fix can be a file to paste, so its lines stay whole.
-	item := func(sign, text string) {
-		fmt.Fprintf(w, "  %s %s\n", sign, strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n    "))
-	}
+	// A fix can have lines to paste, so none is wrapped or indented.
+	item := func(sign, text string) { fmt.Fprintf(w, "  %s %s\n", sign, strings.TrimSpace(text)) }
 	fmt.Fprintf(w, "Sandpit %s on %s\n", r.Version, r.Platform)
 	fmt.Fprintf(w, "Isolation: %s\n", cmp.Or(r.Isolation, "no tier works under this policy, so every run is refused"))
 	for _, tier := range r.Tiers {
@@ -101,9 +99,9 @@ func (r *report) print(w io.Writer, p sandpit.Policy) {
 			item("-", lacks)
 		}
 	}
-	cores := "all cores"
+	cores := "all CPUs"
 	if p.CPUs > 0 {
-		cores = fmt.Sprintf("%g of the cores", p.CPUs)
+		cores = fmt.Sprintf("%g CPUs", p.CPUs)
 	}
 	fmt.Fprintf(w, "\nEach run: %s of memory, %s of disk, %d processes, %s, %s (at most %s); %d at once.\n",
 		units.BytesSize(float64(p.Memory)), units.BytesSize(float64(p.Disk)), p.Processes, cores, p.Timeout, p.MaxTimeout, p.Concurrency)

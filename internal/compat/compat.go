@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -123,7 +124,19 @@ func encode(value any) string {
 }
 
 // nestedSize is the room that text takes in such a reply, where it is escaped twice.
-func nestedSize(text string) int { return tool.Size(encode(text)) }
+func nestedSize(text string) int {
+	size := len(`\"\"`) + tool.Size(text)
+	// The second pass escapes each backslash and quote that the first one wrote.
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			size += 2
+		case r < ' ' || r == '\u2028' || r == '\u2029' || r == utf8.RuneError:
+			size++
+		}
+	}
+	return size
+}
 
 // cutNested is tool.Cut by nestedSize.
 func cutNested(text string, room int) string {

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/sandpit/sandpit"
 )
 
@@ -20,6 +22,17 @@ func TestTheOperatorsPolicyBeatsASurfacesDefaults(t *testing.T) {
 	if p.Timeout != time.Minute || p.Network == "host" {
 		t.Errorf("code-runner: %+v", p)
 	}
+}
+
+func TestNestedTextIsCutToItsRoom(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOfN(rapid.RuneFrom([]rune("a<\"\\\n\x00é\u2028")), 0, 200, -1).Draw(t, "text")
+		room := rapid.IntRange(100, 800).Draw(t, "room")
+		cut := cutNested(text, room)
+		if twice, _ := json.Marshal(encode(cut)); len(twice)-len(`""`) > room || nestedSize(text) <= room && cut != text {
+			t.Fatalf("got %s", twice)
+		}
+	})
 }
 
 func TestTimeoutsAreWordedAsInTheOriginals(t *testing.T) {

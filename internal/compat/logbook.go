@@ -1,7 +1,6 @@
 package compat
 
 import (
-	"slices"
 	"strings"
 	"sync"
 )
@@ -56,5 +55,5 @@ func (b *logBook) entries() []string {
 	if b.cut {
 		entries = append(entries, logMark)
 	}
-	return slices.Clip(append(entries, b.tail...))
+	return append(entries, b.tail...)
 }

@@ -58,7 +58,7 @@ func addScriptRunner(server *mcp.Server, runner *sandpit.Runner) error {
 				return ScriptReply{Error: &message}.result()
 			},
 			Call: func(ctx context.Context, script *Script, _ []string) *mcp.CallToolResult {
-				reply, _ := RunScript(ctx, runner, t.language, *script)
+				reply, _ := runScript(ctx, runner, t.language, *script, tool.MaxReply)
 				return reply.result()
 			},
 		}.AddTo(server)
@@ -68,7 +68,11 @@ func addScriptRunner(server *mcp.Server, runner *sandpit.Runner) error {
 
 // RunScript runs a script in "javascript", "typescript" or "python".
 func RunScript(ctx context.Context, runner *sandpit.Runner, language string, script Script) (ScriptReply, sandpit.Status) {
-	logs := &logBook{room: sandpit.MaxOutputBytes}
+	return runScript(ctx, runner, language, script, sandpit.MaxOutputBytes)
+}
+
+func runScript(ctx context.Context, runner *sandpit.Runner, language string, script Script, logRoom int) (ScriptReply, sandpit.Status) {
+	logs := &logBook{room: logRoom}
 	ctx = call.With(ctx, func(o *call.Options) { o.Dialect, o.Log, o.Discard = call.DialectScriptRunner, logs.add, true })
 	// The result's status and error say all that the error does.
 	result, _ := runner.Run(ctx, sandpit.Request{Language: language, Code: script.Code, Params: script.Params})
