@@ -6,7 +6,7 @@ import (
 )
 
 // layoutNamed returns the rule that makes a whole program of a snippet, or nil.
-// Every rule keeps the code's lines at their numbers.
+// The code's lines keep their numbers, but see scalaScript.
 func layoutNamed(name string) func(*Program) {
 	switch name {
 	case "java":
@@ -67,6 +67,19 @@ func layOutErlang(p *Program) {
 	p.Code, p.Class = "-module(main). "+p.Code, "main"
 }
 
+// kotlinStart runs a compiled script, which is a class whose constructor holds the statements.
+const kotlinStart = `
+object SandpitStart {
+    @JvmStatic fun main(words: Array<String>) {
+        try {
+            Class.forName(javaClass.name.substringBeforeLast('$')).constructors[0].newInstance(words)
+        } catch (failure: java.lang.reflect.InvocationTargetException) {
+            throw failure.targetException
+        }
+    }
+}
+`
+
 // layOutKotlin compiles code as a script unless it has a main function that it leaves to the JVM to call.
 func layOutKotlin(p *Program) {
 	var recent [2]string
@@ -90,7 +103,8 @@ func layOutKotlin(p *Program) {
 		recent = [2]string{token, recent[0]}
 	}
 	if class == "" || called {
-		p.Main, class = "main.kts", "Main"
+		p.Main, class = "main.kts", "Main$SandpitStart"
+		p.Code += kotlinStart
 	}
 	p.Class = packagePrefix(p.Code) + class
 }
@@ -123,10 +137,21 @@ func layOutScala(p *Program) {
 	}
 	if class == "" {
 		class = "SandpitScript"
-		p.Code = "object SandpitScript { def main(args: Array[String]): Unit = { new SandpitScript(args); () } }; " +
-			"class SandpitScript(args: Array[String]) { " + p.Code + "\n}\n"
+		p.Code = scalaScript(p.Code)
 	}
 	p.Class = packagePrefix(p.Code) + class
+}
+
+func scalaScript(code string) string {
+	// Scala 3 takes a block's indentation from the first line after its brace.
+	// Where that would be the body of the first statement, the lines have to move.
+	first, rest, _ := strings.Cut(code, "\n")
+	gap := " "
+	if rest = strings.TrimLeft(rest, "\n"); strings.TrimLeft(rest, " \t") != rest && !strings.HasSuffix(first, "{") {
+		gap = "\n"
+	}
+	return "class SandpitScript(args: Array[String]) {" + gap + code + "\n}\n" +
+		"object SandpitScript { def main(args: Array[String]): Unit = { new SandpitScript(args); () } }\n"
 }
 
 // packagePrefix returns the name in a package line, with a dot after it, or "".

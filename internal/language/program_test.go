@@ -96,8 +96,8 @@ var entryPoints = []struct{ id, code, file, class string }{
 	{"java", "}}} class", "Main.java", "Main"},
 	{"kotlin", "package a.b\nimport c.d\nsuspend fun main() {}", "main.kt", "a.b.MainKt"},
 	{"kotlin", "object App { @JvmStatic fun main(a: Array<String>) {} }", "main.kt", "App"},
-	{"kotlin", "println(\"fun main() {}\")", "main.kts", "Main"},
-	{"kotlin", "fun main() {}\nmain()", "main.kts", "Main"},
+	{"kotlin", "println(\"fun main() {}\")", "main.kts", "Main$SandpitStart"},
+	{"kotlin", "fun main() {}\nmain()", "main.kts", "Main$SandpitStart"},
 	{"scala", "package a\n@main def go(): Unit = ()", "main.scala", "a.go"},
 	{"scala", "object Util:\n  val x = 1\nobject Run extends App:\n  println(1)", "main.scala", "Run"},
 	{"scala", "object Run:\n  object Inner\n  def main(a: Array[String]) = ()", "main.scala", "Run"},
@@ -135,7 +135,7 @@ func FuzzMainClass(f *testing.F) {
 				t.Errorf("%s: class %q", id, p.Class)
 			}
 			before, _, found := strings.Cut(p.Code, l.withoutShebang(unfence(normalize(code))))
-			if !found || strings.Contains(before, "\n") {
+			if !found || strings.Contains(before, "\n") && p.Class != "SandpitScript" {
 				t.Errorf("%s: code became %q", id, p.Code)
 			}
 		}
