@@ -47,27 +47,21 @@ func TestDocsMatchTheTable(t *testing.T) {
 }
 
 func describe(table *language.Table, matrix map[string]programs) string {
-	var rows, limits strings.Builder
+	var rows strings.Builder
 	var untested []string
 	for _, l := range table.All() {
-		p, tested := matrix[l.ID]
+		_, tested := matrix[l.ID]
 		if !tested {
 			untested = append(untested, l.Name)
-		}
-		if p.Landlock != "" {
-			fmt.Fprintf(&limits, "- %s: %s.\n", l.Name, p.Landlock)
 		}
 		name := l.Name + map[string]string{"windows": " (Windows only)", "darwin": " (macOS only)"}[l.OS]
 		fmt.Fprintf(&rows, "| `%s` | %s | %s | %s | %s | %s | %s | %s |\n", l.ID, name, strings.Join(l.Aliases, " "),
 			strings.Join(l.Extensions, " "), yes(l.Compiled(), ""), l.Install.Conda, l.Image, yes(tested, "**no**"))
 	}
 	text := "\n| Id | Name | Aliases | Extensions | Build step | conda-forge | Image | Run |\n|---|---|---|---|---|---|---|---|\n" + rows.String()
-	text += fmt.Sprintf("\n%d of the %d have been run in the `namespaces` sandbox on Debian 12 (amd64), under the default limits, by a test of\n"+
-		"non-ASCII output, stdin, arguments, an exit code and a syntax error (for SQL, Sass and SCSS, what applies).\n"+
+	text += fmt.Sprintf("\n%d of the %d have been run on the `namespaces` and `landlock` tiers, on Debian 12 (amd64) under the default limits,\n"+
+		"by a test of non-ASCII output, stdin, arguments, an exit code and a syntax error (for SQL, Sass and SCSS, what applies).\n"+
 		"These have never been run: %s.\n", len(matrix), len(table.All()), cmp.Or(strings.Join(untested, ", "), "none"))
-	if limits.Len() > 0 {
-		text += "\nThe same test passes on the `landlock` tier, except for:\n\n" + limits.String()
-	}
 	return text + "\n"
 }
 

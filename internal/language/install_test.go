@@ -67,7 +67,7 @@ func TestHintIsTheCommandForThisSystem(t *testing.T) {
 	h := newHost(t, "~/bin")
 	h.lay(map[string]string{"bin/dnf": "v0"})
 	for row, want := range map[string]string{
-		`install = { dnf = "toy toy-libs", winget = "Toy" }`:       "dnf install toy toy-libs",
+		`install = { dnf = "toy toy-libs", winget = "Toy" }`:        "dnf install toy toy-libs",
 		`install = { winget = "Toy", url = "https://toy.example" }`: "get it from https://toy.example",
 		`os = "windows"`: "only on Windows, where it needs --isolation toy=none",
 		``:               "put toy on the PATH",

@@ -21,7 +21,6 @@ type programs struct {
 	Quick         bool
 	Probe, Broken string
 	NoLine        bool `toml:"no_line"`
-	Landlock      string
 	Forms         []struct {
 		Name, Code, Stdout string
 		Files              map[string]string
@@ -57,9 +56,6 @@ func TestLanguages(t *testing.T) {
 }
 
 func testLanguage(t *testing.T, r *sandpit.Runner, l *language.Language, p programs) {
-	if p.Landlock != "" && r.Policy().Isolation == "landlock" {
-		t.Skip(p.Landlock)
-	}
 	run := func(t *testing.T, request sandpit.Request) *sandpit.Result {
 		request.Language, request.Stdin, request.TimeoutMS = l.ID, "héllo\n", 300_000
 		result, err := r.Run(t.Context(), request)
