@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
@@ -20,12 +21,14 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 		p.Stdin.Close()
 	}
 	p.Redirect(x.stdout, x.stderr)
+	x.start = time.Now()
 	report, refused := p.Call(driver.Call{
 		Fields: fields, Session: inSession, Limit: MaxOutputBytes, Log: x.options.Log,
 		Packages: func(modules []string, script string) ([]string, error) {
 			w.Pause()
 			defer w.Limit(freshPatience, errStalled)
 			packages, err := r.install(ctx, x.job, modules, script)
+			x.start = time.Now()
 			return r.driverEnv(x, packages), cmp.Or(err, x.furnishHome(packages))
 		},
 		Started: func() {

@@ -47,8 +47,10 @@ type execution struct {
 	pooled  bool
 	// command is the program's process, where it has no driver.
 	command atomic.Pointer[sandbox.Process]
-	// begun says that the program has begun, at the time start.
-	begun    atomic.Bool
+	// begun says that the program has begun.
+	begun atomic.Bool
+	// start is when the sandbox had all that it needed. By the time that a busy
+	// host hears of the beginning, a short program may be over.
 	start    time.Time
 	duration time.Duration
 	timedOut bool
@@ -180,11 +182,10 @@ func (x *execution) furnishHome(packages *deps.Environment) error {
 	return x.sandbox.box.Put(x.sandbox.box.Dirs.Home, packages.Home)
 }
 
-// begin starts the run's clock.
+// begin starts the run's time limit.
 func (x *execution) begin(w *watchdog.Watchdog) {
 	x.clearProgress()
 	x.ran.Store(true)
-	x.start = time.Now()
 	x.begun.Store(true)
 	w.Limit(x.limits.timeout, errTimeout)
 }
@@ -211,6 +212,7 @@ func (r *Runner) startCommand(x *execution, w *watchdog.Watchdog) error {
 	command.Env = append(command.Env, packageEnv(command.Env, x.packages)...)
 	command.Stdout, command.Stderr, command.Linger = x.stdout, x.stderr, x.session != nil
 	x.warn()
+	x.start = time.Now()
 	x.begin(w)
 	p, err := box.Start(command)
 	if err != nil {

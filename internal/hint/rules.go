@@ -66,8 +66,8 @@ func landlock(r Run, evidence string) string {
 	switch {
 	case has(all, "/dev/shm", "semlock", "shm_open", "sem_open"):
 		return fmt.Sprintf(lacks, "shared memory, which multiprocessing needs (use threads)")
-	case has(evidence, "/tmp/", "'/tmp'", "/workspace") && !slices.ContainsFunc(r.Visible, func(dir string) bool { return strings.Contains(evidence, dir) }):
-		return fmt.Sprintf(lacks, "/tmp or /workspace (use $TMPDIR and relative paths)")
+	case slices.ContainsFunc(failedPaths(r, evidence), func(name string) bool { return under(name, "/tmp", "/workspace") && !under(name, r.Visible...) }):
+		return fmt.Sprintf(lacks, "/tmp or /workspace (use $TMPDIR and relative paths, or --mount for a host folder)")
 	case has(evidence, "/proc/"):
 		return fmt.Sprintf(lacks, "general /proc")
 	case r.Offline && has(all, "socket", "listen ", "connect ", "urlopen"):
@@ -109,32 +109,35 @@ func hostFile(r Run, evidence string) string {
 	if r.Tier == "none" {
 		return ""
 	}
-	for line := range strings.Lines(evidence) {
-		if !has(line, "no such file", "enoent", "filenotfound", "nosuchfile", "does not exist", "non-existent directory") &&
-			(r.Tier != "landlock" || !has(line, "permission denied")) {
-			continue
-		}
-		for _, match := range slices.Concat(quotedPath().FindAllStringSubmatch(line, 8), barePath().FindAllStringSubmatch(line, 8)) {
-			if name := match[1]; outside(r, name) {
-				return fmt.Sprintf("the sandbox does not see host files: pass %s in `files`, or the operator can add its folder with --mount", Line(name))
-			}
-		}
-		if has(r.Code, "~/") && r.Home != "" && strings.Contains(line, r.Home+"/") {
+	for _, name := range failedPaths(r, evidence) {
+		// A folder under /tmp is as likely the host's as the program's own.
+		inTmpFolder := under(path.Dir(name), "/tmp") && path.Dir(name) != "/tmp" &&
+			!slices.ContainsFunc(r.Visible, func(dir string) bool { return dir != "/tmp" && under(name, dir) })
+		switch {
+		case inTmpFolder || !under(name, r.Visible...) && !under(name, "/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys"):
+			return fmt.Sprintf("the sandbox does not see host files: pass %s in `files`, or the operator can add its folder with --mount", Line(name))
+		case under(name, r.Home) && has(r.Code, "~/", "home"):
 			return "the sandbox has a home folder of its own: pass the file in `files`, or the operator can add its folder with --mount"
 		}
 	}
 	return ""
 }
 
-// outside reports whether name is a path that only the host could have.
-func outside(r Run, name string) bool {
-	within := func(dir string) bool { return strings.HasPrefix(path.Clean(name)+"/", dir+"/") }
-	if within("/tmp") && path.Dir(name) != "/tmp" && !slices.ContainsFunc(r.Visible, func(dir string) bool { return dir != "/tmp" && within(dir) }) {
-		// A folder under /tmp is as likely the host's as the program's own.
-		return true
+// failedPaths lists the absolute paths on the lines that say a file could not be reached.
+func failedPaths(r Run, evidence string) (paths []string) {
+	for line := range strings.Lines(evidence) {
+		if has(line, "no such file", "enoent", "filenotfound", "nosuchfile", "does not exist", "non-existent directory") ||
+			r.Tier == "landlock" && has(line, "permission denied") {
+			for _, match := range slices.Concat(quotedPath().FindAllStringSubmatch(line, 8), barePath().FindAllStringSubmatch(line, 8)) {
+				paths = append(paths, match[1])
+			}
+		}
 	}
-	return !slices.ContainsFunc(r.Visible, within) &&
-		!slices.ContainsFunc([]string{"/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys"}, within)
+	return paths
+}
+
+func under(name string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path.Clean(name)+"/", dir+"/") })
 }
 
 func missingModule(r Run, evidence string) string {
