@@ -29,7 +29,13 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 			defer w.Limit(freshPatience, errStalled)
 			packages, err := r.install(ctx, x.job, modules, script)
 			x.start = time.Now()
-			return r.driverEnv(x, packages), cmp.Or(err, x.furnishHome(packages))
+			if err == nil {
+				err = r.preferLoaded(x, modules, packages)
+			}
+			if err != nil {
+				return nil, err
+			}
+			return r.driverEnv(x, packages), x.furnishHome(packages)
 		},
 		Started: func() {
 			x.begin(w)

@@ -16,6 +16,7 @@ import (
 	"github.com/sandpit/sandpit/internal/hint"
 	"github.com/sandpit/sandpit/internal/kept"
 	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/pool"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/watchdog"
 )
@@ -43,6 +44,8 @@ type execution struct {
 	output         *kept.Run
 	stdout, stderr *stream
 
+	// loaded, once set, makes sandboxes whose interpreter already holds the program's packages.
+	loaded  *pool.Recipe[*ready]
 	sandbox *ready
 	pooled  bool
 	// command is the program's process, where it has no driver.
@@ -70,7 +73,19 @@ func (r *Runner) execute(ctx context.Context, x *execution) error {
 	if x.session != nil {
 		return r.executeCell(ctx, x)
 	}
-	recipe := r.recipe(x.runtime)
+	plain := r.recipe(x.runtime)
+	err := r.executeBy(ctx, x, plain)
+	if !errors.Is(err, errLoadedElsewhere) {
+		return err
+	}
+	if err = r.executeBy(ctx, x, *x.loaded); err != nil && !x.begun.Load() && ctx.Err() == nil {
+		return r.executeBy(ctx, x, plain)
+	}
+	return err
+}
+
+// executeBy runs the program in one of a recipe's sandboxes.
+func (r *Runner) executeBy(ctx context.Context, x *execution, recipe pool.Recipe[*ready]) error {
 	// Deno reads packages in place only from the folder that it was started with.
 	tailored := x.runtime.Language.Driver == driver.Deno && x.packages != nil
 	for first := true; ; first = false {
@@ -90,7 +105,7 @@ func (r *Runner) execute(ctx context.Context, x *execution) error {
 		x.sandbox = s
 		x.undo.add(func() { r.pool.Discard(recipe.Key, s) })
 		err = r.perform(ctx, x, s.driver)
-		if err == nil || !x.pooled || x.begun.Load() || ctx.Err() != nil || blame(err).status != StatusInternalError {
+		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || x.begun.Load() || ctx.Err() != nil || blame(err).status != StatusInternalError {
 			return err
 		}
 		// What befell this sandbox while it waited has probably befallen its neighbours.

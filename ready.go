@@ -49,13 +49,11 @@ func (r *Runner) Prewarm(languages ...string) {
 
 // recipe makes the sandboxes of a runtime.
 func (r *Runner) recipe(rt *language.Runtime) pool.Recipe[*ready] {
-	return pool.Recipe[*ready]{
-		Key:  rt.Backend.Name() + " " + rt.Fingerprint + " " + r.store.Generation(),
-		Make: func(ctx context.Context) (*ready, error) { return r.makeReady(ctx, rt) },
-	}
+	key := rt.Backend.Name() + " " + rt.Fingerprint + " " + r.store.Generation()
+	return pool.Recipe[*ready]{Key: key, Make: func(ctx context.Context) (*ready, error) { return r.forkOrStart(ctx, rt, key) }}
 }
 
-// makeReady is the one way that a run's sandbox is made, ahead of its request or not.
+// makeReady makes a run's sandbox and starts its driver, ahead of its request or not.
 func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, env ...string) (_ *ready, err error) {
 	s := &ready{denied: new(denials)}
 	if s.box, err = rt.Start(ctx, r.spec(s.denied)); err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/sandpit/sandpit/internal/queue"
 	"github.com/sandpit/sandpit/internal/script"
 	"github.com/sandpit/sandpit/internal/spool"
+	"github.com/sandpit/sandpit/internal/template"
 	"github.com/sandpit/sandpit/internal/tier"
 )
 
@@ -51,6 +52,7 @@ type Runner struct {
 	// Every call takes one of slots. Bulk work first takes one of cores.
 	slots, cores *queue.Queue
 	pool         *pool.Pool[*ready]
+	templates    *template.Set
 	spool        *spool.Store
 	kept         *kept.Shelf
 	sessions     sessions
@@ -95,7 +97,7 @@ func New(policy Policy) (*Runner, error) {
 	r.builder = build.New(r.store, build.Options{Timeout: policy.BuildTimeout, Limits: spec.Limits, Hidden: r.hidden})
 	r.slots = queue.New(policy.Concurrency, placesPerSlot*min(policy.Concurrency, 1<<16))
 	r.cores = queue.New(runtime.GOMAXPROCS(0), 0)
-	r.pool = pool.New[*ready]()
+	r.pool, r.templates = pool.New[*ready](), template.New()
 	r.kept = kept.NewShelf()
 	r.spool = spool.NewStore(policy.CacheDir, spoolBudget, r.kept.Reclaim)
 	r.life, r.end = context.WithCancel(context.Background())
@@ -119,6 +121,7 @@ func (r *Runner) shutDown() error {
 		s.close()
 	}
 	r.pool.Close()
+	r.templates.Close()
 	r.store.Close()
 	r.builder.Close()
 	r.packages.Close()

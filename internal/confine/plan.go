@@ -24,6 +24,11 @@ type Plan struct {
 	// Watch holds the limits that the guest must poll for.
 	Watch *Watch `json:",omitempty"`
 
+	// Nursery is an inherited socket, in a template's sandbox, on which the host asks for guests within it.
+	Nursery int `json:",omitempty"`
+	// Template is an inherited socket, in such a guest, on which it asks the template for a fork.
+	Template int `json:",omitempty"`
+
 	// The rest binds each process from before it starts, and not the guest.
 
 	// Cgroups are inherited descriptors of the files through which a process joins its cgroups.

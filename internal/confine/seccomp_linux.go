@@ -10,6 +10,8 @@ import (
 type Exposure struct {
 	// WritableMounts says that files written here outlive the sandbox.
 	WritableMounts bool
+	// Template lets a process enter namespaces. Each of its forks then takes on the usual filter.
+	Template bool
 	// Host says that there are no namespaces: processes, sockets and files are
 	// the host's, kept apart by Landlock at this ABI.
 	Host        bool
@@ -21,6 +23,9 @@ type Exposure struct {
 func Seccomp(e Exposure) []byte {
 	f := filter{}
 	denyKernel(f)
+	if e.Template {
+		delete(f, unix.SYS_SETNS)
+	}
 	if e.WritableMounts {
 		denySetID(f)
 	}

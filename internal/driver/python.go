@@ -27,6 +27,13 @@ func pythonLaunch(tc *language.Toolchain, dirs sandbox.Dirs, _ bool) Launch {
 	}
 }
 
+// PlanTemplate returns the launch of a Python that imports modules, from the packages that env shows, and then forks drivers.
+func PlanTemplate(tc *language.Toolchain, dirs sandbox.Dirs, env, modules []string) Launch {
+	launch := pythonLaunch(tc, dirs, false)
+	launch.Command.Args = slices.Concat([]string{tc.Tool(), dirs.Private + "/python/template.py"}, env, []string{"--"}, modules)
+	return launch
+}
+
 // embeddedFiles lists every file of source. Reading what is embedded cannot fail.
 func embeddedFiles(source embed.FS) (files []sandbox.File) {
 	_ = fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, _ error) error {

@@ -24,6 +24,8 @@ type jail struct {
 	// forker runs a fork on the thread that must make it.
 	forker   func(fork func())
 	watchdog *watchdog
+	// templateEnd is what a template hears guests on.
+	templateEnd *os.File
 
 	killing sync.Mutex // held by killAll and by spawn, so that the rounds of one do not reach the other's child
 	mu      sync.Mutex // held around each fork and each wait, so that no end goes unclaimed
@@ -36,7 +38,7 @@ func enter(plan *confine.Plan) (*jail, error) {
 	if plan.Watch != nil {
 		j.watchdog = &watchdog{limits: *plan.Watch, folders: plan.Folders, kill: j.killAll}
 	}
-	for _, step := range []func() error{j.guardDescriptors, j.enterRoot, j.prepareFolders, j.guardSelf, j.makeRuleset, j.supervise} {
+	for _, step := range []func() error{j.guardDescriptors, j.enterRoot, j.prepareFolders, j.guardSelf, j.makeRuleset, j.supervise, j.nest} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -114,7 +116,9 @@ func (j *jail) prepareFolders() error {
 
 // guardSelf puts the guest beyond its programs' reach.
 func (j *jail) guardSelf() error {
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+	// A template's guest has no program to fear, and only a dumpable process can give its children user namespaces.
+	dumpable := uintptr(min(j.plan.Nursery, 1))
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, dumpable, 0, 0, 0); err != nil {
 		return fmt.Errorf("becoming non-dumpable: %w", err)
 	}
 	if os.Getpid() != 1 {

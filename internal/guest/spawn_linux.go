@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
@@ -20,6 +21,13 @@ const fdOwnProc = fdCount
 
 // spawn starts a confined process with files as its descriptors, and calls ended once it has been reaped.
 func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended func(code, signal int)) (pid int, err error) {
+	if cmd.Fork {
+		return j.adopt(cmd, files, ended)
+	}
+	if j.templateEnd != nil {
+		files = append(files, j.templateEnd)
+		defer j.templateEnd.Close()
+	}
 	var s script
 	defer s.pinner.Unpin()
 	if err := j.write(&s, program, cmd, files); err != nil {
@@ -78,24 +86,18 @@ func (j *jail) write(s *script, program string, cmd wire.Command, files []*os.Fi
 		s.add("resetting a signal", unix.SYS_RT_SIGACTION, uintptr(number), pin(s, &defaultAction), 0, 8)
 	}
 	s.add("entering "+cmd.Dir, unix.SYS_CHDIR, s.text(cmd.Dir))
-	if err := j.writeConfinement(s); err != nil {
-		return err
-	}
+	j.writeConfinement(s)
 	s.add("exec", unix.SYS_EXECVE, s.text(program), pin(s, &args[0]), pin(s, &env[0]))
 	return nil
 }
 
-func (j *jail) writeConfinement(s *script) error {
+func (j *jail) writeConfinement(s *script) {
 	for _, limit := range j.plan.Rlimits {
-		var now unix.Rlimit
-		if err := unix.Getrlimit(limit.Resource, &now); err != nil {
-			return err
-		}
-		value := min(limit.Value, now.Max)
+		value := attainable(limit)
 		s.add("setting a limit", unix.SYS_PRLIMIT64, 0, uintptr(limit.Resource), pin(s, &unix.Rlimit{Cur: value, Max: value}))
 	}
 	if j.plan.Seccomp == nil {
-		return nil
+		return
 	}
 	if j.plan.Root != nil {
 		// The kernel answers EINVAL past the last capability that it knows.
@@ -103,7 +105,12 @@ func (j *jail) writeConfinement(s *script) error {
 			s.add("dropping a capability", unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability)
 		}
 	}
-	s.add("dropping capabilities", unix.SYS_CAPSET, pin(s, &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), pin(s, new([2]unix.CapUserData)))
+	var kept [2]unix.CapUserData
+	if j.plan.Nursery != 0 {
+		// A template needs this one to enter a PID namespace. Its filter leaves it little other use.
+		kept[0] = unix.CapUserData{Effective: 1 << unix.CAP_SYS_ADMIN, Permitted: 1 << unix.CAP_SYS_ADMIN, Inheritable: 1 << unix.CAP_SYS_ADMIN}
+	}
+	s.add("dropping capabilities", unix.SYS_CAPSET, pin(s, &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), pin(s, &kept))
 	s.add("forbidding new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
 	if landlock := j.plan.Landlock; landlock != nil {
 		if landlock.OwnProc {
@@ -115,7 +122,13 @@ func (j *jail) writeConfinement(s *script) error {
 		s.add("applying Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(j.ruleset))
 	}
 	s.add("applying seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, pin(s, filterProgram(j.plan.Seccomp)))
-	return nil
+}
+
+// attainable is a limit's value, or the guest's own hard limit where that is lower.
+func attainable(limit confine.Rlimit) uint64 {
+	var now unix.Rlimit
+	_ = unix.Getrlimit(limit.Resource, &now) // It fails only for an unknown resource, which then cannot be set.
+	return min(limit.Value, now.Max)
 }
 
 func filterProgram(filter []byte) *unix.SockFprog {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -31,6 +32,8 @@ type Guest struct {
 	Env []string
 	// Meter is nil where the plan has a Watch instead.
 	Meter Meter
+	// Nursery is the host's end of Plan.Nursery.
+	Nursery *os.File
 	// Release is called once, after Stream is closed. It waits until the sandbox is gone.
 	Release func() error
 }
@@ -76,6 +79,9 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	b.env = baseEnv(b.Dirs, guest.Env, answer.ProxyPort, everyPort)
 	return b, nil
 }
+
+// Nursery is for the backend that started a template's sandbox.
+func (b *Box) Nursery() *os.File { return b.guest.Nursery }
 
 // Begin sets the memory limit, in bytes, and starts to measure afresh.
 func (b *Box) Begin(memory int64) error {

@@ -40,7 +40,7 @@ func (b *Box) Start(cmd Command) (*Process, error) {
 		cmd.Dir = b.Dirs.Workspace
 	}
 	err = b.sent(b.conn.SendJSON(wire.Start, r.id, wire.Command{
-		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir, Channel: cmd.Channel, Linger: cmd.Linger,
+		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir, Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork,
 	}))
 	if errors.Is(err, wire.ErrTooLarge) {
 		return nil, &StartError{"the argument list is too long"}

@@ -68,6 +68,10 @@ type Spec struct {
 	// ShowSelf lets a Command start Sandpit's own binary, as Box.Dirs.Self, for
 	// steps such as esbuild that run none of a caller's code.
 	ShowSelf bool
+	// Template makes the sandbox's one process a template, which forks into the
+	// sandboxes that are started Within it from the same Spec. Only the namespaces tier has them.
+	Template bool
+	Within   *Box
 }
 
 // Mount shows a host file or folder at Backend.Path(Source).
@@ -139,6 +143,8 @@ type Command struct {
 	// Linger leaves the process's descendants running when it ends, as a
 	// session needs. Otherwise its end is the end of every process in the sandbox.
 	Linger bool
+	// Fork takes a fork of the template in place of Args, in a sandbox within one. It needs Channel.
+	Fork bool
 }
 
 // Exit is how a process ended.

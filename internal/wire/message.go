@@ -62,9 +62,9 @@ const (
 
 // Command is a process to start. See sandbox.Command.
 type Command struct {
-	Args, Env       []string
-	Dir             string
-	Channel, Linger bool
+	Args, Env             []string
+	Dir                   string
+	Channel, Linger, Fork bool
 }
 
 // Path names a file or folder beneath one of the plan's folders.

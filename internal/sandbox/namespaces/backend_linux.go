@@ -1,20 +1,15 @@
 package namespaces
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"sync"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/native"
 )
-
-// insideID is the uid and gid of programs, as they see it.
-const insideID = 1000
 
 type backend struct {
 	options sandbox.Options
@@ -47,42 +42,36 @@ func (*backend) Check(spec sandbox.Spec) error {
 }
 
 func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
-	draft, attr, err := b.draft(spec)
+	id, err := native.SpareID()
 	if err != nil {
 		return nil, err
 	}
-	return draft.Launch(ctx, b.options, attr, spec)
-}
-
-func (b *backend) draft(spec sandbox.Spec) (*native.Draft, syscall.SysProcAttr, error) {
-	id, err := native.SpareID()
-	if err != nil {
-		return nil, syscall.SysProcAttr{}, err
-	}
-	attr := attributes(id, spec.HostNetwork)
 	view, err := native.Resolve(spec)
 	if err != nil {
-		return nil, attr, err
+		return nil, err
 	}
 	layout, err := planRoot(view, spec, hostFiles{})
 	if err != nil {
-		return nil, attr, err
+		return nil, err
 	}
 	draft := &native.Draft{Guest: sandbox.Guest{Dirs: layout.dirs, Plan: b.plan(view, layout, spec)}}
-	if err := b.limit(draft, spec.Limits, id == 0); err != nil {
-		return nil, attr, draft.Discard(err)
+	err = limit(draft, spec.Limits, id == 0)
+	if err == nil && spec.Within != nil {
+		return startWithin(ctx, draft, spec)
 	}
-	if id == 0 {
-		return draft, attr, nil
+	if err == nil && spec.Template {
+		err = hostTemplate(draft)
 	}
-	draft.Plan.User = &confine.User{UID: insideID, GID: insideID}
-	if err := native.HandOver(view, id); err != nil {
-		return nil, attr, draft.Discard(err)
+	nest := confine.Nest{User: confine.User{UID: os.Geteuid(), GID: os.Getegid()}, HostNetwork: spec.HostNetwork}
+	if err == nil && id != 0 {
+		nest.User, nest.Privileged = confine.User{UID: id, GID: id}, true
+		draft.Plan.User = &confine.User{UID: confine.InsideID, GID: confine.InsideID}
+		err = cmp.Or(native.HandOver(view, id), b.cloneAsRoot(draft, view, id))
 	}
-	if err := b.cloneAsRoot(draft, view, id); err != nil {
-		return nil, attr, draft.Discard(err)
+	if err != nil {
+		return nil, draft.Discard(err)
 	}
-	return draft, attr, nil
+	return draft.Launch(ctx, b.options, nest.Attributes(), spec)
 }
 
 func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) confine.Plan {
@@ -98,7 +87,7 @@ func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) conf
 	return plan
 }
 
-func (*backend) limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
+func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
 	if err := draft.Limit(limits, sameUser); err != nil {
 		return err
 	}
@@ -110,27 +99,4 @@ func (*backend) limit(draft *native.Draft, limits sandbox.Limits, sameUser bool)
 		draft.CountProcesses(limits)
 	}
 	return nil
-}
-
-// attributes starts a guest in its namespaces. With an id, the server is root and programs run as that id.
-func attributes(id int, hostNetwork bool) syscall.SysProcAttr {
-	uid, gid := id, id
-	if id == 0 {
-		uid, gid = os.Geteuid(), os.Getegid()
-	}
-	attr := syscall.SysProcAttr{
-		Cloneflags:                 unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
-		UidMappings:                []syscall.SysProcIDMap{{ContainerID: insideID, HostID: uid, Size: 1}},
-		GidMappings:                []syscall.SysProcIDMap{{ContainerID: insideID, HostID: gid, Size: 1}},
-		GidMappingsEnableSetgroups: id != 0,
-		// The guest is not root inside, so only these survive its exec. They count in its namespaces alone.
-		AmbientCaps: []uintptr{
-			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETUID, unix.CAP_SETGID,
-			unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_PTRACE,
-		},
-	}
-	if !hostNetwork {
-		attr.Cloneflags |= unix.CLONE_NEWNET
-	}
-	return attr
 }

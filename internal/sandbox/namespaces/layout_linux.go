@@ -65,8 +65,8 @@ func (l *layout) addDevices() {
 const devptsOptions = "newinstance,ptmxmode=0666,max=32"
 
 func (l *layout) addAccounts(hostNetwork bool) {
-	l.add(confine.File, "/etc/passwd", fmt.Sprintf("%s:x:%d:%[2]d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", sandbox.UserName, insideID, home), false)
-	l.add(confine.File, "/etc/group", fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", sandbox.UserName, insideID), false)
+	l.add(confine.File, "/etc/passwd", fmt.Sprintf("%s:x:%d:%[2]d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", sandbox.UserName, confine.InsideID, home), false)
+	l.add(confine.File, "/etc/group", fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", sandbox.UserName, confine.InsideID), false)
 	l.add(confine.File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", false)
 	if !hostNetwork {
 		l.add(confine.File, "/etc/hosts", "127.0.0.1 localhost "+hostname+"\n::1 localhost\n", false)

@@ -29,8 +29,11 @@ type Draft struct {
 // Inherit passes a file to the guest, and returns its descriptor there.
 func (d *Draft) Inherit(file *os.File) int {
 	d.Files = append(d.Files, file)
-	return firstInherited + len(d.Files) - 1
+	return d.NextDescriptor() - 1
 }
+
+// NextDescriptor is the guest's first descriptor after those that it inherits.
+func (d *Draft) NextDescriptor() int { return firstInherited + len(d.Files) }
 
 // OnRelease adds something to undo once the guest has ended.
 func (d *Draft) OnRelease(release func() error) { d.releases = append(d.releases, release) }

@@ -1,0 +1,29 @@
+"""A started Python that forks the driver once for each run.
+
+Its arguments are the variables that show packages, then "--", then the modules to import.
+"""
+
+import gc
+import os
+import sys
+
+from _sandpit import forking, packages, rehearsal, serve
+
+
+def prepare(arguments: list[str]) -> None:
+    divide = arguments.index("--")
+    rehearsal.preload()
+    packages.apply(arguments[:divide])
+    for name in arguments[divide + 1 :]:
+        __import__(name)
+    # A collection in a fork would copy every page that it looked at.
+    gc.collect()
+    gc.freeze()
+
+
+prepare(sys.argv[1:])
+os.write(4, b"ready\n")
+forking.fork_for_each_guest()
+if "numpy.random" in sys.modules:
+    sys.modules["numpy.random"].seed()
+serve.serve()

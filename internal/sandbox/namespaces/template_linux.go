@@ -1,0 +1,79 @@
+package namespaces
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/native"
+)
+
+// templateFiles is a template's private folder. The sandboxes that it forks into see it too, read-only.
+const templateFiles = scratch + "/template"
+
+// hostTemplate makes a draft a template's sandbox. Its process keeps the right
+// to enter the namespaces below it, and has no Landlock, whose rules would not
+// cover what is mounted there later.
+func hostTemplate(draft *native.Draft) error {
+	ours, theirs, err := sandbox.SocketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
+		return err
+	}
+	draft.OnRelease(ours.Close)
+	draft.Nursery, draft.Dirs.Private = ours, templateFiles
+	draft.Plan.Nursery = draft.Inherit(theirs)
+	draft.Plan.Landlock, draft.Plan.Seccomp = nil, confine.Seccomp(confine.Exposure{Template: true})
+	// Without these links nothing in a mount can pass for the user's own Python settings.
+	draft.Plan.Links = nil
+	return nil
+}
+
+// startWithin has a template's guest start the draft's. It builds its root from the template's, which shows the same paths.
+func startWithin(ctx context.Context, draft *native.Draft, spec sandbox.Spec) (*sandbox.Box, error) {
+	draft.Plan.Root.Steps = append(draft.Plan.Root.Steps, confine.Step{Op: confine.Bind, Path: templateFiles, Arg: templateFiles})
+	draft.Plan.Template = draft.NextDescriptor()
+	tie, theirTie, tieErr := sandbox.SocketPair(unix.SOCK_STREAM)
+	stream, theirStream, streamErr := sandbox.SocketPair(unix.SOCK_STREAM)
+	err := errors.Join(tieErr, streamErr)
+	if err == nil {
+		nest := confine.Nest{User: confine.User{UID: confine.InsideID, GID: confine.InsideID}, HostNetwork: spec.HostNetwork}
+		err = send(spec.Within.Nursery(), nest, append([]*os.File{theirTie, theirStream}, draft.Files...))
+	}
+	theirTie.Close()
+	theirStream.Close()
+	if err != nil {
+		tie.Close()
+		stream.Close()
+		return nil, draft.Discard(fmt.Errorf("asking a template for a sandbox: %w", err))
+	}
+	draft.Stream = stream
+	return draft.Attach(ctx, func() error {
+		defer tie.Close()
+		_ = tie.SetDeadline(time.Now().Add(5 * time.Second))
+		_, _ = tie.Write([]byte{0})
+		_, _ = io.Copy(io.Discard, tie)
+		return nil
+	}, spec)
+}
+
+func send(socket *os.File, nest confine.Nest, files []*os.File) error {
+	packet, _ := json.Marshal(nest) // It has no value that could fail.
+	var fds []int
+	for _, file := range files {
+		fds = append(fds, int(file.Fd()))
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return err
+	}
+	controlErr := raw.Control(func(fd uintptr) { err = unix.Sendmsg(int(fd), packet, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL) })
+	return errors.Join(controlErr, err)
+}

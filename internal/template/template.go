@@ -1,0 +1,225 @@
+// Package template keeps started Pythons that fork once for each run, which is
+// far quicker than starting one, above all when it has pandas loaded.
+//
+// A template reads no request. It lives as long as a sandbox that it forked into
+// does, so the pool that holds those decides when it goes.
+package template
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/driver"
+	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+const (
+	// mostLoaded is how many templates may hold packages at once.
+	mostLoaded = 3
+	// grace keeps a template between one sandbox's end and its replacement's start.
+	grace = 5 * time.Second
+	// rest is how long a template that would not start is not tried again.
+	rest = time.Minute
+)
+
+// ErrUnavailable is a template that is not to be had just now. A fresh interpreter does as well.
+var ErrUnavailable = errors.New("no template is available")
+
+// A Plan describes a template.
+type Plan struct {
+	// Key is the same for plans that are interchangeable.
+	Key     string
+	Runtime *language.Runtime
+	// Env adds to the toolchain's variables.
+	Env []string
+	// Load is what it imports beforehand. Its zero value is nothing.
+	Load Load
+}
+
+// A Set holds a Runner's templates.
+type Set struct {
+	life context.Context
+	end  context.CancelFunc
+	work sync.WaitGroup
+
+	mu    sync.Mutex
+	byKey map[string]*template
+}
+
+type template struct {
+	loaded bool
+	// box and err are set when started is closed.
+	started chan struct{}
+	box     *sandbox.Box
+	err     error
+	// users counts the sandboxes within it. unused is signalled when that falls to none.
+	users  int
+	unused chan struct{}
+}
+
+// New returns an empty Set.
+func New() *Set {
+	s := &Set{byKey: map[string]*template{}}
+	s.life, s.end = context.WithCancel(context.Background())
+	return s
+}
+
+// Close ends every template, and with them any sandbox within one.
+func (s *Set) Close() {
+	s.end()
+	s.work.Wait()
+}
+
+// Running says whether the template with this key can fork at once.
+func (s *Set) Running(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.byKey[key]
+	return t != nil && t.box != nil && t.box.Err() == nil
+}
+
+// Fork returns a new sandbox with a confined fork of the template waiting in it, and starts the template if need be.
+func (s *Set) Fork(ctx context.Context, plan Plan, spec sandbox.Spec) (box *sandbox.Box, p *driver.Process, err error) {
+	t, err := s.use(plan, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.leave(t)
+		}
+	}()
+	select {
+	case <-t.started:
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+	if t.err != nil {
+		return nil, nil, t.err
+	}
+	spec.Within = t.box
+	if box, err = plan.Runtime.Start(ctx, spec); err == nil {
+		command := driver.Plan(plan.Runtime.Toolchain, box.Dirs, false).Command
+		command.Env, command.Fork = slices.Concat(command.Env, plan.Env, plan.Load.Env), true
+		if p, err = driver.Open(ctx, box, driver.Python, driver.Launch{Command: command}); err != nil {
+			box.Close()
+		}
+	}
+	if err != nil {
+		if ctx.Err() == nil {
+			s.retire(plan.Key, t)
+		}
+		return nil, nil, err
+	}
+	go func() {
+		<-box.Done()
+		s.leave(t)
+	}()
+	return box, p, nil
+}
+
+func (s *Set) use(plan Plan, spec sandbox.Spec) (*template, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.byKey[plan.Key]
+	if t == nil {
+		t = &template{loaded: plan.Load.Modules != nil, started: make(chan struct{}), unused: make(chan struct{}, 1)}
+		loaded := 0
+		for _, other := range s.byKey {
+			if other.loaded {
+				loaded++
+			}
+		}
+		if s.life.Err() != nil || t.loaded && loaded >= mostLoaded {
+			return nil, ErrUnavailable
+		}
+		s.byKey[plan.Key] = t
+		s.work.Go(func() { s.keep(t, plan, spec) })
+	}
+	t.users++
+	return t, nil
+}
+
+func (s *Set) leave(t *template) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.users--; t.users == 0 {
+		select {
+		case t.unused <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// retire has the next fork come from a new template. The runs within this one go on.
+func (s *Set) retire(key string, t *template) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byKey[key] == t {
+		delete(s.byKey, key)
+	}
+}
+
+// keep starts a template and holds it until it dies or falls out of use.
+func (s *Set) keep(t *template, plan Plan, spec sandbox.Spec) {
+	defer s.retire(plan.Key, t)
+	box, p, err := start(s.life, plan, spec)
+	s.mu.Lock()
+	t.box, t.err = box, err
+	s.mu.Unlock()
+	close(t.started)
+	if err != nil {
+		select {
+		case <-time.After(rest):
+		case <-s.life.Done():
+		}
+		return
+	}
+	defer box.Close()
+	for idle := (<-chan time.Time)(nil); ; {
+		select {
+		case <-t.unused:
+			idle = time.After(grace)
+		case <-idle:
+			if s.retireUnused(plan.Key, t) {
+				return
+			}
+		case <-p.Done():
+			s.retire(plan.Key, t)
+			return
+		case <-s.life.Done():
+			return
+		}
+	}
+}
+
+func (s *Set) retireUnused(key string, t *template) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.users == 0 && s.byKey[key] == t {
+		delete(s.byKey, key)
+	}
+	return t.users == 0
+}
+
+func start(ctx context.Context, plan Plan, spec sandbox.Spec) (*sandbox.Box, *driver.Process, error) {
+	spec.Template, spec.Proxy = true, nil
+	box, err := plan.Runtime.Start(ctx, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	launch := driver.PlanTemplate(plan.Runtime.Toolchain, box.Dirs, plan.Load.Env, plan.Load.Modules)
+	launch.Command.Env = slices.Concat(launch.Command.Env, plan.Env)
+	var p *driver.Process
+	if err = box.Put(box.Dirs.Home, plan.Load.Home); err == nil {
+		p, err = driver.Open(ctx, box, driver.Python, launch)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, box.Close())
+	}
+	return box, p, nil
+}
