@@ -74,6 +74,7 @@ func (w *watchdog) poll(woken <-chan struct{}) {
 	var (
 		last            sample
 		held            heldFiles
+		stale           bool // the tree has run since its files were counted
 		polled, counted = time.Now(), time.Now()
 	)
 	for interval := busyPoll; ; {
@@ -92,8 +93,8 @@ func (w *watchdog) poll(woken <-chan struct{}) {
 		if !polling {
 			return
 		}
-		if now.cpu != last.cpu && time.Since(counted) >= filePoll+5*held.took {
-			held, counted = countFiles(now.pids, w.folders, limits), time.Now()
+		if stale = stale || now.cpu != last.cpu; stale && time.Since(counted) >= filePoll+5*held.took {
+			held, counted, stale = countFiles(now.pids, w.folders, limits), time.Now(), false
 		}
 		w.judge(now, held, limits)
 		if last.pids != nil && limits.CPUs > 0 {

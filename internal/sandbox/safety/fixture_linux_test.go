@@ -7,10 +7,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandpit/sandpit/internal/cgroup"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
 	"github.com/sandpit/sandpit/internal/sandbox/unconfined"
 )
+
+// TestMain gets cgroups as the sandpit command does.
+func TestMain(m *testing.M) {
+	defer cgroup.Claim()()
+	m.Run()
+}
 
 const prelude = `import ctypes, errno, fcntl, os, signal, socket, subprocess, sys, time
 libc = ctypes.CDLL(None, use_errno=True)

@@ -29,8 +29,7 @@ func TestMemoryFilesCount(t *testing.T) {
 for _ in range(16):
     fd = os.memfd_create("held")
     os.write(fd, b"x" * (10 << 20))
-end = time.time() + 20
-while time.time() < end: time.sleep(0.01)`)
+time.sleep(20)`)
 	if !exit.OutOfMemory {
 		t.Errorf("got %+v %s", exit, output)
 	}
@@ -66,8 +65,7 @@ func TestDiskLimitCoversEveryFolder(t *testing.T) {
 	exit, output := python(t, box, `
 for folder in args:
     with open(folder + "/fill", "wb") as file: file.write(b"x" * (7 << 20))
-end = time.time() + 20
-while time.time() < end: time.sleep(0.01)`, box.Dirs.Workspace, box.Dirs.Home, box.Dirs.Tmp)
+time.sleep(20)`, box.Dirs.Workspace, box.Dirs.Home, box.Dirs.Tmp)
 	if !exit.OutOfDisk && !strings.Contains(output, "No space left") {
 		t.Errorf("got %+v %s", exit, output)
 	}

@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Tries Sandpit on the commonest user's host: Debian's own kernel with systemd,
+# cgroup v2 and an ordinary user's login session, under qemu with no network.
+#
+# Run it as root, with Go, debootstrap, e2fsprogs and qemu-system-x86 installed:
+#
+#	scripts/try-in-vm.sh FOLDER
+#
+# FOLDER keeps the Debian system (about 1.5 GB) for the next run.
+set -euo pipefail
+work=$(realpath -m "${1:?name a folder to build the machine in}")
+root=$work/root
+cd "$(dirname "$0")/.."
+
+if [ ! -e "$work/made" ]; then
+	mkdir -p "$work"
+	unshare --mount debootstrap --variant=minbase \
+		--include=linux-image-amd64,systemd-sysv,dbus-user-session,libpam-systemd,python3,nodejs,gcc,libc6-dev \
+		bookworm "$root" >"$work/debootstrap.log"
+	chroot "$root" useradd --create-home user
+	touch "$work/made"
+fi
+
+export CGO_ENABLED=0
+go build -o "$root/usr/local/bin/sandpit" ./cmd/sandpit
+for package in sandbox sandbox/safety template; do
+	go test -c -o "$root/usr/local/bin/${package##*/}.test" "./internal/$package"
+done
+
+cat >"$root/usr/local/bin/trial" <<'END'
+#!/bin/bash
+set -euxo pipefail
+uname -r
+stat -fc %T /sys/fs/cgroup
+# A client starts a server with almost no environment.
+bare() { env -i HOME="$HOME" PATH=/usr/bin /usr/local/bin/sandpit "$@"; }
+bare doctor | tee doctor.txt
+grep -q 'cgroup (v2)' doctor.txt
+[ "$(bare run -l python -c 'print(6 * 7)')" = 42 ]
+[ "$(bare run -l typescript -c 'const n: number = 42; console.log(n)')" = 42 ]
+bare run -l c -c 'int main(void) { return 0; }'
+bare run --memory 64MiB -l python -c 'held = b"x" * (100 << 20)' && exit 1 || [ $? = 137 ]
+for tier in namespaces landlock; do
+	for suite in sandbox safety; do
+		SANDPIT_TEST_STRICT=1 SANDPIT_TEST_ISOLATION=$tier "$suite.test"
+	done
+done
+template.test -test.skip Heavy
+sleep 2
+find /sys/fs/cgroup -name 'sandpit*' | (! grep .)
+echo "the trial has" passed
+END
+chmod +x "$root/usr/local/bin/trial"
+
+cat >"$root/etc/systemd/system/trial.service" <<'END'
+[Unit]
+After=systemd-logind.service systemd-user-sessions.service
+SuccessAction=poweroff-force
+FailureAction=poweroff-force
+
+[Service]
+Type=oneshot
+User=user
+PAMName=login
+WorkingDirectory=~
+ExecStart=/usr/local/bin/trial
+StandardOutput=file:/dev/ttyS1
+END
+systemctl --quiet --root "$root" add-wants multi-user.target trial.service
+
+rm -f "$work/disk"
+mkfs.ext4 -q -d "$root" "$work/disk" 3G
+timeout 20m qemu-system-x86_64 -accel kvm -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -no-reboot \
+	-serial "file:$work/console.log" -serial "file:$work/trial.log" \
+	-drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" \
+	-kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* -append 'root=/dev/vda rw console=ttyS0 quiet'
+cat "$work/trial.log"
+grep -q 'the trial has passed' "$work/trial.log"
