@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -121,5 +122,30 @@ func TestAHugeSparseFileCostsNoOtherItsPlace(t *testing.T) {
 	}
 	if refused != 2 {
 		t.Errorf("%d of three 5 MiB files were refused under an 8 MiB limit", refused)
+	}
+}
+
+func TestMountsShowWhatThePolicySaysAndNoMore(t *testing.T) {
+	// Not in the test's own folder, which a run's user cannot enter on every tier.
+	dir := sandpittest.CacheDir() + "-mounts-" + strconv.Itoa(os.Getpid())
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	in, out := filepath.Join(dir, "in"), filepath.Join(dir, "out")
+	token := filepath.Join(in, "token")
+	if err := errors.Join(os.MkdirAll(in, 0o755), os.Mkdir(out, 0o755), os.Chmod(out, 0o777), os.WriteFile(token, []byte("secret"), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	policy := sandpit.Policy{Mounts: []sandpit.Mount{{Path: in}, {Path: out, Writable: true}}}
+	runner := sandpittest.Runner(t, policy)
+	isolation(t, runner, "none")
+	prints(t, runner, bash("cp "+token+" "+out+"/copy"), "")
+	if copied, _ := os.ReadFile(filepath.Join(out, "copy")); string(copied) != "secret" {
+		t.Errorf("the copy holds %q", copied)
+	}
+	expect(t, runner, bash("touch "+in+"/new"), sandpit.StatusError, "--mount "+in+":rw")
+
+	// A tier hides the file or refuses the mount.
+	policy.Hidden = []string{token}
+	if result, _ := sandpittest.Runner(t, policy).Run(t.Context(), bash("cat "+token)); result.Stdout != "" || result.Status == sandpit.StatusInternalError {
+		t.Errorf("got %s", show(result))
 	}
 }

@@ -75,7 +75,7 @@ var binary = sync.OnceValues(func() (string, error) {
 	if err := lock.Lock(); err != nil {
 		return "", err
 	}
-	defer lock.Unlock()
+	defer lock.Close()
 	path := filepath.Join(dir, "sandpit")
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/sandpit")
 	build.Dir, build.Env = filepath.Join(filepath.Dir(source), "..", ".."), append(os.Environ(), "CGO_ENABLED=0")
