@@ -4,6 +4,7 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"io"
 	"runtime"
 	"sync/atomic"
@@ -104,7 +105,7 @@ func (p *pipeline) feed(ctx context.Context, lines *lines, output *Output) error
 			}
 		}
 		line, err := lines.next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return output.checkExhausted()
 		} else if err != nil {
 			return err

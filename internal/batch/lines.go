@@ -84,7 +84,7 @@ func (l *lines) read() (content []byte, tooLong bool, err error) {
 func Count(input io.Reader, shard Shard) (int, error) {
 	lines := newLines(input, shard)
 	for count := 0; ; count++ {
-		if _, err := lines.next(); err == io.EOF {
+		if _, err := lines.next(); errors.Is(err, io.EOF) {
 			return count, nil
 		} else if err != nil {
 			return 0, err

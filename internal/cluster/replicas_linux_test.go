@@ -32,7 +32,7 @@ type replica struct {
 
 func startReplica(t *testing.T) *replica {
 	t.Helper()
-	cmd := exec.Command(sandpittest.Binary(t), "serve", "--listen=127.0.0.1:0", "--cluster-listen=[127.0.0.1]:0", "--drain-delay=1s",
+	cmd := exec.Command(sandpittest.Binary(t), "serve", "--listen=127.0.0.1:0", "--cluster-listen=[127.0.0.1]:0", "--drain-delay=2s",
 		"--languages=bash", "--isolation="+sandpittest.Isolation(), "--cache-dir="+sandpittest.CacheDir())
 	cmd.Env = append(os.Environ(), "SANDPIT_TOKEN="+token, "SANDPIT_CLUSTER_SECRET=a secret of some length", "DOCKER_HOST=unix:///dev/null/no-engine")
 	stderr, _ := cmd.StderrPipe()

@@ -187,7 +187,7 @@ func FuzzPattern(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := parseHost(p.host.String()); err != nil || again != p.host {
+		if again, err := parseHost(p.String()); err != nil || again != p.host {
 			t.Fatalf("%q is not canonical: it became %q, %v", p.host, again, err)
 		}
 		if strings.ContainsFunc(p.name, func(r rune) bool { return r <= ' ' || r > 'z' || strings.ContainsRune("*/:@%[\\", r) }) {
@@ -197,7 +197,7 @@ func FuzzPattern(f *testing.F) {
 			t.Fatalf("%q is wrong about its own host", text)
 		}
 		other, err := parseHost(asked)
-		if err == nil && p.matches(target{other, max(p.port, 1)}) && !strings.HasSuffix("."+other.String(), "."+p.host.String()) {
+		if err == nil && p.matches(target{other, max(p.port, 1)}) && !strings.HasSuffix("."+other.String(), "."+p.String()) {
 			t.Fatalf("%q matches %q", text, asked)
 		}
 	})

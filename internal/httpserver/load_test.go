@@ -27,13 +27,9 @@ func TestOneTokenCannotTakeTheWholeQueue(t *testing.T) {
 	if code := <-codes; code != 429 {
 		t.Errorf("a call past the token's share got %d", code)
 	}
-	var waiting int
-	s.await("the flood to settle", func() bool {
-		waiting = flood - len(codes)
-		return s.open() == waiting
-	})
+	s.await("the flood to be queued or refused", func() bool { return s.open() == flood-len(codes) })
 	calls.Go(func() { s.expect(200, "through", "POST", "/v1/run", held, bob) })
-	s.awaitOpen(waiting + 1)
+	s.await("another token's call to be queued", func() bool { return s.open() == flood-len(codes)+1 })
 }
 
 func TestADrainLetsRunningCallsFinish(t *testing.T) {
