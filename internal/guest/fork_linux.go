@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Package syscall's fork has no step for Landlock or seccomp, so the guest forks
+// The fork of package syscall has no step for Landlock or seccomp, so the guest forks
 // by hand, with the runtime hooks that Go keeps available for that purpose.
 
 //go:linkname beforeFork syscall.runtime_BeforeFork
