@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/mcpserver"
 	"github.com/sandpit/sandpit/internal/mcpserver/tool"
 	"github.com/sandpit/sandpit/internal/version"
 )
@@ -54,9 +55,10 @@ func doctorCommand(app *app) *cobra.Command {
 			p := runner.Policy()
 			r := report{
 				Version: version.String(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-				Diagnosis: runner.Doctor(cmd.Context()), Languages: append([]string{}, runner.InstalledLanguages()...), CacheDir: p.CacheDir,
+				Diagnosis: runner.Doctor(cmd.Context()), CacheDir: p.CacheDir,
 				Limits: reportedLimits{p.Memory, p.Disk, p.Processes, p.CPUs, p.Timeout.Milliseconds(), p.MaxTimeout.Milliseconds(), p.Concurrency},
 			}
+			r.Languages = mcpserver.Runnable(cmd.Context(), runner, r.Isolation)
 			if path, _, err := app.flags.File(); err == nil {
 				if _, err := os.Stat(path); err == nil {
 					r.ConfigFile = path

@@ -16,7 +16,7 @@ import (
 const (
 	// maxDescription is where Claude Code cuts a description.
 	maxDescription = 2000
-	// probePatience is how long tools/list waits on a hung container engine.
+	// probePatience is how long tools/list waits on a slow toolchain or a hung container engine.
 	probePatience = 5 * time.Second
 )
 
@@ -32,12 +32,40 @@ func (s *service) describeHost(next mcp.MethodHandler) mcp.MethodHandler {
 		for i, listed := range list.Tools {
 			if listed.Name == "run_code" {
 				described := *listed
-				described.Description = describe(s.policy, s.runner.InstalledLanguages(), s.tier.get(ctx, s.runner))
+				described.Description = s.description(ctx)
 				list.Tools[i] = &described
 			}
 		}
 		return list, nil
 	}
+}
+
+func (s *service) description(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	defer cancel()
+	tier := s.tier.get(ctx, s.runner)
+	if tier == nil {
+		return describe(s.policy, s.runner.InstalledLanguages(), nil)
+	}
+	return describe(s.policy, Runnable(ctx, s.runner, tier.Name), tier)
+}
+
+// Runnable returns the ids of the languages that run with that tier in force.
+// Looking at the host's files is quick, and enough for most. A container brings
+// its own toolchains, and Landlock cannot use one in a folder closed to others.
+func Runnable(ctx context.Context, runner *sandpit.Runner, tier string) []string {
+	if tier == "container" || tier == "landlock" {
+		ids := []string{}
+		for _, l := range runner.Languages(ctx) {
+			if l.Available {
+				ids = append(ids, l.ID)
+			}
+		}
+		if ctx.Err() == nil {
+			return ids
+		}
+	}
+	return append([]string{}, runner.InstalledLanguages()...)
 }
 
 // tierMemo keeps the first diagnosis that found a working tier.
@@ -48,8 +76,6 @@ type tierMemo struct {
 
 // get returns the tier in force: one with no name if none works, and nil if that is not known in time.
 func (m *tierMemo) get(ctx context.Context, runner *sandpit.Runner) *sandpit.TierDiagnosis {
-	ctx, cancel := context.WithTimeout(ctx, probePatience)
-	defer cancel()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.known != nil {

@@ -6,5 +6,5 @@ import logging
 def handler(args: dict[str, str]) -> object:
     kind = args.get("kind", "text")
     print("asked for", kind)
-    logging.warning("stock is low")
+    logging.getLogger(__name__).warning("stock is low")
     return {"text": "seven", "number": 7, "list": [1, 2, 4], "object": {"total": 7}}[kind]
