@@ -15,7 +15,7 @@ import (
 	"github.com/sandpit/sandpit/internal/sandpittest"
 )
 
-// No test here is parallel, so every child of this process is a guest of the test's own Runner.
+// No test here is parallel, so every descendant of this process belongs to the test's own Runner.
 
 func children(pid int) (pids []int) {
 	lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children")
@@ -29,14 +29,20 @@ func children(pid int) (pids []int) {
 	return pids
 }
 
-func guests() []int { return children(os.Getpid()) }
-
-func drivers() (pids []int) {
-	for _, guest := range guests() {
-		pids = append(pids, children(guest)...)
+// descendants lists this process's descendants that are, or are not, Python.
+func descendants(python bool) (pids []int) {
+	for queue := children(os.Getpid()); len(queue) > 0; queue = append(queue[1:], children(queue[0])...) {
+		if name, _ := os.ReadFile("/proc/" + strconv.Itoa(queue[0]) + "/comm"); strings.HasPrefix(string(name), "python") == python {
+			pids = append(pids, queue[0])
+		}
 	}
 	return pids
 }
+
+func guests() []int { return descendants(false) }
+
+// drivers includes the template that they are forked from, where there is one.
+func drivers() []int { return descendants(true) }
 
 func signal(t *testing.T, pids []int, sig syscall.Signal) {
 	t.Helper()
@@ -138,7 +144,7 @@ func TestCloseEndsCallsAndLeavesNothing(t *testing.T) {
 	if err := runner.Close(); err != nil {
 		t.Error(err)
 	}
-	if left, open := guests(), descriptors(); len(left) > 0 || open > before {
+	if left, open := children(os.Getpid()), descriptors(); len(left) > 0 || open > before {
 		t.Errorf("left the processes %v and %d more descriptors", left, open-before)
 	}
 	_, running := wait()
