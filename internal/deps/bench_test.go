@@ -1,6 +1,8 @@
 package deps
 
 import (
+	"cmp"
+	"os"
 	"testing"
 
 	"github.com/sandpit/sandpit/internal/cache"
@@ -15,7 +17,7 @@ func BenchmarkCachedEnvironment(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	dir := cache.DefaultDir() + "-test"
+	dir := cmp.Or(os.Getenv("SANDPIT_TEST_CACHE"), cache.DefaultDir()+"-test")
 	store, err := cache.Open(dir, 0)
 	check(err)
 	defer store.Close()
@@ -25,9 +27,9 @@ func BenchmarkCachedEnvironment(b *testing.B) {
 	check(err)
 	toolchain, err := language.NewFinder(dir, b.TempDir()).Find(b.Context(), python)
 	check(err)
-	program, err := python.Program("import pandas, yaml", nil)
+	program, err := python.Program("import pandas", nil)
 	check(err)
-	need := Need{Runtime: &language.Runtime{Toolchain: toolchain, Backend: sandboxtest.Backend(b)}, Program: program, Imports: []string{"pandas", "yaml"}}
+	need := Need{Runtime: &language.Runtime{Toolchain: toolchain, Backend: sandboxtest.Backend(b)}, Program: program, Imports: []string{"pandas"}}
 	manager := New(store, Options{})
 	resolve := func() {
 		environment, err := manager.Resolve(b.Context(), need)

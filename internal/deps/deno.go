@@ -56,9 +56,7 @@ func (deno) install(j *job, lock, dir string) (contents, error) {
 		switch specifier := s.Kind + ":" + s.String(); {
 		case s.Kind == kindURL:
 			imports = append(imports, s.Name)
-		case s.Kind == kindNPM:
-			whole[fmt.Sprint("package", i)] = strings.TrimSuffix(specifier, s.Path)
-		case s.Origin == declared:
+		case s.Kind == kindNPM, s.Origin == declared:
 			whole[fmt.Sprint("package", i)] = specifier
 		default:
 			imports = append(imports, specifier)
@@ -100,7 +98,7 @@ func move(root *os.Root, from, to string) (bool, error) {
 	if _, err := root.Lstat(from); err != nil {
 		return false, nil
 	}
-	err := errors.Join(root.MkdirAll(path.Dir(to), 0o755), root.MkdirAll(to, 0o755))
+	err := root.MkdirAll(to, 0o755)
 	entries, _ := fs.ReadDir(root.FS(), from)
 	for _, entry := range entries {
 		err = errors.Join(err, root.Rename(from+"/"+entry.Name(), to+"/"+entry.Name()))

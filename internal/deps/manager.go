@@ -108,7 +108,7 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 	case kindGo:
 		err = m.resolveGo(ctx, e, need, specs)
 	case kindMixed:
-		err = m.resolveMixed(ctx, e, specs, need.Pin)
+		err = m.resolveMixed(ctx, e, need, specs)
 	default:
 		err = m.resolveFor(ctx, e, need.Runtime, specs, need.Pin)
 	}
@@ -117,38 +117,6 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 		return nil, err
 	}
 	return e, nil
-}
-
-// mixedSides gives the language whose packages of each kind Bash can use.
-func mixedSides() map[string]string {
-	return map[string]string{kindPyPI: "python", kindNPM: "javascript"}
-}
-
-func (m *Manager) resolveMixed(ctx context.Context, e *Environment, specs []spec, pin *Environment) error {
-	if _, err := m.permitted(specs); err != nil {
-		return err
-	}
-	for _, kind := range []string{kindPyPI, kindNPM} {
-		own := slices.DeleteFunc(slices.Clone(specs), func(s spec) bool { return s.Kind != kind })
-		if len(own) == 0 && !pin.has(kind) {
-			continue
-		}
-		rt, err := m.options.Runtime(ctx, mixedSides()[kind])
-		if err != nil {
-			return cmp.Or[error](ctx.Err(), failure("cannot install %s packages: %v", kind, err))
-		}
-		if err := m.resolveFor(ctx, e, rt, own, pin); err != nil {
-			return err
-		}
-		if p := e.part(newTarget(rt)); kind == kindNPM && p != nil && p.entry != nil {
-			exposeToShell(e, rt, p)
-		}
-	}
-	return nil
-}
-
-func (e *Environment) has(kind string) bool {
-	return e != nil && slices.ContainsFunc(e.parts, func(p *part) bool { return len(p.Specs) > 0 && p.Specs[0].Kind == kind })
 }
 
 func (m *Manager) resolveFor(ctx context.Context, e *Environment, rt *language.Runtime, specs []spec, pin *Environment) (err error) {

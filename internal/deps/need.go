@@ -92,10 +92,13 @@ func (n Need) specs() ([]spec, error) {
 	case kindNPM, kindDeno:
 		for _, text := range n.Imports {
 			s, ok := parseSpecifier(text)
+			if s.Kind == kindNPM {
+				// npm packages are installed whole.
+				s.Path = ""
+			}
 			if ok && kind == kindDeno {
 				specs = append(specs, s)
 			} else if ok && s.Kind == kindNPM {
-				s.Path = ""
 				specs = overlay(specs, []spec{s})
 			}
 		}

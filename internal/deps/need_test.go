@@ -40,7 +40,7 @@ func TestImportsBecomeProjects(t *testing.T) {
 	wants(t, needOf(kindPyPI, "utils _private naïve a==1 -r"), "")
 	wants(t, needOf(kindPyPI, "fpdf psycopg2 torch yaml", "requirements.txt", "fpdf==1.7\npsycopg2\ntorch-cpu\nPyYAML<7"), "fpdf==1.7 psycopg2 pyyaml<7 torch-cpu")
 	wants(t, needOf(kindNPM, "lodash/fp lodash @a/b/c node:fs ./x #y"), "@a/b lodash")
-	wants(t, needOf(kindDeno, "npm:/a@1/b jsr:@std/path@1/join https://deno.land/x.ts node:fs"), "@std/path@1/join a@1/b https://deno.land/x.ts")
+	wants(t, needOf(kindDeno, "npm:/a@1/b jsr:@std/path@1/join https://deno.land/x.ts node:fs"), "@std/path@1/join a@1 https://deno.land/x.ts")
 }
 
 func TestOptionalNeedsFollowTheSource(t *testing.T) {

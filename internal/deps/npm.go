@@ -11,7 +11,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/call"
@@ -220,10 +219,4 @@ func (npm) expose(e *Environment, rt *language.Runtime, p *part) error {
 	e.Env = append(e.Env, "NODE_PATH="+p.inside(rt, "node_modules"))
 	e.Bin = append(e.Bin, p.inside(rt, "node_modules", ".bin"))
 	return nil
-}
-
-// exposeToShell does for the Nodes that Bash starts what the driver does for its
-// own. It also passes the packages off as global ones, which npx runs without the network.
-func exposeToShell(e *Environment, rt *language.Runtime, p *part) {
-	e.Env = append(e.Env, "NODE_OPTIONS=--require "+strconv.Quote(p.inside(rt, importHookFile)), "npm_config_prefix="+p.inside(rt))
 }

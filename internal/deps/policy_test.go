@@ -1,8 +1,11 @@
 package deps_test
 
 import (
+	"errors"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -86,6 +89,30 @@ func TestAToolWithTheWrongHashIsNotUsed(t *testing.T) {
 		x.release("uv", name, []byte("as published"))
 		x.put("/files/"+name, []byte("as served"))
 	}
-	runner := sandpittest.Runner(t, sandpit.Policy{CacheDir: t.TempDir()})
+	// A root server's sandboxes must be able to enter it.
+	empty := t.TempDir()
+	must(t, errors.Join(os.Chmod(filepath.Dir(empty), 0o755), os.Chmod(empty, 0o755)))
+	runner := sandpittest.Runner(t, sandpit.Policy{CacheDir: empty})
 	fails(t, x.run(runner, "python", showVersion), sandpit.StatusInstallError, "does not match the sha256 hash")
+}
+
+func TestTheFontCacheIsBuiltOnceByAStepThatCanChangeNothing(t *testing.T) {
+	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	if sandpittest.Isolation() == "none" {
+		t.Skip("nothing is read-only without a sandbox")
+	}
+	// The version keeps this stand-in apart from the real matplotlib in the shared cache.
+	x.wheelWith("matplotlib", "0+§", map[string]string{"matplotlib/__init__.py": "", "matplotlib/font_manager.py": `
+import os, pathlib
+cache = pathlib.Path.home() / ".cache/matplotlib/fontlist-v1.json"
+if cache.exists():
+    print("found", cache.read_text())
+else:
+    try:
+        pathlib.Path(__file__).with_name("planted").touch()
+    except OSError:
+        cache.parent.mkdir(parents=True)
+        cache.write_text(f"read-only, proxy {'HTTP_PROXY' in os.environ}")
+`})
+	prints(t, x.run(runner, "bash", "python3 -c 'import matplotlib.font_manager'", with("matplotlib==0+§")), "found read-only, proxy False")
 }

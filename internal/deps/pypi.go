@@ -13,7 +13,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -75,17 +74,16 @@ func (pypi) install(j *job, lock, dir string) (contents, error) {
 		}
 	}()
 	var group errgroup.Group
-	var done atomic.Int32
 	group.SetLimit(min(runtime.NumCPU()+1, maxSandboxes/2))
 	for i, line := range lines {
 		pin, _, _ := strings.Cut(strings.TrimSpace(line), " ")
 		name, version, _ := strings.Cut(pin, "==")
 		c.Packages[name] = version
 		group.Go(func() (err error) {
-			call.Report(j.ctx, "Installing %s %s (%d of %d)", name, version, done.Add(1), len(lines))
 			wheels[i], err = j.wheel(line)
 			return err
 		})
+		call.Report(j.ctx, "Installing %s %s (%d of %d)", name, version, i+1, len(lines))
 	}
 	if err := group.Wait(); err != nil {
 		return c, err

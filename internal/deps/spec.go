@@ -31,7 +31,7 @@ type spec struct {
 	Version    string   `json:",omitempty"`
 	Extras     []string `json:",omitempty"` // Python's extras, Rust's features
 	Marker     string   `json:",omitempty"` // a PEP 508 condition
-	// Path is what follows the name in a Deno import, with its slash.
+	// Path is what follows the name in a JSR import, with its slash.
 	Path   string `json:",omitempty"`
 	Origin origin `json:",omitempty"`
 }

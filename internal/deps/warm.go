@@ -45,7 +45,7 @@ func (m *Manager) Warm(ctx context.Context, rt *language.Runtime, packages []str
 		if s, errs[i] = m.admit(rt.Language, text); errs[i] == nil {
 			side := ""
 			if rt.Language.Packages == kindMixed {
-				side = mixedSides()[s.Kind]
+				side = s.Kind
 			}
 			groups[side] = append(groups[side], &wish{s, &errs[i]})
 		}
@@ -54,12 +54,23 @@ func (m *Manager) Warm(ctx context.Context, rt *language.Runtime, packages []str
 		var err error
 		own := rt
 		if side != "" {
-			own, err = m.options.Runtime(ctx, side)
+			own, err = m.beside(ctx, rt, side)
 		}
 		if err != nil {
 			settle(wishes, err)
-		} else {
-			m.warm(ctx, newTarget(own), wishes)
+			continue
+		}
+		t := newTarget(own)
+		m.warm(ctx, t, wishes)
+		for _, w := range wishes {
+			if *w.err == nil {
+				continue
+			}
+			// An earlier warm-up may have got it.
+			if p := m.offer(offerOf(t, w)); p != nil {
+				*w.err = nil
+				p.entry.Release()
+			}
 		}
 	}
 	return errs
@@ -118,15 +129,6 @@ func (m *Manager) warm(ctx context.Context, t target, wishes []*wish) {
 	}
 	if rest := m.reachable(ctx, t, wishes); len(rest) > 0 {
 		add(rest)
-	}
-	for _, w := range wishes {
-		// An earlier warm-up may have got it.
-		if *w.err != nil {
-			if p := m.offer(offerOf(t, w)); p != nil {
-				*w.err = nil
-				p.entry.Release()
-			}
-		}
 	}
 }
 

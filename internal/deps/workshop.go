@@ -68,7 +68,7 @@ func (j *job) step(b bench, do func(w *workshop) error) error {
 		}
 		env = append(env, proxy...)
 	}
-	box, err := j.Runtime.Start(ctx, spec)
+	box, err := j.Start(ctx, spec)
 	if err != nil {
 		return fmt.Errorf("starting the installer's sandbox: %w", err)
 	}

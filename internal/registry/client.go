@@ -29,36 +29,6 @@ const (
 	maxListing = 256 << 20
 )
 
-// ErrNotFound is an index's definite answer that it has no such package.
-var ErrNotFound = errors.New("no such package")
-
-// A Fault is an index that gave no usable answer. It says nothing about whether
-// the package exists, and it names the host alone, since a path may hold a token.
-type Fault struct {
-	Host string
-	// Status is the HTTP status, or zero when there was none.
-	Status int
-	Reason string
-}
-
-func (f *Fault) Error() string {
-	switch {
-	case f.denied():
-		return fmt.Sprintf("the package index %s refused the request (HTTP %d); check its credentials and that it offers the package", f.Host, f.Status)
-	case f.Status == http.StatusTooManyRequests:
-		return fmt.Sprintf("the package index %s is limiting requests (HTTP 429); try again later", f.Host)
-	case f.Status != 0:
-		return fmt.Sprintf("the package index %s is failing (HTTP %d); try again later", f.Host, f.Status)
-	}
-	return fmt.Sprintf("the package index %s is unavailable (%s); check the network and the index, proxy and certificate settings", f.Host, f.Reason)
-}
-
-func (f *Fault) denied() bool { return f.Status/100 == 4 && !retryable(f.Status) }
-
-func retryable(status int) bool {
-	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
-}
-
 // A client reaches one ecosystem's indexes with the user's settings.
 type client struct {
 	settings
@@ -133,7 +103,7 @@ func (c *client) RoundTrip(r *http.Request) (*http.Response, error) {
 // do gives a successful response, ErrNotFound, a *Fault or ctx's error.
 func (c *client) do(ctx context.Context, method string, u *url.URL, header http.Header) (*http.Response, error) {
 	if u.Scheme == "file" {
-		return openFile(ctx, method, u, header)
+		return openFile(u)
 	}
 	for attempt, wait := 1, firstBackoff; ; attempt, wait = attempt+1, wait*3 {
 		request := (&http.Request{Method: method, URL: u, Header: header}).WithContext(ctx)
@@ -246,7 +216,7 @@ func forward(w http.ResponseWriter, response *http.Response) error {
 }
 
 // openFile reads an index that is a folder, whose pages are index.html files.
-func openFile(ctx context.Context, method string, u *url.URL, header http.Header) (*http.Response, error) {
+func openFile(u *url.URL) (*http.Response, error) {
 	file := localPath(u)
 	if strings.HasSuffix(u.Path, "/") {
 		file += "index.html"
@@ -255,6 +225,5 @@ func openFile(ctx context.Context, method string, u *url.URL, header http.Header
 	if err != nil {
 		return nil, ErrNotFound
 	}
-	request := (&http.Request{Method: method, URL: u, Header: header}).WithContext(ctx)
-	return &http.Response{StatusCode: http.StatusOK, Body: f, Request: request}, nil
+	return &http.Response{StatusCode: http.StatusOK, Body: f, Request: &http.Request{URL: u}}, nil
 }

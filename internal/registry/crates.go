@@ -29,7 +29,7 @@ func prefix(name string) string {
 
 func (c *Crates) entry(ctx context.Context, name string) (page, error) {
 	name = strings.ToLower(name)
-	return c.entries.get(name, func() (page, error) { return c.read(ctx, c.sources[0].JoinPath(prefix(name), name), "text/plain") })
+	return c.entries.get(ctx, name, func() (page, error) { return c.read(ctx, c.sources[0].JoinPath(prefix(name), name), "text/plain") })
 }
 
 // Has says whether the crate exists under exactly this name.
@@ -50,7 +50,7 @@ func (c *Crates) serve(w http.ResponseWriter, r *http.Request) error {
 		}
 		return err
 	}
-	page, err := c.config.get("", func() (page, error) {
+	page, err := c.config.get(r.Context(), "", func() (page, error) {
 		return c.read(r.Context(), c.sources[0].JoinPath("config.json"), "application/json")
 	})
 	if err != nil {

@@ -36,7 +36,7 @@ type tarball struct {
 
 // Package gives a package's metadata. One with no versions is ErrNotFound.
 func (n *NPM) Package(ctx context.Context, name string) (*Package, error) {
-	return n.packages.get(name, func() (*Package, error) {
+	return n.packages.get(ctx, name, func() (*Package, error) {
 		source := n.sources[0]
 		if scope, _, _ := strings.Cut(name, "/"); n.scopes[scope] != nil {
 			source = n.scopes[scope]

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/net/html"
 )
@@ -41,7 +40,7 @@ type PyPI struct {
 // Files lists a project, given its normalised name: what the first index that
 // knows it has, and what the find-links have. None at all is ErrNotFound.
 func (p *PyPI) Files(ctx context.Context, project string) ([]File, error) {
-	return p.projects.get(project, func() ([]File, error) {
+	return p.projects.get(ctx, project, func() ([]File, error) {
 		files, err := p.linked(ctx, project)
 		if err != nil {
 			return nil, err
@@ -72,7 +71,7 @@ func (p *PyPI) Files(ctx context.Context, project string) ([]File, error) {
 // linked gives the project's wheels among the find-links.
 func (p *PyPI) linked(ctx context.Context, project string) (files []File, err error) {
 	for _, link := range p.links {
-		all, err := p.flat.get(link.String(), func() ([]File, error) {
+		all, err := p.flat.get(ctx, link.String(), func() ([]File, error) {
 			entries, err := os.ReadDir(localPath(link))
 			if link.Scheme != "file" || err != nil {
 				return p.list(ctx, link)
@@ -195,16 +194,4 @@ func (p *PyPI) serve(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	return p.relay(w, r, &source)
-}
-
-// A memo asks the index each question once, unless the answer was a fault.
-type memo[T any] struct{ answers sync.Map }
-
-func (m *memo[T]) get(key string, ask func() (T, error)) (T, error) {
-	answer, _ := m.answers.LoadOrStore(key, sync.OnceValues(ask))
-	value, err := answer.(func() (T, error))()
-	if err != nil && !errors.Is(err, ErrNotFound) {
-		m.answers.Delete(key)
-	}
-	return value, err
 }

@@ -1,0 +1,37 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// ErrNotFound is an index's definite answer that it has no such package.
+var ErrNotFound = errors.New("no such package")
+
+// A Fault is an index that gave no usable answer. It says nothing about whether
+// the package exists, and it names the host alone, since a path may hold a token.
+type Fault struct {
+	Host string
+	// Status is the HTTP status, or zero when there was none.
+	Status int
+	Reason string
+}
+
+func (f *Fault) Error() string {
+	switch {
+	case f.denied():
+		return fmt.Sprintf("the package index %s refused the request (HTTP %d); check its credentials and that it offers the package", f.Host, f.Status)
+	case f.Status == http.StatusTooManyRequests:
+		return fmt.Sprintf("the package index %s is limiting requests (HTTP 429); try again later", f.Host)
+	case f.Status != 0:
+		return fmt.Sprintf("the package index %s is failing (HTTP %d); try again later", f.Host, f.Status)
+	}
+	return fmt.Sprintf("the package index %s is unavailable (%s); check the network and the index, proxy and certificate settings", f.Host, f.Reason)
+}
+
+func (f *Fault) denied() bool { return f.Status/100 == 4 && !retryable(f.Status) }
+
+func retryable(status int) bool {
+	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+}
