@@ -121,6 +121,10 @@ func TestRealToolchainIsFoundAndOnlyItsFolderShown(t *testing.T) {
 			".local/bin/mise": "v0.0", ".local/share/mise/shims/toy": "->~/.local/bin/mise", ".config/mise/config.toml": "[tools]\ntoy = { version = 'latest' }",
 			".local/share/mise/installs/toy/1.10/bin/toy": "v1.2", ".local/share/mise/installs/toy/1.10/lib/a": "", ".local/share/mise/installs/toy/1.9/bin/toy": "v0.0",
 		}, ".local/share/mise/installs/toy/1.10/bin/toy", ".local/share/mise/installs/toy/1.10"},
+		{"juliaup from a bare PATH", "toy", "", map[string]string{
+			".juliaup/bin/toy": "->julialauncher", ".juliaup/bin/julialauncher": "v0.0", ".julia/juliaup/juliaup.json": "",
+			".julia/juliaup/julia-1.11.2+0.x64/bin/toy": "v1.2", ".julia/juliaup/julia-1.11.2+0.x64/lib/a": "",
+		}, ".julia/juliaup/julia-1.11.2+0.x64/bin/toy", ".julia/juliaup/julia-1.11.2+0.x64"},
 		{"in ~/.local", "toy", "", map[string]string{".local/bin/toy": "v1.2", ".local/lib/toy1/a": "", ".local/lib/other": ""}, ".local/bin/toy", ".local/bin/toy .local/lib/toy1"},
 		{"in ~/.cargo", "toy", "", map[string]string{".cargo/bin/toy": "v1.2", ".cargo/lib/a": ""}, ".cargo/bin/toy", ".cargo/bin/toy"},
 		{"in ~/bin", "toy", "~/bin", map[string]string{"bin/toy": "v1.2", "lib/a": ""}, "bin/toy", "bin/toy"},

@@ -40,7 +40,7 @@ type Language struct {
 	Version      []string `toml:"version"`
 	VersionInput string   `toml:"version_input"`
 
-	// Layout names the rule that turns a snippet into a whole program; see layouts.
+	// Layout names the rule that turns a snippet into a whole program; see layoutNamed.
 	Layout string `toml:"layout"`
 	// Shebang says that the toolchain reads a "#!" line, which is otherwise blanked.
 	Shebang bool `toml:"shebang"`

@@ -30,7 +30,7 @@ func (s *survey) searchFolders() []string {
 		filepath.Join(s.place("ASDF_DATA_DIR", ".asdf"), "shims"),
 		filepath.Join(s.miseData(), "shims"),
 		s.nvmDefault())
-	for _, dir := range []string{".rbenv/shims", ".local/bin", ".deno/bin", ".ghcup/bin", ".pixi/bin", ".sdkman/candidates/java/current/bin"} {
+	for _, dir := range []string{".rbenv/shims", ".local/bin", ".deno/bin", ".ghcup/bin", ".juliaup/bin", ".dotnet", ".pixi/bin", ".sdkman/candidates/java/current/bin"} {
 		folders = append(folders, filepath.Join(s.home, dir))
 	}
 	folders = append(folders, systemBins()...)
@@ -71,6 +71,8 @@ func (s *survey) behindManager(path string) string {
 		return s.behindAsdf(root, name)
 	case isRustup(path):
 		return s.behindRustup(name)
+	case filepath.Base(realPath(path)) == "julialauncher":
+		return s.inVersion(filepath.Join(s.home, ".julia", "juliaup"), "latest", name)
 	case filepath.Base(realPath(path)) == "snap":
 		return "" // A snap starts only through snapd, which no sandbox can reach.
 	case holdsAny(root, "pyvenv.cfg"):
@@ -84,10 +86,8 @@ func (s *survey) behindPyenv(root, name string) string {
 	variable := strings.ToUpper(strings.TrimPrefix(filepath.Base(root), ".")) + "_VERSION"
 	chosen := strings.ReplaceAll(os.Getenv(variable), ":", " ")
 	for version := range strings.FieldsSeq(cmp.Or(chosen, s.read(filepath.Join(root, "version")))) {
-		if dir := s.newest(filepath.Join(root, "versions"), version); dir != "" {
-			if path := s.behindManager(s.executable(filepath.Join(dir, "bin"), name)); path != "" {
-				return path
-			}
+		if path := s.behindManager(s.inVersion(filepath.Join(root, "versions"), version, name)); path != "" {
+			return path
 		}
 	}
 	return ""
@@ -97,14 +97,8 @@ func (s *survey) behindPyenv(root, name string) string {
 func (s *survey) behindAsdf(root, name string) string {
 	for _, choice := range s.globalVersions() {
 		for _, version := range choice[1:] {
-			dir := s.newest(filepath.Join(root, "installs", choice[0]), version)
-			for _, bin := range []string{"bin", "go/bin", "."} {
-				if dir == "" {
-					break
-				}
-				if path := s.behindManager(s.executable(filepath.Join(dir, bin), name)); path != "" {
-					return path
-				}
+			if path := s.behindManager(s.inVersion(filepath.Join(root, "installs", choice[0]), version, name)); path != "" {
+				return path
 			}
 		}
 	}
@@ -165,8 +159,18 @@ func (s *survey) behindRustup(name string) string {
 		Default string `toml:"default_toolchain"`
 	}
 	_, _ = toml.Decode(s.read(filepath.Join(home, "settings.toml")), &settings)
-	if dir := s.newest(filepath.Join(home, "toolchains"), cmp.Or(os.Getenv("RUSTUP_TOOLCHAIN"), settings.Default)); dir != "" {
-		return s.executable(filepath.Join(dir, "bin"), name)
+	return s.inVersion(filepath.Join(home, "toolchains"), cmp.Or(os.Getenv("RUSTUP_TOOLCHAIN"), settings.Default), name)
+}
+
+// inVersion returns the tool called name in one of the versions that dir holds, or "".
+func (s *survey) inVersion(dir, version, name string) string {
+	if dir = s.newest(dir, version); dir == "" {
+		return ""
+	}
+	for _, bin := range []string{"bin", "go/bin", "."} {
+		if path := s.executable(filepath.Join(dir, bin), name); path != "" {
+			return path
+		}
 	}
 	return ""
 }

@@ -105,3 +105,26 @@ func testLanguage(t *testing.T, r *sandpit.Runner, l *language.Language, p progr
 		})
 	}
 }
+
+func TestBashSeesEveryInstalledToolchain(t *testing.T) {
+	table, _ := readMatrix(t)
+	r := sandpittest.Runner(t, sandpit.Policy{NoInstall: true})
+	if r.Policy().Isolation == "landlock" && os.Geteuid() == 0 {
+		t.Skip("root's own toolchains are out of this tier's reach")
+	}
+	var tools []string
+	for _, id := range r.InstalledLanguages() {
+		l, _ := table.Lookup(id)
+		tools = append(tools, l.Tools[0])
+	}
+	// Each argument holds a tool's names, with | between.
+	const code = `IFS='|'
+for names; do
+	for name in $names; do [[ -x $(type -P "$name") ]] && continue 2; done
+	echo "no $names"
+done`
+	got, err := r.Run(t.Context(), sandpit.Request{Language: "bash", Code: code, Args: tools})
+	if err != nil || got.Status != sandpit.StatusOK || got.Stdout != "" || len(tools) == 0 {
+		t.Errorf("%+v, %v", got, err)
+	}
+}

@@ -15,6 +15,8 @@ type survey struct {
 	writable        []string
 	stamps          stamps
 	seen            map[string]stamp
+	// tools are the files of the tools that were found.
+	tools map[string]bool
 	// folders is the search path, once it is needed.
 	folders []string
 	// private is a tool that was passed over because other users cannot reach it.
@@ -36,7 +38,7 @@ type location struct {
 
 func (f *Finder) newSurvey() *survey {
 	home, _ := os.UserHomeDir()
-	s := &survey{home: realPath(home), public: f.public, seen: map[string]stamp{}}
+	s := &survey{home: realPath(home), public: f.public, seen: map[string]stamp{}, tools: map[string]bool{}}
 	for _, dir := range f.writable {
 		if dir, err := filepath.Abs(dir); err == nil {
 			s.writable = append(s.writable, realPath(dir))
@@ -94,6 +96,7 @@ func (s *survey) locate(l *Language) (location, bool) {
 			at.Tools[key] = path
 		}
 		at.Identity += s.stamp(real).String()
+		s.tools[real] = true
 		at.Dirs = append(at.Dirs, s.ownFolders(real)...)
 		bins = append(bins, filepath.Dir(path))
 	}
@@ -169,71 +172,4 @@ func (s *survey) matches(patterns []string, root string) []string {
 		}
 	}
 	return found
-}
-
-// withAllToolchains adds every installed language's folders, programs and settings to at.
-func (s *survey) withAllToolchains(self *Language, at location) location {
-	before, after := filepath.SplitList(at.Path), []string(nil)
-	before = slices.DeleteFunc(before, isSystemBin)
-	chosen, set := map[string]bool{}, map[string]bool{}
-	for _, l := range self.table.All() {
-		other, ok := s.locate(l)
-		if !ok {
-			continue
-		}
-		at.Dirs = append(at.Dirs, other.Dirs...)
-		for _, tool := range slices.Concat(l.Tools, l.Optional) {
-			// A toolchain's folder may hold its own python or openssl, so it
-			// goes first only where the system's tool would hide the chosen one.
-			name := toolKeys(tool)[0]
-			path, ok := other.Tools[name]
-			if !ok || chosen[name] {
-				continue
-			}
-			chosen[name] = true
-			if s.systemHas(filepath.Base(path)) {
-				before = append(before, filepath.Dir(path))
-			} else {
-				after = append(after, filepath.Dir(path))
-			}
-		}
-		for _, entry := range (&Toolchain{Language: l, Tools: other.Tools, Root: other.Root}).settings() {
-			if name, _, _ := strings.Cut(entry, "="); !set[name] {
-				set[name] = true
-				at.Env = append(at.Env, entry)
-			}
-		}
-	}
-	// The folder that Install fills holds only toolchains, and one mount is quicker than many.
-	if slices.ContainsFunc(at.Dirs, func(dir string) bool { return within(dir, s.installed) }) {
-		at.Dirs = append(at.Dirs, s.installed)
-	}
-	at.Dirs = outermost(at.Dirs)
-	at.Path = searchPath(before, after)
-	at.Identity += strings.Join(slices.Concat(at.Dirs, at.Env, []string{at.Path}), "\n")
-	return at
-}
-
-func (s *survey) systemHas(name string) bool {
-	return slices.ContainsFunc(systemBins(), func(dir string) bool { return s.executable(dir, name) != "" })
-}
-
-func systemBins() []string {
-	if runtime.GOOS == "windows" {
-		return []string{filepath.Join(os.Getenv("SystemRoot"), "System32")}
-	}
-	return []string{"/usr/local/bin", "/usr/bin", "/bin"}
-}
-
-func isSystemBin(dir string) bool { return slices.Contains(systemBins(), dir) }
-
-// searchPath returns a PATH with the system's folders between the others.
-func searchPath(before, after []string) string {
-	var path []string
-	for _, dir := range slices.Concat(slices.DeleteFunc(slices.Clone(before), isSystemBin), systemBins(), after) {
-		if !slices.Contains(path, dir) {
-			path = append(path, dir)
-		}
-	}
-	return strings.Join(path, string(filepath.ListSeparator))
 }
