@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/container"
 	"github.com/sandpit/sandpit/internal/sandbox/landlock"
 	"github.com/sandpit/sandpit/internal/sandbox/namespaces"
 	"github.com/sandpit/sandpit/internal/sandbox/unconfined"
@@ -23,7 +24,10 @@ func (r *Runner) backends() map[string]func() sandbox.Backend {
 	return map[string]func() sandbox.Backend{
 		tier.Namespaces: func() sandbox.Backend { return namespaces.New(options) },
 		tier.Landlock:   func() sandbox.Backend { return landlock.New(options) },
-		tier.None:       func() sandbox.Backend { return unconfined.New(options) },
+		tier.Container: func() sandbox.Backend {
+			return container.New(container.Options{GuestBinary: r.policy.GuestBinary, Runtime: r.policy.ContainerRuntime, Store: r.store})
+		},
+		tier.None: func() sandbox.Backend { return unconfined.New(options) },
 	}
 }
 

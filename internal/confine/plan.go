@@ -40,8 +40,23 @@ type Plan struct {
 	Landlock     *Landlock `json:",omitempty"`
 	// Seccomp is a filter's instructions, as the kernel takes them.
 	Seccomp []byte `json:",omitempty"`
+	// Exposure has the guest make Seccomp, for a host of another system or architecture.
+	Exposure *Exposure `json:",omitempty"`
 	// Supervised is a second filter, which hands calls to the guest to decide.
 	Supervised []byte `json:",omitempty"`
+}
+
+// Exposure is what a sandbox shares with the host, and so what seccomp must close.
+type Exposure struct {
+	// WritableMounts says that files written here outlive the sandbox.
+	WritableMounts bool
+	// Template lets a process enter namespaces. Each of its forks then takes on the usual filter.
+	Template bool
+	// Host says that there are no namespaces: processes, sockets and files are
+	// the host's, kept apart by Landlock at this ABI.
+	Host        bool
+	ABI         int
+	HostNetwork bool
 }
 
 // Forward is an address of the host's loopback.
@@ -79,8 +94,10 @@ type Watch struct {
 	CPUs      float64
 	// Disk bounds what the Folders hold.
 	Disk int64
-	// Tmpfs is a mount whose files count as memory.
-	Tmpfs string
+	// Tmpfs are the mounts that hold the Folders. Their files count as memory.
+	Tmpfs []string
+	// Container says that the guest shares a cgroup with its programs, whose kills for memory it reports.
+	Container bool
 }
 
 // Root is a file system that starts empty and ends read-only.

@@ -6,19 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Exposure is what a sandbox shares with the host, and so what seccomp must close.
-type Exposure struct {
-	// WritableMounts says that files written here outlive the sandbox.
-	WritableMounts bool
-	// Template lets a process enter namespaces. Each of its forks then takes on the usual filter.
-	Template bool
-	// Host says that there are no namespaces: processes, sockets and files are
-	// the host's, kept apart by Landlock at this ABI.
-	Host        bool
-	ABI         int
-	HostNetwork bool
-}
-
 // Seccomp returns the filter for a sandbox. It denies what is dangerous and allows the rest.
 func Seccomp(e Exposure) []byte {
 	f := filter{}

@@ -35,6 +35,12 @@ type jail struct {
 // enter applies a plan. After an error the guest is half confined and must start nothing.
 func enter(plan *confine.Plan) (*jail, error) {
 	j := &jail{plan: plan, forker: func(fork func()) { fork() }, started: map[int]func(int, int){}}
+	if plan.Exposure != nil {
+		plan.Seccomp = confine.Seccomp(*plan.Exposure)
+	}
+	if plan.Watch != nil && plan.Watch.Container {
+		reserveThreads()
+	}
 	if plan.Watch != nil {
 		j.watchdog = &watchdog{limits: *plan.Watch, folders: plan.Folders, kill: j.killAll}
 	}

@@ -91,30 +91,36 @@ type heldFiles struct {
 func countFiles(pids []int, folders []string, limits confine.Watch) heldFiles {
 	var held heldFiles
 	started := time.Now()
-	var tmpfs unix.Statfs_t
 	var own unix.Stat_t
 	_ = unix.Stat(folders[workspace], &own)
-	if limits.Tmpfs != "" && unix.Statfs(limits.Tmpfs, &tmpfs) == nil {
-		held.memory = int64(tmpfs.Blocks-tmpfs.Bfree) * tmpfs.Bsize
+	mounted := map[uint64]bool{}
+	for _, path := range limits.Tmpfs {
+		var tmpfs unix.Statfs_t
+		var stat unix.Stat_t
+		if unix.Statfs(path, &tmpfs) == nil && unix.Stat(path, &stat) == nil {
+			held.memory += int64(tmpfs.Blocks-tmpfs.Bfree) * tmpfs.Bsize
+			mounted[stat.Dev] = true
+		}
 	}
+	held.disk = held.memory
 	// Deleted files and those of memfd_create show only among open descriptors.
 	counted := map[[2]uint64]bool{}
 	for _, pid := range pids {
 		dir := liveThread(pid) + "fd/"
 		for _, fd := range namesIn(dir) {
 			var stat unix.Stat_t
-			if unix.Stat(dir+fd, &stat) != nil || stat.Nlink > 0 || counted[[2]uint64{stat.Dev, stat.Ino}] {
+			if unix.Stat(dir+fd, &stat) != nil || stat.Nlink > 0 || mounted[stat.Dev] || counted[[2]uint64{stat.Dev, stat.Ino}] {
 				continue
 			}
 			counted[[2]uint64{stat.Dev, stat.Ino}] = true
 			if stat.Dev != own.Dev {
 				held.memory += stat.Blocks * 512
-			} else if limits.Tmpfs == "" {
+			} else {
 				held.disk += stat.Blocks * 512
 			}
 		}
 	}
-	for i := 0; limits.Disk > 0 && i < len(folders); i++ {
+	for i := 0; limits.Disk > 0 && limits.Tmpfs == nil && i < len(folders); i++ {
 		held.disk += sizeOf(folders[i], limits.Disk)
 	}
 	held.took = time.Since(started)

@@ -87,8 +87,10 @@ func statFields(pid int) [][]byte {
 }
 
 // procValue reads the number that follows key in a file such as status. It is -1 where there is none.
-func procValue(data []byte, key string) int64 {
-	_, rest, _ := bytes.Cut(data, []byte("\n"+key+":"))
+func procValue(data []byte, key string) int64 { return valueAfter(data, "\n"+key+":") }
+
+func valueAfter(data []byte, label string) int64 {
+	_, rest, _ := bytes.Cut(data, []byte(label))
 	for field := range bytes.FieldsSeq(rest) {
 		return number(field)
 	}

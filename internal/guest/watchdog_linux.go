@@ -28,7 +28,9 @@ type watchdog struct {
 	woken    chan struct{}
 	begun    time.Time
 	startCPU time.Duration
-	verdict  wire.Answer
+	// startKills is how many processes the container's own limit had killed by then.
+	startKills int64
+	verdict    wire.Answer
 }
 
 // begin sets the memory limit, where memory is watched, and measures afresh.
@@ -39,6 +41,9 @@ func (w *watchdog) begin(memory int64) {
 		w.limits.Memory = memory
 	}
 	w.begun, w.startCPU, w.verdict = time.Now(), cpu, wire.Answer{}
+	if w.limits.Container {
+		w.startKills = memoryKills()
+	}
 	w.mu.Unlock()
 }
 
@@ -62,6 +67,9 @@ func (w *watchdog) usage() wire.Answer {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	answer := w.verdict
+	if w.limits.Container && memoryKills() > w.startKills {
+		answer.OutOfMemory, answer.PeakMemory = true, max(answer.PeakMemory, w.limits.Memory)
+	}
 	answer.CPU = max(0, now.cpu-w.startCPU)
 	answer.PeakMemory = max(answer.PeakMemory, min(now.resident, w.limits.Memory))
 	if answer.PeakMemory == 0 {

@@ -21,6 +21,9 @@ const patience = 30 * time.Second
 // ErrClosed is the error of a Box after Close.
 var ErrClosed = errors.New("the sandbox is closed")
 
+// ErrOutOfMemory ends the Stream of a guest that was killed, with all its processes, for their memory.
+var ErrOutOfMemory = errors.New("it ran out of memory")
+
 // Guest is a started guest, as a Backend hands it over.
 type Guest struct {
 	// Stream carries the protocol. A guest ends its processes and itself when this is closed.

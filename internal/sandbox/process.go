@@ -85,7 +85,9 @@ func (p *Process) Done() <-chan struct{} { return p.request.done }
 
 // Wait waits for Done. The end of ctx kills nothing.
 func (p *Process) Wait(ctx context.Context) (Exit, error) {
-	if err := p.request.wait(ctx); err != nil {
+	if err := p.request.wait(ctx); errors.Is(err, ErrOutOfMemory) {
+		return Exit{Code: 128 + 9, Signal: 9, Usage: Usage{OutOfMemory: true}}, nil
+	} else if err != nil {
 		return Exit{}, err
 	}
 	answer := p.request.answer

@@ -37,7 +37,8 @@ func (m memo) recall(tier string) verdict {
 }
 
 func (m memo) remember(tier string, v verdict) {
-	if data, err := json.Marshal(note{host(), v}); err == nil {
+	// An engine comes and goes, and asking for one costs little.
+	if data, err := json.Marshal(note{host(), v}); err == nil && tier != Container {
 		_ = os.WriteFile(m.path(tier), data, 0o600)
 	}
 }

@@ -36,7 +36,7 @@ func (b *backend) Close() error          { return b.idmaps.close() }
 func (*backend) Check(spec sandbox.Spec) error {
 	view, err := native.Resolve(spec)
 	if err == nil {
-		_, err = planRoot(view, spec, hostFiles{})
+		_, err = planRoot(view, spec)
 	}
 	return err
 }
@@ -50,7 +50,7 @@ func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
-	layout, err := planRoot(view, spec, hostFiles{})
+	layout, err := planRoot(view, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
 		return err
 	}
 	if draft.Meter == nil {
-		draft.Plan.Watch.Tmpfs = scratch
+		draft.Plan.Watch.Tmpfs = []string{scratch}
 	}
 	// Before Linux 5.14 the count is of all the user's processes.
 	if kernelAtLeast(5, 14) {

@@ -22,8 +22,8 @@ type layout struct {
 	rules []confine.Rule
 }
 
-func planRoot(view sandbox.View, spec sandbox.Spec, host files) (layout, error) {
-	mounts, err := planMounts(view, host)
+func planRoot(view sandbox.View, spec sandbox.Spec) (layout, error) {
+	mounts, err := sandbox.PlanMounts(view)
 	if err != nil {
 		return layout{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/container"
 	"github.com/sandpit/sandpit/internal/sandbox/landlock"
 	"github.com/sandpit/sandpit/internal/sandbox/namespaces"
 	"github.com/sandpit/sandpit/internal/sandbox/unconfined"
@@ -39,6 +40,12 @@ var chosen = sync.OnceValues(func() (sandbox.Backend, error) {
 		tiers = tiers[:1]
 	case landlock.Name:
 		tiers = tiers[1:]
+	case container.Name:
+		tier, err := containers()
+		if err != nil {
+			return nil, err
+		}
+		tiers = []sandbox.Backend{tier}
 	case "none":
 		return unconfined.New(options), nil
 	}

@@ -1,4 +1,4 @@
-package namespaces
+package sandbox
 
 import (
 	"cmp"
@@ -9,19 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/confine"
-	"github.com/sandpit/sandpit/internal/sandbox"
 )
-
-// files is what planning needs of the host's file system.
-type files interface {
-	Lstat(path string) (fs.FileInfo, error)
-	MkdirAll(path string) error
-}
-
-type hostFiles struct{}
-
-func (hostFiles) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
-func (hostFiles) MkdirAll(path string) error             { return os.MkdirAll(path, 0o700) }
 
 // A layer decides what lies at and beneath its path, until a deeper one does.
 type layer struct {
@@ -40,18 +28,18 @@ const (
 	repository
 )
 
-// planMounts shows the view's mounts at their real paths and covers what is hidden within them.
-func planMounts(view sandbox.View, host files) ([]confine.Step, error) {
+// PlanMounts shows the view's mounts at their real paths and covers what is hidden within them.
+func PlanMounts(view View) ([]confine.Step, error) {
 	var steps []confine.Step
 	var placed []layer
 	for _, next := range layersOf(view) {
 		under := layer{role: hidden}
 		for _, earlier := range placed {
-			if sandbox.Within(next.path, earlier.path) {
+			if Within(next.path, earlier.path) {
 				under = earlier
 			}
 		}
-		step, needed, err := stepFor(next, under, host)
+		step, needed, err := stepFor(next, under)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +49,7 @@ func planMounts(view sandbox.View, host files) ([]confine.Step, error) {
 		// A mount point cannot be renamed, but a folder above it can, which would
 		// free its path on the host for a program to fill. So each becomes one.
 		for i := len(under.path) + 1; under.writable && i < len(next.path); i++ {
-			if next.path[i] == '/' {
+			if next.path[i] == filepath.Separator {
 				steps = append(steps, confine.Step{Op: confine.Rebind, Path: next.path[:i], Arg: next.path[:i], Writable: true})
 				placed = append(placed, layer{next.path[:i], under.role, true})
 			}
@@ -71,9 +59,9 @@ func planMounts(view sandbox.View, host files) ([]confine.Step, error) {
 	return append(steps, planLinks(view)...), nil
 }
 
-func layersOf(view sandbox.View) (layers []layer) {
+func layersOf(view View) (layers []layer) {
 	for _, mount := range view.Mounts {
-		if mount.Kind != sandbox.Operator {
+		if mount.Kind != Operator {
 			layers = append(layers, layer{mount.Real, shown, mount.Writable})
 			continue
 		}
@@ -89,7 +77,7 @@ func layersOf(view sandbox.View) (layers []layer) {
 }
 
 // stepFor puts next on top of the layer under it, where that changes anything.
-func stepFor(next, under layer, host files) (step confine.Step, needed bool, err error) {
+func stepFor(next, under layer) (step confine.Step, needed bool, err error) {
 	step = confine.Step{Op: confine.Bind, Path: next.path, Arg: next.path, Writable: next.writable}
 	if next.role == operators || next.role == shown {
 		return step, next.role == operators || next.writable || under.writable || under.role == hidden, nil
@@ -97,16 +85,16 @@ func stepFor(next, under layer, host files) (step confine.Step, needed bool, err
 	if under.role == hidden {
 		return step, false, nil
 	}
-	info, err := host.Lstat(next.path)
-	if err != nil && next.role == hidden && under.role == operators && host.MkdirAll(next.path) == nil {
+	info, err := os.Lstat(next.path)
+	if err != nil && next.role == hidden && under.role == operators && os.MkdirAll(next.path, 0o700) == nil {
 		// Otherwise a program could make it, or see it once someone else has.
-		info, err = host.Lstat(next.path)
+		info, err = os.Lstat(next.path)
 	}
 	switch {
 	case err != nil:
 		return step, false, nil
 	case info.Mode()&fs.ModeSymlink != 0:
-		return step, false, sandbox.Refuse("%s is a link, so it cannot be protected in a writable mount; mount %s read-only", next.path, under.path)
+		return step, false, Refuse("%s is a link, so it cannot be protected in a writable mount; mount %s read-only", next.path, under.path)
 	case next.role == repository:
 		step.Op = confine.Rebind
 	case info.IsDir():
@@ -118,10 +106,10 @@ func stepFor(next, under layer, host files) (step confine.Step, needed bool, err
 }
 
 // planLinks gives each mount the name that it was asked for by, where nothing shown does that already.
-func planLinks(view sandbox.View) (steps []confine.Step) {
+func planLinks(view View) (steps []confine.Step) {
 	for _, mount := range view.Mounts {
-		covered := func(other sandbox.Shown) bool {
-			return sandbox.Within(mount.Source, other.Real) || other.Source != mount.Source && sandbox.Within(mount.Source, other.Source)
+		covered := func(other Shown) bool {
+			return Within(mount.Source, other.Real) || other.Source != mount.Source && Within(mount.Source, other.Source)
 		}
 		if !slices.ContainsFunc(view.Mounts, covered) {
 			steps = append(steps, confine.Step{Op: confine.Symlink, Path: filepath.Clean(mount.Source), Arg: mount.Real})

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// pingTimeout lets Docker Desktop wake its machine, or systemd start an engine.
+const pingTimeout = 15 * time.Second
+
+// Find connects to the engine that DOCKER_HOST or CONTAINER_HOST names, or else
+// to the first that answers in a usual place. With none it costs a few failed dials.
+func Find(ctx context.Context) (*Client, error) {
+	sockets, err := places(runtime.GOOS, os.Getuid(), os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return first(ctx, sockets)
+}
+
+func first(ctx context.Context, sockets []string) (*Client, error) {
+	var failure error
+	for _, socket := range sockets {
+		bounded, cancel := context.WithTimeout(ctx, pingTimeout)
+		client, err := Connect(bounded, socket)
+		cancel()
+		switch {
+		case err == nil:
+			return client, nil
+		case errors.Is(err, fs.ErrPermission):
+			err = fmt.Errorf("you may not use the container engine at %s; join the group that owns it, or use rootless Docker or Podman", socket)
+		case errors.Is(err, fs.ErrNotExist) && len(sockets) > 1:
+			continue
+		case errors.Is(err, ErrUnreachable):
+			err = fmt.Errorf("no container engine answers at %s; start it, or set DOCKER_HOST to another", socket)
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return nil, cmp.Or(failure, errors.New("no container engine answers; start Docker or Podman's socket, or set DOCKER_HOST"))
+}
+
+// places lists where an engine may listen. A user's own come first.
+func places(system string, uid int, getenv func(string) string) ([]string, error) {
+	if named := cmp.Or(getenv("DOCKER_HOST"), getenv("CONTAINER_HOST")); named != "" {
+		scheme, socket, _ := strings.Cut(named, "://")
+		if scheme != "unix" && scheme != "npipe" {
+			return nil, errors.New("containers mount this machine's files, so the engine must be on it; set DOCKER_HOST to a unix:// or npipe:// address, or unset it")
+		}
+		return []string{socket}, nil
+	}
+	if system == "windows" {
+		return []string{"//./pipe/dockerDesktopLinuxEngine", "//./pipe/docker_engine", "//./pipe/podman-machine-default"}, nil
+	}
+	var sockets []string
+	under := func(dir string, names ...string) {
+		for _, name := range names {
+			if path.IsAbs(dir) {
+				sockets = append(sockets, path.Join(dir, name))
+			}
+		}
+	}
+	if system == "darwin" {
+		under(getenv("HOME"), ".docker/run/docker.sock", ".orbstack/run/docker.sock", ".colima/default/docker.sock", ".rd/docker.sock")
+		under("/var/run", "docker.sock")
+		under(getenv("TMPDIR"), "podman/podman-machine-default-api.sock")
+		return sockets, nil
+	}
+	// Clients start servers with few variables.
+	session := cmp.Or(getenv("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(uid))
+	under(session, "docker.sock")
+	under(getenv("HOME"), ".docker/desktop/docker.sock")
+	under("/var/run", "docker.sock")
+	under(session, "podman/podman.sock")
+	under("/run", "podman/podman.sock")
+	return sockets, nil
+}

@@ -1,0 +1,96 @@
+package container
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+)
+
+// host is what planning needs to know of this machine and its engine.
+type host struct {
+	engine.Info
+	system  string
+	api     int
+	podman  bool
+	runtime string
+	// owner is the user that can use the server's files from inside a container.
+	owner user
+	// root says that the server is root, which no program may be: its folders are handed over to owner.
+	root bool
+}
+
+type user struct{ uid, gid int }
+
+// usual is the user of programs that need none of the host's files as their own.
+var usual = user{1000, 1000}
+
+func describeHost(client *engine.Client, info engine.Info, ociRuntime string) (h host, err error) {
+	h = host{Info: info, system: runtime.GOOS, api: client.API, podman: client.Podman, runtime: ociRuntime}
+	h.owner = h.ownerFor(user{os.Geteuid(), os.Getegid()}, client.Socket)
+	if h.root = h.system == "linux" && os.Geteuid() == 0; h.root {
+		id, err := spareID()
+		h.owner = user{cmp.Or(id, usual.uid), cmp.Or(id, usual.gid)}
+		return h, err
+	}
+	return h, nil
+}
+
+func (h host) ownerFor(server user, socket string) user {
+	switch {
+	case h.system != "linux":
+		return usual // Folders are shared with the engine's machine as whoever uses them.
+	case h.has("rootless"), strings.HasSuffix(socket, "/.docker/desktop/docker.sock"):
+		return user{} // Such an engine shows the server's user as root.
+	}
+	return server
+}
+
+// userFor gives the user of a sandbox.
+func (h host) userFor(view sandbox.View) user {
+	needsOwner := func(m sandbox.Shown) bool {
+		if h.root {
+			return m.Kind == sandbox.Own && m.Writable
+		}
+		return m.Kind == sandbox.Operator || m.Writable
+	}
+	if slices.ContainsFunc(view.Mounts, needsOwner) {
+		return h.owner
+	}
+	return usual
+}
+
+func (h host) has(feature string) bool {
+	return slices.ContainsFunc(h.SecurityOptions, func(option string) bool { return slices.Contains(strings.Split(option, ","), "name="+feature) })
+}
+
+// ownKernel says that the runtime may be such as gVisor or Kata, whose own
+// threads and memory are what the engine's limits count.
+func (h host) ownKernel() bool {
+	return !slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2", "."}, path.Base(cmp.Or(h.runtime, h.DefaultRuntime)))
+}
+
+func (c *connection) report() sandbox.Report {
+	h, name := c.host, "Docker"
+	if h.podman {
+		name = "Podman"
+	}
+	report := sandbox.Report{Gives: []string{
+		fmt.Sprintf("Containers of %s %s at %s, with the runtime %s.", name, h.ServerVersion, c.Socket, cmp.Or(h.runtime, h.DefaultRuntime)),
+		"A read-only image, a private loopback, no capabilities and Sandpit's own seccomp filter.",
+	}}
+	if h.MemoryLimit && h.PidsLimit && h.CPUCfsQuota {
+		report.Gives = append(report.Gives, "Memory, processes and CPU are limited by the engine's cgroups.")
+	} else {
+		report.Lacks = append(report.Lacks, "The engine cannot enforce every limit, so some are polled and a program can overshoot. "+
+			"Give a rootless engine cgroup v2, with the cpu, memory and pids controllers delegated.")
+	}
+	report.Lacks = append(report.Lacks, "A request's lower memory limit, and the disk limit across folders, are polled.")
+	return report
+}

@@ -1,0 +1,152 @@
+package container
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+)
+
+const (
+	scratch   = "/sandpit"
+	home      = scratch + "/home"
+	guestPath = "/.sandpit"
+)
+
+// recursiveAPI is the first version in which a read-only mount's own mounts are read-only too.
+const recursiveAPI = 44
+
+// layout is what a container mounts on its image. The engine orders mounts by their depth.
+type layout struct {
+	dirs  sandbox.Dirs
+	binds []engine.Mount
+	// tmpfs maps a path to mount options, and writable holds those that programs can fill.
+	tmpfs    map[string]string
+	writable map[string]bool
+}
+
+func (h host) inside(hostPath string) string { return inside(h.system, hostPath) }
+
+// inside gives a host path's name in a container: C:\x is /mnt/c/x, and \\server\share is /mnt/unc/server/share.
+func inside(system, hostPath string) string {
+	if system != "windows" {
+		return hostPath
+	}
+	name := strings.TrimPrefix(strings.ReplaceAll(hostPath, `\`, "/"), "//?/")
+	if len(name) >= 2 && name[1] == ':' {
+		return path.Join("/mnt", strings.ToLower(name[:1]), name[2:])
+	}
+	return path.Join("/mnt/unc", strings.TrimPrefix(name, "UNC/"))
+}
+
+// below is sandbox.Within for a container's paths, on any host.
+func below(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
+
+func checkMounts(view sandbox.View) error {
+	for _, mount := range view.Mounts {
+		for _, name := range []string{inside(runtime.GOOS, mount.Source), inside(runtime.GOOS, mount.Real)} {
+			if below(name, scratch) || below(name, guestPath) {
+				return sandbox.Refuse("%s cannot be mounted: the sandbox keeps its own files in %s", mount.Source, scratch)
+			}
+		}
+	}
+	return nil
+}
+
+func (h host) layOut(spec sandbox.Spec, view sandbox.View, image engine.Image, staged string, who user) (*layout, error) {
+	if err := checkMounts(view); err != nil {
+		return nil, err
+	}
+	steps, err := sandbox.PlanMounts(view)
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{tmpfs: map[string]string{}, writable: map[string]bool{}}
+	for _, step := range h.translate(steps) {
+		switch {
+		case step.Op == confine.Tmpfs:
+			h.cover(l, step.Path)
+		case step.Arg == "/dev/null":
+			h.bind(l, step.Path, filepath.Join(staged, stagedEmpty), false)
+		default:
+			h.bind(l, step.Path, step.Arg, step.Writable)
+		}
+	}
+	h.bind(l, guestPath, filepath.Join(staged, stagedGuest), false)
+	for _, name := range []string{"passwd", "group", "hosts"} {
+		if name != "hosts" || !spec.HostNetwork {
+			h.bind(l, "/etc/"+name, filepath.Join(staged, name), false)
+		}
+	}
+	// Each folder has its usual name, unless a mount from the host needs that.
+	place := func(name string) string {
+		if l.taken(name) {
+			return scratch + name
+		}
+		l.writable[name] = true
+		l.tmpfs[name] = h.tmpfsOptions(fmt.Sprintf("rw,exec,mode=755,uid=%d,gid=%d,size=%d,nr_inodes=%d", who.uid, who.gid, spec.Limits.Disk, 1024+spec.Limits.Disk/4096))
+		return name
+	}
+	l.dirs = sandbox.Dirs{Workspace: place("/workspace"), Tmp: place("/tmp"), Home: home, Private: place(scratch) + "/private"}
+	place("/dev/shm")
+	// Otherwise the engine gives each of an image's volumes a writable folder on its disk, with no limit.
+	for volume := range image.Config.Volumes {
+		h.cover(l, path.Join("/", volume))
+	}
+	return l, nil
+}
+
+// translate gives steps their paths in a container. An image's root cannot gain
+// a link, so all that a link would lead to is mounted again under its name.
+func (h host) translate(steps []confine.Step) (mounts []confine.Step) {
+	for _, step := range steps {
+		step.Path = h.inside(step.Path)
+		if step.Op != confine.Symlink {
+			mounts = append(mounts, step)
+			continue
+		}
+		real := h.inside(step.Arg)
+		for _, shown := range mounts {
+			if below(shown.Path, real) {
+				shown.Path = step.Path + shown.Path[len(real):]
+				mounts = append(mounts, shown)
+			}
+		}
+		// It has no step of its own when it lies in a read-only mount.
+		mounts = append(mounts, confine.Step{Op: confine.Bind, Path: step.Path, Arg: step.Arg})
+	}
+	return mounts
+}
+
+// taken says whether something is mounted at name. The first to claim a name keeps it.
+func (l *layout) taken(name string) bool {
+	return l.tmpfs[name] != "" || slices.ContainsFunc(l.binds, func(m engine.Mount) bool { return m.Target == name })
+}
+
+func (h host) bind(l *layout, name, source string, writable bool) {
+	if !l.taken(name) {
+		mount := engine.Mount{Type: "bind", Source: source, Target: name, ReadOnly: !writable}
+		mount.BindOptions.NonRecursive = !writable && h.api < recursiveAPI
+		l.binds = append(l.binds, mount)
+	}
+}
+
+// cover puts an empty, read-only folder at name.
+func (h host) cover(l *layout, name string) {
+	if !l.taken(name) {
+		l.tmpfs[name] = h.tmpfsOptions("ro,mode=755,size=64k")
+	}
+}
+
+func (h host) tmpfsOptions(options string) string {
+	if h.podman {
+		options += ",notmpcopyup" // Podman would fill it with what it covers.
+	}
+	return options + ",nosuid,nodev"
+}

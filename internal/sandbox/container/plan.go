@@ -1,0 +1,123 @@
+package container
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+)
+
+const (
+	hostname = "sandpit"
+	// label marks Sandpit's containers.
+	label = "sandpit.sandbox"
+)
+
+// What the engine's limits allow beyond the policy's: for the guest, and for a runtime's own kernel.
+const (
+	guestMemory, guestThreads   = 32 << 20, 8
+	kernelMemory, kernelThreads = 128 << 20, 1024
+)
+
+// diskSlack lets a program that fills one folder get its error from the kernel, before the sum of all is too much.
+const diskSlack = 1 << 20
+
+// Linux's numbers for two resource limits, on every architecture that a guest is built for.
+const rlimitCore, rlimitOpenFiles = 4, 7
+
+// plan is a sandbox: what the engine makes, and what its guest then does.
+type plan struct {
+	container engine.Container
+	guest     sandbox.Guest
+}
+
+// plan works out a sandbox. staged is the folder that guestFile.stage made.
+func (h host) plan(spec sandbox.Spec, view sandbox.View, image engine.Image, staged string) (plan, error) {
+	who := h.userFor(view)
+	l, err := h.layOut(spec, view, image, staged, who)
+	if err != nil {
+		return plan{}, err
+	}
+	c := engine.Container{
+		Image: image.ID, Hostname: hostname, User: fmt.Sprintf("%d:%d", who.uid, who.gid), WorkingDir: "/",
+		Entrypoint: []string{guestPath}, Cmd: []string{guest.OnStdio}, Env: []string{guest.Env}, Labels: map[string]string{label: ""},
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		// The guest ignores other signals, which would hold up an engine that is stopping.
+		StopSignal: "SIGKILL",
+		// With this the engine skips setting up a network that has only a loopback.
+		NetworkDisabled: !spec.HostNetwork,
+		HostConfig: engine.HostConfig{
+			AutoRemove: true, ReadonlyRootfs: true, NetworkMode: "none", IpcMode: "private", CgroupnsMode: "private", Runtime: h.runtime,
+			CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"}, Mounts: l.binds, Tmpfs: l.tmpfs,
+		},
+	}
+	c.Healthcheck.Test, c.HostConfig.LogConfig.Type = []string{"NONE"}, "none"
+	if spec.HostNetwork {
+		c.Hostname, c.HostConfig.NetworkMode = "", "host"
+	}
+	if h.has("selinux") {
+		// The other way to let a container read a mount is to relabel the user's files.
+		c.HostConfig.SecurityOpt = append(c.HostConfig.SecurityOpt, "label=disable")
+	}
+	watch := h.limit(&c.HostConfig, spec.Limits)
+	watch.Tmpfs = slices.Sorted(maps.Keys(l.writable))
+	if spec.ShowSelf {
+		l.dirs.Self = guestPath
+	}
+	return plan{c, sandbox.Guest{Dirs: l.dirs, Env: image.Config.Env, Plan: confine.Plan{
+		Watch: watch, Needs: h.needs(view, who),
+		Links:    sandbox.HomeLinks(spec.Mounts, home, h.inside),
+		Exposure: &confine.Exposure{WritableMounts: slices.ContainsFunc(view.Mounts, func(m sandbox.Shown) bool { return m.Writable })},
+		Rlimits:  []confine.Rlimit{{Resource: rlimitCore}, {Resource: rlimitOpenFiles, Value: 8192}},
+	}}}, nil
+}
+
+// limit gives the engine each limit that it can enforce, and returns what the guest must poll for.
+// The guest always watches memory, since a request may ask for less.
+func (h host) limit(config *engine.HostConfig, limits sandbox.Limits) *confine.Watch {
+	watch := &confine.Watch{Container: true, Memory: limits.Memory, Disk: limits.Disk + diskSlack}
+	memory, threads := limits.Memory+guestMemory, int64(limits.Processes+guestThreads)
+	if h.ownKernel() {
+		memory, threads = memory+kernelMemory, 4*threads+kernelThreads
+	}
+	if h.MemoryLimit {
+		config.Memory = memory
+	}
+	if h.MemoryLimit && h.SwapLimit {
+		config.MemorySwap = memory // This counts memory and swap together.
+	}
+	if h.PidsLimit {
+		config.PidsLimit = threads
+	}
+	if !h.PidsLimit || h.ownKernel() {
+		watch.Processes = limits.Processes
+	}
+	switch {
+	case limits.CPUs == 0 || limits.CPUs >= float64(h.NCPU):
+	case h.CPUCfsQuota:
+		config.NanoCpus = int64(max(limits.CPUs, 0.01) * 1e9)
+	default:
+		watch.CPUs = limits.CPUs
+	}
+	return watch
+}
+
+// needs has the guest refuse a mount that its user cannot use.
+func (h host) needs(view sandbox.View, who user) (needs []confine.Need) {
+	for _, mount := range view.Mounts {
+		if mount.Kind != sandbox.Operator && !mount.Writable {
+			continue
+		}
+		verb := "read"
+		if mount.Writable {
+			verb = "write"
+		}
+		needs = append(needs, confine.Need{Path: h.inside(mount.Real), Writable: mount.Writable, Otherwise: fmt.Sprintf(
+			"programs in containers run as user %d, who cannot %s %s; give that user access, or start Sandpit as the folder's owner", who.uid, verb, mount.Source)})
+	}
+	return needs
+}
