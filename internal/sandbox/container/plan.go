@@ -19,7 +19,7 @@ const (
 
 // What the engine's limits allow beyond the policy's: for the guest, and for a runtime's own kernel.
 const (
-	guestMemory, guestThreads   = 32 << 20, 8
+	guestMemory, guestThreads   = 32 << 20, 10
 	kernelMemory, kernelThreads = 128 << 20, 1024
 )
 
