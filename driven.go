@@ -21,6 +21,10 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 		p.Stdin.Close()
 	}
 	p.Redirect(x.stdout, x.stderr)
+	if x.committed = r.reachesOut(x); x.committed {
+		x.ran.Store(true)
+		w.Limit(freshPatience, errStalled)
+	}
 	x.start = time.Now()
 	report, refused := p.Call(driver.Call{
 		Fields: fields, Session: inSession, Limit: MaxOutputBytes, Log: x.options.Log,
@@ -33,6 +37,7 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 				err = r.preferLoaded(x, modules, packages)
 			}
 			if err != nil {
+				x.committed = false // The driver waits for this answer before it begins.
 				return nil, err
 			}
 			return r.driverEnv(x, packages), x.furnishHome(packages)

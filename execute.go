@@ -18,6 +18,7 @@ import (
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/pool"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/tier"
 	"github.com/sandpit/sandpit/internal/watchdog"
 )
 
@@ -52,6 +53,8 @@ type execution struct {
 	command atomic.Pointer[sandbox.Process]
 	// begun says that the program has begun.
 	begun atomic.Bool
+	// committed says that it may have begun unheard and changed something outside its sandbox, so it must not be tried again.
+	committed bool
 	// start is when the sandbox had all that it needed. By the time that a busy
 	// host hears of the beginning, a short program may be over.
 	start    time.Time
@@ -78,7 +81,7 @@ func (r *Runner) execute(ctx context.Context, x *execution) error {
 	if !errors.Is(err, errLoadedElsewhere) {
 		return err
 	}
-	if err = r.executeBy(ctx, x, *x.loaded); err != nil && !x.begun.Load() && ctx.Err() == nil {
+	if err = r.executeBy(ctx, x, *x.loaded); err != nil && !x.begun.Load() && !x.committed && ctx.Err() == nil {
 		return r.executeBy(ctx, x, plain)
 	}
 	return err
@@ -105,7 +108,7 @@ func (r *Runner) executeBy(ctx context.Context, x *execution, recipe pool.Recipe
 		x.sandbox = s
 		x.undo.add(func() { r.pool.Discard(recipe.Key, s) })
 		err = r.perform(ctx, x, s.driver)
-		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || x.begun.Load() || ctx.Err() != nil || blame(err).status != StatusInternalError {
+		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || x.begun.Load() || x.committed || ctx.Err() != nil || blame(err).status != StatusInternalError {
 			return err
 		}
 		// What befell this sandbox while it waited has probably befallen its neighbours.
@@ -120,7 +123,7 @@ func (r *Runner) perform(ctx context.Context, x *execution, p *driver.Process) e
 	}
 	w := watchdog.New(ctx, x.sandbox.box, x.firstSteps(p)...)
 	w.Limit(x.patience(), errStalled)
-	err := x.furnish(ctx, p)
+	err := x.furnish(ctx, p, r.reachesOut(x))
 	if err == nil && p != nil {
 		err = r.callDriver(ctx, x, p, w)
 	} else if err == nil {
@@ -172,8 +175,14 @@ func (x *execution) patience() time.Duration {
 	return freshPatience
 }
 
+// reachesOut says whether a run of x could change anything outside its sandbox.
+func (r *Runner) reachesOut(x *execution) bool {
+	return r.proxy != nil || r.policy.Network == networkHost || x.runtime.Backend.Name() == tier.None ||
+		slices.ContainsFunc(r.policy.Mounts, func(mount Mount) bool { return mount.Writable })
+}
+
 // furnish gives the sandbox the program's files and its memory limit.
-func (x *execution) furnish(ctx context.Context, p *driver.Process) error {
+func (x *execution) furnish(ctx context.Context, p *driver.Process, oneTry bool) error {
 	box := x.sandbox.box
 	err := box.Put(box.Dirs.Workspace, x.program.Files)
 	if x.product != nil {
@@ -183,8 +192,8 @@ func (x *execution) furnish(ctx context.Context, p *driver.Process) error {
 		err = cmp.Or(err, x.furnishHome(x.packages))
 	}
 	// The answer shows that the files fitted, and that a pooled guest still
-	// lives. For a lone program, a driver's own answer shows as much.
-	if err == nil && x.session == nil && (len(x.program.Files) > 1 || p == nil && x.pooled) {
+	// lives. For a lone program that may be tried again, a driver's own answer shows as much.
+	if err == nil && x.session == nil && (len(x.program.Files) > 1 || x.pooled && (p == nil || oneTry)) {
 		_, err = box.Sync(ctx)
 	}
 	return cmp.Or(err, box.Begin(x.limits.memory))

@@ -90,6 +90,33 @@ func TestAPooledSandboxThatDiesOrHangsIsReplacedUnnoticed(t *testing.T) {
 	}
 }
 
+func TestAStallDoesNotRunAProgramTwiceOnAWritableMount(t *testing.T) {
+	dir := t.TempDir()
+	runner := sandpittest.Runner(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: dir, Writable: true}}})
+	isolation(t, runner, "container", "landlock")
+	runner.AwaitWarm(t, "python")
+	// The driver gets its request, and then runs it while its guest cannot say so.
+	waiting, relaying := drivers(), guests()
+	signal(t, waiting, syscall.SIGSTOP)
+	later := func(delay time.Duration, pids []int, sig syscall.Signal) {
+		timer := time.AfterFunc(delay, func() {
+			for _, pid := range pids {
+				_ = syscall.Kill(pid, sig)
+			}
+		})
+		t.Cleanup(func() { timer.Stop() })
+	}
+	later(500*time.Millisecond, relaying, syscall.SIGSTOP)
+	later(600*time.Millisecond, waiting, syscall.SIGCONT)
+	later(3*time.Second, relaying, syscall.SIGCONT)
+	request := python("import sys\nopen(sys.argv[1], 'a').write('x')")
+	request.Args = []string{dir + "/runs"}
+	prints(t, runner, request, "")
+	if runs, _ := os.ReadFile(dir + "/runs"); string(runs) != "x" {
+		t.Errorf("the program ran %d times", len(runs))
+	}
+}
+
 func TestAGuestsDeathIsThatRunsErrorAlone(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
 	isolation(t, runner, "container", "none")

@@ -15,7 +15,7 @@ cd "$(dirname "$0")/.."
 if [ ! -e "$work/made" ]; then
 	mkdir -p "$work"
 	unshare --mount debootstrap --variant=minbase \
-		--include=linux-image-amd64,systemd-sysv,dbus-user-session,libpam-systemd,python3,nodejs,gcc,libc6-dev \
+		--include=linux-image-amd64,systemd-sysv,dbus,dbus-user-session,libpam-systemd,python3,nodejs,gcc,libc6-dev \
 		bookworm "$root" >"$work/debootstrap.log"
 	chroot "$root" useradd --create-home user
 	touch "$work/made"
