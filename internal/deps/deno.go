@@ -23,6 +23,8 @@ import (
 // folder is made to look as if the public registries had just the installed versions.
 type deno struct{}
 
+const npmFolder = "npm/registry.npmjs.org"
+
 // lock gives the specs to fetch. An import with no version takes the declared one, or the session's.
 func (deno) lock(j *job, specs []spec) (string, error) {
 	specs = slices.Clone(specs)
@@ -90,7 +92,16 @@ func (deno) install(j *job, lock, dir string) (contents, error) {
 	}
 	defer root.Close()
 	c := contents{Packages: map[string]string{}}
-	return c, errors.Join(settleNPM(root, &c), settleJSR(root, &c), dropDatabases(root))
+	if err := errors.Join(settleNPM(root, &c), settleJSR(root, &c), dropDatabases(root)); err != nil {
+		return c, err
+	}
+	for _, s := range specs {
+		folder := path.Join(npmFolder, s.Name, c.Packages[s.Name])
+		if s.Kind == kindNPM && needsBuild(root, folder) {
+			return c, errNeedsBuild(s.Name)
+		}
+	}
+	return c, nil
 }
 
 // move gives a folder that was filled through the gateway the public registry's name. It is false if there is none.
@@ -107,12 +118,11 @@ func move(root *os.Root, from, to string) (bool, error) {
 }
 
 func settleNPM(root *os.Root, c *contents) error {
-	const folder = "npm/registry.npmjs.org"
-	if moved, err := move(root, "npm/npm.sandpit.invalid", folder); !moved || err != nil {
+	if moved, err := move(root, "npm/npm.sandpit.invalid", npmFolder); !moved || err != nil {
 		return err
 	}
-	plain, _ := fs.Glob(root.FS(), folder+"/[^@]*/registry.json")
-	scoped, _ := fs.Glob(root.FS(), folder+"/@*/*/registry.json")
+	plain, _ := fs.Glob(root.FS(), npmFolder+"/[^@]*/registry.json")
+	scoped, _ := fs.Glob(root.FS(), npmFolder+"/@*/*/registry.json")
 	for _, file := range append(plain, scoped...) {
 		dir := path.Dir(file)
 		name, newest, err := narrow(root, file, func(version string) bool {

@@ -31,6 +31,9 @@ func TestDenoGetsNPMAndJSRPackages(t *testing.T) {
 	prints(t, x.run(runner, "deno", code, with("§@1", "jsr:@§/lib@1")), "1.0.0 1.0.0")
 	fails(t, x.run(runner, "deno", "import 'jsr:@§/absent'"), sandpit.StatusError, "jsr:@§/absent was not installed")
 
+	x.npm("§addon", "1.0.0", nil, map[string]string{"binding.gyp": "{}"})
+	fails(t, x.run(runner, "deno", "import 'npm:§addon'"), sandpit.StatusInstallError, "needs an install script")
+
 	x.npm("§warm", "1.0.0", nil, nil)
 	x.jsr("@§/warm", "1.2.0")
 	outcomes, err := runner.Warm(t.Context(), sandpit.WarmRequest{Dependencies: map[string][]string{"deno": {x.name("§warm"), x.name("jsr:@§/warm")}}})

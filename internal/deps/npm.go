@@ -38,7 +38,6 @@ type npmLock struct {
 		Link, Optional, HasInstallScript bool
 		Dependencies                     map[string]string
 		BundleDependencies               any
-		OptionalDependencies             map[string]string
 	}
 }
 
@@ -186,7 +185,7 @@ func (npm) install(j *job, text, dir string) (contents, error) {
 		if folder == "node_modules/"+name {
 			c.Packages[name] = p.Version
 		}
-		if needsBuild(root, folder) && len(p.OptionalDependencies) == 0 && !p.Optional {
+		if !p.Optional && needsBuild(root, folder) {
 			return c, errNeedsBuild(name)
 		} else if p.HasInstallScript {
 			c.Scripted = append(c.Scripted, name)
@@ -201,6 +200,10 @@ func (npm) install(j *job, text, dir string) (contents, error) {
 // Most other install scripts only check something or print a message.
 func needsBuild(root *os.Root, folder string) bool {
 	if _, err := root.Lstat(folder + "/binding.gyp"); err != nil {
+		return false
+	}
+	// Binaries often come as one optional package for each system.
+	if manifest, _ := safefs.ReadFile(root.Name(), folder+"/package.json", maxManifest); bytes.Contains(manifest, []byte(`"optionalDependencies"`)) {
 		return false
 	}
 	for file := range safefs.Walk(root, folder, func(dir string, _ fs.FileInfo) bool { return path.Base(dir) != "node_modules" }) {
