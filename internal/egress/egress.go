@@ -37,8 +37,9 @@ type Proxy struct {
 	allow  []pattern
 	slots  chan struct{}
 
-	resolve func(ctx context.Context, name string) ([]netip.Addr, error)
-	dial    func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
+	resolve    func(ctx context.Context, name string) ([]netip.Addr, error)
+	dial       func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
+	interfaces func() ([]net.Addr, error)
 }
 
 // lookUp is a variable so that tests can give a Runner's proxy names for their own servers.
@@ -49,9 +50,10 @@ var lookUp = func(ctx context.Context, name string) ([]netip.Addr, error) {
 // New checks the rules. It starts nothing, so a Proxy needs no closing.
 func New(rules Rules) (*Proxy, error) {
 	p := &Proxy{
-		public:  rules.Public,
-		slots:   make(chan struct{}, maxConnections),
-		resolve: lookUp,
+		public:     rules.Public,
+		slots:      make(chan struct{}, maxConnections),
+		resolve:    lookUp,
+		interfaces: net.InterfaceAddrs,
 		dial: func(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 		},
@@ -123,19 +125,24 @@ func (p *Proxy) permitted(ctx context.Context, t target) ([]netip.Addr, error) {
 		}
 	}
 
+	own, err := p.interfaces()
+	if err != nil {
+		return nil, fmt.Errorf("list the host's own addresses: %w", err)
+	}
+	outside := func(addr netip.Addr) bool { return isPublic(addr) && !isOwn(addr, own) }
 	var allowed []netip.Addr
 	for _, addr := range addrs {
-		if addr = addr.Unmap(); named && isPublic(addr) || p.listed(target{host{addr: addr}, t.port}) {
+		if addr = addr.Unmap(); named && outside(addr) || p.listed(target{host{addr: addr}, t.port}) {
 			allowed = append(allowed, addr)
 		}
 	}
 	switch first := (target{host{addr: addrs[0].Unmap()}, t.port}); {
 	case len(allowed) > 0:
 		return allowed[:min(len(allowed), maxAddresses)], nil
-	case isPublic(first.addr):
+	case outside(first.addr):
 		return nil, &denial{t.host.String() + " is not an allowed host", first.String()}
 	default:
-		return nil, &denial{t.host.String() + " has no public address", first.String()}
+		return nil, &denial{t.host.String() + " is on a private network or the host's own", first.String()}
 	}
 }
 

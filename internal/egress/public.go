@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -35,6 +36,15 @@ var reserved = sync.OnceValue(func() (ranges []netip.Prefix) {
 	}
 	return ranges
 })
+
+// isOwn reports whether addr is this host's, or an IPv6 neighbour's. Such an address
+// may be public, yet a connection from here passes no firewall on its way.
+func isOwn(addr netip.Addr, interfaces []net.Addr) bool {
+	return slices.ContainsFunc(interfaces, func(own net.Addr) bool {
+		network, ok := own.(*net.IPNet)
+		return ok && (network.IP.Equal(addr.AsSlice()) || addr.Is6() && network.Contains(addr.AsSlice()))
+	})
+}
 
 // isPublic reports whether addr, and any IPv4 address that a gateway would take
 // out of it, is on the public internet.

@@ -43,6 +43,12 @@ func offline(t *testing.T, rules Rules, request string) (got trace, body string)
 		}
 		return addrs, nil
 	}
+	p.interfaces = func() ([]net.Addr, error) {
+		return []net.Addr{
+			&net.IPNet{IP: net.ParseIP("93.184.215.1"), Mask: net.CIDRMask(24, 32)},
+			&net.IPNet{IP: net.ParseIP("2606:2800:1::1"), Mask: net.CIDRMask(64, 128)},
+		}, nil
+	}
 	p.dial = func(_ context.Context, to netip.AddrPort) (net.Conn, error) {
 		got.Dialed = append(got.Dialed, to.String())
 		return nil, errors.New("offline")
@@ -87,6 +93,9 @@ func TestRules(t *testing.T) {
 		{"a mapped form of a listed address", allow("10.0.0.5"), "[::ffff:10.0.0.5]:80", trace{502, nil, list{"10.0.0.5:80"}, nil}},
 		{"public skips a name's private addresses", public, "mixed.example.com:80", trace{502, list{"mixed.example.com"}, list{"[2606:2800::1]:80"}, nil}},
 		{"public is not metadata", public, "169.254.169.254:80", trace{403, nil, nil, list{"169.254.169.254:80"}}},
+		{"public is not the host itself", public, "93.184.215.1:80", trace{403, nil, nil, list{"93.184.215.1:80"}}},
+		{"public is not an IPv6 neighbour", public, "[2606:2800:1::2]:80", trace{403, nil, nil, list{"[2606:2800:1::2]:80"}}},
+		{"the host itself when listed", allow("93.184.215.1"), "93.184.215.1:80", trace{502, nil, list{"93.184.215.1:80"}, nil}},
 		{"public is not localhost", public, "localhost:80", trace{403, nil, nil, list{"127.0.0.1:80"}}},
 		{"a name that does not resolve", public, "nowhere.example:80", trace{502, list{"nowhere.example"}, nil, nil}},
 		{"localhost is both loopback addresses", allow("localhost:80"), "localhost:80", trace{502, nil, list{"127.0.0.1:80", "[::1]:80"}, nil}},

@@ -46,6 +46,10 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 		return
 	}
 
+	reply := &chargedWriter{ResponseWriter: w, claim: claim}
+	defer reply.abortIfDropped()
+	w = reply
+
 	ctx := call.With(r.Context(), func(o *call.Options) {
 		o.Caller, o.NoNewSessions, o.Observe = caller, draining, s.observe
 		if s.node != nil {

@@ -96,3 +96,35 @@ func TestSlowClientsAreDroppedAndSlowRunsAreNot(t *testing.T) {
 		})
 	}
 }
+
+type stalledClient struct {
+	http.ResponseWriter
+	reads chan struct{}
+}
+
+func (c stalledClient) Write(p []byte) (int, error) {
+	<-c.reads
+	return len(p), nil
+}
+
+func TestUnsentRepliesCountTowardsTheShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all shares
+		large, client := make([]byte, 2*freeReplyBytes), stalledClient{reads: make(chan struct{})}
+		all.add("ann", usage{bytes: maxCallerBytes - len(large)})
+		writer := func() *chargedWriter {
+			return &chargedWriter{ResponseWriter: client, claim: &claim{shares: &all, caller: "ann"}}
+		}
+		go func() { _, _ = writer().Write(large) }()
+		synctest.Wait()
+		second := writer()
+		if _, err := second.Write(large); err == nil || !second.dropped.Load() {
+			t.Error("a reply past the share was held")
+		}
+		close(client.reads)
+		synctest.Wait()
+		if _, err := writer().Write(large); err != nil {
+			t.Errorf("once the first was taken: %v", err)
+		}
+	})
+}
