@@ -2,9 +2,9 @@
 # Runs a private Docker engine for tests and benchmarks. It needs root and
 # Debian's docker.io, touches no firewall rule and cannot pull from outside.
 #
-#   scripts/engine.sh start DIR     its socket is DIR/docker.sock
+#   scripts/engine.sh start DIR [--no-image]     its socket is DIR/docker.sock
 #   scripts/engine.sh restart DIR
-#   scripts/engine.sh stop DIR      also removes DIR
+#   scripts/engine.sh stop DIR                   also removes DIR
 #
 # It holds one image, sandpit-test, made of this machine's toolchains and tagged
 # with the stock names too.
@@ -74,7 +74,7 @@ start)
 	mkdir "$dir"
 	start_containerd
 	start_dockerd
-	import_image
+	[ "${3:-}" = --no-image ] || import_image
 	;;
 restart)
 	end dockerd

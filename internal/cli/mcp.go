@@ -20,11 +20,18 @@ func mcpCommand(app *app) *cobra.Command {
 	var surface string
 	var verbose bool
 	cmd := &cobra.Command{
-		Use:   "mcp",
+		Use:   "mcp [FOLDER...]",
 		Short: "Serve MCP on standard input and output",
-		Long:  "Serve MCP on standard input and output. An MCP client starts this command;\n\"sandpit config CLIENT\" prints the entry for its settings.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return app.serveStdio(cmd.Context(), surface, verbose) },
+		Long:  "Serve MCP on standard input and output. An MCP client starts this command;\n\"sandpit config CLIENT\" prints the entry for its settings. A FOLDER is the same as --mount FOLDER.",
+		RunE: func(cmd *cobra.Command, folders []string) error {
+			// A bundle can pass a list only as bare arguments.
+			for _, folder := range folders {
+				if err := cmd.Flags().Set("mount", folder); err != nil {
+					return err
+				}
+			}
+			return app.serveStdio(cmd.Context(), surface, verbose)
+		},
 	}
 	compatFlag(cmd, &surface)
 	verboseFlag(cmd, &verbose)
