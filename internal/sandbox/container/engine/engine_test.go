@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+func TestPlaces(t *testing.T) {
+	for _, c := range []struct{ system, variable, value, want string }{
+		{"linux", "", "", "/run/user/7/docker.sock"},
+		{"linux", "", "", "/var/run/docker.sock"},
+		{"linux", "XDG_RUNTIME_DIR", "/x", "/x/podman/podman.sock"},
+		{"linux", "HOME", "/h", "/h/.docker/desktop/docker.sock"},
+		{"darwin", "HOME", "/h", "/h/.docker/run/docker.sock"},
+		{"windows", "", "", "//./pipe/docker_engine"},
+		{"windows", "DOCKER_HOST", "npipe:////./pipe/mine", "//./pipe/mine"},
+		{"linux", "CONTAINER_HOST", "unix:///mine", "/mine"},
+		{"linux", "DOCKER_HOST", "ssh://elsewhere", ""},
+	} {
+		got, err := places(c.system, 7, func(name string) string { return map[string]string{c.variable: c.value}[name] })
+		if slices.Contains(got, c.want) == (err != nil) || (err != nil) != (c.want == "") || strings.HasSuffix(c.variable, "_HOST") && len(got) > 1 {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+}
+
+func TestTheFirstEngineThatIsFitIsTaken(t *testing.T) {
+	dir, err := os.MkdirTemp("", "engine") // A socket's path must be short.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	serve := func(version string) string {
+		listener, err := net.Listen("unix", filepath.Join(dir, version))
+		if err != nil {
+			t.Fatal(err)
+		}
+		server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Api-Version", version) })}
+		go func() { _ = server.Serve(listener) }()
+		t.Cleanup(func() { server.Close() })
+		return listener.Addr().String()
+	}
+	absent, old, future := filepath.Join(dir, "absent"), serve("1.24"), serve("1.99")
+	client, err := first(t.Context(), []string{absent, old, future})
+	if err != nil || client.Socket != future || client.API != newestAPI {
+		t.Fatalf("got %+v, %v", client, err)
+	}
+	client.Close()
+	for want, sockets := range map[string][]string{"Docker 20.10": {absent, old}, "at " + absent: {absent}, "start Docker": {absent, absent}} {
+		if _, err := first(t.Context(), sockets); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", sockets, err, want)
+		}
+	}
+}
+
+func TestStreamKeepsOutputAndErrorApart(t *testing.T) {
+	frames := "\x01\x00\x00\x00\x00\x00\x00\x02ab" + "\x02\x00\x00\x00\x00\x00\x10\x05oops\n" + strings.Repeat("x", 4096) +
+		"\x01\x00\x00\x00\x00\x00\x00\x00" + "\x01\x00\x00\x00\x00\x00\x00\x01c"
+	stream := newStream(struct {
+		io.Reader
+		io.WriteCloser
+	}{Reader: iotest.OneByteReader(strings.NewReader(frames))})
+	if got, err := io.ReadAll(stream); string(got) != "abc" || err != nil || stream.Stderr() != "oops" {
+		t.Errorf("got %q, %v and %q", got, err, stream.Stderr())
+	}
+}

@@ -1,0 +1,217 @@
+package container_test
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
+	"github.com/sandpit/sandpit/internal/sandpittest"
+)
+
+// No test here is parallel, so every container of the engine is the test's own.
+
+func open(t *testing.T, policy sandpit.Policy) *sandpit.Runner {
+	t.Helper()
+	if sandboxtest.Engine() == "" {
+		t.Skip("it needs an engine: run `scripts/engine.sh start DIR` and set SANDPIT_TEST_ENGINE=DIR")
+	}
+	policy.Isolation, policy.GuestBinary = "container", binary(t)
+	return sandpittest.Runner(t, policy)
+}
+
+func binary(t *testing.T) string {
+	if path := sandboxtest.Guest(); path != "" {
+		return path
+	}
+	return sandpittest.Binary(t)
+}
+
+func docker(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("docker", args...)
+	cmd.Env = append(os.Environ(), "DOCKER_CONFIG="+sandboxtest.Engine()+"/client")
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("docker %s: %v\n%s", args, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func noneIsLeft(t *testing.T) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); docker(t, "ps", "-aq") != ""; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("left:\n" + docker(t, "ps", "-a"))
+		}
+	}
+}
+
+// once keeps the pool from making a container for a later call.
+func once(ctx context.Context) context.Context {
+	return call.With(ctx, func(o *call.Options) { o.Once = true })
+}
+
+func bash(code string) sandpit.Request { return sandpit.Request{Language: "bash", Code: code} }
+
+func prints(t *testing.T, runner *sandpit.Runner, request sandpit.Request, want string) {
+	t.Helper()
+	if result, err := runner.Run(once(t.Context()), request); err != nil || result.Stdout != want || result.Isolation != "container" {
+		t.Errorf("got %+v, %v; want %q", result, err, want)
+	}
+}
+
+type onWrite func()
+
+func (f onWrite) Write(p []byte) (int, error) { f(); return len(p), nil }
+
+// during returns the result of a long run, in which act is called.
+func during(ctx context.Context, runner *sandpit.Runner, act func()) (*sandpit.Result, error) {
+	request, started, done := bash("echo; sleep 600"), make(chan struct{}, 1), make(chan struct{})
+	request.TimeoutMS, request.Stdout = 300_000, onWrite(func() { started <- struct{}{} })
+	var result *sandpit.Result
+	var err error
+	go func() { defer close(done); result, err = runner.Run(once(ctx), request) }()
+	select {
+	case <-started:
+		act()
+	case <-done:
+	}
+	<-done
+	return result, err
+}
+
+func TestTheEngineHoldsThePolicyAndACancelledRunLeavesNothing(t *testing.T) {
+	runner := open(t, sandpit.Policy{Memory: 256 << 20, Processes: 64, CPUs: 0.5, ContainerRuntime: "second"})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := during(ctx, runner, func() {
+		defer cancel()
+		const want = "1000:1000 none true [ALL] [no-new-privileges] 301989888 74 500000000 none second"
+		if got := docker(t, "inspect", "--format", "{{.Config.User}} {{with .HostConfig}}{{.NetworkMode}} {{.ReadonlyRootfs}} {{.CapDrop}} "+
+			"{{.SecurityOpt}} {{.Memory}} {{.PidsLimit}} {{.NanoCpus}} {{.LogConfig.Type}} {{.Runtime}}{{end}}", docker(t, "ps", "-q")); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	noneIsLeft(t)
+}
+
+func TestAnUnknownRuntimeIsRefusedWithThoseThatExist(t *testing.T) {
+	result, _ := open(t, sandpit.Policy{ContainerRuntime: "absent"}).Run(t.Context(), bash("true"))
+	if result.Status != sandpit.StatusRefused || !strings.Contains(result.Error, `"second"`) {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAnImageKeepsItsVariablesButNotItsEntryPointUserOrVolume(t *testing.T) {
+	runner := open(t, sandpit.Policy{Images: map[string]string{"bash": "sandpit-odd"}})
+	base := docker(t, "create", sandboxtest.Image, "true")
+	docker(t, "commit", "-c", `ENTRYPOINT ["false"]`, "-c", "USER 0", "-c", "WORKDIR /usr", "-c", "ENV MINE=yes HOME=/root", base, "sandpit-odd")
+	docker(t, "rm", "-v", base)
+	defer docker(t, "rmi", "-f", "sandpit-odd")
+	prints(t, runner, bash(`echo $MINE $UID $PWD ~; command -v go; touch /data/a || touch /usr/a || getent hosts "$HOSTNAME" | grep -c localhost`),
+		"yes 1000 /workspace /sandpit/home\n/usr/local/go/bin/go\n1\n")
+	noneIsLeft(t)
+}
+
+func TestATimeoutLeavesNothing(t *testing.T) {
+	request := bash("trap '' INT TERM; setsid sleep 600 & sleep 600")
+	request.TimeoutMS = 200
+	if result, _ := open(t, sandpit.Policy{}).Run(once(t.Context()), request); result.Status != sandpit.StatusTimeout {
+		t.Errorf("got %+v", result)
+	}
+	noneIsLeft(t)
+}
+
+func TestAKilledServerLeavesNothing(t *testing.T) {
+	open(t, sandpit.Policy{})
+	server := exec.Command(binary(t), "run", "--config", os.DevNull, "--isolation", "container", "--cache-dir", sandpittest.CacheDir(), "-l", "bash", "-c", "echo; sleep 600")
+	output, err := server.StdoutPipe()
+	if err := errors.Join(err, server.Start()); err != nil {
+		t.Fatal(err)
+	}
+	_, err = bufio.NewReader(output).ReadByte()
+	running := docker(t, "ps", "-q")
+	_, _ = server.Process.Kill(), server.Wait()
+	if err != nil || running == "" {
+		t.Fatalf("no container ran: %v", err)
+	}
+	noneIsLeft(t)
+}
+
+// The guest polls for the policy's limit, so here the engine's is lowered beneath it.
+func TestAKillByTheContainersOwnLimitIsOutOfMemory(t *testing.T) {
+	runner := open(t, sandpit.Policy{})
+	for victim, code := range map[string]string{
+		"the program": `python3 -c 'b"x" * (200 << 20)'`,
+		"the guest":   "echo 0 >/proc/self/oom_score_adj; exec head -c 200M /dev/zero >/tmp/held",
+	} {
+		session := runner.NewSession()
+		if _, err := session.Run(t.Context(), bash("for p in /proc/[0-9]*; do echo 0 >$p/oom_score_adj; done; true")); err != nil {
+			t.Fatal(err)
+		}
+		docker(t, "update", "--memory", "64m", "--memory-swap", "64m", docker(t, "ps", "-q"))
+		if result, _ := session.Run(t.Context(), bash(code)); result.Status != sandpit.StatusMemoryLimit {
+			t.Errorf("%s: got %+v", victim, result)
+		}
+		session.Close()
+		noneIsLeft(t)
+	}
+}
+
+func TestAnEngineRestartIsOneRunsError(t *testing.T) {
+	runner := open(t, sandpit.Policy{})
+	runner.Prewarm("python")
+	result, err := during(t.Context(), runner, func() {
+		if output, err := exec.Command("../../../scripts/engine.sh", "restart", sandboxtest.Engine()).CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, output)
+		}
+	})
+	if err == nil || result.Status != sandpit.StatusInternalError || !strings.Contains(result.Error, "container engine") {
+		t.Errorf("got %+v", result)
+	}
+	prints(t, runner, sandpit.Request{Language: "python", Code: "print(1)"}, "1\n")
+	runner.Close()
+	noneIsLeft(t)
+}
+
+func TestAMountDoesNotShowTheEnginesSocket(t *testing.T) {
+	runner := open(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: sandboxtest.Engine()}}})
+	prints(t, runner, bash("cd "+sandboxtest.Engine()+"; stat -c %F containerd.sock docker.sock"), "socket\nregular empty file\n")
+}
+
+func TestAnOrdinaryUserOwnsWhatProgramsAndInstallersWrite(t *testing.T) {
+	open(t, sandpit.Policy{})
+	const id = 4321
+	dir := filepath.Join(sandboxtest.Engine(), "user")
+	socket, err := os.Stat(sandboxtest.Engine() + "/docker.sock")
+	if err := errors.Join(err, os.MkdirAll(dir+"/work", 0o700), os.Chown(dir, id, id), os.Chown(dir+"/work", id, id)); err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	cmd := exec.Command(binary(t), "run", "--json", "--isolation", "container", "--mount", dir+"/work:rw", "-l", "python", "-c",
+		"import six, os; open(os.path.expanduser('~/work/made'), 'w')", "--dep", "six")
+	cmd.Env, cmd.Dir = append(os.Environ(), "HOME="+dir), dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: id, Gid: id, Groups: []uint32{socket.Sys().(*syscall.Stat_t).Gid}}}
+	output, _ := cmd.CombinedOutput()
+	var result sandpit.Result
+	if json.Unmarshal(output, &result) != nil || result.Status != sandpit.StatusOK || len(result.Installed) != 1 {
+		t.Fatalf("got %s", output)
+	}
+	if others, err := exec.Command("find", dir, "-not", "-uid", "4321").CombinedOutput(); err != nil || len(others) > 0 {
+		t.Errorf("not the user's: %s %v", others, err)
+	}
+}

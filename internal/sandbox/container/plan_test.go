@@ -1,0 +1,134 @@
+package container
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+)
+
+func TestWindowsPaths(t *testing.T) {
+	for host, want := range map[string]string{
+		`C:\x`: "/mnt/c/x", `d:\Grüße, Welt\a.csv`: "/mnt/d/Grüße, Welt/a.csv", `C:\`: "/mnt/c", `\\?\C:\long`: "/mnt/c/long",
+		`\\server\share\x`: "/mnt/unc/server/share/x", `\\?\UNC\server\share`: "/mnt/unc/server/share",
+	} {
+		if got := inside("windows", host); got != want {
+			t.Errorf("%s is %s, want %s", host, got, want)
+		}
+	}
+}
+
+func TestUserCanUseTheServersFiles(t *testing.T) {
+	server := user{1234, 100}
+	rootless := engine.Info{SecurityOptions: []string{"name=seccomp,profile=default", "name=rootless"}}
+	mounts := func(kind sandbox.MountKind, writable bool) sandbox.View {
+		return sandbox.View{Mounts: []sandbox.Shown{{Mount: sandbox.Mount{Kind: kind, Writable: writable}}}}
+	}
+	for name, c := range map[string]struct {
+		host   host
+		socket string
+		view   sandbox.View
+		want   user
+	}{
+		"only packages":    {host{system: "linux"}, "", mounts(sandbox.Own, false), usual},
+		"an installer":     {host{system: "linux"}, "", mounts(sandbox.Own, true), server},
+		"a mount":          {host{system: "linux"}, "", mounts(sandbox.Operator, false), server},
+		"a root server":    {host{system: "linux", root: true}, "", mounts(sandbox.Operator, true), usual},
+		"rootless":         {host{system: "linux", Info: rootless}, "", mounts(sandbox.Operator, true), user{}},
+		"Desktop on Linux": {host{system: "linux"}, "/home/a/.docker/desktop/docker.sock", mounts(sandbox.Own, true), user{}},
+		"macOS":            {host{system: "darwin"}, "", mounts(sandbox.Operator, true), usual},
+	} {
+		c.host.owner = c.host.ownerFor(server, c.socket)
+		if got := c.host.userFor(c.view); got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestEachLimitIsTheEnginesOrIsPolled(t *testing.T) {
+	limits := sandbox.Limits{Memory: 256 << 20, Disk: 8 << 20, Processes: 64, CPUs: 0.5}
+	full := engine.Info{NCPU: 2, MemoryLimit: true, SwapLimit: true, PidsLimit: true, CPUCfsQuota: true, DefaultRuntime: "runc"}
+	for name, c := range map[string]struct {
+		host   host
+		engine engine.HostConfig
+		polled confine.Watch
+	}{
+		"cgroups": {host{Info: full}, engine.HostConfig{Memory: 288 << 20, MemorySwap: 288 << 20, PidsLimit: 74, NanoCpus: 5e8}, confine.Watch{}},
+		"none":    {host{Info: engine.Info{NCPU: 2}}, engine.HostConfig{}, confine.Watch{Processes: 64, CPUs: 0.5}},
+		"gVisor": {
+			host{Info: full, runtime: "runsc"},
+			engine.HostConfig{Memory: 416 << 20, MemorySwap: 416 << 20, PidsLimit: 1320, NanoCpus: 5e8}, confine.Watch{Processes: 64},
+		},
+	} {
+		var config engine.HostConfig
+		watch := c.host.limit(&config, limits)
+		c.polled.Container, c.polled.Memory, c.polled.Disk = true, 256<<20, 9<<20
+		if diff := cmp.Diff(c.engine, config) + cmp.Diff(c.polled, *watch); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestWhatIsHiddenStaysSoUnderAMountsLink(t *testing.T) {
+	got := host{system: "linux"}.translate([]confine.Step{
+		{Op: confine.Bind, Path: "/real", Arg: "/real", Writable: true},
+		{Op: confine.Tmpfs, Path: "/real/secret"},
+		{Op: confine.Symlink, Path: "/link", Arg: "/real"},
+	})
+	want := []confine.Step{{Op: confine.Bind, Path: "/link", Arg: "/real", Writable: true}, {Op: confine.Tmpfs, Path: "/link/secret"}}
+	if diff := cmp.Diff(want, got[2:4]); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARepositorySwappedAndPutBackIsNoticed(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no change time")
+	}
+	dir := t.TempDir()
+	git := filepath.Join(dir, ".git")
+	if err := os.Mkdir(git, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	unchanged := watchRepositories(sandbox.View{Mounts: []sandbox.Shown{{Mount: sandbox.Mount{Kind: sandbox.Operator, Writable: true}, Real: dir}}})
+	time.Sleep(20 * time.Millisecond) // The clock of file times ticks slowly.
+	if err := unchanged(); err != nil {
+		t.Error(err)
+	}
+	if os.Rename(git, git+"2") != nil || os.Rename(git+"2", git) != nil || unchanged() == nil {
+		t.Error("it was not noticed")
+	}
+}
+
+func TestAGuestThatCannotRunIsRefusedWithTheReason(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs Linux programs")
+	}
+	for want, c := range map[string][2]string{
+		"CGO_ENABLED=0": {"/bin/sh", runtime.GOARCH}, "architecture, s390x": {"/bin/sh", "s390x"},
+		"not a Linux program": {"plan.go", "x86_64"}, "no such file": {"absent", "x86_64"},
+	} {
+		if _, err := findGuest(c[0], c[1]); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v, want %q", c, err, want)
+		}
+	}
+}
+
+func TestOnlyContainersThatNobodyWillStartAreSwept(t *testing.T) {
+	now := time.Now()
+	for listed, want := range map[engine.Listed]bool{
+		{State: "running"}: false, {State: "created", Created: now.Unix()}: false, {State: "created"}: true, {State: "exited", Created: now.Unix()}: true,
+	} {
+		if abandoned(listed, now) != want {
+			t.Errorf("%+v: want %v", listed, want)
+		}
+	}
+}
