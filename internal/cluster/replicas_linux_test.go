@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -74,6 +75,12 @@ type balancer struct {
 func newBalancer(t *testing.T, replicas ...*replica) *balancer {
 	b := &balancer{replicas: slices.Clone(replicas)}
 	b.Server = httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		// The server closes a request's body once its reply starts, and a transport
+		// that is still reading that body then drops its connection.
+		if r.Out.Body != nil {
+			body, _ := io.ReadAll(r.Out.Body)
+			r.Out.Body = io.NopCloser(bytes.NewReader(body))
+		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		r.SetURL(b.replicas[b.turn%len(b.replicas)].url)
