@@ -98,11 +98,30 @@ func TestOutDirLosesNothingAndTakesNoSettings(t *testing.T) {
 		t.Errorf("%q hold %q and %q", saved, first, second)
 	}
 
-	result := prints(t, runner, bash("mkdir .Git; touch .Git/config tokens notes"), "")
+	result := prints(t, runner, bash("mkdir .Git; touch .Git/config '.git\\config' 'tokens. ' tokens notes"), "")
 	for _, file := range result.Files {
 		if _, err := os.Lstat(filepath.Join(out, file.Path)); (err == nil) != (file.Path == "notes") || !noted(result, "could not be saved") {
 			t.Errorf("%s: error %v in %s", file.Path, err, show(result))
 		}
+	}
+}
+
+func TestOutDirIsNotFollowedWhereAProgramCanReplaceIt(t *testing.T) {
+	mount, elsewhere := t.TempDir(), t.TempDir()
+	out := filepath.Join(mount, "out")
+	if err := errors.Join(os.Chmod(filepath.Dir(mount), 0o755), os.Chmod(mount, 0o777)); err != nil {
+		t.Fatal(err)
+	}
+	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out, Mounts: []sandpit.Mount{{Path: mount, Writable: true}}})
+	if saved := prints(t, runner, bash("touch first"), "").Files[0].SavedAs; saved != filepath.Join(out, "first") {
+		t.Fatalf("saved as %q", saved)
+	}
+	if err := errors.Join(os.RemoveAll(out), os.Symlink(elsewhere, out)); err != nil {
+		t.Fatal(err)
+	}
+	result := prints(t, runner, bash("touch second"), "")
+	if left, _ := os.ReadDir(elsewhere); len(left) > 0 || !noted(result, "could not be saved") {
+		t.Errorf("the link's target holds %v after %s", left, show(result))
 	}
 }
 

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sandpit/sandpit/internal/kept"
 	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
 // save copies the run's files to the policy's OutDir.
@@ -27,10 +29,14 @@ func (r *Runner) save(ctx context.Context, x *execution, result *Result) {
 	}) {
 		folder = "run-" + strings.ToLower(rand.Text()[:8])
 	}
-	hidden := beneath(r.policy.OutDir, r.hidden)
+	out, err := r.locateOutDir()
+	if err != nil {
+		result.Notes = append(result.Notes, fmt.Sprintf("the files could not be saved in %s: %v", r.policy.OutDir, err))
+		return
+	}
 	var failures []error
 	for i := range result.Files {
-		if err := r.saveFile(ctx, x.output, &result.Files[i], folder, hidden); err != nil {
+		if err := r.saveFile(ctx, x.output, &result.Files[i], out, folder); err != nil {
 			failures = append(failures, err)
 		}
 	}
@@ -39,14 +45,37 @@ func (r *Runner) save(ctx context.Context, x *execution, result *Result) {
 	}
 }
 
-func (r *Runner) saveFile(ctx context.Context, run *kept.Run, info *FileInfo, folder string, hidden []string) error {
+// An outDir is OutDir as rel beneath base, a folder that no program can replace.
+type outDir struct {
+	base, rel string
+	// hidden are Sandpit's own paths within it.
+	hidden []string
+}
+
+// locateOutDir follows no link within a writable mount, where a program could have put one in OutDir's place.
+func (r *Runner) locateOutDir() (outDir, error) {
+	view, err := sandbox.Resolve(sandbox.Spec{Mounts: r.spec(nil).Mounts, Hidden: []string{r.policy.OutDir}})
+	if err != nil {
+		return outDir{}, err
+	}
+	real := view.Hidden[0]
+	out := outDir{base: real, hidden: beneath(real, r.hidden)}
+	for _, mount := range view.Mounts {
+		if mount.Writable && sandbox.Within(out.base, mount.Real) {
+			out.base = mount.Real
+		}
+	}
+	rel, err := filepath.Rel(out.base, real)
+	out.rel = filepath.ToSlash(rel)
+	return out, err
+}
+
+func (r *Runner) saveFile(ctx context.Context, run *kept.Run, info *FileInfo, out outDir, folder string) error {
 	// Either would let a program run code on the host, or change its own policy.
-	// Letter case is ignored, as macOS and Windows ignore it.
 	name := path.Join(folder, info.Path)
-	folded := "/" + strings.ToLower(name) + "/"
-	if strings.Contains(folded, "/.git/") || slices.ContainsFunc(hidden, func(rel string) bool {
-		return strings.HasPrefix(folded, "/"+strings.ToLower(rel)+"/")
-	}) {
+	folded := fold(name)
+	if strings.Contains(folded, "/.git/") || strings.Contains(folded, "/git~1/") ||
+		slices.ContainsFunc(out.hidden, func(rel string) bool { return strings.HasPrefix(folded, fold(rel)) }) {
 		return fmt.Errorf("%q would be among git's or Sandpit's own files", info.Path)
 	}
 	file, err := run.OpenFile(ctx, info.Path)
@@ -54,8 +83,26 @@ func (r *Runner) saveFile(ctx context.Context, run *kept.Run, info *FileInfo, fo
 		return err
 	}
 	defer file.Close()
-	info.SavedAs, err = safefs.Save(r.policy.OutDir, name, file, file.Size(), file.Executable)
+	if _, err = safefs.Save(out.base, path.Join(out.rel, name), file, file.Size(), file.Executable); err == nil {
+		info.SavedAs = filepath.Join(r.policy.OutDir, filepath.FromSlash(name))
+	}
 	return err
+}
+
+// fold gives one spelling, between slashes, to the paths that macOS or Windows takes for the same.
+func fold(rel string) string {
+	folded := "/"
+	for name := range strings.FieldsFuncSeq(rel, func(r rune) bool { return r == '/' || r == '\\' }) {
+		name, _, _ = strings.Cut(name, ":")
+		name = strings.Map(func(r rune) rune {
+			if unicode.Is(unicode.Cf, r) {
+				return -1
+			}
+			return unicode.ToLower(unicode.ToUpper(r))
+		}, name)
+		folded += strings.TrimRight(name, ". ") + "/"
+	}
+	return folded
 }
 
 // beneath returns those of paths that lie beneath dir, relative to it and slash-separated.

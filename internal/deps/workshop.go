@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -98,22 +97,13 @@ func (j *job) connect(spec *sandbox.Spec) (env []string, err error) {
 func watchSize(ctx context.Context, stop context.CancelCauseFunc, dir string, limit int64) {
 	// An installer holds a package twice while it unpacks it.
 	limit = max(2*limit, 2<<30)
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return
-	}
-	defer root.Close()
 	for tick := time.Tick(3 * time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
-		var size int64
-		for _, info := range safefs.Walk(root, ".", func(string, fs.FileInfo) bool { return ctx.Err() == nil }) {
-			size += info.Size()
-		}
-		if size > limit {
+		if safefs.Measure(dir, limit, fs.FileInfo.Size) > limit {
 			stop(failure("the packages are larger than the cache; raise --cache-size"))
 		}
 	}

@@ -121,27 +121,10 @@ func countFiles(pids []int, folders []string, limits confine.Watch) heldFiles {
 		}
 	}
 	for i := 0; limits.Disk > 0 && limits.Tmpfs == nil && i < len(folders); i++ {
-		held.disk += sizeOf(folders[i], limits.Disk)
+		held.disk += safefs.Measure(folders[i], limits.Disk, blocksOf)
 	}
 	held.took = time.Since(started)
 	return held
 }
 
-// sizeOf adds up a folder, as far as limit. Every entry costs at least a block.
-func sizeOf(folder string, limit int64) (size int64) {
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return 0
-	}
-	defer root.Close()
-	// Without its permissions a folder would hide what it holds.
-	enter := func(rel string, info fs.FileInfo) bool {
-		return info.Mode()&0o500 == 0o500 || root.Chmod(rel, info.Mode().Perm()|0o500) == nil
-	}
-	for _, info := range safefs.Walk(root, ".", enter) {
-		if size += max(4096, info.Sys().(*syscall.Stat_t).Blocks*512); size > limit {
-			break
-		}
-	}
-	return size
-}
+func blocksOf(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }

@@ -135,12 +135,12 @@ func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, e
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	root, err := os.OpenRoot(dir)
+	root, err := descend(dir, path.Dir(rel))
 	if err != nil {
 		return "", err
 	}
 	defer root.Close()
-	partial := path.Join(path.Dir(rel), ".sandpit-"+strconv.FormatInt(time.Now().UnixNano(), 36))
+	partial := ".sandpit-" + strconv.FormatInt(time.Now().UnixNano(), 36)
 	file, err := Create(root, partial, executable)
 	if err != nil {
 		return "", err
@@ -150,11 +150,56 @@ func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, e
 		err = fmt.Errorf("%s: %w", rel, ErrTooLarge)
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
-		err = root.Rename(partial, rel)
+		err = root.Rename(partial, path.Base(rel))
 	}
 	if err != nil {
 		_ = root.Remove(partial)
 		return "", err
 	}
 	return filepath.Join(dir, filepath.FromSlash(rel)), nil
+}
+
+// descend opens the folder rel beneath dir, making it if need be. It goes one name at a time,
+// since an os.Root follows a link that stays within it, and a running program can swap one in.
+func descend(dir, rel string) (*os.Root, error) {
+	root, err := os.OpenRoot(dir)
+	for name := range strings.SplitSeq(rel, "/") {
+		if err != nil || name == "." {
+			break
+		}
+		parent := root
+		root, err = openFolder(parent, name)
+		parent.Close()
+	}
+	return root, err
+}
+
+func openFolder(parent *os.Root, name string) (*os.Root, error) {
+	if err := parent.Mkdir(name, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	named, err := parent.Lstat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !named.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", name)
+	}
+	// The final dot makes the open fail on anything but a folder, where a FIFO would block it.
+	folder, err := parent.OpenRoot(name + "/.")
+	if err != nil {
+		return nil, err
+	}
+	if err := isSame(folder, named); err != nil {
+		folder.Close()
+		return nil, err
+	}
+	return folder, nil
+}
+
+func isSame(folder *os.Root, named fs.FileInfo) error {
+	if opened, err := folder.Stat("."); err != nil || !os.SameFile(named, opened) {
+		return fmt.Errorf("%s was replaced while it was being opened", named.Name())
+	}
+	return nil
 }

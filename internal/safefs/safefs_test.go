@@ -56,3 +56,20 @@ func TestFailedSaveKeepsTheEarlierFile(t *testing.T) {
 		t.Errorf("got %q among %v", data, left)
 	}
 }
+
+func TestRemoveAllChangesNothingBehindALink(t *testing.T) {
+	if os.Geteuid() <= 0 {
+		t.Skip("no folder's permissions stop this user")
+	}
+	dir, outside := t.TempDir(), t.TempDir()
+	if err := errors.Join(os.Mkdir(outside+"/folder", 0o500), os.Symlink(outside, dir+"/link"), os.Chmod(dir, 0o500)); err != nil {
+		t.Fatal(err)
+	}
+	_ = safefs.RemoveAll(dir + "/link")
+	if info, err := os.Stat(outside + "/folder"); err != nil || info.Mode().Perm() != 0o500 {
+		t.Errorf("the folder outside is now %v, %v", info, err)
+	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+}

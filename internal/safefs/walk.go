@@ -6,18 +6,25 @@ import (
 	"iter"
 	"os"
 	"path"
+	"strings"
 )
 
 // Walk yields what lies beneath start, shallowest first, so that a caller who
 // stops early has seen the top. It enters a folder only if enter agrees, and
 // passes over what it cannot read or name.
 func Walk(root *os.Root, start string, enter func(rel string, info fs.FileInfo) bool) iter.Seq2[string, fs.FileInfo] {
+	return walk(root, start, func(rel string) bool { return CheckPath(rel) == nil }, enter)
+}
+
+func anyName(string) bool { return true }
+
+func walk(root *os.Root, start string, named func(rel string) bool, enter func(rel string, info fs.FileInfo) bool) iter.Seq2[string, fs.FileInfo] {
 	return func(yield func(string, fs.FileInfo) bool) {
 		for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
 			for entry := range entries(root, queue[0]) {
 				rel := path.Join(queue[0], entry.Name())
 				info, err := entry.Info()
-				if err != nil || CheckPath(rel) != nil {
+				if err != nil || !named(rel) {
 					continue
 				}
 				if !yield(rel, info) {
@@ -51,9 +58,38 @@ func entries(root *os.Root, rel string) iter.Seq[fs.DirEntry] {
 	}
 }
 
+// maxNesting is the deepest folder that Measure enters. Each step costs as much as the depth.
+const maxNesting = 256
+
+// Measure adds up what dir holds, whatever its names, and stops once that is past limit. Each entry
+// costs its size, and a block at the least. Folders that are nested too deep to follow count as past the limit.
+func Measure(dir string, limit int64, size func(fs.FileInfo) int64) (counted int64) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return 0
+	}
+	defer root.Close()
+	// Without its permissions a folder would hide what it holds.
+	enter := func(rel string, info fs.FileInfo) bool {
+		return info.Mode()&0o500 == 0o500 || root.Chmod(rel, info.Mode().Perm()|0o500) == nil
+	}
+	for rel, info := range walk(root, ".", anyName, enter) {
+		if counted += max(4096, size(info)); counted > limit || strings.Count(rel, "/") > maxNesting {
+			return max(counted, limit+1)
+		}
+	}
+	return counted
+}
+
 // RemoveAll removes dir even where a program took the permissions off its folders.
 func RemoveAll(dir string) error {
-	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
+	err := os.RemoveAll(dir)
+	if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	// A program may have put a link in dir's place, in a folder that forbids removing it.
+	named, statErr := os.Lstat(dir)
+	if statErr != nil || !named.IsDir() {
 		return err
 	}
 	root, err := os.OpenRoot(dir)
@@ -61,7 +97,10 @@ func RemoveAll(dir string) error {
 		return err
 	}
 	defer root.Close()
-	for range Walk(root, ".", func(rel string, _ fs.FileInfo) bool { return root.Chmod(rel, 0o700) == nil }) {
+	if err := isSame(root, named); err != nil {
+		return err
+	}
+	for range walk(root, ".", anyName, func(rel string, _ fs.FileInfo) bool { return root.Chmod(rel, 0o700) == nil }) {
 	}
 	return os.RemoveAll(dir)
 }

@@ -71,6 +71,21 @@ time.sleep(20)`, box.Dirs.Workspace, box.Dirs.Home, box.Dirs.Tmp)
 	}
 }
 
+func TestDiskLimitCoversEveryName(t *testing.T) {
+	for name, enter := range map[string]string{
+		"not UTF-8": `os.mkdir(b"\xff"); os.chdir(b"\xff")`,
+		"long":      `for _ in range(6): os.mkdir("n" * 250); os.chdir("n" * 250)`,
+	} {
+		exit, output := python(t, confined(t, small), enter+`
+for name in "abc":
+    with open(name, "wb") as file: os.posix_fallocate(file.fileno(), 0, 7 << 20)
+time.sleep(20)`)
+		if !exit.OutOfDisk && !strings.Contains(output, "No space left") {
+			t.Errorf("%s: got %+v %s", name, exit, output)
+		}
+	}
+}
+
 func TestCPULimit(t *testing.T) {
 	spec := small
 	spec.Limits.CPUs = 0.2
