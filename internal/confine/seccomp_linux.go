@@ -22,6 +22,7 @@ func Seccomp(e Exposure) []byte {
 		denyHostFiles(f, e)
 	}
 	denyRareSockets(f)
+	denyRareIoctls(f)
 	return f.assemble()
 }
 
@@ -55,6 +56,18 @@ func denyKernel(f filter) {
 	f.always(forbidden, oldDangerous...)
 	f.when(unix.SYS_IOCTL, forbidden, is(1, unix.TIOCSTI))
 	f.when(unix.SYS_IOCTL, forbidden, is(1, unix.TIOCLINUX))
+	// A lease makes everyone else's open of a file wait, even on a read-only mount.
+	f.when(unix.SYS_FCNTL, failWith(unix.EINVAL), is(1, unix.F_SETLEASE))
+	// A newer listener would answer in the guest's place once that has gone.
+	f.when(unix.SYS_SECCOMP, forbidden, hasAny(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER))
+}
+
+// denyRareIoctls leaves the requests of terminals and sockets, and a few that copy or describe a file.
+// File systems have their own, which pass by mounts and Landlock: btrfs will copy a whole subvolume for any folder in it.
+func denyRareIoctls(f filter) {
+	const family, terminals, sockets, blockSize, extents = 0xff00, 0x5400, 0x8900, 2, 0xc020660b
+	f.when(unix.SYS_IOCTL, failWith(unix.ENOTTY), test{1, family, terminals, true}, test{1, family, sockets, true},
+		isNot(1, unix.FICLONE), isNot(1, unix.FICLONERANGE), isNot(1, unix.FS_IOC_GETFLAGS), isNot(1, blockSize), isNot(1, extents), isNot(1, unix.RNDGETENTCNT))
 }
 
 // denyRareSockets leaves Unix sockets, TCP, UDP, ping and the listing of interfaces.
@@ -96,11 +109,8 @@ func denyHostSockets(f filter, e Exposure) {
 	}
 }
 
-// The socket ioctls that name a process to signal, and the file ioctls that change an inode without write access.
-const (
-	ioctlSetOwner, ioctlSetGroup               = 0x8901, 0x8902
-	ioctlSetXattrs, ioctlSetVersion, ioctlExt4 = 0x401c5820, 0x40087602, 0x40086604
-)
+// The socket ioctls that name a process to signal.
+const ioctlSetOwner, ioctlSetGroup = 0x8901, 0x8902
 
 func denyHostProcesses(f filter, e Exposure) {
 	f.always(forbidden,
@@ -136,10 +146,11 @@ func denyHostFiles(f filter, e Exposure) {
 	f.always(absent, append([]uint32{unix.SYS_FCHMODAT2, unix.SYS_OPENAT2}, oldUtime...)...)
 	f.always(failWith(unix.EOPNOTSUPP),
 		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR)
-	for _, request := range []uint32{
-		unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, unix.FS_IOC_SET_ENCRYPTION_POLICY, ioctlSetXattrs, ioctlSetVersion, ioctlExt4,
-	} {
-		f.when(unix.SYS_IOCTL, failWith(unix.ENOTTY), is(1, request))
+	// It fills a disk between two polls, and can pass the limit on a file's size. The C library then writes instead.
+	f.always(failWith(unix.EOPNOTSUPP), unix.SYS_FALLOCATE)
+	// Landlock lets through any open that asks neither to read nor to write, a device's too.
+	for call, flags := range openFlags() {
+		f.when(call, failWith(unix.EACCES), test{flags, unix.O_ACCMODE, unix.O_ACCMODE, false})
 	}
 	if e.ABI >= ABITruncate {
 		return

@@ -40,6 +40,7 @@ func TestAssembledFilterAgreesWithItsCases(t *testing.T) {
 	denyHostProcesses(f, Exposure{ABI: 1})
 	denyHostFiles(f, Exposure{ABI: 1})
 	denyRareSockets(f)
+	denyRareIoctls(f)
 	code := f.assemble()
 	telling := []uint32{0, 1, 2, unix.CLONE_NEWUSER, unix.S_ISUID, unix.O_CREAT, unix.O_TRUNC, unix.TIOCSTI, unix.SYS_MOUNT, unix.AF_VSOCK, unix.AF_NETLINK}
 	rapid.Check(t, func(t *rapid.T) {

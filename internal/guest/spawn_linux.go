@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -50,6 +51,7 @@ func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended f
 	}
 	// The pipe closes unwritten when the last call, exec, succeeds.
 	var failed [8]byte
+	defer killIfStopped(pid)()
 	if _, err := io.ReadFull(failure, failed[:]); err == nil {
 		return 0, fmt.Errorf("%s: %w", s.calls[binary.NativeEndian.Uint32(failed[:])].name, syscall.Errno(binary.NativeEndian.Uint32(failed[4:])))
 	}
@@ -59,6 +61,25 @@ func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended f
 		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
 	}
 	return pid, nil
+}
+
+// killIfStopped watches a child that has yet to exec, until the returned function is called.
+// A program could stop it, and the guest would wait for ever with its locks held.
+func killIfStopped(pid int) (done func()) {
+	ended := make(chan struct{})
+	timer := time.AfterFunc(time.Second, func() {
+		for {
+			if stat := statFields(pid); len(stat) > 0 && string(stat[0]) == "T" {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+			select {
+			case <-ended:
+				return
+			case <-time.After(idlePoll):
+			}
+		}
+	})
+	return func() { timer.Stop(); close(ended) }
 }
 
 // write lists what a child does between fork and exec. Only the child takes on

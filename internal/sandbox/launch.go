@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/safefs"
@@ -28,6 +29,8 @@ const Self = "/proc/self/exe"
 
 // awaitExit waits for a guest whose stream is closed, and kills one that does not end.
 func awaitExit(cmd *exec.Cmd) {
+	// A guest that is busy has yet to see its stream end, and without namespaces or a cgroup only it can end its tree.
+	defer time.AfterFunc(time.Second, func() { _ = cmd.Process.Signal(syscall.SIGTERM) }).Stop()
 	defer time.AfterFunc(5*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait() // Its status says nothing that its stream did not.
 }
@@ -38,9 +41,9 @@ type Scratch struct {
 	Dirs Dirs
 }
 
-// NewScratch makes the folder. The guest makes those within it.
-func NewScratch() (Scratch, error) {
-	dir, err := os.MkdirTemp("", "sandpit-")
+// NewScratch makes the folder, in parent or else the system's temporary one. The guest makes those within it.
+func NewScratch(parent string) (Scratch, error) {
+	dir, err := os.MkdirTemp(parent, "sandpit-")
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -36,7 +38,27 @@ func (b backend) Check(spec sandbox.Spec) error {
 	if err == nil {
 		_, err = planRules(view, spec, os.ReadDir)
 	}
+	if err == nil {
+		_, err = scratchParent(view, b.options.CacheDir)
+	}
 	return err
+}
+
+// scratchParent finds a place for the sandbox's folders that no mount shows, since every other run has its own there too.
+func scratchParent(view sandbox.View, cacheDir string) (string, error) {
+	for _, dir := range []string{os.TempDir(), cacheDir} {
+		real, err := filepath.EvalSymlinks(dir)
+		if err != nil {
+			real = dir
+		}
+		shows := func(mount sandbox.Shown) bool {
+			return mount.Kind == sandbox.Operator && sandbox.Within(real, mount.Real)
+		}
+		if dir != "" && (slices.Contains(view.Hidden, real) || !slices.ContainsFunc(view.Mounts, shows)) {
+			return real, nil
+		}
+	}
+	return "", sandbox.Refuse("a mount holds %s, where the landlock tier keeps every run's files; mount a folder beneath it, or set TMPDIR", os.TempDir())
 }
 
 func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
@@ -55,7 +77,11 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := sandbox.NewScratch()
+	parent, err := scratchParent(view, b.options.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := sandbox.NewScratch(parent)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,12 @@ func planRules(view sandbox.View, spec sandbox.Spec, list func(string) ([]fs.Dir
 				return nil, sandbox.Refuse("--mount %s:rw holds %s, which the landlock tier cannot keep read-only; mount a folder beside it, or read-only", mount.Source, other.Source)
 			}
 		}
-		rules = append(rules, confine.Rule{Path: mount.Real, Access: confine.Write})
+		// One within another needs no rule, and a program could swap it for a link before the guest opens it.
+		if !slices.ContainsFunc(view.Mounts, func(outer sandbox.Shown) bool {
+			return outer.Writable && outer.Real != mount.Real && sandbox.Within(mount.Real, outer.Real)
+		}) {
+			rules = append(rules, confine.Rule{Path: mount.Real, Access: confine.Write})
+		}
 	}
 	if spec.ShowSelf {
 		rules = append(rules, confine.Rule{Path: sandbox.Self, Access: confine.Read})

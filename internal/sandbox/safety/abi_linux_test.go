@@ -28,6 +28,7 @@ func TestSeccompClosesWhatEachLandlockABILeavesOpen(t *testing.T) {
 			box := start(t, landlock.AtABI(sandbox.Options{GuestBinary: sandboxtest.Guest()}, abi), spec)
 			denied(t, box, `os.truncate(args[0], 1)`, dir+"/file")
 			denied(t, box, `os.open(args[0], os.O_RDONLY | os.O_TRUNC)`, dir+"/file")
+			denied(t, box, `os.open(args[0], os.O_ACCMODE)`, folder(t, "file", "secret")+"/file")
 			denied(t, box, `os.kill(int(args[0]), signal.SIGCONT)`, strconv.Itoa(other.Process.Pid))
 			denied(t, box, `signal.pidfd_send_signal(os.pidfd_open(int(args[0])), signal.SIGCONT)`, strconv.Itoa(other.Process.Pid))
 			denied(t, box, `os.kill(os.getppid(), signal.SIGCONT)`)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/landlock"
 	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
 )
 
@@ -162,4 +163,33 @@ func TestMountIsFoundByItsLinkToo(t *testing.T) {
 	dir := folder(t, "real/file", "secret")
 	must(t, os.Symlink("real", dir+"/link"))
 	succeeds(t, confined(t, operator(dir+"/link", false)), readsSecret, dir+"/link/file")
+}
+
+func TestAMountOfTheTemporaryFolderShowsNoOtherRun(t *testing.T) {
+	if tier(t) != landlock.Name {
+		t.Skip("only the landlock tier keeps a run's files there")
+	}
+	shared, cache := folder(t), folder(t)
+	t.Setenv("TMPDIR", shared)
+	spec := operator(shared, true)
+	spec.Limits = sandboxtest.Limits
+	backend := landlock.New(sandbox.Options{GuestBinary: sandboxtest.Guest(), CacheDir: cache})
+	first := start(t, backend, spec)
+	succeeds(t, first, `open("note", "w").write("secret")`)
+	denied(t, start(t, backend, spec), readsSecret, first.Dirs.Workspace+"/note")
+}
+
+func TestAProgramCannotMakeOthersWaitForAFile(t *testing.T) {
+	denied(t, confined(t, sandbox.Spec{}), `open("own", "w").close(); fcntl.fcntl(os.open("own", os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)`)
+}
+
+// The descriptor is not open, which the kernel reports for any request that reaches it.
+func TestAFileSystemsOwnRequestsNeverReachTheKernel(t *testing.T) {
+	const reaches = `libc.ioctl(-1, ctypes.c_ulong(int(args[0], 0)), 0); assert ctypes.get_errno() == errno.EBADF`
+	const btrfsSnapshot, reserveSpace, clone, bytesWaiting = "0x50009417", "0x40305828", "0x40049409", "0x541b"
+	box := confined(t, sandbox.Spec{})
+	denied(t, box, reaches, btrfsSnapshot)
+	denied(t, box, reaches, reserveSpace)
+	succeeds(t, box, reaches, clone)
+	succeeds(t, box, reaches, bytesWaiting)
 }

@@ -31,7 +31,7 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := sandbox.NewScratch()
+	scratch, err := sandbox.NewScratch("")
 	if err != nil {
 		return nil, err
 	}
