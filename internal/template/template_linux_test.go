@@ -94,6 +94,33 @@ type sender chan<- string
 
 func (s sender) Write(p []byte) (int, error) { s <- string(p); return len(p), nil }
 
+// Without a cgroup the kernel counts a run's processes against its template too.
+func TestARunAtItsProcessLimitEndsNoOther(t *testing.T) {
+	r := runner(t, sandpit.Policy{Processes: 24})
+	const crowd = assertForked + `
+import subprocess, time
+held = [subprocess.Popen(["sleep", "60"]) for _ in range(20)]
+print("full", flush=True)
+time.sleep(60)`
+	said := make(chan string, 8)
+	go func() {
+		_, _ = r.Run(t.Context(), sandpit.Request{Language: "python", Code: crowd, Stdout: sender(said), TimeoutMS: 60_000})
+		close(said)
+	}()
+	<-said
+	for range 6 {
+		output(t, r, assertForked)
+	}
+	for len(said) > 0 {
+		<-said
+	}
+	select {
+	case <-said:
+		t.Error("the first run ended")
+	default:
+	}
+}
+
 func TestForkHonoursLimitsAndMounts(t *testing.T) {
 	dir := t.TempDir()
 	r := runner(t, sandpit.Policy{Memory: 128 << 20, Mounts: []sandpit.Mount{{Path: dir, Writable: true}}})

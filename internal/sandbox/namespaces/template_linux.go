@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +32,8 @@ func hostTemplate(draft *native.Draft) error {
 	draft.Nursery, draft.Dirs.Private = ours, templateFiles
 	draft.Plan.Nursery = draft.Inherit(theirs)
 	draft.Plan.Landlock, draft.Plan.Seccomp = nil, confine.Seccomp(confine.Exposure{Template: true})
+	// The kernel would count every run within the template against this limit, so one run could stop its forks.
+	draft.Plan.Rlimits = slices.DeleteFunc(draft.Plan.Rlimits, func(limit confine.Rlimit) bool { return limit.Resource == unix.RLIMIT_NPROC })
 	// Without these links nothing in a mount can pass for the user's own Python settings.
 	draft.Plan.Links = nil
 	return nil

@@ -41,6 +41,14 @@ def _check(step: str, result: int) -> None:
         raise OSError(f"{step}: {os.strerror(ctypes.get_errno())}")
 
 
+def _fork() -> int:
+    try:
+        return os.fork()
+    except OSError:
+        # The guest that asked hears nothing and says so. The template's end would be that of every run within it.
+        return -1
+
+
 def fork_for_each_guest() -> None:
     """Return only in a confined fork."""
     guests = _socket.socket(fileno=_GUESTS)
@@ -51,7 +59,7 @@ def fork_for_each_guest() -> None:
             os._exit(0)
         descriptors = list(memoryview(control[0][2]).cast("i"))
         # This decides only where the next child is born. It fails when the guest has gone.
-        if _setns(descriptors[_STREAMS + 1], _NEW_PID) == 0 and os.fork() == 0:
+        if _setns(descriptors[_STREAMS + 1], _NEW_PID) == 0 and _fork() == 0:
             guests.detach()
             _become_child(packet.split(b"\0"), descriptors)
             return
