@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sandpit/sandpit/internal/compare"
+	"github.com/sandpit/sandpit/internal/queue"
 	"github.com/sandpit/sandpit/internal/script"
 	"github.com/sandpit/sandpit/internal/tier"
 )
@@ -67,6 +68,13 @@ func (r *Runner) runCases(ctx context.Context, j *job, request TestRequest) (_ [
 	if err := cmp.Or(checkCases(&request), r.validate(j)); err != nil {
 		return nil, err
 	}
+	// A caller's requests take their cases in turn, so without a bound all of them would hold results at once.
+	suites, _ := r.suites.LoadOrStore(j.options.Caller, queue.New(max(r.policy.Concurrency, runtime.GOMAXPROCS(0)), 0))
+	release, err := suites.(*queue.Queue).Wait(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	results := make([]CaseResult, len(request.Cases))
 	// end is the number of cases that count. Those before the first failure all run.
 	var next, end atomic.Int64

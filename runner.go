@@ -56,6 +56,8 @@ type Runner struct {
 	spool        *spool.Store
 	kept         *kept.Shelf
 	sessions     sessions
+	// suites holds a queue for each caller's test requests.
+	suites sync.Map
 	// saving keeps two runs from choosing the same place in OutDir.
 	saving sync.Mutex
 
@@ -92,7 +94,7 @@ func New(policy Policy) (*Runner, error) {
 	r.scripts = script.New()
 	r.packages = deps.New(r.store, deps.Options{
 		NoInstall: policy.NoInstall, Allow: policy.AllowPackages, ImportHosts: policy.ImportHosts,
-		Timeout: policy.InstallTimeout, Runtime: r.runtimeByID,
+		Timeout: policy.InstallTimeout, Writable: policy.writable(), Runtime: r.runtimeByID,
 	})
 	r.builder = build.New(r.store, build.Options{Timeout: policy.BuildTimeout, Limits: spec.Limits, Hidden: r.hidden})
 	r.slots = queue.New(policy.Concurrency, placesPerSlot*min(policy.Concurrency, 1<<16))

@@ -66,7 +66,7 @@ func (m *Manager) goImports(ctx context.Context, need Need) (imports []string, e
 		return nil, nil
 	}
 	t := newTarget(need.Runtime)
-	entry, _, err := m.store.Fill(ctx, cache.Builds, t.Language.ID, "imports-"+cache.Key(append(parts, t.id)...), func(ctx context.Context, dir string) error {
+	entry, _, err := m.fillInTurn(ctx, cache.Builds, t.Language.ID, "imports-"+cache.Key(append(parts, t.id)...), func(ctx context.Context, dir string) error {
 		ctx, cancel := context.WithTimeoutCause(ctx, m.options.Timeout, failure("reading the program's imports timed out"))
 		defer cancel()
 		gateway, ctx := registry.Open(ctx, nil)

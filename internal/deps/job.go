@@ -40,6 +40,27 @@ func (m *Manager) work(ctx context.Context, o order, do func(*job) error) error 
 	return j.explain(do(j))
 }
 
+// errAbandoned is an order whose caller left before its turn came.
+var errAbandoned = errors.New("the install was abandoned")
+
+// fillInTurn is Store.Fill for a whole order, which waits for its turn only while its caller does.
+func (m *Manager) fillInTurn(ctx context.Context, area cache.Area, language, key string, fill cache.FillFunc) (*cache.Entry, bool, error) {
+	for {
+		entry, made, err := m.store.Fill(ctx, area, language, key, func(work context.Context, dir string) error {
+			select {
+			case m.turns <- struct{}{}:
+				defer func() { <-m.turns }()
+				return fill(work, dir)
+			case <-ctx.Done():
+				return errAbandoned
+			}
+		})
+		if !errors.Is(err, errAbandoned) {
+			return entry, made, err
+		}
+	}
+}
+
 // share is Store.Fill for what several orders may need. Such a fill ends with the
 // job that began it, which is no reason for another that waited for it to fail.
 func (m *Manager) share(ctx context.Context, area cache.Area, language, key string, fill cache.FillFunc) (*cache.Entry, bool, error) {

@@ -27,6 +27,8 @@ type Options struct {
 	Allow []string
 	// ImportHosts are where Deno's URL imports may come from, besides the hosts that Deno trusts.
 	ImportHosts []string
+	// Writable are the host folders that programs can fill, where no tool may be trusted.
+	Writable []string
 	// Timeout bounds one install. Zero means five minutes.
 	Timeout time.Duration
 	// Runtime finds the Python and the Node whose packages a Bash program uses.
@@ -40,6 +42,8 @@ type Manager struct {
 	options Options
 	// slots bound the installers' sandboxes, which no queue of runs counts.
 	slots chan struct{}
+	// turns bound the orders in progress, which callers who leave could otherwise pile up.
+	turns chan struct{}
 	kept  sync.Map
 }
 
@@ -47,7 +51,7 @@ type Manager struct {
 func New(store *cache.Store, options Options) *Manager {
 	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
 	options.ImportHosts = slices.Concat(registry.TrustedHosts(), options.ImportHosts)
-	return &Manager{store: store, options: options, slots: make(chan struct{}, maxSandboxes)}
+	return &Manager{store: store, options: options, slots: make(chan struct{}, maxSandboxes), turns: make(chan struct{}, maxSandboxes)}
 }
 
 // An ecosystem is one way to install packages.

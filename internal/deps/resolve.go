@@ -161,7 +161,7 @@ func (m *Manager) hold(t target, r resolution) *part {
 // fill resolves an order and installs the result, each unless some process has.
 func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string) (*part, error) {
 	installed := false
-	entry, made, err := m.store.Fill(ctx, area, o.Language.ID, key, func(ctx context.Context, dir string) error {
+	entry, made, err := m.fillInTurn(ctx, area, o.Language.ID, key, func(ctx context.Context, dir string) error {
 		return m.work(ctx, o, func(j *job) error {
 			r, lock, err := j.resolve()
 			if err == nil && r.Environment != "" {

@@ -59,7 +59,7 @@ func choose(versions []string, tested string) string {
 func (j *job) uv() (*cache.Entry, error) {
 	name := executable("uv", j.Backend)
 	key, fill := "uv-"+system(j.Backend)+"-"+runtime.GOARCH+"-"+cache.Key(uvVersion)[:8], (*job).fetchUV
-	if own, info := hostUV(); own != "" && j.Image == "" {
+	if own, info := hostUV(j.options.Writable); own != "" && j.Image == "" {
 		key = "uv-" + cache.Key(own, fmt.Sprint(info.Size(), info.ModTime()))[:16]
 		fill = func(_ *job, dir string) error {
 			file, err := os.Open(own)
@@ -76,13 +76,28 @@ func (j *job) uv() (*cache.Entry, error) {
 }
 
 // hostUV finds a uv that is the program itself. Version managers' shims are small.
-func hostUV() (string, os.FileInfo) {
+// One that a program could have planted would fill the cache that every run reads.
+func hostUV(writable []string) (string, os.FileInfo) {
 	file, err := exec.LookPath("uv")
-	if err == nil {
-		file, err = filepath.EvalSymlinks(file)
+	if err != nil {
+		return "", nil
 	}
-	info, _ := os.Stat(file)
-	if err != nil || info == nil || info.Size() < 10<<20 || strings.TrimSuffix(info.Name(), ".exe") != "uv" {
+	var mounts []sandbox.Mount
+	for _, dir := range writable {
+		if _, err := os.Stat(dir); err == nil {
+			mounts = append(mounts, sandbox.Mount{Source: dir, Writable: true, Kind: sandbox.Operator})
+		}
+	}
+	view, err := sandbox.Resolve(sandbox.Spec{Mounts: append(mounts, sandbox.Mount{Source: file, Kind: sandbox.Own})})
+	if err != nil {
+		return "", nil
+	}
+	file = view.Mounts[len(mounts)].Real
+	if slices.ContainsFunc(view.Mounts, func(m sandbox.Shown) bool { return m.Writable && sandbox.Within(file, m.Real) }) {
+		return "", nil
+	}
+	info, err := os.Stat(file)
+	if err != nil || info.Size() < 10<<20 || strings.TrimSuffix(info.Name(), ".exe") != "uv" {
 		return "", nil
 	}
 	return file, info

@@ -73,9 +73,12 @@ func List(items []string) string {
 	return strings.Join(items, "\x00") + "\x00"
 }
 
+// maxItems keeps a forged list of empty items from costing the host many times its size.
+const maxItems = 1 << 18
+
 // List decodes the field called name.
 func (m Message) List(name string) []string {
-	items := strings.Split(m.Fields[name], "\x00")
+	items := strings.SplitN(m.Fields[name], "\x00", maxItems)
 	return items[:len(items)-1]
 }
 

@@ -25,6 +25,18 @@ const (
 	maxPictureFile = 32 << 20
 )
 
+// reading bounds the calls that hold a whole picture in memory while they wait to decode it.
+var reading = make(chan struct{}, 4)
+
+func awaitReading(ctx context.Context) (release func(), err error) {
+	select {
+	case reading <- struct{}{}:
+		return func() { <-reading }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 func isAudio(file sandpit.FileInfo) bool { return strings.HasPrefix(file.MIMEType, "audio/") }
 func isMedia(file sandpit.FileInfo) bool {
 	return file.Size > 0 && (isAudio(file) || picture.Decodes(file.MIMEType))
@@ -43,6 +55,14 @@ func (s *service) attachMedia(ctx context.Context, result *sandpit.Result) (cont
 		result.Notes = append(result.Notes, fmt.Sprintf("%d more pictures or sounds are not shown; read_file returns each", more))
 		files = files[:maxMedia]
 	}
+	if len(files) == 0 {
+		return nil, 0
+	}
+	release, err := awaitReading(ctx)
+	if err != nil {
+		return nil, 0
+	}
+	defer release()
 	var seen [][32]byte
 	for i, file := range files {
 		room := base64.StdEncoding.DecodedLen(tool.MaxReply - minTextRoom - size)

@@ -72,6 +72,11 @@ func (s *service) readFile(ctx context.Context, in *readFileArguments, notes []s
 		return nil, fmt.Errorf("%w: offset %d is outside %s, which has %d bytes", sandpit.ErrInvalid, in.Offset, in.Path, file.Size)
 	}
 	if isMedia(file) && in.Offset == 0 && (file.Size <= blobPage || !isAudio(file) && file.Size <= maxPictureFile) {
+		release, err := awaitReading(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
 		data, err := readAt(content, 0, file.Size)
 		if err != nil {
 			return nil, err

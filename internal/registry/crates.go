@@ -29,7 +29,11 @@ func prefix(name string) string {
 
 func (c *Crates) entry(ctx context.Context, name string) (page, error) {
 	name = strings.ToLower(name)
-	return c.entries.get(ctx, name, func() (page, error) { return c.read(ctx, c.sources[0].JoinPath(prefix(name), name), "text/plain") })
+	return c.entries.get(ctx, name, func() (page, error) {
+		listing, err := c.read(ctx, c.sources[0].JoinPath(prefix(name), name), "text/plain")
+		c.entries.charge(listing)
+		return listing, err
+	})
 }
 
 // Has says whether the crate exists under exactly this name.

@@ -197,6 +197,8 @@ func (g *Gateway) route(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead, !strings.HasPrefix(r.URL.Path, "/"),
 		slices.Contains(strings.Split(strings.ReplaceAll(r.URL.Path, `\`, "/"), "/"), ".."):
+	case isIndex && strings.Contains(r.URL.Path, "%"):
+		// It would be decoded again on its way to the index, and could then climb out of it.
 	case !isIndex && Listed(g.importHosts, r.URL):
 		return dispatch(g.Deno, (*Deno).serveModule, w, r)
 	case !isIndex:

@@ -53,6 +53,7 @@ func TestTheGatewayServesOnlyItsInstallerAndOnlyIndexes(t *testing.T) {
 	g, proxy, get := installer(t)
 	has(t, get(JSRAddress+"a"), "200 /jsr/a")
 	has(t, get(JSRAddress+"../admin"), "403")
+	has(t, get(JSRAddress+"%252e%252e/admin"), "403")
 	has(t, get(index.URL+"/jsr/a"), "403")
 	has(t, get(strings.Replace(index.URL, "http", "https", 1)), "Forbidden")
 	has(t, fmt.Sprint(g.Refused()), "127.0.0.1")

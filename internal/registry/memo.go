@@ -4,10 +4,25 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 )
 
 // A memo asks an index each question once, unless the answer was a fault.
-type memo[T any] struct{ answers sync.Map }
+type memo[T any] struct {
+	answers sync.Map
+	held    atomic.Int64
+}
+
+// maxRemembered bounds the listings that one install keeps, since a caller can name a thousand huge ones.
+const maxRemembered = 128 << 20
+
+// charge counts a listing that an answer is made from. Past the bound, earlier answers are forgotten.
+func (m *memo[T]) charge(listing page) {
+	if m.held.Add(int64(len(listing.body))) > maxRemembered {
+		m.held.Store(0)
+		m.answers.Clear()
+	}
+}
 
 func (m *memo[T]) get(ctx context.Context, key string, ask func() (T, error)) (T, error) {
 	for {

@@ -45,6 +45,7 @@ func (n *NPM) Package(ctx context.Context, name string) (*Package, error) {
 		if err != nil {
 			return nil, err
 		}
+		n.packages.charge(page)
 		p := &Package{tarballs: map[string]tarball{}}
 		if json.Unmarshal(page.body, p) != nil || p.Name == "" {
 			return nil, page.malformed()

@@ -103,6 +103,7 @@ func (p *PyPI) list(ctx context.Context, u *url.URL) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.projects.charge(page)
 	var listing struct{ Files []File }
 	if !page.json {
 		listing.Files = parseAnchors(page.body)

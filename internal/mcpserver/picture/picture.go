@@ -12,6 +12,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"math"
+	"time"
 
 	_ "golang.org/x/image/bmp"
 	"golang.org/x/image/draw"
@@ -25,6 +26,8 @@ const (
 	minSide = 32
 	// maxDecoded bounds the memory that a small file with a huge header can claim.
 	maxDecoded = 64 << 20
+	// patience bounds a decoding. A small JPEG can hold any number of passes over a large image.
+	patience = 15 * time.Second
 )
 
 // decoding admits one image at a time, which bounds the server's memory.
@@ -47,7 +50,11 @@ func Fit(ctx context.Context, data []byte, limit int) (fitted []byte, mimeType s
 	if err != nil || config.Width < 1 || config.Height < 1 {
 		return nil, "", errors.New("it is not a valid image")
 	}
-	if float64(config.Width)*float64(config.Height)*bytesPerPixel(config.ColorModel) > maxDecoded {
+	depth := bytesPerPixel(config.ColorModel)
+	if format == "jpeg" && bytes.Contains(data, []byte{0xff, 0xc2}) {
+		depth = 4 // A progressive one also holds every coefficient, so it gets the fewest pixels.
+	}
+	if float64(config.Width)*float64(config.Height)*depth > maxDecoded {
 		return nil, "", fmt.Errorf("%d by %d pixels is too large to scale; save it at most 4000 by 4000", config.Width, config.Height)
 	}
 	select {
@@ -56,8 +63,12 @@ func Fit(ctx context.Context, data []byte, limit int) (fitted []byte, mimeType s
 	case <-ctx.Done():
 		return nil, "", ctx.Err()
 	}
-	original, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	original, _, err := image.Decode(interruptible{ctx, bytes.NewReader(data)})
+	if err != nil && ctx.Err() != nil {
+		return nil, "", errors.New("it takes too long to decode")
+	} else if err != nil {
 		return nil, "", fmt.Errorf("it is not a valid image (%w)", err)
 	}
 	side := max(config.Width, config.Height)
@@ -65,6 +76,19 @@ func Fit(ctx context.Context, data []byte, limit int) (fitted []byte, mimeType s
 		return data, "image/" + format, nil
 	}
 	return shrink(original, min(side, maxSide), format != "jpeg", limit)
+}
+
+// interruptible ends a decoder at its next read once ctx has ended.
+type interruptible struct {
+	ctx  context.Context
+	data *bytes.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.data.Read(p[:min(len(p), 512)])
 }
 
 func bytesPerPixel(model color.Model) float64 {

@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"image"
 	"image/color"
@@ -76,6 +77,18 @@ func TestBrokenAndHugeImagesAreRefused(t *testing.T) {
 	for want, data := range map[string][]byte{"not a valid image (": whole[:len(whole)-20], "not a valid": []byte("text"), "5000 by 5000": huge} {
 		if _, _, err := Fit(t.Context(), data, 1<<20); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestDecodingStopsWithItsContext(t *testing.T) {
+	data := encode(t, png.Encode, image.NewGray(image.Rect(0, 0, 8, 8)))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	// A free turn and an ended context are both ready, and Fit may see either first.
+	for range 20 {
+		if _, _, err := Fit(ctx, data, 1<<20); err == nil {
+			t.Fatal("the image was decoded")
 		}
 	}
 }
