@@ -118,5 +118,7 @@ func (b *bench) try(ctx context.Context, s scenario) ([]row, error) {
 func (t *trial) sandpit(args ...string) *exec.Cmd {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "SANDPIT_") })
 	env = append(env, "SANDPIT_CONFIG="+filepath.Join(t.work, "config.toml"), "SANDPIT_CACHE_DIR="+t.cacheDir, "SANDPIT_ISOLATION="+t.isolation)
+	// Only the container row may reach an engine, and it names its own.
+	env = append(env, "DOCKER_HOST=unix://"+filepath.Join(t.dir, "no-engine"))
 	return t.command(env, t.binary, args...)
 }
