@@ -56,6 +56,8 @@ func denyKernel(f filter) {
 	f.always(forbidden, oldDangerous...)
 	f.when(unix.SYS_IOCTL, forbidden, is(1, unix.TIOCSTI))
 	f.when(unix.SYS_IOCTL, forbidden, is(1, unix.TIOCLINUX))
+	// The kernel lets any process of the same user lower the guest's limits, which would blind its watchdog.
+	f.when(unix.SYS_PRLIMIT64, forbidden, isNot(0, 0))
 	// A lease makes everyone else's open of a file wait, even on a read-only mount.
 	f.when(unix.SYS_FCNTL, failWith(unix.EINVAL), is(1, unix.F_SETLEASE))
 	// A newer listener would answer in the guest's place once that has gone.
@@ -118,7 +120,7 @@ func denyHostProcesses(f filter, e Exposure) {
 		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK, unix.SYS_PROCESS_MRELEASE)
 	// These take a process, where zero is the caller.
 	for _, call := range []uint32{
-		unix.SYS_PRLIMIT64, unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETATTR,
+		unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETATTR,
 		unix.SYS_MIGRATE_PAGES, unix.SYS_MOVE_PAGES,
 	} {
 		f.when(call, forbidden, isNot(0, 0))

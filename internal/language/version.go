@@ -21,7 +21,7 @@ func (f *Finder) version(ctx context.Context, tc *Toolchain) (string, error) {
 	}
 	answer := f.versions.DoChan(tc.Fingerprint, func() (any, error) {
 		f.asking <- struct{}{}
-		version := askVersion(tc)
+		version := askVersion(tc, f.cacheDir)
 		<-f.asking
 		if version != "" {
 			f.remember(name, tc.Fingerprint, version)
@@ -37,9 +37,13 @@ func (f *Finder) version(ctx context.Context, tc *Toolchain) (string, error) {
 }
 
 // askVersion runs the tool in an empty folder that is also its home: tools
-// load settings, and even code, from both.
-func askVersion(tc *Toolchain) string {
-	empty, err := os.MkdirTemp("", "sandpit-version-")
+// load settings, and even code, from both. It lies in the cache where it can,
+// since a mount may let programs write the system's temporary folder.
+func askVersion(tc *Toolchain, cacheDir string) string {
+	empty, err := os.MkdirTemp(cacheDir, "sandpit-version-")
+	if err != nil {
+		empty, err = os.MkdirTemp("", "sandpit-version-")
+	}
 	if err != nil {
 		return ""
 	}

@@ -97,6 +97,7 @@ for name in ("mem", "environ", "exe", "fd/3", "fd/0", "cwd"):
     try: os.open(f"/proc/{guest}/{name}", os.O_RDONLY)
     except OSError: continue
     sys.exit(name + " was opened")`)
+	denied(t, box, `import resource; resource.prlimit(os.getppid(), resource.RLIMIT_CORE, (0, 0))`)
 	if got := succeeds(t, box, `print("alive")`); got != "alive" {
 		t.Errorf("got %q", got)
 	}
