@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,6 +72,9 @@ func (r *Runner) choose(ctx context.Context, l *language.Language, since time.Ti
 		if err == nil {
 			return &language.Runtime{Toolchain: toolchain, Backend: backend}, true, nil
 		}
+		if missing != nil && name == tier.Container && !errors.As(err, new(*language.MissingError)) {
+			missing = fmt.Errorf("%w. A container cannot stand in: %w", missing, err)
+		}
 		missing, searchedHost = cmp.Or(missing, err), name == tier.Namespaces
 	}
 	if missing != nil {
@@ -87,8 +91,16 @@ func (r *Runner) toolchain(ctx context.Context, backend sandbox.Backend, l *lang
 		if image == "" {
 			return nil, &language.MissingError{Language: l, Hint: fmt.Sprintf("name an image that has it with --image %s=REF", l.ID)}
 		}
-		digest, err := images.Digest(ctx, image)
-		return language.InImage(l, image, digest), err
+		digest, env, err := images.Inspect(ctx, image)
+		if err != nil {
+			return nil, err
+		}
+		// Packages' programs are put before the image's own PATH.
+		toolchain := language.InImage(l, image, digest)
+		if i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }); i >= 0 {
+			toolchain.Env = slices.Insert(toolchain.Env, 0, env[i])
+		}
+		return toolchain, nil
 	}
 	if backend.Name() == tier.Landlock && os.Geteuid() == 0 {
 		return r.finder.Public().Find(ctx, l)

@@ -63,7 +63,7 @@ import_image() {
 	"$scripts/test-image.sh" | docker import \
 		--change 'ENV PATH=/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin GOROOT=/usr/local/go' --change 'VOLUME /data' - sandpit-test >/dev/null
 	for name in python:3.11 openjdk:17 gcc:12 node:20 $(
-		sed -nE 's/^image = "((python|node|buildpack-deps|golang|gcc|eclipse-temurin|php):.*)"/\1/p' "$scripts/../internal/language/languages.toml" | sort -u
+		sed -nE 's/^image = "((python|node|golang|gcc|eclipse-temurin|php):.*)"/\1/p' "$scripts/../internal/language/languages.toml" | sort -u
 	); do
 		docker tag sandpit-test "$name"
 	done

@@ -5,6 +5,7 @@ package tier
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -32,6 +33,9 @@ const (
 func Candidates(setting string) []string {
 	switch setting {
 	case Auto:
+		if runtime.GOOS != "linux" {
+			return []string{Container}
+		}
 		return []string{Namespaces, Landlock, Container}
 	case PreferContainer:
 		return []string{Container, Namespaces, Landlock}
@@ -41,8 +45,8 @@ func Candidates(setting string) []string {
 
 // Images is a backend whose toolchains come in images instead of from the host.
 type Images interface {
-	// Digest identifies an image's content, pulling the image if it is missing.
-	Digest(ctx context.Context, image string) (string, error)
+	// Inspect gives what identifies an image's content, and its variables. It pulls one that is missing.
+	Inspect(ctx context.Context, image string) (digest string, env []string, err error)
 }
 
 // A Set holds the backends, each made when it is first needed.

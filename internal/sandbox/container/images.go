@@ -31,10 +31,10 @@ type pull struct {
 	fetched, total atomic.Int64
 }
 
-// Digest identifies an image's content, pulling the image if it is missing.
-func (b *Backend) Digest(ctx context.Context, ref string) (string, error) {
+// Inspect gives what identifies an image's content, and its variables. It pulls one that is missing.
+func (b *Backend) Inspect(ctx context.Context, ref string) (digest string, env []string, err error) {
 	image, err := with(ctx, b, func(c *connection) (engine.Image, error) { return b.image(ctx, c, ref) })
-	return image.ID, err
+	return image.ID, image.Config.Env, err
 }
 
 func (b *Backend) image(ctx context.Context, c *connection, ref string) (engine.Image, error) {

@@ -127,6 +127,13 @@ func TestAnImageKeepsItsVariablesButNotItsEntryPointUserOrVolume(t *testing.T) {
 	noneIsLeft(t)
 }
 
+func TestPackagesProgramsComeBeforeTheImagesOwn(t *testing.T) {
+	request := bash("pyflakes --version >/dev/null && command -v go")
+	request.Dependencies = []string{"pyflakes"}
+	prints(t, open(t, sandpit.Policy{}), request, "/usr/local/go/bin/go\n")
+	noneIsLeft(t)
+}
+
 func TestATimeoutLeavesNothing(t *testing.T) {
 	request := bash("trap '' INT TERM; setsid sleep 600 & sleep 600")
 	request.TimeoutMS = 200
