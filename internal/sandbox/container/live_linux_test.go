@@ -41,9 +41,11 @@ func docker(t *testing.T, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("docker", args...)
 	cmd.Env = append(os.Environ(), "DOCKER_CONFIG="+sandboxtest.Engine()+"/client")
-	output, err := cmd.CombinedOutput()
+	var warnings strings.Builder
+	cmd.Stderr = &warnings
+	output, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("docker %s: %v\n%s", args, err, output)
+		t.Fatalf("docker %s: %v\n%s", args, err, &warnings)
 	}
 	return strings.TrimSpace(string(output))
 }
@@ -97,7 +99,8 @@ func TestTheEngineHoldsThePolicyAndACancelledRunLeavesNothing(t *testing.T) {
 	defer cancel()
 	_, err := during(ctx, runner, func() {
 		defer cancel()
-		const want = "1000:1000 none true [ALL] [no-new-privileges] 301989888 74 500000000 none second"
+		// A runtime of an unknown name gets the room of one with a kernel of its own.
+		const want = "1000:1000 none true [ALL] [no-new-privileges] 436207616 1320 500000000 none second"
 		if got := docker(t, "inspect", "--format", "{{.Config.User}} {{with .HostConfig}}{{.NetworkMode}} {{.ReadonlyRootfs}} {{.CapDrop}} "+
 			"{{.SecurityOpt}} {{.Memory}} {{.PidsLimit}} {{.NanoCpus}} {{.LogConfig.Type}} {{.Runtime}}{{end}}", docker(t, "ps", "-q")); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -118,7 +121,7 @@ func TestAnUnknownRuntimeIsRefusedWithThoseThatExist(t *testing.T) {
 
 func TestAnImageKeepsItsVariablesButNotItsEntryPointUserOrVolume(t *testing.T) {
 	runner := open(t, sandpit.Policy{Images: map[string]string{"bash": "sandpit-odd"}})
-	base := docker(t, "create", sandboxtest.Image, "true")
+	base := docker(t, "create", "--network", "none", sandboxtest.Image, "true")
 	docker(t, "commit", "-c", `ENTRYPOINT ["false"]`, "-c", "USER 0", "-c", "WORKDIR /usr", "-c", "ENV MINE=yes HOME=/root", base, "sandpit-odd")
 	docker(t, "rm", "-v", base)
 	defer docker(t, "rmi", "-f", "sandpit-odd")
