@@ -168,7 +168,8 @@ func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string
 				// Inside this fill, so that it too outlives the caller and only what installs is remembered.
 				var environment *cache.Entry
 				environment, installed, err = m.install(j.ctx, o, r.Environment, lock, j)
-				environment.Release()
+				// Publishing the resolution in a full cache would otherwise evict what it names.
+				context.AfterFunc(ctx, environment.Release)
 			}
 			if err != nil {
 				return err
