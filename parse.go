@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sandpit/sandpit/internal/jsonsize"
 	"github.com/sandpit/sandpit/internal/text"
 )
 
@@ -45,16 +46,23 @@ func parseFields(data []byte, fields map[string]any) error {
 	if len(data) > MaxRequestBytes {
 		return errRequestTooLarge()
 	}
-	decoded, err := text.Decode(data)
-	if err != nil {
-		return refuse(ErrInvalid, "the request is not JSON text: %v", err)
+	// Decoding copies the request, and one that begins like this has no byte order mark.
+	if !bytes.HasPrefix(data, []byte("{")) {
+		decoded, err := text.Decode(data)
+		if err != nil {
+			return refuse(ErrInvalid, "the request is not JSON text: %v", err)
+		}
+		data = []byte(decoded)
 	}
 	// The JSON decoder would silently put U+FFFD in the program.
-	if data = []byte(decoded); !utf8.Valid(data) {
+	if !utf8.Valid(data) {
 		return refuse(ErrInvalid, "the request is not UTF-8 text; save it as UTF-8")
 	}
 	if tooDeep(data) {
 		return refuse(ErrTooLarge, "the request's JSON is nested more than %d deep", maxJSONDepth)
+	}
+	if err := jsonsize.Check(data, jsonsize.InRequest); err != nil {
+		return refuse(ErrTooLarge, "%v", err)
 	}
 	var values map[string]json.RawMessage
 	var mismatch *json.UnmarshalTypeError

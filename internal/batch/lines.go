@@ -57,15 +57,17 @@ func (l *lines) next() (line, error) {
 }
 
 func (l *lines) read() (content []byte, tooLong bool, err error) {
+	var parts [][]byte
 	size := 0
 	for more := true; more; {
 		var part []byte
 		part, err = l.reader.ReadSlice('\n')
 		more = errors.Is(err, bufio.ErrBufferFull)
 		if size += len(part); size <= sandpit.MaxRequestBytes+len(bom+"\r\n") {
-			content = append(content, part...)
+			parts = append(parts, bytes.Clone(part))
 		}
 	}
+	content = bytes.Join(parts, nil)
 	switch {
 	case err != nil && err != io.EOF:
 		return nil, false, fmt.Errorf("read line %d of the requests: %w", l.number+1, err)

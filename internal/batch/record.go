@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/jsonsize"
 )
 
 // A record is one line of output. Users keep these files, so every later release
@@ -90,6 +91,9 @@ func parse(text []byte, tag *json.RawMessage) (r request, err error) {
 	// The decoder would put U+FFFD in the program and say nothing.
 	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return r, errors.New("the line is not UTF-8 text; save the file as UTF-8")
+	}
+	if err := jsonsize.Check(text, jsonsize.InRequest); err != nil {
+		return r, err
 	}
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(text, &fields); fields == nil {

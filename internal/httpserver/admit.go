@@ -122,7 +122,8 @@ type claim struct {
 	shares *shares
 	caller string
 	held   usage
-	body   []byte
+	// parts are joined at the end. Growing one slice would leave five times its size as garbage.
+	parts [][]byte
 }
 
 func (c *claim) readBody(r *http.Request) ([]byte, error) {
@@ -134,18 +135,20 @@ func (c *claim) readBody(r *http.Request) ([]byte, error) {
 	}
 	c.held.requests = 1
 	_, err := io.CopyBuffer(c, r.Body, make([]byte, 4<<10))
-	return c.body, err
+	body := bytes.Join(c.parts, nil)
+	c.parts = nil
+	return body, err
 }
 
 func (c *claim) Write(p []byte) (int, error) {
-	if len(c.body)+len(p) > sandpit.MaxRequestBytes {
+	if c.held.bytes+len(p) > sandpit.MaxRequestBytes {
 		return 0, errTooLarge
 	}
 	if !c.shares.add(c.caller, usage{bytes: len(p)}) {
 		return 0, errCallerBusy
 	}
 	c.held.bytes += len(p)
-	c.body = append(c.body, p...)
+	c.parts = append(c.parts, bytes.Clone(p))
 	return len(p), nil
 }
 

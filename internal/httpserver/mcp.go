@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/sandpit/sandpit/internal/jsonsize"
 	"github.com/sandpit/sandpit/internal/mcpserver"
 )
 
@@ -39,7 +40,7 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, []byte) {
 		body = trimBOM(body)
 		if _, err := splitBatch(body); err != nil {
 			code := int64(jsonrpc.CodeParseError)
-			if errors.Is(err, errLongBatch) {
+			if errors.Is(err, errLongBatch) || errors.Is(err, jsonsize.ErrTooMany) {
 				code = jsonrpc.CodeInvalidRequest
 			}
 			writeRPCError(w, http.StatusBadRequest, code, err.Error())
@@ -54,6 +55,9 @@ var errLongBatch = fmt.Errorf("a JSON-RPC batch holds at most %d messages", maxB
 // splitBatch returns the messages in body. It uses the standard decoder, which
 // bounds nesting, before the SDK's sees them.
 func splitBatch(body []byte) ([]json.RawMessage, error) {
+	if err := jsonsize.Check(body, jsonsize.InToolCall); err != nil {
+		return nil, err
+	}
 	if err := json.Unmarshal(body, new(struct{})); err == nil {
 		return []json.RawMessage{body}, nil
 	} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/sandpit/sandpit/internal/jsonsize"
 )
 
 // An item is one message of a line, or the error to answer it with.
@@ -56,6 +58,9 @@ func decodeLine(line []byte) (items []item, isBatch bool) {
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	if len(line) == 0 {
 		return nil, false
+	}
+	if err := jsonsize.Check(line, jsonsize.InToolCall); err != nil {
+		return []item{reject(findID(line), jsonrpc.CodeInvalidRequest, err.Error())}, false
 	}
 	// The SDK's decoder would ignore whatever follows the first value.
 	if !json.Valid(line) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	fastjson "github.com/segmentio/encoding/json"
+
+	"github.com/sandpit/sandpit/internal/jsonsize"
 )
 
 // maxIgnored bounds the unknown arguments that a reply names.
@@ -47,6 +49,10 @@ func (n *normalizer) value(schema *Schema, value []byte, path string) error {
 	given := value
 	if schema.Type != "" && schema.Type != "string" && value[0] == '"' {
 		value = unwrap(schema, value)
+		// The transport counted this as one string.
+		if err := jsonsize.Check(value, jsonsize.Nowhere); err != nil && !schema.Open {
+			return err
+		}
 	}
 	switch first := value[0]; schema.Type {
 	case "string":
