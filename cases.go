@@ -18,7 +18,7 @@ import (
 )
 
 // maxTestOutput is the output that all the cases of one request may return. Each gets an equal share.
-const maxTestOutput = 64 << 20
+const maxTestOutput = MaxOutputBytes
 
 // RunTests builds a program once and runs each case in a fresh sandbox with
 // limits of its own, one a core. It waits for the machine and is never refused

@@ -74,7 +74,7 @@ func TestCasesShareOneBudgetButAreJudgedWhole(t *testing.T) {
 	for _, c := range result.Cases {
 		total += len(c.Stdout)
 	}
-	if result.Passed != 9 || result.Failed != 1 || total > 64<<20 || total < 60<<20 {
+	if result.Passed != 9 || result.Failed != 1 || total > 16<<20 || total < 15<<20 {
 		t.Errorf("%d passed and %d failed, with %d bytes: %s", result.Passed, result.Failed, total, result.Error)
 	}
 }

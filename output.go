@@ -2,11 +2,13 @@ package sandpit
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"io"
 	"strings"
 	"sync/atomic"
 
+	"github.com/sandpit/sandpit/internal/kept"
 	"github.com/sandpit/sandpit/internal/spool"
 )
 
@@ -54,6 +56,9 @@ func (x *execution) inline(result *Result, chars int, bytes int64) {
 	for i, part := range parts {
 		if bytes > 0 && sharing > 0 {
 			texts[i], cut = fit(part, chars, int(bytes/sharing))
+		} else if x.handOver([]string{kept.Stdout, kept.Stderr, kept.Result}[i], part, chars) {
+			_, dropped := part.Size()
+			result.Truncated, cut = result.Truncated || dropped > 0, false
 		} else {
 			texts[i], cut = part.Text(chars)
 		}
@@ -66,6 +71,18 @@ func (x *execution) inline(result *Result, chars int, bytes int64) {
 	} else if texts[2] != "" {
 		result.Result = json.RawMessage(texts[2])
 	}
+}
+
+// handOver gives the adapter a stream to send from the spool, if it can do that and the stream is long and wanted whole.
+func (x *execution) handOver(path string, part *spool.Buffer, chars int) bool {
+	written, dropped := part.Size()
+	// A result that has lost its middle has to become a string.
+	if x.options.Spooled == nil || written <= spool.MaxMemory || chars > 0 && int64(chars) < part.Reader().Size() || path == kept.Result && dropped > 0 {
+		return false
+	}
+	content, _ := x.output.Open(context.Background(), path) // a stream always opens
+	x.options.Spooled(path, content)
+	return true
 }
 
 // fit is part.Text(chars), cut further until it has at most size bytes.

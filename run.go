@@ -54,6 +54,11 @@ func (r *Runner) run(ctx context.Context, x *execution) (err error) {
 
 // admit waits for the call's turn to use the machine.
 func (r *Runner) admit(ctx context.Context, options call.Options) (release func(), err error) {
+	defer func() {
+		if err == nil && options.Pace != nil {
+			options.Pace(ctx)
+		}
+	}()
 	if !options.Bulk {
 		release, err = r.slots.Enter(ctx, options.Caller)
 		if errors.Is(err, queue.ErrFull) {

@@ -5,6 +5,7 @@ package call
 import (
 	"context"
 	"fmt"
+	"io"
 	"time"
 )
 
@@ -24,6 +25,11 @@ type Options struct {
 	Echo bool
 	// Discard keeps no files or output for ReadFile once the call returns.
 	Discard bool
+	// Spooled receives each long stream that Run would return whole, by its path
+	// for ReadFile, and must close it. The Result then leaves that stream out.
+	Spooled func(path string, content io.ReadCloser)
+	// Pace is called when a program's turn has come, and may hold it back until the context ends.
+	Pace func(context.Context)
 	// Bulk runs one program a core and waits instead of being refused as busy.
 	Bulk bool
 	// Once says that no further call follows, so no sandbox is warmed for one.

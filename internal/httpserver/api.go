@@ -2,12 +2,14 @@ package httpserver
 
 import (
 	"errors"
+	"io"
 	"mime"
 	"net/http"
 	"path"
 	"time"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/call"
 )
 
 func (s *Server) run(w http.ResponseWriter, r *http.Request, body []byte) {
@@ -16,8 +18,15 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request, body []byte) {
 		fail(w, r, err)
 		return
 	}
-	result, err := s.options.Runner.Run(r.Context(), request)
-	writeJSON(w, statusOf(err), result)
+	spooled := map[string]io.ReadCloser{}
+	result, err := s.options.Runner.Run(call.With(r.Context(), func(o *call.Options) {
+		o.Spooled = func(path string, content io.ReadCloser) { spooled[path] = content }
+	}), request)
+	for _, content := range spooled {
+		defer content.Close()
+	}
+	beginJSON(w, statusOf(err))
+	writeResult(w, result, spooled)
 }
 
 func (s *Server) test(w http.ResponseWriter, r *http.Request, body []byte) {
@@ -27,7 +36,8 @@ func (s *Server) test(w http.ResponseWriter, r *http.Request, body []byte) {
 		return
 	}
 	result, err := s.options.Runner.RunTests(r.Context(), request)
-	writeJSON(w, statusOf(err), result)
+	beginJSON(w, statusOf(err))
+	writeTestResult(w, *result)
 }
 
 func (s *Server) readFile(w http.ResponseWriter, r *http.Request, _ []byte) {

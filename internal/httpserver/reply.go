@@ -34,13 +34,17 @@ func writeRPCError(w http.ResponseWriter, status int, code int64, message string
 	writeJSON(w, status, map[string]any{"jsonrpc": "2.0", "id": nil, "error": jsonrpc.Error{Code: code, Message: message}})
 }
 
-func writeJSON(w http.ResponseWriter, status int, value any) {
+func beginJSON(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
 	w.WriteHeader(status)
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	beginJSON(w, status)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)

@@ -56,7 +56,7 @@ func (s *service) programProperties() []tool.Property {
 	}
 }
 
-func inlineLimit(requested int) int { return min(cmp.Or(requested, defaultMaxOutput), tool.MaxReply) }
+func inlineLimit(requested int) int { return min(cmp.Or(requested, defaultMaxOutput), tool.MaxReply/2) }
 
 func (s *service) runCode(ctx context.Context, request *sandpit.Request, notes []string) *mcp.CallToolResult {
 	ctx = call.With(ctx, func(o *call.Options) { o.Echo = true })

@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -19,8 +20,8 @@ func (b *Buffer) Text(limit int) (text string, cut bool) {
 		return valid(read(r, 0, r.Size())), dropped > 0
 	}
 	if dropped == 0 && r.Size() <= int64(limit)*utf8.UTFMax {
-		if all := read(r, 0, r.Size()); utf8.RuneCountInString(all) <= limit {
-			return valid(all), false
+		if firstRunes(r, r.Size(), limit) == r.Size() {
+			return valid(read(r, 0, r.Size())), false
 		}
 	}
 	if size := len(mark(written)); limit >= 2*size {
@@ -30,10 +31,8 @@ func (b *Buffer) Text(limit int) (text string, cut bool) {
 	if dropped > 0 {
 		tailRoom = written - dropped - headRoom
 	}
-	window := int64(limit/2+2) * utf8.UTFMax
-	head := firstRunes(read(r, 0, min(window, headRoom)), limit/2)
-	window = min(window, tailRoom)
-	tail := lastRunes(read(r, r.Size()-window, window), limit-limit/2)
+	head := read(r, 0, firstRunes(r, headRoom, limit/2))
+	tail := lastRunes(r, tailRoom, limit-limit/2)
 	return valid(head) + mark(written-int64(len(head)+len(tail))) + valid(tail), true
 }
 
@@ -63,20 +62,32 @@ func valid(s string) string {
 	return strings.Map(func(r rune) rune { return r }, s)
 }
 
-func firstRunes(s string, n int) string {
-	for i := range s {
-		if n--; n < 0 {
-			return s[:i]
+// firstRunes is the size of the first n characters within the first room bytes.
+func firstRunes(r io.ReaderAt, room int64, n int) (size int64) {
+	for runes := bufio.NewReader(io.NewSectionReader(r, 0, room)); n > 0; n-- {
+		_, width, err := runes.ReadRune()
+		if err != nil {
+			break
 		}
+		size += int64(width)
 	}
-	return s
+	return size
 }
 
-func lastRunes(s string, n int) string {
-	start := len(s)
-	for ; n > 0 && start > 0; n-- {
-		_, size := utf8.DecodeLastRuneInString(s[:start])
-		start -= size
+// lastRunes returns the last n characters within the last room bytes. It first
+// supposes that each is one byte, so that a flood is not read four times over.
+func lastRunes(r *io.SectionReader, room int64, n int) string {
+	for window := int64(n + utf8.UTFMax); ; window *= 2 {
+		window = min(window, room)
+		s := read(r, r.Size()-window, window)
+		start := len(s)
+		for left := n; left > 0 && start > 0; left-- {
+			_, size := utf8.DecodeLastRuneInString(s[:start])
+			start -= size
+		}
+		// The window's first bytes may be the end of a character.
+		if start >= utf8.UTFMax-1 || window == room {
+			return s[start:]
+		}
 	}
-	return s[start:]
 }

@@ -182,6 +182,17 @@ func (c *conn) answer(group *batch, reply []byte) {
 	}
 }
 
+// awaitWrites returns once the replies that are ready have been written. Programs
+// wait here, or each queued call would add a reply for a client that is not reading.
+func (c *conn) awaitWrites(ctx context.Context) {
+	select {
+	case c.turn <- struct{}{}:
+		<-c.turn
+	case <-ctx.Done():
+	case <-c.closed:
+	}
+}
+
 func (c *conn) writeLine(data []byte) {
 	select {
 	case c.turn <- struct{}{}:

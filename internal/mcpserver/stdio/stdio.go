@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/call"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 // flight. Handlers see the values of ctx.
 func Serve(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
 	c := newConn(out)
-	session, err := server.Connect(ctx, c, nil)
+	session, err := server.Connect(call.With(ctx, func(o *call.Options) { o.Pace = c.awaitWrites }), c, nil)
 	if err != nil {
 		return err
 	}

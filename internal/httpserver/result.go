@@ -1,0 +1,102 @@
+package httpserver
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/kept"
+)
+
+// A resultWriter encodes results piece by piece. JSON can make output six times
+// as long, and a reply stays in memory for as long as its client does not read.
+// Its first error sticks, and is the client's loss.
+type resultWriter struct {
+	*bufio.Writer
+	scratch bytes.Buffer
+}
+
+// encode returns value's JSON, which is valid until the next call.
+func (w *resultWriter) encode(value any) []byte {
+	w.scratch.Reset()
+	encoder := json.NewEncoder(&w.scratch)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // a result's one raw field has been checked
+	return bytes.TrimSpace(w.scratch.Bytes())
+}
+
+// result writes whole, which is r or holds it, and empties r's streams. Those in spooled take their place.
+func (w *resultWriter) result(whole any, r *sandpit.Result, spooled map[string]io.ReadCloser) {
+	source := func(path, inline string) io.Reader {
+		if content := spooled[path]; content != nil {
+			return content
+		}
+		return strings.NewReader(inline)
+	}
+	stdout, stderr := source(kept.Stdout, r.Stdout), source(kept.Stderr, r.Stderr)
+	r.Stdout, r.Stderr = "", ""
+	before, after, _ := strings.Cut(string(w.encode(whole)), `"stdout":"","stderr":""`)
+	_, _ = w.WriteString(before + `"stdout":"`)
+	w.text(stdout)
+	_, _ = w.WriteString(`","stderr":"`)
+	w.text(stderr)
+	_ = w.WriteByte('"')
+	if value := spooled[kept.Result]; value != nil {
+		_, _ = w.WriteString(`,"result":`)
+		_, _ = w.ReadFrom(value)
+	}
+	_, _ = w.WriteString(after)
+}
+
+// text writes the inside of a JSON string.
+func (w *resultWriter) text(content io.Reader) {
+	pieces := bufio.NewScanner(content)
+	pieces.Split(wholeCharacters)
+	for pieces.Scan() {
+		quoted := w.encode(pieces.Text())
+		if _, err := w.Write(quoted[1 : len(quoted)-1]); err != nil {
+			return
+		}
+	}
+}
+
+// wholeCharacters takes all that has been read, but for a character whose end is still to come.
+func wholeCharacters(data []byte, atEOF bool) (int, []byte, error) {
+	end := len(data)
+	for i := max(0, end-utf8.UTFMax+1); i < end && !atEOF; i++ {
+		if !utf8.FullRune(data[i:]) {
+			end = i
+		}
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
+
+func writeResult(out io.Writer, result *sandpit.Result, spooled map[string]io.ReadCloser) {
+	w := resultWriter{Writer: bufio.NewWriter(out)}
+	w.result(result, result, spooled)
+	_ = w.WriteByte('\n')
+	_ = w.Flush()
+}
+
+func writeTestResult(out io.Writer, result sandpit.TestResult) {
+	w := resultWriter{Writer: bufio.NewWriter(out)}
+	cases := result.Cases
+	result.Cases = []sandpit.CaseResult{}
+	before, after, _ := strings.Cut(string(w.encode(result)), `"cases":[`)
+	_, _ = w.WriteString(before + `"cases":[`)
+	for i := range cases {
+		if i > 0 {
+			_ = w.WriteByte(',')
+		}
+		w.result(&cases[i], &cases[i].Result, nil)
+	}
+	_, _ = w.WriteString(after + "\n")
+	_ = w.Flush()
+}
