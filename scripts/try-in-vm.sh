@@ -70,7 +70,7 @@ systemctl --quiet --root "$root" add-wants multi-user.target trial.service
 
 rm -f "$work/disk"
 mkfs.ext4 -q -d "$root" "$work/disk" 3G
-timeout 20m qemu-system-x86_64 -accel kvm -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -no-reboot \
+timeout 40m qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nic none -display none -no-reboot \
 	-serial "file:$work/console.log" -serial "file:$work/trial.log" \
 	-drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" \
 	-kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* -append 'root=/dev/vda rw console=ttyS0 quiet'

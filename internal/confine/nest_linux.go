@@ -1,6 +1,8 @@
 package confine
 
 import (
+	"fmt"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -19,10 +21,10 @@ type Nest struct {
 // Attributes starts a guest in those namespaces.
 func (n Nest) Attributes() syscall.SysProcAttr {
 	attr := syscall.SysProcAttr{
-		Cloneflags:                 unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
-		UidMappings:                []syscall.SysProcIDMap{{ContainerID: InsideID, HostID: n.User.UID, Size: 1}},
-		GidMappings:                []syscall.SysProcIDMap{{ContainerID: InsideID, HostID: n.User.GID, Size: 1}},
-		GidMappingsEnableSetgroups: n.Privileged,
+		// Go copies the whole server for a new user namespace, so as to map ids before
+		// the exec. A guest does nothing until it has its plan, so MapIDs can come after.
+		Cloneflags: unix.CLONE_VFORK | unix.CLONE_VM |
+			unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
 		// The guest is not root inside, so only these survive its exec. They count in its namespaces alone.
 		AmbientCaps: []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETUID, unix.CAP_SETGID,
@@ -33,4 +35,22 @@ func (n Nest) Attributes() syscall.SysProcAttr {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
 	return attr
+}
+
+// MapIDs completes the namespaces of a guest that has just been started.
+func (n Nest) MapIDs(pid int) error {
+	settings := [][2]string{
+		{"setgroups", "deny"}, // Only then may an ordinary user map a group.
+		{"uid_map", fmt.Sprintf("%d %d 1", InsideID, n.User.UID)},
+		{"gid_map", fmt.Sprintf("%d %d 1", InsideID, n.User.GID)},
+	}
+	if n.Privileged {
+		settings = settings[1:]
+	}
+	for _, setting := range settings {
+		if err := os.WriteFile(fmt.Sprintf("/proc/%d/%s", pid, setting[0]), []byte(setting[1]), 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }

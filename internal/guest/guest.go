@@ -3,7 +3,8 @@
 // streams until the host goes away.
 //
 // It takes over in init, so any binary that imports it can be a guest. Its
-// imports are few so that this comes before most other packages' init.
+// imports are few so that this comes before most other packages' init, which
+// Go runs in the order of their paths: importing path/filepath or net delays it.
 package guest
 
 import (

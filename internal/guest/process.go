@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -150,13 +149,13 @@ func (g *guest) drainAll() {
 // lookPath finds a command's program on the command's own PATH.
 func lookPath(cmd wire.Command) (string, error) {
 	name := cmd.Args[0]
-	if filepath.Base(name) != name {
+	if strings.ContainsAny(name, `/\`) {
 		return name, nil
 	}
 	for _, entry := range cmd.Env {
 		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			for _, dir := range filepath.SplitList(value) {
-				if program := filepath.Join(dir, name); filepath.IsAbs(dir) && isProgram(program) {
+			for dir := range strings.SplitSeq(value, string(os.PathListSeparator)) {
+				if program := dir + string(os.PathSeparator) + name; dir != "" && isProgram(program) {
 					return program, nil
 				}
 			}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"path"
 
 	"golang.org/x/sys/unix"
 
@@ -42,7 +42,7 @@ func buildRoot(root *confine.Root, user *confine.User) error {
 	for _, step := range root.Steps {
 		err := take(step)
 		if errors.Is(err, unix.ENOENT) {
-			err = errors.Join(os.MkdirAll(filepath.Dir(step.Path), 0o755), take(step))
+			err = errors.Join(os.MkdirAll(path.Dir(step.Path), 0o755), take(step))
 		}
 		if err != nil {
 			return fmt.Errorf("setting up %s: %w", step.Path, err)

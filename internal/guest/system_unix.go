@@ -28,7 +28,7 @@ func exit(code int) { syscall.Exit(code) }
 
 func isProgram(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	return err == nil && path[0] == '/' && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // sameDevice tells the folders on root's own file system from those mounted within it.

@@ -21,7 +21,8 @@ import (
 // enter only namespaces below its own, so the template's guest starts their guests.
 //
 //	host -> template's guest   a confine.Nest, with: a tie, the new guest's stream, its cgroups
-//	                           The guest is killed when the host writes on the tie, which closes once it has ended.
+//	                           A byte on the tie says that the guest has started. One from the
+//	                           host has it killed, and the tie closes once it has ended.
 //	new guest -> template      flags, limits, filter, folder and variables, between NULs,
 //	                           with: six streams, a report pipe, the guest's pidfd, its cgroups, its ruleset
 //	fork -> new guest          on the report pipe, its pid or what failed
@@ -60,7 +61,7 @@ func (j *jail) nest() error {
 	return nil
 }
 
-// startNested leaves a failure for the host to find: the new guest's stream just ends.
+// startNested leaves a failure for the host to find: the tie just closes.
 func (j *jail) startNested(packet []byte, fds []int, template int) {
 	_ = unix.SetNonblock(fds[0], true)
 	tie, files := os.NewFile(uintptr(fds[0]), "tie"), []uintptr{0, 1, 2}
@@ -84,6 +85,11 @@ func (j *jail) startNested(packet []byte, fds []int, template int) {
 		return
 	}
 	j.started[pid] = func(int, int) { tie.Close() }
+	if nest.MapIDs(pid) == nil {
+		_, _ = tie.Write([]byte{0})
+	} else {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
 	go func() {
 		_, err := tie.Read(make([]byte, 1))
 		j.mu.Lock()

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -156,7 +155,7 @@ func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, e
 		_ = root.Remove(partial)
 		return "", err
 	}
-	return filepath.Join(dir, filepath.FromSlash(rel)), nil
+	return strings.ReplaceAll(path.Join(dir, rel), "/", string(os.PathSeparator)), nil
 }
 
 // descend opens the folder rel beneath dir, making it if need be. It goes one name at a time,

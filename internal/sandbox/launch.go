@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,12 +28,19 @@ func (o Options) Program() (string, error) {
 // Self is Dirs.Self on Linux: the guest's binary, to a child that has yet to exec.
 const Self = "/proc/self/exe"
 
-// awaitExit waits for a guest whose stream is closed, and kills one that does not end.
-func awaitExit(cmd *exec.Cmd) {
+// Launched is a guest on this machine. It ends when its Stream is closed.
+type Launched struct {
+	Stream io.ReadWriteCloser
+	Cmd    *exec.Cmd
+}
+
+// Wait waits for a guest whose stream is closed, and kills one that does not end.
+func (l *Launched) Wait() error {
 	// A guest that is busy has yet to see its stream end, and without namespaces or a cgroup only it can end its tree.
-	defer time.AfterFunc(time.Second, func() { _ = cmd.Process.Signal(syscall.SIGTERM) }).Stop()
-	defer time.AfterFunc(5*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
-	_ = cmd.Wait() // Its status says nothing that its stream did not.
+	defer time.AfterFunc(time.Second, func() { _ = l.Cmd.Process.Signal(syscall.SIGTERM) }).Stop()
+	defer time.AfterFunc(5*time.Second, func() { _ = l.Cmd.Process.Kill() }).Stop()
+	_ = l.Cmd.Wait() // Its status says nothing that its stream did not.
+	return nil
 }
 
 // Scratch is a private host folder that holds a sandbox's writable folders, on tiers that have no mounts.

@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"io"
 	"os"
 	"os/exec"
 	"syscall"
@@ -12,15 +11,14 @@ import (
 )
 
 // Launch starts a guest on this machine. The files become its descriptors from 4 on.
-// wait returns once the guest has ended, which it does when stream is closed.
-func (o Options) Launch(attr syscall.SysProcAttr, files []*os.File) (stream io.ReadWriteCloser, wait func() error, err error) {
+func (o Options) Launch(attr syscall.SysProcAttr, files []*os.File) (*Launched, error) {
 	program, err := o.Program()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	ours, theirs, err := SocketPair(syscall.SOCK_STREAM)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer theirs.Close()
 	attr.Setsid = true // It gets no terminal, and none of the terminal's signals.
@@ -30,9 +28,9 @@ func (o Options) Launch(attr syscall.SysProcAttr, files []*os.File) (stream io.R
 	}
 	if err := cmd.Start(); err != nil {
 		ours.Close()
-		return nil, nil, err
+		return nil, err
 	}
-	return ours, func() error { awaitExit(cmd); return nil }, nil
+	return &Launched{ours, cmd}, nil
 }
 
 // SocketPair returns a socket for this process and its peer, to pass on.

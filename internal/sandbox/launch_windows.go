@@ -10,21 +10,21 @@ import (
 	"github.com/sandpit/sandpit/internal/guest"
 )
 
-// Launch starts a guest on this machine. wait returns once it has ended, which it does when stream is closed.
-func (o Options) Launch(attr syscall.SysProcAttr, _ []*os.File) (stream io.ReadWriteCloser, wait func() error, err error) {
+// Launch starts a guest on this machine.
+func (o Options) Launch(attr syscall.SysProcAttr, _ []*os.File) (*Launched, error) {
 	program, err := o.Program()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	attr.CreationFlags = syscall.CREATE_NEW_PROCESS_GROUP
 	cmd := &exec.Cmd{Path: program, Args: []string{"sandpit", guest.OnStdio}, Env: []string{}, SysProcAttr: &attr}
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return struct {
+	return &Launched{struct {
 		io.Reader
 		io.WriteCloser
-	}{out, in}, func() error { awaitExit(cmd); return nil }, nil
+	}{out, in}, cmd}, nil
 }

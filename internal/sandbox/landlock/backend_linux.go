@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -96,7 +95,7 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	if err != nil {
 		return nil, draft.Discard(err)
 	}
-	return draft.Launch(ctx, b.options, syscall.SysProcAttr{}, spec)
+	return draft.Launch(ctx, b.options, nil, spec)
 }
 
 func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {

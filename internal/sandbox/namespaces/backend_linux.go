@@ -71,7 +71,7 @@ func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, e
 	if err != nil {
 		return nil, draft.Discard(err)
 	}
-	return draft.Launch(ctx, b.options, nest.Attributes(), spec)
+	return draft.Launch(ctx, b.options, &nest, spec)
 }
 
 func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) confine.Plan {

@@ -20,6 +20,9 @@ import (
 // templateFiles is a template's private folder. The sandboxes that it forks into see it too, read-only.
 const templateFiles = scratch + "/template"
 
+// tiePatience is how long a template's guest may take to start or end another.
+const tiePatience = 5 * time.Second
+
 // hostTemplate makes a draft a template's sandbox. Its process keeps the right
 // to enter the namespaces below it, and has no Landlock, whose rules would not
 // cover what is mounted there later.
@@ -52,6 +55,10 @@ func startWithin(ctx context.Context, draft *native.Draft, spec sandbox.Spec) (*
 	}
 	theirTie.Close()
 	theirStream.Close()
+	if err == nil {
+		_ = tie.SetDeadline(time.Now().Add(tiePatience))
+		_, err = tie.Read(make([]byte, 1))
+	}
 	if err != nil {
 		tie.Close()
 		stream.Close()
@@ -60,7 +67,7 @@ func startWithin(ctx context.Context, draft *native.Draft, spec sandbox.Spec) (*
 	draft.Stream = stream
 	return draft.Attach(ctx, func() error {
 		defer tie.Close()
-		_ = tie.SetDeadline(time.Now().Add(5 * time.Second))
+		_ = tie.SetDeadline(time.Now().Add(tiePatience))
 		_, _ = tie.Write([]byte{0})
 		_, _ = io.Copy(io.Discard, tie)
 		return nil

@@ -82,14 +82,23 @@ func (d *Draft) CountProcesses(limits sandbox.Limits) {
 	}
 }
 
-// Launch starts the guest and returns its sandbox.
-func (d *Draft) Launch(ctx context.Context, options sandbox.Options, attr syscall.SysProcAttr, spec sandbox.Spec) (*sandbox.Box, error) {
-	stream, wait, err := options.Launch(attr, d.Files)
+// Launch starts the guest, in nest unless that is nil, and returns its sandbox.
+func (d *Draft) Launch(ctx context.Context, options sandbox.Options, nest *confine.Nest, spec sandbox.Spec) (*sandbox.Box, error) {
+	var attr syscall.SysProcAttr
+	if nest != nil {
+		attr = nest.Attributes()
+	}
+	launched, err := options.Launch(attr, d.Files)
+	if err == nil && nest != nil {
+		if err = nest.MapIDs(launched.Cmd.Process.Pid); err != nil {
+			err = errors.Join(err, launched.Stream.Close(), launched.Wait())
+		}
+	}
 	if err != nil {
 		return nil, d.Discard(fmt.Errorf("starting the guest: %w", err))
 	}
-	d.Stream = stream
-	return d.Attach(ctx, wait, spec)
+	d.Stream = launched.Stream
+	return d.Attach(ctx, launched.Wait, spec)
 }
 
 // Attach is Launch for a guest that has been started on d.Stream and that wait waits for.

@@ -35,7 +35,7 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	if err != nil {
 		return nil, err
 	}
-	stream, wait, err := b.options.Launch(syscall.SysProcAttr{}, nil)
+	launched, err := b.options.Launch(syscall.SysProcAttr{}, nil)
 	if err != nil {
 		return nil, errors.Join(err, scratch.Remove())
 	}
@@ -44,7 +44,7 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	}
 	limits := spec.Limits
 	return sandbox.Attach(ctx, sandbox.Guest{
-		Stream: stream, Dirs: scratch.Dirs, Env: systemEnv(scratch.Dirs), Release: sandbox.Then(wait, scratch.Remove),
+		Stream: launched.Stream, Dirs: scratch.Dirs, Env: systemEnv(scratch.Dirs), Release: sandbox.Then(launched.Wait, scratch.Remove),
 		Plan: confine.Plan{
 			Scratch: scratch.Path,
 			Links:   sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, b.Path),
