@@ -17,7 +17,10 @@ func write(dir, name, value string) error {
 	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err == nil {
 		defer unix.Close(fd)
-		_, err = unix.Write(fd, []byte(value))
+		// Version 1 abandons a change of limit when any signal is pending, even one whose handler restarts calls.
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			_, err = unix.Write(fd, []byte(value))
+		}
 	}
 	if err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
