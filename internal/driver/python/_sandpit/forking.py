@@ -45,7 +45,7 @@ def _fork() -> int:
     try:
         return os.fork()
     except OSError:
-        # The guest that asked hears nothing and says so. The template's end would be that of every run within it.
+        # The guest that asked reports it. Were the template to end, so would every run in it.
         return -1
 
 
