@@ -47,13 +47,16 @@ start_containerd() {
 }
 
 start_dockerd() {
-	echo "{\"deprecated-key-path\": \"$dir/key.json\"}" >"$dir/daemon.json"
+	cat >"$dir/daemon.json" <<-END
+		{"deprecated-key-path": "$dir/key.json",
+		 "runtimes": {"second": {"path": "runc"}, "runsc": {"path": "runsc", "runtimeArgs": ["--network=none"]}}}
+	END
 	# Nothing can listen on port 0, so only a registry on loopback is reached.
 	HTTP_PROXY=http://127.0.0.1:0 HTTPS_PROXY=http://127.0.0.1:0 NO_PROXY=127.0.0.1 \
 		dockerd --host "$DOCKER_HOST" --config-file "$dir/daemon.json" --containerd "$dir/containerd.sock" \
 		--data-root "$dir/data" --exec-root "$dir/exec" --pidfile "$dir/dockerd.pid" --cgroup-parent="$cgroup" \
 		--iptables=false --ip6tables=false --ip-forward=false --ip-masq=false --bridge=none \
-		--add-runtime second=runc --add-runtime runsc=runsc </dev/null >>"$dir/dockerd.log" 2>&1 &
+		</dev/null >>"$dir/dockerd.log" 2>&1 &
 	await dockerd.log docker version
 }
 
