@@ -76,6 +76,9 @@ func exactMemory(pids []int, files int64) int64 {
 		if procValue(data, anon) < 0 {
 			data, anon, shmem = readProc(liveThread(pid)+"status"), "RssAnon", "RssShmem"
 		}
+		if procValue(data, anon) < 0 {
+			anon = "VmRSS" // gVisor shows no more than this.
+		}
 		private += max(0, procValue(data, anon)) << 10
 		shared += max(0, procValue(data, shmem)) << 10
 	}
