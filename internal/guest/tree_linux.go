@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -45,11 +46,29 @@ func awaitChild(d time.Duration) {
 
 // descendants lists the guest's whole tree.
 func descendants() []int {
+	if os.Getpid() == 1 && !listsChildren() {
+		return othersInNamespace()
+	}
 	tree := childrenOf(os.Getpid())
 	for i := 0; i < len(tree); i++ {
 		tree = append(tree, childrenOf(tree[i])...)
 	}
 	return tree
+}
+
+// listsChildren is false under gVisor, and on a kernel built without that part of /proc.
+var listsChildren = sync.OnceValue(func() bool {
+	_, err := os.Stat(procPath(1, "task/1/children"))
+	return err == nil
+})
+
+func othersInNamespace() (pids []int) {
+	for _, name := range namesIn("/proc") {
+		if pid, _ := strconv.Atoi(name); pid > 1 {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 func childrenOf(pid int) []int {
