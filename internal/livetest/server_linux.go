@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,10 +28,9 @@ func NewSite() (Site, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := os.Chmod(dir, 0o755); err != nil {
-		return "", err
-	}
-	return Site(dir), os.Mkdir(Site(dir).Path("tmp"), 0o755)
+	// Its temporary folder has the mode of /tmp, from which that user can remove its own.
+	tmp := Site(dir).Path("tmp")
+	return Site(dir), errors.Join(os.Chmod(dir, 0o755), os.Mkdir(tmp, 0o755), os.Chmod(tmp, 0o777|os.ModeSticky))
 }
 
 // Path names something in the Site.
