@@ -6,6 +6,7 @@ cd "$(dirname "$0")/../deploy/kubernetes"
 
 work=$(mktemp -d)
 pids=()
+# shellcheck disable=SC2317 # The trap calls it.
 finish() {
 	local code=$?
 	[ "$code" = 0 ] || tail -n 5 "$work"/*.log >&2

@@ -43,6 +43,7 @@ _sandpit_save() {
 	builtin printf 'builtin cd -- %q\n' "$PWD"
 	builtin umask -p
 	builtin shopt -p
+	# shellcheck disable=SC2154 # An eval below assigns it.
 	for _sandpit_name in "${_sandpit_inherited[@]}"; do
 		[[ ${!_sandpit_name+set} ]] || builtin printf 'builtin unset %q\n' "$_sandpit_name"
 	done
@@ -81,6 +82,7 @@ _sandpit_end_cell() {
 trap() {
 	[[ ${1-} == -- ]] && builtin shift
 	if ((BASH_SUBSHELL || $# < 2)) || [[ $1 == -[lp] ]]; then
+		# shellcheck disable=SC2064 # These are the cell's own arguments.
 		builtin trap "$@"
 		builtin return
 	fi
@@ -94,8 +96,10 @@ trap() {
 }
 
 # "${!a@}" lists the variables that start with a, with no subshell as compgen needs.
+# shellcheck disable=SC2016
 printf -v _sandpit_every_name '"${!%s@}" ' _ {a..z} {A..Z}
 eval "_sandpit_inherited=($_sandpit_every_name)"
+# shellcheck source=/dev/null
 source "$_sandpit_dir/state.sh" 2>/dev/null
 
 builtin trap : INT
@@ -108,6 +112,7 @@ while :; do
 	builtin set -- "${_sandpit_args[@]}"
 	builtin trap 'builtin exit 130' INT
 	builtin printf 'start\n' >&4
+	# shellcheck source=/dev/null
 	source "$_sandpit_main" <"$_sandpit_stdin" 3<&- 4>&-
 	{
 		_sandpit_code=$?
