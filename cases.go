@@ -17,9 +17,6 @@ import (
 	"github.com/sandpit/sandpit/internal/tier"
 )
 
-// maxTestOutput is the output that all the cases of one request may return. Each gets an equal share.
-const maxTestOutput = MaxOutputBytes
-
 // RunTests builds a program once and runs each case in a fresh sandbox with
 // limits of its own, one a core. It waits for the machine and is never refused
 // as busy. It keeps no files, and ignores the request's Input, Stdout and
@@ -88,13 +85,14 @@ func (r *Runner) runCases(ctx context.Context, j *job, request TestRequest) (_ [
 		if release(); err != nil {
 			return err
 		}
+		budget := newTestBudget(len(results))
 		next.Store(0)
 		end.Store(int64(len(results)))
 		workers, ctx := errgroup.WithContext(ctx)
 		for range min(len(results), runtime.GOMAXPROCS(0)) {
 			workers.Go(func() (err error) {
 				for i := next.Add(1) - 1; i < end.Load() && err == nil; i = next.Add(1) - 1 {
-					results[i], err = r.runCase(ctx, j, request.Cases[i], maxTestOutput/int64(len(results)))
+					results[i], err = r.runCase(ctx, j, request.Cases[i], int(i), budget)
 					if request.StopOnFailure && !results[i].Passed {
 						lower(&end, i+1)
 					}
@@ -116,7 +114,7 @@ func lower(n *atomic.Int64, to int64) {
 }
 
 // runCase fails only for what would stop every case, or is not the program's doing.
-func (r *Runner) runCase(ctx context.Context, j *job, c Case, room int64) (CaseResult, error) {
+func (r *Runner) runCase(ctx context.Context, j *job, c Case, index int, budget *testBudget) (CaseResult, error) {
 	release, err := r.admit(ctx, j.options)
 	if err != nil {
 		return CaseResult{}, err
@@ -136,12 +134,12 @@ func (r *Runner) runCase(ctx context.Context, j *job, c Case, room int64) (CaseR
 		return CaseResult{}, &script.SyntaxError{Output: x.output.Stderr.Tail(evidenceSize)}
 	}
 	result, _ := r.result(x, err)
-	x.inline(result, j.request.MaxOutput, room)
 	passed := result.Status == StatusOK
 	if passed && c.ExpectedStdout != nil {
 		result.Error = compare.FirstDifference(x.output.Stdout.Reader(), strings.NewReader(*c.ExpectedStdout))
 		passed = result.Error == ""
 	}
+	x.inline(result, budget, index)
 	return CaseResult{*result, passed}, nil
 }
 
@@ -157,7 +155,9 @@ func checkCases(request *TestRequest) error {
 	size := request.size()
 	for i, c := range request.Cases {
 		if size += len(c.Stdin) + listSize(c.Args); c.ExpectedStdout != nil {
-			size += len(*c.ExpectedStdout)
+			if size += len(*c.ExpectedStdout); len(*c.ExpectedStdout) > MaxOutputBytes {
+				return refuse(ErrTooLarge, "cases[%d]: expected_stdout is larger than the %d MiB kept of a stream; compare a digest instead", i, MaxOutputBytes>>20)
+			}
 		}
 		if err := checkArgs(c.Args); err != nil {
 			return fmt.Errorf("cases[%d]: %w", i, err)

@@ -1,6 +1,7 @@
 package sandpit_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -66,15 +67,35 @@ func TestAProgramThatCannotRunHasNoCases(t *testing.T) {
 }
 
 func TestCasesShareOneBudgetButAreJudgedWhole(t *testing.T) {
-	// 70 MiB in all. Only the last case is checked, at a place that its excerpt leaves out.
-	request := sandpit.TestRequest{Request: bash(`head -c 7M /dev/zero`), Cases: make([]sandpit.Case, 10)}
-	request.Cases[9].ExpectedStdout = new(strings.Repeat("\x00", 7<<19) + "x" + strings.Repeat("\x00", 7<<19-1))
+	// 90 MiB in all, as each 0xFF becomes three bytes. Only the last case is checked, at a place that its excerpt leaves out.
+	request := sandpit.TestRequest{Request: bash(`head -c 3M /dev/zero | tr '\0' '\377'`), Cases: make([]sandpit.Case, 10)}
+	request.Cases[9].ExpectedStdout = new(strings.Repeat("\xff", 3<<19) + "x" + strings.Repeat("\xff", 3<<19-1))
 	result, _ := sandpittest.Runner(t, sandpit.Policy{}).RunTests(t.Context(), request)
-	total := 0
-	for _, c := range result.Cases {
-		total += len(c.Stdout)
+	total, whole := 0, 0
+	for i, c := range result.Cases {
+		if total += len(c.Stdout); !c.Truncated {
+			whole++
+		}
+		if c.Truncated == (len(c.Stdout) == 9<<20) || len(c.Stdout) < 1<<20 {
+			t.Errorf("case %d has %d bytes, and truncated is %v", i, len(c.Stdout), c.Truncated)
+		}
 	}
-	if result.Passed != 9 || result.Failed != 1 || total > 16<<20 || total < 15<<20 {
-		t.Errorf("%d passed and %d failed, with %d bytes: %s", result.Passed, result.Failed, total, result.Error)
+	if result.Passed != 9 || result.Failed != 1 || total > 64<<20 || whole != 6 {
+		t.Errorf("%d passed, %d failed and %d are whole, with %d bytes: %.200s", result.Passed, result.Failed, whole, total, result.Error)
+	}
+}
+
+func TestOneCaseAmongManyMayPrintMuch(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	request := sandpit.TestRequest{Request: bash(`echo note >&2; head -c "${1:-1}" /dev/zero`), Cases: make([]sandpit.Case, 20)}
+	request.Cases[7] = sandpit.Case{Args: []string{"10M"}, ExpectedStdout: new(strings.Repeat("\x00", 10<<20))}
+	result, _ := runner.RunTests(t.Context(), request)
+	if c := result.Cases[7]; result.Passed != 20 || c.Truncated || len(c.Stdout) != 10<<20 || c.Stderr != "note\n" {
+		t.Errorf("%d passed, and the long one has %d bytes: %s", result.Passed, len(c.Stdout), result.Error)
+	}
+
+	request.Cases[7].ExpectedStdout = new(strings.Repeat("x", sandpit.MaxOutputBytes+1))
+	if result, err := runner.RunTests(t.Context(), request); !errors.Is(err, sandpit.ErrTooLarge) || !strings.Contains(result.Error, "16 MiB") {
+		t.Errorf("more than could ever match: got %v", err)
 	}
 }

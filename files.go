@@ -20,7 +20,7 @@ import (
 // call holds its slot until that is done.
 func (r *Runner) conclude(ctx context.Context, x *execution, cause error) (*Result, error) {
 	result, err := r.result(x, cause)
-	x.inline(result, x.request.MaxOutput, 0)
+	x.inline(result, nil, 0)
 	result.Notes, result.Installed = slices.Concat(x.notes, result.Notes), x.installed()
 	result.Files = describe(x.exit.Files)
 	if x.sandbox != nil && x.session == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/kept"
 	"github.com/sandpit/sandpit/internal/spool"
 )
@@ -41,26 +42,23 @@ func (s *stream) writeLines(text string) {
 	}
 }
 
-// inline puts in result as much of the output as it may hold: chars characters
-// of each part unless that is 0, and about bytes bytes in all unless that is.
-func (x *execution) inline(result *Result, chars int, bytes int64) {
+// inline puts the output in result, up to max_output characters of each part.
+// A test case has a budget too, and its place among the cases.
+func (x *execution) inline(result *Result, budget *testBudget, index int) {
+	chars, paths := x.request.MaxOutput, []string{kept.Stdout, kept.Stderr, kept.Result}
 	parts := []*spool.Buffer{x.output.Stdout, x.output.Stderr, x.output.Result}
-	var sharing int64
-	for _, part := range parts {
-		if size, _ := part.Size(); size > 0 {
-			sharing++
-		}
-	}
 	var texts [3]string
 	var cut bool
-	for i, part := range parts {
-		if bytes > 0 && sharing > 0 {
-			texts[i], cut = fit(part, chars, int(bytes/sharing))
-		} else if x.handOver([]string{kept.Stdout, kept.Stderr, kept.Result}[i], part, chars) {
-			_, dropped := part.Size()
+	for i, room := range budget.divide(parts, chars) {
+		if room > 0 {
+			texts[i], cut = fit(parts[i], chars, room)
+			// A part that is handed over holds its neighbours, which would fill the spool for later cases.
+			parts[i].Release()
+		} else if x.handOver(call.Stream{Case: index, Path: paths[i]}, parts[i], chars) {
+			_, dropped := parts[i].Size()
 			result.Truncated, cut = result.Truncated || dropped > 0, false
 		} else {
-			texts[i], cut = part.Text(chars)
+			texts[i], cut = parts[i].Text(chars)
 		}
 		result.Truncated = result.Truncated || cut
 	}
@@ -74,14 +72,14 @@ func (x *execution) inline(result *Result, chars int, bytes int64) {
 }
 
 // handOver gives the adapter a stream to send from the spool, if it can do that and the stream is long and wanted whole.
-func (x *execution) handOver(path string, part *spool.Buffer, chars int) bool {
+func (x *execution) handOver(name call.Stream, part *spool.Buffer, chars int) bool {
 	written, dropped := part.Size()
 	// A result that has lost its middle has to become a string.
-	if x.options.Spooled == nil || written <= spool.MaxMemory || chars > 0 && int64(chars) < part.Reader().Size() || path == kept.Result && dropped > 0 {
+	if x.options.Spooled == nil || written <= spool.MaxMemory || chars > 0 && int64(chars) < part.Reader().Size() || name.Path == kept.Result && dropped > 0 {
 		return false
 	}
-	content, _ := x.output.Open(context.Background(), path) // a stream always opens
-	x.options.Spooled(path, content)
+	content, _ := x.output.Open(context.Background(), name.Path) // a stream always opens
+	x.options.Spooled(name, content)
 	return true
 }
 

@@ -25,9 +25,11 @@ type Options struct {
 	Echo bool
 	// Discard keeps no files or output for ReadFile once the call returns.
 	Discard bool
-	// Spooled receives each long stream that Run would return whole, by its path
-	// for ReadFile, and must close it. The Result then leaves that stream out.
-	Spooled func(path string, content io.ReadCloser)
+	// Spooled receives each long stream that the call would return whole, and must close
+	// it. The result then leaves that stream out. Test cases may call it at the same time.
+	Spooled func(name Stream, content io.ReadCloser)
+	// QueueFull is told when the call is refused for want of a place to wait.
+	QueueFull func(refusal error)
 	// Pace is called when a program's turn has come, and may hold it back until the context ends.
 	Pace func(context.Context)
 	// Bulk runs one program a core and waits instead of being refused as busy.
@@ -42,6 +44,14 @@ type Options struct {
 	Progress func(message string)
 	// Observe receives each finished call.
 	Observe func(Event)
+}
+
+// A Stream is part of a call's output.
+type Stream struct {
+	// Case counts test cases from 0.
+	Case int
+	// Path is the stream's name for ReadFile.
+	Path string
 }
 
 // Event describes a finished call. It holds no code, output or secret.

@@ -2,14 +2,12 @@ package httpserver
 
 import (
 	"errors"
-	"io"
 	"mime"
 	"net/http"
 	"path"
 	"time"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/call"
 )
 
 func (s *Server) run(w http.ResponseWriter, r *http.Request, body []byte) {
@@ -18,15 +16,11 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request, body []byte) {
 		fail(w, r, err)
 		return
 	}
-	spooled := map[string]io.ReadCloser{}
-	result, err := s.options.Runner.Run(call.With(r.Context(), func(o *call.Options) {
-		o.Spooled = func(path string, content io.ReadCloser) { spooled[path] = content }
-	}), request)
-	for _, content := range spooled {
-		defer content.Close()
-	}
+	var long spooled
+	defer long.close()
+	result, err := s.options.Runner.Run(long.collect(r.Context()), request)
 	beginJSON(w, statusOf(err))
-	writeResult(w, result, spooled)
+	writeResult(w, result, long.streams)
 }
 
 func (s *Server) test(w http.ResponseWriter, r *http.Request, body []byte) {
@@ -35,9 +29,11 @@ func (s *Server) test(w http.ResponseWriter, r *http.Request, body []byte) {
 		fail(w, r, err)
 		return
 	}
-	result, err := s.options.Runner.RunTests(r.Context(), request)
+	var long spooled
+	defer long.close()
+	result, err := s.options.Runner.RunTests(long.collect(r.Context()), request)
 	beginJSON(w, statusOf(err))
-	writeTestResult(w, *result)
+	writeTestResult(w, *result, long.streams)
 }
 
 func (s *Server) readFile(w http.ResponseWriter, r *http.Request, _ []byte) {

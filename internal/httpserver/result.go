@@ -3,20 +3,47 @@ package httpserver
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/kept"
 )
+
+// spooled holds the long streams of a reply, which are sent from disk.
+type spooled struct {
+	mu      sync.Mutex
+	streams map[call.Stream]io.ReadCloser
+}
+
+func (s *spooled) collect(ctx context.Context) context.Context {
+	s.streams = map[call.Stream]io.ReadCloser{}
+	return call.With(ctx, func(o *call.Options) {
+		o.Spooled = func(name call.Stream, content io.ReadCloser) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.streams[name] = content
+		}
+	})
+}
+
+func (s *spooled) close() {
+	for _, content := range s.streams {
+		content.Close()
+	}
+}
 
 // A resultWriter encodes results piece by piece. JSON can make output six times
 // as long, and a reply stays in memory for as long as its client does not read.
 // Its first error sticks, and is the client's loss.
 type resultWriter struct {
 	*bufio.Writer
+	spooled map[call.Stream]io.ReadCloser
 	scratch bytes.Buffer
 }
 
@@ -29,10 +56,10 @@ func (w *resultWriter) encode(value any) []byte {
 	return bytes.TrimSpace(w.scratch.Bytes())
 }
 
-// result writes whole, which is r or holds it, and empties r's streams. Those in spooled take their place.
-func (w *resultWriter) result(whole any, r *sandpit.Result, spooled map[string]io.ReadCloser) {
+// result writes whole, which is r or holds it, and empties r's streams. Any spooled for that case take their place.
+func (w *resultWriter) result(whole any, r *sandpit.Result, index int) {
 	source := func(path, inline string) io.Reader {
-		if content := spooled[path]; content != nil {
+		if content := w.spooled[call.Stream{Case: index, Path: path}]; content != nil {
 			return content
 		}
 		return strings.NewReader(inline)
@@ -45,7 +72,7 @@ func (w *resultWriter) result(whole any, r *sandpit.Result, spooled map[string]i
 	_, _ = w.WriteString(`","stderr":"`)
 	w.text(stderr)
 	_ = w.WriteByte('"')
-	if value := spooled[kept.Result]; value != nil {
+	if value := w.spooled[call.Stream{Case: index, Path: kept.Result}]; value != nil {
 		_, _ = w.WriteString(`,"result":`)
 		_, _ = w.ReadFrom(value)
 	}
@@ -78,15 +105,15 @@ func wholeCharacters(data []byte, atEOF bool) (int, []byte, error) {
 	return end, data[:end], nil
 }
 
-func writeResult(out io.Writer, result *sandpit.Result, spooled map[string]io.ReadCloser) {
-	w := resultWriter{Writer: bufio.NewWriter(out)}
-	w.result(result, result, spooled)
+func writeResult(out io.Writer, result *sandpit.Result, spooled map[call.Stream]io.ReadCloser) {
+	w := resultWriter{Writer: bufio.NewWriter(out), spooled: spooled}
+	w.result(result, result, 0)
 	_ = w.WriteByte('\n')
 	_ = w.Flush()
 }
 
-func writeTestResult(out io.Writer, result sandpit.TestResult) {
-	w := resultWriter{Writer: bufio.NewWriter(out)}
+func writeTestResult(out io.Writer, result sandpit.TestResult, spooled map[call.Stream]io.ReadCloser) {
+	w := resultWriter{Writer: bufio.NewWriter(out), spooled: spooled}
 	cases := result.Cases
 	result.Cases = []sandpit.CaseResult{}
 	before, after, _ := strings.Cut(string(w.encode(result)), `"cases":[`)
@@ -95,7 +122,7 @@ func writeTestResult(out io.Writer, result sandpit.TestResult) {
 		if i > 0 {
 			_ = w.WriteByte(',')
 		}
-		w.result(&cases[i], &cases[i].Result, nil)
+		w.result(&cases[i], &cases[i].Result, i)
 	}
 	_, _ = w.WriteString(after + "\n")
 	_ = w.Flush()

@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/kept"
 )
 
@@ -19,18 +20,19 @@ func FuzzAResultInPiecesIsTheSameJSON(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		result := sandpit.Result{Stdout: text, Stderr: text + "!", Error: text, Result: json.RawMessage(`{"stdout":"","stderr":""}`)}
-		tests := sandpit.TestResult{Stderr: text, Cases: []sandpit.CaseResult{{Result: result}, {Passed: true}}}
+		tests := sandpit.TestResult{Stderr: text, Cases: []sandpit.CaseResult{{Result: result}, {Result: sandpit.Result{Stderr: text}, Passed: true}}}
 		plain, _ := json.Marshal([]any{result, tests})
 
 		pieces := bytes.NewBufferString("[")
-		spooled := map[string]io.ReadCloser{
-			kept.Stdout: io.NopCloser(iotest.OneByteReader(strings.NewReader(text))),
-			kept.Result: io.NopCloser(bytes.NewReader(result.Result)),
+		spooled := map[call.Stream]io.ReadCloser{
+			{Path: kept.Stdout}: io.NopCloser(iotest.OneByteReader(strings.NewReader(text))),
+			{Path: kept.Result}: io.NopCloser(bytes.NewReader(result.Result)),
 		}
 		result.Stdout, result.Result = "", nil
 		writeResult(pieces, &result, spooled)
 		pieces.WriteString(",")
-		writeTestResult(pieces, tests)
+		tests.Cases[1].Stderr = ""
+		writeTestResult(pieces, tests, map[call.Stream]io.ReadCloser{{Case: 1, Path: kept.Stderr}: io.NopCloser(strings.NewReader(text))})
 		pieces.WriteString("]")
 
 		var got, want any

@@ -57,7 +57,8 @@ func (s *service) runTestsTool() tool.Tool[sandpit.TestRequest] {
 }
 
 func (s *service) runTests(ctx context.Context, request *sandpit.TestRequest, notes []string) *mcp.CallToolResult {
-	request.MaxOutput = inlineLimit(request.MaxOutput)
+	// A reply shows few of the cases, so the rest should not take all the memory that they may.
+	request.MaxOutput = min(inlineLimit(request.MaxOutput), sandpit.MaxOutputBytes/max(len(request.Cases), 1))
 	// The result's status and error say all that the error does.
 	result, _ := s.runner.RunTests(ctx, *request)
 	result.Notes = append(result.Notes, notes...)

@@ -36,6 +36,22 @@ func (b *Buffer) Text(limit int) (text string, cut bool) {
 	return valid(head) + mark(written-int64(len(head)+len(tail))) + valid(tail), true
 }
 
+// TextSize is the length of Text(limit), found without holding a whole stream.
+func (b *Buffer) TextSize(limit int) (size int64) {
+	r := b.Reader()
+	if limit > 0 && int64(limit) < r.Size() {
+		text, _ := b.Text(limit)
+		return int64(len(text))
+	}
+	for runes := bufio.NewReaderSize(r, int(min(r.Size(), blockSize))); ; {
+		character, _, err := runes.ReadRune()
+		if err != nil {
+			return size
+		}
+		size += int64(utf8.RuneLen(character))
+	}
+}
+
 // Tail returns about the last size bytes, as valid UTF-8.
 func (b *Buffer) Tail(size int64) string {
 	r := b.Reader()

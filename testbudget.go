@@ -1,0 +1,55 @@
+package sandpit
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/sandpit/sandpit/internal/spool"
+)
+
+// maxTestOutput is the output that all the cases of one request may return.
+const maxTestOutput = 64 << 20
+
+// A testBudget bounds that output. Every case is sure of an equal share of a
+// quarter of it. The rest goes to longer streams as they come, if they then need no cut.
+type testBudget struct {
+	share int
+
+	mu    sync.Mutex
+	spare int64
+}
+
+func newTestBudget(cases int) *testBudget {
+	return &testBudget{share: maxTestOutput / 4 / cases, spare: maxTestOutput - maxTestOutput/4}
+}
+
+// divide gives the bytes that each part of one case must be cut to, or 0 where the budget covers it.
+func (b *testBudget) divide(parts []*spool.Buffer, chars int) (rooms [3]int) {
+	if b == nil {
+		return rooms
+	}
+	// The shortest go first, and leave what they do not need to the others.
+	order := []int{0, 1, 2}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(parts[i].Reader().Size(), parts[j].Reader().Size()) })
+	left := b.share
+	for done, i := range order {
+		room := left / (len(order) - done)
+		size := parts[i].TextSize(chars)
+		if size > int64(room) && !b.borrow(size-int64(room)) {
+			rooms[i] = room
+		}
+		left -= int(min(size, int64(room)))
+	}
+	return rooms
+}
+
+func (b *testBudget) borrow(size int64) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if size > b.spare {
+		return false
+	}
+	b.spare -= size
+	return true
+}
