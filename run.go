@@ -63,6 +63,9 @@ func (r *Runner) admit(ctx context.Context, options call.Options) (release func(
 		release, err = r.slots.Enter(ctx, options.Caller)
 		if errors.Is(err, queue.ErrFull) {
 			err = refuse(ErrBusy, "busy: %d programs are running and the queue is full; try again shortly", r.policy.Concurrency)
+			if options.QueueFull != nil {
+				options.QueueFull(err)
+			}
 		}
 		return release, err
 	}

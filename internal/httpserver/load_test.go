@@ -28,6 +28,10 @@ func TestOneTokenCannotTakeTheWholeQueue(t *testing.T) {
 		t.Errorf("a call past the token's share got %d", code)
 	}
 	s.await("the flood to be queued or refused", func() bool { return s.open() == flood-len(codes) })
+	s.await("the share to be full", func() bool { return s.open() == 1+16 })
+	if r := s.expect(429, "the queue is full", "POST", "/mcp", toolCall("run_code", held), ann); r.header.Get("Retry-After") == "" || r.fields["id"] != 1.0 {
+		t.Errorf("over MCP: got %v and %s", r.header, r.body)
+	}
 	calls.Go(func() { s.expect(200, "through", "POST", "/v1/run", held, bob) })
 	s.await("another token's call to be queued", func() bool { return s.open() == flood-len(codes)+1 })
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/jsonsize"
 	"github.com/sandpit/sandpit/internal/mcpserver"
 )
@@ -38,15 +39,23 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, []byte) {
 	})
 	return func(w http.ResponseWriter, r *http.Request, body []byte) {
 		body = trimBOM(body)
-		if _, err := splitBatch(body); err != nil {
+		messages, err := splitBatch(body)
+		if err != nil {
 			code := int64(jsonrpc.CodeParseError)
 			if errors.Is(err, errLongBatch) || errors.Is(err, jsonsize.ErrTooMany) {
 				code = jsonrpc.CodeInvalidRequest
 			}
-			writeRPCError(w, http.StatusBadRequest, code, err.Error())
+			writeRPCError(w, http.StatusBadRequest, nil, code, err.Error())
 			return
 		}
-		sdk.ServeHTTP(w, withBody(context.WithValue(r.Context(), requestContextKey{}, r.Context()), r, body))
+		ctx := context.WithValue(r.Context(), requestContextKey{}, r.Context())
+		// One status cannot speak for all the calls of a batch.
+		if len(messages) == 1 {
+			busy := &busyWriter{ResponseWriter: w}
+			defer busy.finish(body)
+			w, ctx = busy, call.With(ctx, func(o *call.Options) { o.QueueFull = busy.refuse })
+		}
+		sdk.ServeHTTP(w, withBody(ctx, r, body))
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 // refuse answers with an error in the form that the route's clients read.
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	if r.URL.Path == mcpPath {
-		writeRPCError(w, status, jsonrpc.CodeInvalidRequest, message)
+		writeRPCError(w, status, nil, jsonrpc.CodeInvalidRequest, message)
 		return
 	}
 	kind := sandpit.StatusRefused
@@ -30,8 +30,8 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, message string) 
 	writeJSON(w, status, map[string]any{"status": kind, "error": message})
 }
 
-func writeRPCError(w http.ResponseWriter, status int, code int64, message string) {
-	writeJSON(w, status, map[string]any{"jsonrpc": "2.0", "id": nil, "error": jsonrpc.Error{Code: code, Message: message}})
+func writeRPCError(w http.ResponseWriter, status int, id json.RawMessage, code int64, message string) {
+	writeJSON(w, status, map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}})
 }
 
 func beginJSON(w http.ResponseWriter, status int) {
