@@ -106,7 +106,12 @@ func (r *Runner) judge(x *execution, denied []string) verdict {
 		if x.report.Syntax {
 			v.status = StatusCompileError
 		}
-		if x.packages != nil && len(x.packages.Notes) > 0 {
+		if x.packages == nil {
+			break
+		}
+		if unbuilt := hint.Unbuilt(r.evidence(x, denied), x.packages.Scripted); unbuilt != "" {
+			v.status, v.message = StatusInstallError, unbuilt
+		} else if len(x.packages.Notes) > 0 {
 			v.message += " (" + oneLine(strings.Join(x.packages.Notes, "; ")) + ")"
 		}
 	case badResult != "":

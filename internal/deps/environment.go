@@ -36,6 +36,8 @@ type Environment struct {
 	Installed []string
 	// Notes say what was left out, which may explain a program's failure.
 	Notes []string
+	// Scripted are the npm packages in it whose install scripts did not run.
+	Scripted []string
 
 	parts []*part
 }
@@ -89,6 +91,7 @@ type contents struct {
 func (e *Environment) add(o order, p *part) error {
 	e.parts = append(e.parts, p)
 	e.Notes = append(e.Notes, p.Dropped...)
+	e.Scripted = append(e.Scripted, p.Scripted...)
 	asked := map[string]bool{}
 	for _, s := range o.specs {
 		switch name := s.id(); {

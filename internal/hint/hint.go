@@ -74,6 +74,21 @@ func Blocked(r Run) string {
 	return ""
 }
 
+// Unbuilt says so if the run failed for want of what the install script of one of those npm packages makes.
+func Unbuilt(r Run, scripted []string) string {
+	evidence := r.Failure + "\n" + r.Errors
+	if !has(evidence, "cannot find module", "module not found", "enoent", "could not find", "could not locate", "could not load",
+		"install script", "postinstall", "failed to install", "not installed", "did not initialize", "not built") {
+		return ""
+	}
+	for _, name := range scripted {
+		if strings.Contains(evidence, "node_modules/"+name+"/") || strings.Contains(evidence, "module '"+name+"/") {
+			return fmt.Sprintf("%s needs its install script, and Sandpit runs none; choose a package that is plain JavaScript or ships its binaries (%s)", name, cause(r))
+		}
+	}
+	return ""
+}
+
 func cause(r Run) string {
 	if r.Failure != "" {
 		return Line(r.Failure)
