@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/heap"
 )
 
 // What one caller may have open at once. The Runner's queue bounds its runs;
@@ -148,8 +149,12 @@ func (c *claim) Write(p []byte) (int, error) {
 		return 0, errCallerBusy
 	}
 	c.held.bytes += len(p)
+	heap.Expect(c.held.bytes)
 	c.parts = append(c.parts, bytes.Clone(p))
 	return len(p), nil
 }
 
-func (c *claim) release() { c.shares.add(c.caller, usage{-c.held.requests, -c.held.bytes}) }
+func (c *claim) release() {
+	c.shares.add(c.caller, usage{-c.held.requests, -c.held.bytes})
+	heap.Expect(c.held.bytes)
+}

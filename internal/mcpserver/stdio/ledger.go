@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/sandpit/sandpit/internal/heap"
 )
 
 // Past either bound no more input is read. Calls beyond the server's cap are
@@ -142,10 +142,8 @@ func (l *ledger) release(c *openCall) {
 	l.count--
 	l.bytes -= c.size
 	l.mu.Unlock()
-	// The SDK copies a request several times, and an idle server would keep that memory for minutes.
-	if c.size > 4<<20 {
-		time.AfterFunc(time.Second, debug.FreeOSMemory)
-	}
+	// An idle server would keep the memory of a call that outlasted its decoding for minutes.
+	heap.Expect(c.size)
 	select {
 	case l.eased <- struct{}{}:
 	default:

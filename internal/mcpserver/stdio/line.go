@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/sandpit/sandpit/internal/heap"
 	"github.com/sandpit/sandpit/internal/jsonsize"
 )
 
@@ -35,7 +36,8 @@ func readLine(r *bufio.Reader, limit int, whenLong func()) (items []item, isBatc
 			whenLong()
 		}
 		parts = append(parts, bytes.Clone(part))
-		if size += len(part); size > limit {
+		size += len(part)
+		if heap.Expect(size); size > limit {
 			for _, part := range parts {
 				id.scan(part)
 			}
