@@ -49,13 +49,13 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, []byte) {
 			return
 		}
 		ctx := context.WithValue(r.Context(), requestContextKey{}, r.Context())
+		reply := &refusalWriter{ResponseWriter: w}
 		// One status cannot speak for all the calls of a batch.
 		if len(messages) == 1 {
-			busy := &busyWriter{ResponseWriter: w}
-			defer busy.finish(body)
-			w, ctx = busy, call.With(ctx, func(o *call.Options) { o.QueueFull = busy.refuse })
+			ctx = call.With(ctx, func(o *call.Options) { o.QueueFull = reply.queueFull })
 		}
-		sdk.ServeHTTP(w, withBody(ctx, r, body))
+		sdk.ServeHTTP(reply, withBody(ctx, r, body))
+		reply.finish(body)
 	}
 }
 

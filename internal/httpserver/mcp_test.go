@@ -71,6 +71,7 @@ func TestMCPGuards(t *testing.T) {
 		t.Errorf("MCPOnly serves %v", routes)
 	}
 	s.expect(400, "-32700", "POST", "/mcp", "{")
+	s.expect(400, `"message":"Accept must contain`, "POST", "/mcp", toolCall("run_code", bash(":")), "Accept: application/json")
 	s.expect(400, "-32700", "POST", "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping","params":`+strings.Repeat("[", 100_000)+strings.Repeat("]", 100_000)+"}")
 
 	pings := make([]object, 65)
