@@ -14,8 +14,6 @@ const (
 	maxNotes = 20
 	// fixedSize covers a result's short fields, names and headings.
 	fixedSize = 1 << 10
-	// maxDepth is the nesting that every client's JSON parser takes. Rust's stops at 128.
-	maxDepth = 100
 )
 
 // fit cuts a result until it takes at most room bytes, as text or as JSON.
@@ -42,7 +40,7 @@ func fit(result *sandpit.Result, room int) {
 			*stream, result.Truncated = cut, true
 		}
 	}
-	if cut := tool.Cut(value, share); cut != value || nestsDeeper(value, maxDepth) {
+	if cut := tool.Cut(value, share); cut != value || portabilityOf(value) == unreadable {
 		result.Result, _ = json.Marshal(cut) // a string always encodes
 		result.Truncated = result.Truncated || cut != value
 	}
@@ -55,23 +53,4 @@ func fitLines(lines []string) (size int) {
 		size += tool.Size(lines[i]) + len(`note: \n`)
 	}
 	return size
-}
-
-// nestsDeeper reports whether the JSON value nests more than limit deep.
-func nestsDeeper(value string, limit int) bool {
-	depth, inString := 0, false
-	for i := 0; i < len(value) && depth <= limit; i++ {
-		switch b := value[i]; {
-		case b == '\\':
-			i++
-		case b == '"':
-			inString = !inString
-		case inString:
-		case b == '[' || b == '{':
-			depth++
-		case b == ']' || b == '}':
-			depth--
-		}
-	}
-	return depth > limit
 }

@@ -67,8 +67,8 @@ func (s *service) runCode(ctx context.Context, request *sandpit.Request, notes [
 
 	media, size := s.attachMedia(ctx, result)
 	if len(media) == 0 {
-		fit(result, tool.MaxReply/2)
-		return reply(result.Status, resultText(result), result)
+		fit(result, (tool.MaxReply-maxLine)/2)
+		return reply(result.Status, resultText(result), withAllDigits(*result))
 	}
 	// Codex drops images that come beside a structured half.
 	fit(result, tool.MaxReply-size)

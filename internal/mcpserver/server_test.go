@@ -133,6 +133,21 @@ print("first" + "\x01<" * 300_000 + "last"); print("é\"" * 300_000, file=sys.st
 			t.Errorf("got %+v", result)
 		}
 	})
+	t.Run("so does one that a client's parser would reject", func(t *testing.T) {
+		for code, want := range map[string]string{
+			"[10**400]": `"[1` + strings.Repeat("0", 400) + `]"`, `["\ud800"]`: `"[\"\\ud800\"]"`,
+			`["\\ud800", "😀", 1e300]`: `["\\ud800","😀",1e+300]`,
+		} {
+			if _, result := run(t, c, python(code)); string(result.Result) != want || result.Notes != nil {
+				t.Errorf("%s: got %s, %q", code, result.Result, result.Notes)
+			}
+		}
+	})
+	t.Run("an integer that clients round is repeated as text", func(t *testing.T) {
+		if _, result := run(t, c, python("2**70")); len(result.Notes) != 1 || !strings.HasSuffix(result.Notes[0], " 1180591620717411303424") {
+			t.Errorf("got %+v", result)
+		}
+	})
 	t.Run("a session lasts until it is closed", func(t *testing.T) {
 		_, first := run(t, c, args{"language": "python", "code": "x = 20", "session": "new"})
 		next := args{"language": "python", "code": "x + 22", "session": first.Session}
