@@ -21,6 +21,8 @@ func TestASessionKeepsItsState(t *testing.T) {
 		{code: "task = asyncio.create_task(asyncio.sleep(0.01, __name__))\nawait asyncio.sleep(0)"},
 		{code: "await task", result: `"__main__"`},
 		{code: "asyncio.run(asyncio.sleep(0, 5))", result: "5"},
+		{code: "sys.stdout.close()\n_ = sys.stderr.detach()"},
+		{code: "print('é')\nprint('again', file=sys.stderr)", stdout: "é\n", stderrHas: []string{"again"}},
 		{code: "pid = os.fork()\npid and os.wait()\nbool(pid)", result: "true"},
 	})
 }

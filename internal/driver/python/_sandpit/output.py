@@ -28,6 +28,22 @@ def install() -> None:
         vars(raw)["write"] = write
 
 
+def reopen() -> None:
+    """Replace the streams that an earlier cell closed, as dropping a wrapper around one does."""
+    for descriptor, name, errors in (1, "stdout", "strict"), (2, "stderr", "backslashreplace"):
+        stream = getattr(sys, name, None)
+        try:
+            closed = getattr(stream, "closed", stream is None)
+        except ValueError:
+            closed = True  # Its buffer was detached.
+        if closed:
+            raw = io.FileIO(descriptor, "w", closefd=False)
+            stream = io.TextIOWrapper(raw, "utf-8", errors, write_through=True)
+            vars(sys).update({name: stream, f"__{name}__": stream})
+            if descriptor == 1:
+                install()
+
+
 def flush() -> None:
     for stream in sys.stdout, sys.stderr, sys.__stdout__:
         try:

@@ -59,6 +59,7 @@ class Session:
         self._cells += 1
         name, main = f"<cell {self._cells}>", os.fsdecode(request["main"])
         sys.argv = [main, *channel.items(request, "args")]
+        output.reopen()
         _open_stdin(request.get("stdin") or os.devnull)
         # The folders' listings are cached, and a call may have brought new modules.
         for finder in sys.path_importer_cache.values():
