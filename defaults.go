@@ -105,6 +105,9 @@ func (p *Policy) resolvePaths() (err error) {
 	for i := range p.Hidden {
 		paths = append(paths, &p.Hidden[i])
 	}
+	if info, err := os.Stat(p.OutDir); err == nil && !info.IsDir() {
+		return fmt.Errorf("cannot save files in %q: it is not a folder", p.OutDir)
+	}
 	for i, mount := range p.Mounts {
 		if _, err := os.Stat(mount.Path); err != nil {
 			return fmt.Errorf("cannot mount %q: %w", mount.Path, errors.Unwrap(err))

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -64,7 +66,7 @@ func parseFields(data []byte, fields map[string]any) error {
 	if err := jsonsize.Check(data, jsonsize.InRequest); err != nil {
 		return refuse(ErrTooLarge, "%v", err)
 	}
-	var values map[string]json.RawMessage
+	var values map[string]view
 	var mismatch *json.UnmarshalTypeError
 	if err := json.Unmarshal(data, &values); errors.As(err, &mismatch) || err == nil && values == nil {
 		return refuse(ErrInvalid, "the request must be a JSON object with language and code")
@@ -77,16 +79,17 @@ func parseFields(data []byte, fields map[string]any) error {
 		if !known {
 			return refuse(ErrInvalid, "unknown field %.60q; the fields are %s", name, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
-		if absent := string(value); absent == "null" || absent == `""` || absent == "0" {
+		if name != "params" {
+			value = wholeNumber(value)
+		}
+		if string(value) == "null" || string(value) == `""` || string(value) == "0" {
 			continue
 		}
 		// Checked first, since decoding turns each three-byte "{}," into a whole struct.
 		if most := map[string]int{"files": MaxFiles, "cases": MaxCases}[name]; most > 0 && longerThan(value, most) {
 			return errTooMany(name, most)
 		}
-		decoder := json.NewDecoder(bytes.NewReader(value))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(target); errors.As(err, &mismatch) {
+		if err := decodeStrictly(value, target); errors.As(err, &mismatch) {
 			return refuse(ErrInvalid, "%s cannot be a JSON %.40s; it must be %s",
 				strings.TrimSuffix(name+"."+mismatch.Field, "."), mismatch.Value, jsonType(mismatch))
 		} else if err != nil {
@@ -94,6 +97,35 @@ func parseFields(data []byte, fields map[string]any) error {
 		}
 	}
 	return nil
+}
+
+// A view is a json.RawMessage that is not copied out of the request.
+type view []byte
+
+func (v *view) UnmarshalJSON(data []byte) error {
+	*v = data
+	return nil
+}
+
+// wholeNumber respells 1000.0 and 1e3, which pandas and other writers of floats give, as 1000.
+func wholeNumber(value view) view {
+	if len(value) > 32 {
+		return value
+	}
+	if number, err := strconv.ParseFloat(string(value), 64); err == nil && number == math.Trunc(number) && math.Abs(number) <= 1<<53 {
+		return strconv.AppendInt(nil, int64(number), 10)
+	}
+	return value
+}
+
+// decodeStrictly refuses unknown fields. Only a Decoder can, and it copies its input, so what has no fields goes without.
+func decodeStrictly(value view, target any) error {
+	if _, raw := target.(*json.RawMessage); raw || value[0] == '"' {
+		return json.Unmarshal(value, target)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(target)
 }
 
 func jsonType(mismatch *json.UnmarshalTypeError) string {
@@ -104,7 +136,7 @@ func jsonType(mismatch *json.UnmarshalTypeError) string {
 }
 
 // longerThan reports whether value is an array of more than most items.
-func longerThan(value json.RawMessage, most int) bool {
+func longerThan(value view, most int) bool {
 	var items []struct{}
 	// Any other fault in value is reported when it is decoded in earnest.
 	_ = json.Unmarshal(value, &items)

@@ -160,6 +160,7 @@ func TestABadPolicyIsAnError(t *testing.T) {
 		"cpus":                       {CPUs: math.NaN()},
 		"NAME=VALUE":                 {Env: []string{"=x"}},
 		"cannot mount":               {Mounts: []Mount{{Path: "no such folder"}}},
+		"not a folder":               {OutDir: "go.mod"},
 		"pyhton":                     {Images: map[string]string{"pyhton": "x"}},
 	} {
 		p.CacheDir = t.TempDir()
@@ -179,5 +180,15 @@ func TestTheZeroPolicyHasTheDefaultLimits(t *testing.T) {
 	if p.Isolation != "auto" || p.Network != "none" || p.Memory != 1<<30 || p.Disk != 512<<20 || p.Processes != 256 ||
 		p.Timeout != 30*time.Second || p.MaxTimeout != 10*time.Minute || p.Concurrency < 8 || p.AllowPackages != nil {
 		t.Errorf("got %+v", p)
+	}
+}
+
+func TestWholeNumbersMayBeWrittenAsFloats(t *testing.T) {
+	got, err := ParseRequest([]byte(`{"timeout_ms": 1500.0, "memory_mb": 1e2, "max_output": 0.0, "params": 2.0}`))
+	if err != nil || got.TimeoutMS != 1500 || got.MemoryMB != 100 || got.MaxOutput != 0 || string(got.Params) != "2.0" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if _, err := ParseRequest([]byte(`{"timeout_ms": 1.5}`)); !errors.Is(err, ErrInvalid) {
+		t.Errorf("a fraction: got %v", err)
 	}
 }

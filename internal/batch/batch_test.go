@@ -76,6 +76,7 @@ func TestEachLineGetsItsResultInOrder(t *testing.T) {
 		{`{"tag": {"n": 12345678901234567890, "s": "<é>"}, "language": "bash", "code": "exit 1"}`, result{Tag: []byte(`{"n":12345678901234567890,"s":"<é>"}`), Status: "error", Error: "1"}},
 		{`{"tag": 0, "language": "bash", "code": "cat", "cases": [{"stdin": "a", "expected_stdout": "a"}, {"expected_stdout": "b"}]}`, result{Tag: []byte("0"), Status: "error", Passed: 1, Failed: 1}},
 		{`{"language": "bash", "code": "echo plain", "cases": null}`, result{Status: "ok", Stdout: "plain\n"}},
+		{`{"language": "bash", "code": "echo row", "cases": "", "stop_on_failure": null, "timeout_ms": 9000.0}`, result{Status: "ok", Stdout: "row\n"}},
 		{`{"tag": "typo", "language": "bash", "cod": ":"}`, result{Tag: []byte(`"typo"`), Status: "refused", Error: `"cod"`}},
 		{`{"language": "bash", "code": ":", "session": "new"}`, result{Status: "refused", Error: "no sessions"}},
 		{`{"language": "klingon", "code": ":"}`, result{Status: "refused", Error: "klingon"}},

@@ -79,6 +79,7 @@ func TestExitCodes(t *testing.T) {
 		{"bad\n" + echoes("x; false"), "-", 0, "1 error, 1 refused"},
 		{echoes("a", "b", "c"), "- --shard 3", 0, `{"line":2,`},
 		{`{"language": "autoit", "code": "Exit"}`, "-", 125, `"retry":true`},
+		{echoes("a"), "- --output -", 0, `{"line":1,`},
 		{"", "- --resume", 1, "needs --output"},
 		{"", "missing.jsonl", 1, "missing.jsonl"},
 		{"", ".", 1, "is a directory"},

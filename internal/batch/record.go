@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/heap"
 	"github.com/sandpit/sandpit/internal/jsonsize"
 )
 
@@ -88,6 +89,7 @@ func parse(text []byte, tag *json.RawMessage) (r request, err error) {
 	if text == nil {
 		return r, fmt.Errorf("the line is past the limit of %d MiB for one request", sandpit.MaxRequestBytes>>20)
 	}
+	heap.Expect(len(text))
 	// The decoder would put U+FFFD in the program and say nothing.
 	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return r, errors.New("the line is not UTF-8 text; save the file as UTF-8")
@@ -107,8 +109,12 @@ func parse(text []byte, tag *json.RawMessage) (r request, err error) {
 	count := len(fields)
 	*tag = fields["tag"]
 	delete(fields, "tag")
-	if string(fields["cases"]) == "null" {
+	if cases := string(fields["cases"]); cases == "null" || cases == `""` || cases == "0" {
 		delete(fields, "cases")
+	}
+	// A table of mixed requests, saved by rows, gives every line every column.
+	if stop := string(fields["stop_on_failure"]); stop == "null" || stop == `""` || stop == "0" || stop == "false" {
+		delete(fields, "stop_on_failure")
 	}
 	if len(fields) != count {
 		if text, err = marshal(fields); err != nil {

@@ -54,6 +54,9 @@ func batchCommand(app *app) *cobra.Command {
 }
 
 func (a *app) batch(cmd *cobra.Command, input io.Reader, flags batchFlags) (err error) {
+	if flags.output == "-" {
+		flags.output = ""
+	}
 	if flags.resume && flags.output == "" {
 		return errors.New("--resume needs --output FILE")
 	}

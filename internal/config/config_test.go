@@ -132,6 +132,14 @@ allow-package = []`)
 	}
 }
 
+func TestAllLiftsWhatTheFileNarrowed(t *testing.T) {
+	newUser(t)
+	write(t, defaultFile(), "languages = ['c']\ncpus = 1")
+	if got := load(t, "--languages", "all", "--cpus", "all"); got.Languages != nil || got.CPUs != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTheCurrentFolderSetsNoPolicy(t *testing.T) {
 	newUser(t)
 	t.Chdir(t.TempDir())

@@ -69,8 +69,7 @@ func settings() []setting {
 		{name: "install-timeout", value: "DURATION", usage: "time for a package install (default 5m)",
 			apply: one(parseDuration, func(p *policy) *time.Duration { return &p.InstallTimeout })},
 
-		{name: "languages", value: "LIST", shape: words, usage: "offer only these languages (default all)",
-			apply: list(verbatim, func(p *policy) *[]string { return &p.Languages })},
+		{name: "languages", value: "LIST", shape: words, usage: "offer only these languages (default all)", apply: setLanguages},
 		{name: "no-install", usage: "forbid new package installs; cached packages still serve",
 			apply: one(parseSwitch, func(p *policy) *bool { return &p.NoInstall })},
 		{name: "allow-package", value: "NAME", shape: words, usage: "allow only these packages (default any)",

@@ -47,6 +47,9 @@ func parseCount(value, _ string) (int, error) {
 }
 
 func parseCores(value, _ string) (float64, error) {
+	if value == "all" {
+		return 0, nil
+	}
 	n, err := strconv.ParseFloat(value, 64)
 	if err != nil || n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
 		return 0, fmt.Errorf("%q is not a number of cores, such as 2 or 0.5", value)
@@ -125,6 +128,13 @@ func setIsolation(p *policy, values []string, _ string) error {
 		} else {
 			p.Isolation = tier
 		}
+	}
+	return nil
+}
+
+func setLanguages(p *policy, values []string, _ string) error {
+	if p.Languages = append([]string{}, values...); slices.Contains(values, "all") {
+		p.Languages = nil
 	}
 	return nil
 }
