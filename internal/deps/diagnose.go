@@ -31,7 +31,7 @@ func (j *job) diagnose(output string, code int) error {
 	case j.gateway.Denial() != nil:
 		cause = j.gateway.Denial().Error()
 	case says("no usable wheels", "Wheels are required", "building from source is disabled", "no wheels with a matching", "has no wheels"):
-		cause = "a package has no wheel for this Python and system, and Sandpit runs no source builds; choose a package or version that has one"
+		cause = "a package has no wheel for this Python and system, and Sandpit runs no source builds; choose a package or version that has one" + mistakenModules(j.specs)
 	case j.pinned != nil && says("unsatisfiable", "ERESOLVE"):
 		cause = "it conflicts with the versions that this session already has; start a new session"
 	default:

@@ -160,7 +160,7 @@ func (j *job) existing() (found []spec, skipped []string, err error) {
 		}
 	}
 	if len(absent) > 0 {
-		return nil, nil, failure("the package index has no package named %s; check the name", brief(absent))
+		return nil, nil, failure("the package index has no package named %s; check the name%s", brief(absent), mistakenModules(j.specs))
 	}
 	return found, slices.Compact(skipped), nil
 }

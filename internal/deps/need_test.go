@@ -105,3 +105,10 @@ func TestBadProjectFilesNameThePlace(t *testing.T) {
 		}
 	}
 }
+
+func TestAModuleNamedAsAPackageGetsThePackagesName(t *testing.T) {
+	specs, _ := parseSpecs(kindPyPI, []string{"PIL", "sklearn>=1", "jwt", "numpy", "pyyaml"})
+	if got, want := mistakenModules(specs), "; the module PIL comes from the package pillow; the module sklearn comes from the package scikit-learn"; got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -53,6 +53,19 @@ func pythonImports(modules []string, named []spec) (specs []spec) {
 	return specs
 }
 
+// mistakenModules gives the fix for specs that name a module in place of its project, as models often do.
+func mistakenModules(specs []spec) (fix string) {
+	for _, row := range rows(importsData) {
+		named := func(s spec) bool {
+			return s.Kind == kindPyPI && s.Name == projectName(row[0]) && !provides(s.Name, row[1:])
+		}
+		if row[1] != "-" && !strings.HasSuffix(row[1], "*") && slices.ContainsFunc(specs, named) {
+			fix += "; the module " + row[0] + " comes from the package " + row[1]
+		}
+	}
+	return fix
+}
+
 // provides also knows the commonest ways to name another build of a project.
 func provides(name string, projects []string) bool {
 	return slices.ContainsFunc(projects, func(project string) bool {
