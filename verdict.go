@@ -79,7 +79,11 @@ func blame(err error) verdict {
 }
 
 func didNotCompile(diagnostics string) string {
-	return strings.TrimSuffix("the code did not compile: "+hint.Telling(diagnostics), ": ")
+	cause := strings.TrimSuffix("the code did not compile: "+hint.Telling(diagnostics), ": ")
+	if fix := hint.Uncompiled(diagnostics); fix != "" {
+		return cause + "; " + fix
+	}
+	return cause
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -100,7 +104,7 @@ func (r *Runner) judge(x *execution, denied []string) verdict {
 	case x.timedOut:
 		v.status, v.code = StatusTimeout, exitTimeout
 		v.message = fmt.Sprintf("timed out after %v; %s", x.limits.timeout,
-			cmp.Or(hint.Blocked(r.evidence(x, denied)), raise(x.limits.timeout < r.policy.MaxTimeout, "timeout_ms", "--max-timeout")))
+			cmp.Or(hint.Blocked(r.evidence(x, denied)), r.moreTime(x)))
 	case x.exit.Code != 0 || !x.begun.Load():
 		v.code, v.message = cmp.Or(v.code, 1), hint.Explain(r.evidence(x, denied))
 		if x.report.Syntax {
@@ -120,6 +124,13 @@ func (r *Runner) judge(x *execution, denied []string) verdict {
 		v.status = StatusOK
 	}
 	return v
+}
+
+func (r *Runner) moreTime(x *execution) string {
+	if x.options.Once || x.options.Foreign {
+		return "--timeout can raise that"
+	}
+	return raise(x.limits.timeout < r.policy.MaxTimeout, "timeout_ms", "--max-timeout")
 }
 
 func raise(requestCan bool, field, flag string) string {
@@ -158,8 +169,8 @@ func (r *Runner) evidence(x *execution, denied []string) hint.Run {
 		Tier: isolation, Offline: r.proxy == nil && r.policy.Network == networkNone && isolation != tier.None,
 		Proxied: r.proxy != nil, Denied: denied,
 		Visible: slices.Concat(r.mountPaths(x.job, false), x.runtime.Dirs, []string{dirs.Workspace, dirs.Home, dirs.Tmp, dirs.Private}),
-		Home:    dirs.Home, ReadOnly: r.mountPaths(x.job, true),
-		InSession: x.session != nil, HasStdin: x.input() != nil, NoInstall: r.policy.NoInstall,
+		Home:    dirs.Home, ReadOnly: r.mountPaths(x.job, true), HasMounts: len(r.policy.Mounts) > 0,
+		Foreign: x.options.Foreign, InSession: x.session != nil, HasStdin: x.input() != nil, NoInstall: r.policy.NoInstall,
 		Disk: r.policy.Disk, Processes: r.policy.Processes,
 	}
 }

@@ -36,6 +36,8 @@ type Options struct {
 	Bulk bool
 	// Once says that no further call follows, so no sandbox is warmed for one.
 	Once bool
+	// Foreign says that the caller uses a replaced tool's arguments, so errors do not advise run_code's.
+	Foreign bool
 	// Dialect is passed to the language driver.
 	Dialect string
 	// Log receives each console or print call when the dialect reports them.

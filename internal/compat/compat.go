@@ -88,7 +88,7 @@ func (s *Surface) Server(runner *sandpit.Runner) (*mcp.Server, error) {
 func run(ctx context.Context, runner *sandpit.Runner, request sandpit.Request) *sandpit.Result {
 	request.MaxOutput = tool.MaxReply
 	// The result's status and error say all that the error does.
-	result, _ := runner.Run(call.With(ctx, func(o *call.Options) { o.Discard = true }), request)
+	result, _ := runner.Run(call.With(ctx, func(o *call.Options) { o.Discard, o.Foreign = true, true }), request)
 	return result
 }
 

@@ -73,7 +73,9 @@ func RunScript(ctx context.Context, runner *sandpit.Runner, language string, scr
 
 func runScript(ctx context.Context, runner *sandpit.Runner, language string, script Script, logRoom int) (ScriptReply, sandpit.Status) {
 	logs := &logBook{room: logRoom}
-	ctx = call.With(ctx, func(o *call.Options) { o.Dialect, o.Log, o.Discard = call.DialectScriptRunner, logs.add, true })
+	ctx = call.With(ctx, func(o *call.Options) {
+		o.Dialect, o.Log, o.Discard, o.Foreign = call.DialectScriptRunner, logs.add, true, true
+	})
 	// The result's status and error say all that the error does.
 	result, _ := runner.Run(ctx, sandpit.Request{Language: language, Code: script.Code, Params: script.Params})
 

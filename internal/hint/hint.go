@@ -34,6 +34,9 @@ type Run struct {
 	Home    string
 	// ReadOnly are the operator's mounts that it cannot write.
 	ReadOnly  []string
+	HasMounts bool
+	// Foreign says that the caller cannot pass run_code's optional arguments.
+	Foreign   bool
 	InSession bool
 	HasStdin  bool
 	NoInstall bool
@@ -54,7 +57,7 @@ func Fix(r Run) string {
 	// The exception that ended the program outranks whatever it printed on the way.
 	for _, evidence := range []string{r.Failure, r.Errors, r.Output} {
 		for _, rule := range []func(Run, string) string{
-			installer, network, landlock, limit, readOnly, hostFile, missingModule, earlierCall, noInput,
+			installer, network, landlock, limit, readOnly, hostFile, missingModule, earlierCall, noInput, topLevelAwait,
 		} {
 			if fix := rule(r, evidence); fix != "" {
 				return fix
@@ -70,6 +73,14 @@ func Blocked(r Run) string {
 	evidence := r.Errors + "\n" + r.Output
 	if blocked := network(r, evidence); blocked != "" {
 		return cmp.Or(installer(r, evidence), blocked)
+	}
+	return ""
+}
+
+// Uncompiled is Fix for a program that did not compile.
+func Uncompiled(diagnostics string) string {
+	if name := submatch(crateName(), diagnostics); name != "" {
+		return fmt.Sprintf("if %s is a crate, name it in `dependencies`", Line(name))
 	}
 	return ""
 }
@@ -117,19 +128,28 @@ func signalName(signal int) string {
 }
 
 // Telling picks the line of some diagnostics that best says what went wrong:
-// the first that names an error, or else the last.
+// the first that names an error, or else the last that is no stack frame or heading.
 func Telling(diagnostics string) string {
 	lines := slices.DeleteFunc(strings.Split(diagnostics, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	if len(lines) == 0 {
 		return ""
 	}
-	for _, line := range lines {
-		// Indented lines are stack frames and quoted source.
-		if !unicode.IsSpace(rune(line[0])) && has(line, "error", "exception", "panic", "fatal") {
+	last := lines[len(lines)-1]
+	for i, line := range lines {
+		switch opens := strings.HasSuffix(line, ":"); {
+		case unicode.IsSpace(rune(line[0])):
+			// Indented lines are stack frames and quoted source.
+		case !has(line, "error", "exception", "panic", "fatal"):
+			if !opens {
+				last = line
+			}
+		case opens && i+1 < len(lines):
+			return Line(line + " " + strings.TrimSpace(lines[i+1]))
+		default:
 			return Line(line)
 		}
 	}
-	return Line(lines[len(lines)-1])
+	return Line(last)
 }
 
 // Line returns text's first line, short and with nothing in it that a terminal would obey.

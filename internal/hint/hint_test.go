@@ -33,12 +33,38 @@ func TestExplain(t *testing.T) {
 		"no install": {Run{Packages: "pypi", NoInstall: true, Failure: "ModuleNotFoundError: No module named 'x'"}, "forbids new ones"},
 		"relative":   {Run{Packages: "npm", Failure: "Error: Cannot find module './lib'"}, "'./lib'"},
 		"in session": {Run{InSession: true, Failure: "NameError: name 'df' is not defined"}, "is not defined"},
+		"host's loopback": {Run{Offline: true, Code: `urlopen("http://127.0.0.1:8000/a")`, Failure: "URLError: <urlopen error [Errno 111] Connection refused>"},
+			"the network is off: the operator can add --allow-host 127.0.0.1:8000, or use --network host"},
+		"unlisted port": {Run{Proxied: true, Code: "curl -L localhost:8000", Errors: "curl: (7) Failed to connect to localhost port 9000 after 0 ms: Couldn't connect to server\n"},
+			"is not listed: the operator can add --allow-host localhost:9000, or use --network host"},
+		"server is down": {Run{Failure: "ConnectionRefusedError: [Errno 111] Connection refused"}, "Connection refused"},
+		"silent curl":    {Run{Offline: true, ExitCode: 6, Code: "curl -s https://example.test"}, "--network public"},
+		"own exit code":  {Run{Offline: true, ExitCode: 6, Code: "exit 6"}, "exited with code 6"},
+		"no allow-list":  {Run{Offline: true, Tier: "landlock", Failure: "TypeError: fetch failed"}, "--network host (the landlock tier has no --allow-host)"},
+		"unexpanded":     {Run{HasMounts: true, Failure: "FileNotFoundError: [Errno 2] No such file or directory: '~/Downloads/a'"}, "a folder that --mount shows"},
+		"rust panic":     {Run{Errors: "\nthread 'main' panicked at main.rs:1:48:\nboom\nnote: run with `RUST_BACKTRACE=1`\n"}, "main.rs:1:48: boom"},
+		"lua":            {Run{Errors: "lua: main.lua:1: boom\nstack traceback:\n\t[C]: in function 'error'\n\t[C]: in ?\n"}, "main.lua:1: boom"},
+		"foreign name":   {Run{Foreign: true, Failure: "NameError: name 'df' is not defined"}, "is not defined"},
+		"foreign file":   {Run{Foreign: true, Errors: "cat: /Users/me/a.txt: No such file or directory\n"}, "host files; the operator can add a folder with --mount"},
+		"await":          {Run{Driver: "python", Failure: "SyntaxError: 'await' outside function (main.py, line 2)"}, "asyncio.run"},
 		"semaphore": {Run{Tier: "landlock", Failure: "PermissionError: [Errno 13] Permission denied",
 			Errors: "sl = self._semlock = _multiprocessing.SemLock("}, "get the full sandbox"},
 	} {
 		c.run.Home, c.run.Visible, c.run.ReadOnly = "/home/sandpit", []string{"/workspace", "/tmp", "/home/sandpit", "/data"}, []string{"/data"}
 		if got := Explain(c.run); !strings.HasSuffix(got, c.want) || strings.Contains(got, "\n") {
 			t.Errorf("%s: got %q, want one line that ends with %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAMissingCrateIsNamed(t *testing.T) {
+	for diagnostics, want := range map[string]string{
+		"  |     ^^^^ use of unresolved module or unlinked crate `rand`": "if rand is a crate, name it in `dependencies`",
+		"  |     ^^^^ maybe a missing crate `rand`?":                     "if rand is a crate, name it in `dependencies`",
+		"error[E0432]: unresolved import `std::colections`":              "",
+	} {
+		if got := Uncompiled(diagnostics); got != want {
+			t.Errorf("%s: got %q", diagnostics, got)
 		}
 	}
 }

@@ -20,7 +20,9 @@ var (
 	comment        = pattern(`(?m)(?:^|\s)(?:#|//).*`)
 	quotedPath     = pattern("['\"‘`]((?:~?/|[A-Za-z]:[\\\\/])[^'\"’`\n]*)")
 	barePath       = pattern(`(?:^|[\s(])((?:~?/|[A-Za-z]:\\)[^\s:'"]+)`)
-	moduleName     = pattern(`(?:No module named|Cannot find (?:module|package)|Missing optional dependency) ['"]([^'"./][^'"]*)|unresolved import ` + "`([^`:]+)")
+	moduleName     = pattern(`(?:No module named|Cannot find (?:module|package)|Missing optional dependency) ['"]([^'"./][^'"]*)`)
+	crateName      = pattern("(?:unlinked crate|undeclared crate or module|missing crate|find crate for) `(\\w+)`")
+	loopback       = pattern(`\b(localhost|127(?:\.\d{1,3}){3})(?::| port |['"], ?(?:port=)?)(\d{2,5})\b`)
 	undefinedName  = pattern(`NameError: name '(\w+)' is not defined|ReferenceError: ([\w$]+) is not defined`)
 )
 
@@ -36,6 +38,8 @@ func installer(r Run, evidence string) string {
 	}
 	// A comment such as "# pip install pandas" installs nothing.
 	switch code := comment().ReplaceAllString(r.Code, ""); {
+	case r.Foreign && installCommand().MatchString(code):
+		return "a program need not install packages: those that it imports are installed for it"
 	case installCommand().MatchString(code):
 		return "a program cannot install packages itself: name them in `dependencies` (--dep on the command line)"
 	case systemInstall().MatchString(code):
@@ -45,16 +49,39 @@ func installer(r Run, evidence string) string {
 }
 
 func network(r Run, evidence string) string {
+	// With -s or -q, curl and wget tell of a failure only by their exit code.
+	silent := func(command string, code int) bool {
+		return r.Errors == "" && r.ExitCode == code && has(r.Code, command)
+	}
+	refused := silent("curl ", 7) || has(evidence, "connection refused", "econnrefused", "t connect to server", "connectexception")
+	unreached := silent("curl ", 6) || silent("wget ", 4) || unreachable(evidence)
 	switch {
 	case len(r.Denied) > 0:
 		return fmt.Sprintf("the host %s is not allowed; the operator can add --allow-host %s",
 			strings.Join(r.Denied, ", "), strings.Join(r.Denied, " --allow-host "))
-	case r.Offline && unreachable(evidence):
+	case r.Offline && r.Tier == "landlock" && (refused || unreached):
+		return "the network is off; the operator can allow it with --network host (the landlock tier has no --allow-host)"
+	case (r.Offline || r.Proxied) && refused:
+		return ownLoopback(r, evidence)
+	case r.Offline && unreached:
 		return "the network is off; the operator can allow it with --allow-host HOST or --network public"
 	case r.Tier != "none" && r.Proxied && unreachable(evidence):
 		return "the network is reachable only through the proxy in $HTTPS_PROXY; direct connections need --network host"
 	}
 	return ""
+}
+
+// ownLoopback explains a refused connection, which in a network namespace only its own loopback gives.
+func ownLoopback(r Run, evidence string) string {
+	address := "localhost:PORT"
+	if match := loopback().FindStringSubmatch(evidence + "\n" + r.Errors + "\n" + r.Code); match != nil {
+		address = match[1] + ":" + match[2]
+	}
+	cause := "the network is off"
+	if r.Proxied {
+		cause = "the host is not listed"
+	}
+	return fmt.Sprintf("if that server runs outside the sandbox, %s: the operator can add --allow-host %s, or use --network host", cause, address)
 }
 
 func landlock(r Run, evidence string) string {
@@ -113,10 +140,16 @@ func hostFile(r Run, evidence string) string {
 		// A folder under /tmp is as likely the host's as the program's own.
 		inTmpFolder := under(path.Dir(name), "/tmp") && path.Dir(name) != "/tmp" &&
 			!slices.ContainsFunc(r.Visible, func(dir string) bool { return dir != "/tmp" && under(name, dir) })
+		outside := inTmpFolder || !under(name, r.Visible...) && !under(name, "/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys")
+		atHome := under(name, r.Home) && has(r.Code, "~/", "home")
 		switch {
-		case inTmpFolder || !under(name, r.Visible...) && !under(name, "/usr", "/bin", "/sbin", "/lib", "/dev", "/proc", "/sys"):
+		case strings.HasPrefix(name, "~/") && r.HasMounts:
+			return "that call does not expand ~: use os.path.expanduser, os.homedir or $HOME, within a folder that --mount shows"
+		case r.Foreign && (outside || atHome):
+			return "the sandbox does not see host files; the operator can add a folder with --mount"
+		case outside:
 			return fmt.Sprintf("the sandbox does not see host files: pass %s in `files`, or the operator can add its folder with --mount", Line(name))
-		case under(name, r.Home) && has(r.Code, "~/", "home"):
+		case atHome:
 			return "the sandbox has a home folder of its own: pass the file in `files`, or the operator can add its folder with --mount"
 		}
 	}
@@ -147,6 +180,8 @@ func missingModule(r Run, evidence string) string {
 		return ""
 	case name != "" && r.NoInstall:
 		return fmt.Sprintf("%s is not among the cached packages, and --no-install forbids new ones", Line(name))
+	case r.Foreign:
+		return ""
 	case name != "":
 		return fmt.Sprintf("name the package that provides %s in `dependencies`", Line(name))
 	case r.Driver == "bash" && r.ExitCode == 127 && has(evidence, "command not found"):
@@ -156,15 +191,22 @@ func missingModule(r Run, evidence string) string {
 }
 
 func earlierCall(r Run, evidence string) string {
-	if name := submatch(undefinedName(), evidence); name != "" && !r.InSession {
+	if name := submatch(undefinedName(), evidence); name != "" && !r.InSession && !r.Foreign {
 		return fmt.Sprintf("if %s comes from an earlier call, both calls need a session: pass `session` \"new\", then the id that comes back", Line(name))
 	}
 	return ""
 }
 
 func noInput(r Run, evidence string) string {
-	if !r.HasStdin && has(evidence, "eof when reading a line", "nosuchelementexception: no line found") {
+	if !r.HasStdin && !r.Foreign && has(evidence, "eof when reading a line", "nosuchelementexception: no line found") {
 		return "the program reads input: pass it in `stdin`"
+	}
+	return ""
+}
+
+func topLevelAwait(r Run, evidence string) string {
+	if r.Driver == "python" && !r.InSession && has(evidence, "'await' outside function") {
+		return "outside a session, put it in an async function and call asyncio.run"
 	}
 	return ""
 }
