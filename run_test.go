@@ -186,11 +186,24 @@ func TestABlockedConnectionNamesTheFlag(t *testing.T) {
 	isolation(t, offline, "none", "landlock")
 	expect(t, offline, python(fmt.Sprintf(fetch, "raise")), sandpit.StatusError, "the network is off", "--allow-host")
 
+	// This port is on the sandbox's own loopback.
+	local := python("import urllib.request\nurllib.request.urlopen('http://127.0.0.1:8123/')")
+	expect(t, offline, local, sandpit.StatusError, "the network is off", "--allow-host 127.0.0.1:8123")
+
 	listed := sandpittest.Runner(t, sandpit.Policy{AllowHosts: []string{"listed.invalid"}})
+	expect(t, listed, local, sandpit.StatusError, "not listed", "--allow-host 127.0.0.1:8123")
 	expect(t, listed, python(fmt.Sprintf(fetch, "raise")), sandpit.StatusError, "--allow-host unlisted.invalid")
 	if result := prints(t, listed, python(fmt.Sprintf(fetch, "pass")), ""); !noted(result, "--allow-host unlisted.invalid") {
 		t.Errorf("a caught error has no note: %s", show(result))
 	}
+}
+
+func TestGitWorksWithoutTheHostsSettings(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	if result, _ := runner.Run(t.Context(), bash("command -v git")); result.ExitCode == 1 {
+		t.Skip("this sandbox has no git")
+	}
+	prints(t, runner, bash("git init -q && git status --short"), "?? main.sh\n")
 }
 
 func TestOnlyTheNamedLanguageIsUnconfined(t *testing.T) {

@@ -25,8 +25,8 @@ const (
 
 const maxDepth = 100
 
-func portabilityOf(value string) (worst portability) {
-	depth, inString := 0, false
+func portabilityOf(value string) portability {
+	worst, depth, inString := exact, 0, false
 	for i := 0; i < len(value); i++ {
 		switch b := value[i]; {
 		case b == '\\':

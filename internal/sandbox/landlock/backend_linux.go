@@ -85,6 +85,8 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 		return nil, err
 	}
 	draft := &native.Draft{Guest: sandbox.Guest{Dirs: scratch.Dirs, Plan: planFor(b.abi, rules, scratch, view, spec)}}
+	// Git stops at an /etc/gitconfig that it can see and cannot read.
+	draft.Env = []string{"GIT_CONFIG_NOSYSTEM=1"}
 	err = limit(draft, spec.Limits, id == 0)
 	// This comes after the cgroup's removal, which ends whatever a killed guest left running.
 	draft.OnRelease(scratch.Remove)
