@@ -99,3 +99,11 @@ func TestOneCaseAmongManyMayPrintMuch(t *testing.T) {
 		t.Errorf("more than could ever match: got %v", err)
 	}
 }
+
+func TestFloodsGetOnlyTheirShare(t *testing.T) {
+	request := sandpit.TestRequest{Request: bash(`head -c 17M /dev/zero`), Cases: make([]sandpit.Case, 4)}
+	result, _ := sandpittest.Runner(t, sandpit.Policy{}).RunTests(t.Context(), request)
+	if size := len(result.Cases[0].Stdout); result.Passed != 4 || size > 4<<20 || size < 3<<20 {
+		t.Errorf("%d passed, and the first has %d bytes", result.Passed, size)
+	}
+}

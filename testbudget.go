@@ -36,7 +36,8 @@ func (b *testBudget) divide(parts []*spool.Buffer, chars int) (rooms [3]int) {
 	for done, i := range order {
 		room := left / (len(order) - done)
 		size := parts[i].TextSize(chars)
-		if size > int64(room) && !b.borrow(size-int64(room)) {
+		// A flood has lost its middle already, so more of it is worth no memory.
+		if _, dropped := parts[i].Size(); size > int64(room) && (dropped > 0 || !b.borrow(size-int64(room))) {
 			rooms[i] = room
 		}
 		left -= int(min(size, int64(room)))
