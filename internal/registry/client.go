@@ -53,7 +53,7 @@ func newClient(s settings) (*client, error) {
 		config.RootCAs = roots
 	}
 	if s.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(s.certFile, s.keyFile)
+		certificate, err := tls.LoadX509KeyPair(expandHome(s.certFile), expandHome(s.keyFile))
 		if err != nil {
 			return nil, fmt.Errorf("cannot use the client certificate that the index settings name: %w", err)
 		}
@@ -65,6 +65,7 @@ func newClient(s settings) (*client, error) {
 	} else if all := getenv("ALL_PROXY", "all_proxy"); proxies.HTTPSProxy == "" && all != "" {
 		proxies.HTTPProxy, proxies.HTTPSProxy = all, all
 	}
+	proxies.HTTPProxy, proxies.HTTPSProxy = cmp.Or(s.httpProxy, proxies.HTTPProxy), cmp.Or(s.httpsProxy, proxies.HTTPSProxy)
 	proxies.NoProxy += "," + s.noProxy
 	proxy := proxies.ProxyFunc()
 	c := &client{settings: s, secure: &http.Transport{

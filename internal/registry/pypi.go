@@ -106,7 +106,11 @@ func (p *PyPI) list(ctx context.Context, u *url.URL) ([]File, error) {
 	p.projects.charge(page)
 	var listing struct{ Files []File }
 	if !page.json {
-		listing.Files = parseAnchors(page.body)
+		var base string
+		listing.Files, base = parseAnchors(page.body)
+		if u, ok := page.link(base); ok {
+			page.url = u
+		}
 	} else if json.Unmarshal(page.body, &listing) != nil || listing.Files == nil {
 		return nil, page.malformed()
 	}
@@ -127,10 +131,13 @@ func (p *PyPI) list(ctx context.Context, u *url.URL) ([]File, error) {
 	return files, nil
 }
 
-// parseAnchors reads the HTML form of the API (PEP 503).
-func parseAnchors(body []byte) (files []File) {
+// parseAnchors reads the HTML form of the API (PEP 503). base is what the page's links are relative to, if not itself.
+func parseAnchors(body []byte) (files []File, base string) {
 	for tokens := html.NewTokenizer(bytes.NewReader(body)); tokens.Next() != html.ErrorToken; {
 		token := tokens.Token()
+		if at := slices.IndexFunc(token.Attr, func(a html.Attribute) bool { return a.Key == "href" }); token.Data == "base" && at >= 0 {
+			base = token.Attr[at].Val
+		}
 		if token.Type != html.StartTagToken || token.Data != "a" {
 			continue
 		}
@@ -155,7 +162,7 @@ func parseAnchors(body []byte) (files []File) {
 		}
 		files = append(files, file)
 	}
-	return files
+	return files, base
 }
 
 // Has says whether the project exists.

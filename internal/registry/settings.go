@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/BurntSushi/toml"
 
@@ -28,17 +29,26 @@ type settings struct {
 	// links are pip's find-links: folders and pages of files.
 	links []*url.URL
 
-	credentials       []credential
-	proxy, noProxy    string
-	caFiles           []string
-	caText            string
-	certFile, keyFile string
+	credentials    []credential
+	proxy, noProxy string
+	// httpProxy and httpsProxy are for one scheme each, and come before proxy.
+	httpProxy, httpsProxy string
+	caFiles               []string
+	caText                string
+	certFile, keyFile     string
 	// unverified are the hosts whose certificates the user has chosen not to check.
 	unverified []string
 }
 
 // A credential is the Authorization header for the URLs of one host under one path.
 type credential struct{ host, path, header string }
+
+// covers compares hosts as the tools do, for which "Host:443" is "host". One that begins with a dot includes its subdomains.
+func (c credential) covers(u *url.URL) bool {
+	usual := map[string]string{"https": ":443", "http": ":80"}[u.Scheme]
+	own, host := strings.TrimSuffix(strings.ToLower(c.host), usual), strings.TrimSuffix(strings.ToLower(u.Host), usual)
+	return own == host || strings.HasPrefix(own, ".") && strings.HasSuffix("."+host, own)
+}
 
 func basic(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
@@ -52,7 +62,7 @@ func (s *settings) authorization(u *url.URL) string {
 	}
 	header, best := "", -1
 	for _, c := range s.credentials {
-		if c.host != u.Host {
+		if !c.covers(u) {
 			continue
 		}
 		score := 0
@@ -81,10 +91,7 @@ func (s *settings) indexes() []*url.URL {
 
 // locate reads an index's address, and moves any credentials in it to s.
 func (s *settings) locate(address string) (*url.URL, error) {
-	if rest, ok := strings.CutPrefix(address, "~/"); ok {
-		address = inHome(rest)
-	}
-	if filepath.IsAbs(address) {
+	if address = expandHome(address); filepath.IsAbs(address) {
 		return fileURL(address), nil
 	}
 	u, err := url.Parse(address)
@@ -112,39 +119,21 @@ func (s *settings) addSources(addresses ...string) error {
 	return nil
 }
 
+// addCAFile takes a file or a folder of them. As for npm, Node and uv, one that is absent adds nothing.
 func (s *settings) addCAFile(file string) {
-	if file != "" {
+	file = expandHome(file)
+	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return
+	} else if err != nil || !info.IsDir() {
 		s.caFiles = append(s.caFiles, file)
+		return
 	}
-}
-
-// addNetrc adds the .netrc logins of the configured hosts, and of no others.
-func (s *settings) addNetrc() error {
-	name := ".netrc"
-	if runtime.GOOS == "windows" {
-		name = "_netrc"
-	}
-	content, err := readText(cmp.Or(os.Getenv("NETRC"), inHome(name)))
-	logins := map[string]map[string]string{}
-	login := map[string]string{}
-	for words := strings.Fields(content); len(words) > 1; words = words[1:] {
-		switch words[0] {
-		case "default":
-			login = map[string]string{}
-		case "machine":
-			login = map[string]string{}
-			logins[words[1]] = login
-		case "login", "password":
-			login[words[0]] = strings.Trim(words[1], `"`)
-			words = words[1:]
+	entries, _ := os.ReadDir(file)
+	for _, entry := range entries {
+		if info, err := os.Stat(filepath.Join(file, entry.Name())); err == nil && info.Mode().IsRegular() {
+			s.caFiles = append(s.caFiles, filepath.Join(file, entry.Name()))
 		}
 	}
-	for _, u := range s.indexes() {
-		if login := logins[u.Hostname()]; login != nil {
-			s.credentials = append(s.credentials, credential{u.Host, "", basic(login["login"], login["password"])})
-		}
-	}
-	return err
 }
 
 func fileURL(path string) *url.URL {
@@ -181,10 +170,17 @@ func inHome(parts ...string) string {
 	return under(home, parts...)
 }
 
-// readText reads a settings file. One that is absent is empty.
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
+		return inHome(rest)
+	}
+	return path
+}
+
+// readText reads a settings file. One that is absent or another user's is empty, as it is for the tools.
 func readText(file string) (string, error) {
 	data, err := os.ReadFile(file)
-	if file == "" || errors.Is(err, fs.ErrNotExist) {
+	if file == "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
 		return "", nil
 	} else if err != nil {
 		return "", err
@@ -213,5 +209,5 @@ func readTOML(file string, into any) error {
 }
 
 func isTrue(value string) bool {
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
+	return slices.Contains([]string{"1", "t", "true", "y", "yes", "on"}, strings.ToLower(value))
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"net/url"
 	"os"
@@ -29,31 +30,37 @@ func npmSettings() (settings, error) {
 		}
 		prefix, field := key[:at], key[at+1:]
 		host, path, _ := strings.Cut(strings.TrimPrefix(prefix, "//"), "/")
-		add := func(header string) { s.credentials = append(s.credentials, credential{host, "/" + path, header}) }
 		switch field {
 		case "registry":
 			if s.scopes[prefix], err = s.locate(value); err != nil {
 				return s, err
 			}
-		case "_authToken":
-			add("Bearer " + value)
-		case "_auth":
-			add("Basic " + value)
-		case "_password":
-			password, _ := base64.StdEncoding.DecodeString(value)
-			add(basic(values[prefix+":username"], string(password)))
+		case "_authToken", "_auth", "_password":
+			s.credentials = append(s.credentials, credential{host, "/" + path, npmAuthorization(values, prefix)})
 		case "certfile":
 			s.certFile, s.keyFile = value, cmp.Or(values[prefix+":keyfile"], value)
 		}
 	}
-	s.proxy, s.noProxy = cmp.Or(values["https-proxy"], values["proxy"]), values["noproxy"]
-	s.addCAFile(values["cafile"])
-	s.addCAFile(getenv("NODE_EXTRA_CA_CERTS", "DENO_CERT"))
-	s.caText = strings.ReplaceAll(values["ca"]+values["ca[]"], `\n`, "\n")
+	s.proxy, s.noProxy = cmp.Or(values["https-proxy"], values["proxy"]), strings.Join(strings.Fields(values["noproxy"]), ",")
+	for _, file := range []string{values["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"), os.Getenv("DENO_CERT")} {
+		s.addCAFile(file)
+	}
+	s.caText = strings.ReplaceAll(values["ca"], `\n`, "\n")
 	if values["strict-ssl"] == "false" {
 		s.unverified = []string{"*"}
 	}
 	return s, nil
+}
+
+// npmAuthorization picks among one registry's logins as npm does.
+func npmAuthorization(values map[string]string, prefix string) string {
+	if token := values[prefix+":_authToken"]; token != "" {
+		return "Bearer " + token
+	} else if encoded := values[prefix+":_auth"]; encoded != "" {
+		return "Basic " + encoded
+	}
+	password, _ := base64.StdEncoding.DecodeString(values[prefix+":_password"])
+	return basic(values[prefix+":username"], string(password))
 }
 
 // npmValues merges the global .npmrc, the user's and the variables.
@@ -67,71 +74,86 @@ func npmValues() (map[string]string, error) {
 			if !strings.HasPrefix(key, "//") {
 				key = strings.ReplaceAll(strings.ToLower(key), "_", "-")
 			}
-			variables[key] = value
+			variables[key] = expandVariables(strings.TrimSpace(value))
 		}
 	}
-	files := []string{"/etc/npmrc", under(os.Getenv("APPDATA"), "npm", "etc", "npmrc")}
-	if node, err := exec.LookPath("node"); err == nil {
-		files = append(files, under(filepath.Dir(filepath.Dir(node)), "etc", "npmrc"))
+	user, err := readNpmrc(cmp.Or(variables["userconfig"], inHome(".npmrc")))
+	if err != nil {
+		return nil, err
 	}
-	if named := variables["globalconfig"]; named != "" {
-		files = []string{named}
-	}
+	maps.Copy(user, variables)
 	values := map[string]string{}
-	for _, file := range append(files, cmp.Or(variables["userconfig"], inHome(".npmrc"))) {
-		content, err := readText(file)
+	for _, file := range globalNpmrcs(user) {
+		global, err := readNpmrc(file)
 		if err != nil {
 			return nil, err
 		}
-		parseNpmrc(content, values)
+		maps.Copy(values, global)
 	}
-	maps.Copy(values, variables)
+	maps.Copy(values, user)
+	maps.DeleteFunc(values, func(key, value string) bool {
+		return value == "null" || value == "false" && strings.HasSuffix(key, "proxy")
+	})
 	return values, nil
 }
 
-func parseNpmrc(content string, values map[string]string) {
-	if content == "" {
-		return
+// globalNpmrcs gives the file that the user's settings name, or else the places of those that Node's installers make.
+func globalNpmrcs(user map[string]string) []string {
+	if named := user["globalconfig"]; named != "" {
+		return []string{named}
 	}
-	reference := regexp.MustCompile(`\$\{[^${}]+\}`)
-	expand := func(text string) string {
-		return reference.ReplaceAllStringFunc(text, func(name string) string { return os.Getenv(strings.Trim(name, "${}?")) })
+	files := []string{"/etc/npmrc", under(os.Getenv("APPDATA"), "npm", "etc", "npmrc")}
+	if prefix := cmp.Or(user["prefix"], os.Getenv("PREFIX")); prefix != "" {
+		return append(files, under(expandHome(prefix), "etc", "npmrc"))
 	}
-	for line := range strings.Lines(content) {
-		key, value, ok := strings.Cut(line, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		if !ok || key == "" || key[0] == '#' || key[0] == ';' {
-			continue
-		}
-		if unquoted := strings.Trim(value, `"'`); unquoted != value {
-			value = unquoted
-		} else if at := strings.IndexAny(value, "#;"); at >= 0 {
-			value = strings.TrimSpace(value[:at])
-		}
-		switch {
-		case value == "null" || value == "false" && strings.HasSuffix(key, "proxy"):
-			delete(values, key)
-		case strings.HasSuffix(key, "[]"):
-			values[key] += expand(value) + "\n"
-		default:
-			values[expand(key)] = expand(value)
-		}
+	node, _ := exec.LookPath("node")
+	real, _ := filepath.EvalSymlinks(node)
+	for _, program := range []string{node, real} {
+		files = append(files, under(filepath.Dir(filepath.Dir(program)), "etc", "npmrc"))
 	}
+	return files
 }
 
-// denoSettings serve JSR and URL imports.
-func denoSettings() (settings, error) {
-	var s settings
-	s.addCAFile(getenv("DENO_CERT", "SSL_CERT_FILE"))
-	for _, entry := range strings.Split(os.Getenv("DENO_AUTH_TOKENS"), ";") {
-		if at := strings.LastIndex(entry, "@"); at > 0 {
-			header := "Bearer " + entry[:at]
-			if user, password, ok := strings.Cut(entry[:at], ":"); ok {
-				header = basic(user, password)
-			}
-			s.credentials = append(s.credentials, credential{host: entry[at+1:], header: header})
+// readNpmrc puts the items of a list, written KEY[]=ITEM, on lines of one value.
+func readNpmrc(file string) (map[string]string, error) {
+	content, err := readText(expandHome(file))
+	values := map[string]string{}
+	for line := range strings.Lines(content) {
+		key, value, ok := strings.Cut(line, "=")
+		if key = expandVariables(iniText(key)); !ok && strings.HasPrefix(key, "[") {
+			break // npm reads no setting from a section.
+		}
+		value = expandVariables(iniText(value))
+		if list, isItem := strings.CutSuffix(key, "[]"); isItem {
+			values[list] += "\n" + value
+		} else if ok && key != "" {
+			values[key] = value
 		}
 	}
-	err := s.addSources(cmp.Or(os.Getenv("JSR_URL"), "https://jsr.io"))
-	return s, err
+	return values, err
+}
+
+// iniText takes the quotes from a key or a value, or else its comment.
+func iniText(text string) string {
+	text = strings.TrimSpace(text)
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && strings.Contains(`"'`, text[:1]) {
+		plain := text[1:last]
+		_ = json.Unmarshal([]byte(text), &plain) // A Windows path is no JSON string, and stays as it is.
+		return plain
+	}
+	var plain strings.Builder
+	for i := 0; i < len(text) && text[i] != '#' && text[i] != ';'; i++ {
+		if text[i] == '\\' && i+1 < len(text) && strings.Contains(`\#;`, text[i+1:i+2]) {
+			i++
+		}
+		plain.WriteByte(text[i])
+	}
+	return strings.TrimSpace(plain.String())
+}
+
+func expandVariables(text string) string {
+	if !strings.Contains(text, "${") {
+		return text
+	}
+	return regexp.MustCompile(`\$\{[^${}]+\}`).ReplaceAllStringFunc(text, func(name string) string { return os.Getenv(strings.Trim(name, "${}?")) })
 }

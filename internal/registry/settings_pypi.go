@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,12 +12,46 @@ import (
 
 // pythonOptions are the index options of one layer: a tool's variables or one of its files.
 type pythonOptions struct {
-	IndexURL  string        `toml:"index-url"`
-	Extra     []string      `toml:"extra-index-url"`
-	Named     []pythonIndex `toml:"index"`
-	FindLinks []string      `toml:"find-links"`
-	NoIndex   bool          `toml:"no-index"`
-	Insecure  []string      `toml:"allow-insecure-host"`
+	IndexURL   string        `toml:"index-url"`
+	Extra      []string      `toml:"extra-index-url"`
+	Named      []pythonIndex `toml:"index"`
+	FindLinks  []string      `toml:"find-links"`
+	NoIndex    bool          `toml:"no-index"`
+	Insecure   []trustedHost `toml:"allow-insecure-host"`
+	HTTPProxy  string        `toml:"http-proxy"`
+	HTTPSProxy string        `toml:"https-proxy"`
+	NoProxy    []string      `toml:"no-proxy"`
+
+	// dir is the folder of uv's file, in which its relative paths lie.
+	dir string
+}
+
+// A trustedHost is HOST[:PORT]. uv also takes a URL, or a table of those parts.
+type trustedHost string
+
+func (h *trustedHost) UnmarshalTOML(value any) error {
+	text := fmt.Sprint(value)
+	if table, ok := value.(map[string]any); ok {
+		if text = fmt.Sprint(table["host"]); table["port"] != nil {
+			text += fmt.Sprint(":", table["port"])
+		}
+	}
+	*h = trustedHost(text)
+	return nil
+}
+
+func trustedHosts(list string) (hosts []trustedHost) {
+	for host := range strings.FieldsSeq(list) {
+		hosts = append(hosts, trustedHost(host))
+	}
+	return hosts
+}
+
+func (o pythonOptions) resolve(address string) string {
+	if o.dir == "" || address == "" || strings.Contains(address, ":") || filepath.IsAbs(expandHome(address)) {
+		return address
+	}
+	return filepath.Join(o.dir, address)
 }
 
 type pythonIndex struct {
@@ -39,30 +74,48 @@ func pypiSettings() (settings, error) {
 	inFiles := func(key string) string { return cmp.Or(pip["install."+key], pip["global."+key]) }
 	either := func(key string) string { return cmp.Or(variable(key), inFiles(key)) }
 
-	var main string
-	var extra, links []string
+	// defaults are the candidates for the last index. An empty one takes PyPI's place and supplies nothing.
+	var defaults, extra, links, names []string
 	noIndex := false
 	for _, layer := range slices.Concat([]pythonOptions{uvVariables(), pipOptions(variable)}, uv, []pythonOptions{pipOptions(inFiles)}) {
 		for _, index := range layer.Named {
-			switch address := index.address(); {
-			case index.Explicit:
-			case index.Format == "flat":
-				links = append(links, address)
-			case index.Default:
-				main = cmp.Or(main, address)
-			default:
+			if index.Name != "" && slices.Contains(names, index.Name) {
+				continue
+			}
+			names = append(names, index.Name)
+			address := layer.resolve(index.address())
+			if index.Explicit {
+				address = ""
+			} else if index.Format == "flat" {
+				links, address = append(links, address), ""
+			}
+			if index.Default {
+				defaults = append(defaults, address)
+			} else {
 				extra = append(extra, address)
 			}
 		}
-		main, noIndex = cmp.Or(main, layer.IndexURL), noIndex || layer.NoIndex
-		extra, links = append(extra, layer.Extra...), append(links, layer.FindLinks...)
-		for _, host := range layer.Insecure {
-			s.unverified = append(s.unverified, strings.TrimPrefix(host, "https://"))
+		if layer.IndexURL != "" {
+			defaults = append(defaults, layer.resolve(layer.IndexURL))
 		}
+		for _, address := range layer.Extra {
+			extra = append(extra, layer.resolve(address))
+		}
+		for _, address := range layer.FindLinks {
+			links = append(links, layer.resolve(address))
+		}
+		for _, host := range layer.Insecure {
+			name, _, _ := strings.Cut(strings.TrimPrefix(string(host), "https://"), "/")
+			s.unverified = append(s.unverified, name)
+		}
+		noIndex = noIndex || layer.NoIndex
+		s.httpProxy, s.httpsProxy = cmp.Or(s.httpProxy, layer.HTTPProxy), cmp.Or(s.httpsProxy, layer.HTTPSProxy)
+		s.noProxy = strings.Join(append([]string{s.noProxy}, layer.NoProxy...), ",")
 	}
 	if !noIndex {
 		// The extra indexes come first, as in uv, so that a public package cannot shadow a private one.
-		if err := s.addSources(append(extra, cmp.Or(main, "https://pypi.org/simple"))...); err != nil {
+		all := append(extra, append(defaults, "https://pypi.org/simple")[0])
+		if err := s.addSources(slices.DeleteFunc(all, func(address string) bool { return address == "" })...); err != nil {
 			return s, err
 		}
 	}
@@ -96,7 +149,7 @@ func uvVariables() pythonOptions {
 		IndexURL:  os.Getenv("UV_INDEX_URL"),
 		Extra:     strings.Fields(os.Getenv("UV_EXTRA_INDEX_URL")),
 		FindLinks: strings.FieldsFunc(os.Getenv("UV_FIND_LINKS"), func(r rune) bool { return r == ',' }),
-		Insecure:  strings.Fields(os.Getenv("UV_INSECURE_HOST")),
+		Insecure:  trustedHosts(os.Getenv("UV_INSECURE_HOST")),
 	}
 	for _, variable := range []string{"UV_INDEX", "UV_DEFAULT_INDEX"} {
 		for _, value := range strings.Fields(os.Getenv(variable)) {
@@ -121,10 +174,14 @@ func xdgSystem(parts ...string) (files []string) {
 
 // uvFiles gives the layers of uv's files, the strongest first.
 func uvFiles() (layers []pythonOptions, err error) {
-	files := slices.Concat(
-		[]string{under(cmp.Or(os.Getenv("APPDATA"), xdgConfig()), "uv", "uv.toml")},
-		xdgSystem("uv", "uv.toml"),
-		[]string{under(cmp.Or(os.Getenv("ProgramData"), "/etc"), "uv", "uv.toml")})
+	files := []string{under(cmp.Or(os.Getenv("APPDATA"), xdgConfig()), "uv", "uv.toml")}
+	// Only the first of the system's files counts.
+	for _, file := range append(xdgSystem("uv", "uv.toml"), under(cmp.Or(os.Getenv("ProgramData"), "/etc"), "uv", "uv.toml")) {
+		if _, err := os.Stat(file); err == nil && !isTrue(os.Getenv("UV_NO_SYSTEM_CONFIG")) {
+			files = append(files, file)
+			break
+		}
+	}
 	if named := os.Getenv("UV_CONFIG_FILE"); named != "" {
 		files = []string{named}
 	} else if isTrue(os.Getenv("UV_NO_CONFIG")) {
@@ -136,6 +193,8 @@ func uvFiles() (layers []pythonOptions, err error) {
 		if err := cmp.Or(readTOML(file, &top), readTOML(file, &section)); err != nil {
 			return nil, err
 		}
+		top.dir, _ = filepath.Abs(filepath.Dir(file))
+		section.Pip.dir = top.dir
 		layers = append(layers, section.Pip, top)
 	}
 	return layers, nil
@@ -147,7 +206,7 @@ func pipOptions(get func(key string) string) pythonOptions {
 		Extra:     strings.Fields(get("extra-index-url")),
 		FindLinks: strings.Fields(get("find-links")),
 		NoIndex:   isTrue(get("no-index")),
-		Insecure:  strings.Fields(get("trusted-host")),
+		Insecure:  trustedHosts(get("trusted-host")),
 	}
 }
 

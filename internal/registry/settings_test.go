@@ -2,6 +2,8 @@ package registry
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,7 +16,7 @@ func home(t *testing.T, files ...string) string {
 	dir := t.TempDir()
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		for _, prefix := range []string{"PIP_", "UV_", "NPM_", "GO", "CARGO_", "XDG_", "NETRC", "JSR_", "DENO_", "HTTP", "ALL_PROXY", "NO_PROXY"} {
+		for _, prefix := range []string{"PIP_", "UV_", "NPM_", "GO", "CARGO_", "XDG_", "NETRC", "PREFIX", "NODE_EXTRA", "JSR_", "DENO_", "HTTP", "ALL_PROXY", "NO_PROXY"} {
 			if strings.HasPrefix(strings.ToUpper(name), prefix) {
 				t.Setenv(name, "")
 			}
@@ -89,6 +91,99 @@ func TestNpmrcGivesRegistriesAndTokens(t *testing.T) {
 	}
 	t.Setenv("NPM_CONFIG_REGISTRY", "https://variable.test")
 	check(t, npmSettings, "https://variable.test/", nil)
+}
+
+func TestUVsFileIsReadAsUVReadsIt(t *testing.T) {
+	dir := home(t, ".config/uv/uv.toml", `
+https-proxy = "http://proxy.test"
+no-proxy = ["near.test"]
+allow-insecure-host = ["https://a.test/simple", { host = "b.test", port = 8443 }]
+find-links = ["wheels"]
+index = [{ name = "ours", url = "https://user.test" }, { url = "local" }, { url = "https://only.test", default = true, explicit = true }]`,
+		"first/uv/uv.toml", `index = [{ name = "ours", url = "https://shadowed.test" }, { url = "https://system.test" }]`,
+		"second/uv/uv.toml", `extra-index-url = ["https://second.test"]`)
+	t.Setenv("PIP_CONFIG_FILE", os.DevNull)
+	t.Setenv("XDG_CONFIG_DIRS", dir+"/first:"+dir+"/second")
+	own := "https://user.test/ file://" + dir + "/.config/uv/local"
+	s := check(t, pypiSettings, own+" https://system.test/", nil)
+	if got := fmt.Sprint(s.links, s.unverified); got != "[file://"+dir+"/.config/uv/wheels] [a.test b.test:8443]" {
+		t.Errorf("got %s", got)
+	}
+	checkProxies(t, s, map[string]string{"https://far.test": "http://proxy.test", "http://far.test": "<nil>", "https://near.test": "<nil>"})
+	t.Setenv("UV_NO_SYSTEM_CONFIG", "1")
+	check(t, pypiSettings, own, nil)
+}
+
+func checkProxies(t *testing.T, s settings, proxies map[string]string) {
+	t.Helper()
+	c, err := newClient(s)
+	must(t, err)
+	for address, want := range proxies {
+		if got, _ := c.secure.Proxy(httptest.NewRequest(http.MethodGet, address, nil)); fmt.Sprint(got) != want {
+			t.Errorf("%s goes through %v, want %s", address, got, want)
+		}
+	}
+}
+
+func TestNpmrcIsReadAsNpmReadsIt(t *testing.T) {
+	dir := home(t, "global/etc/npmrc", "registry=https://NPM.test:443/\nhttps-proxy=http://old.test\nproxy=http://proxy.test", "ca/one.pem", "", ".npmrc", `
+prefix=~/global
+cafile=~/ca/one.pem
+https-proxy=null
+noproxy[]=a.test
+noproxy[]=b.test
+; registry=https://comment.test
+//npm.test/:_auth=b2xk
+//npm.test/:_authToken=a\#b#comment
+"//quoted.test/:_authToken"="a\"#b"
+[section]
+registry=https://section.test`)
+	t.Setenv("npm_config_//variable.test/:_authToken", "${OUR_TOKEN}")
+	t.Setenv("OUR_TOKEN", "token")
+	t.Setenv("NODE_EXTRA_CA_CERTS", dir+"/absent.pem")
+	t.Setenv("DENO_CERT", dir+"/ca")
+	s := check(t, npmSettings, "https://NPM.test:443/", map[string]string{
+		"https://NPM.test:443/a": "Bearer a#b", "https://npm.test:80/a": "", "https://sub.npm.test/a": "",
+		"https://quoted.test/a": `Bearer a"#b`, "https://variable.test/a": "Bearer token",
+	})
+	if want := dir + "/ca/one.pem"; fmt.Sprint(s.caFiles) != fmt.Sprint([]string{want, want}) {
+		t.Errorf("the certificates are %q", s.caFiles)
+	}
+	checkProxies(t, s, map[string]string{"https://far.test": "http://proxy.test", "https://a.test": "<nil>", "https://b.test": "<nil>"})
+}
+
+func TestADenoTokenCoversSubdomains(t *testing.T) {
+	home(t)
+	t.Setenv("DENO_AUTH_TOKENS", "token@Ours.test;me:pass@other.test:8443\n")
+	check(t, denoSettings, "https://jsr.io/", map[string]string{
+		"https://ours.test/a": "Bearer token", "https://cdn.ours.test/a": "Bearer token", "https://yours.test/a": "",
+		"https://other.test:8443/a": basic("me", "pass"), "https://other.test/a": "",
+	})
+}
+
+func TestNetrcHasCommentsAndQuotes(t *testing.T) {
+	got := parseNetrc("machine a.test\n  # the default login\n  login me password \"two \\\"words\"\n#machine b.test login old\nmachine c.test login D\\me password #1")
+	if fmt.Sprint(got) != `map[a.test:map[login:me password:two "words] c.test:map[login:D\me password:#1]]` {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAHomeThatIsNoFolderHasNoSettings(t *testing.T) {
+	home(t)
+	t.Setenv("HOME", os.DevNull)
+	for _, load := range []func() (settings, error){pypiSettings, npmSettings} {
+		_, err := load()
+		must(t, err)
+	}
+}
+
+func TestAnIndexPageMayNameTheBaseOfItsLinks(t *testing.T) {
+	dir := home(t, "simple/a/index.html", `<base href="https://files.test/all/"/><a href="a-1-py3-none-any.whl">a</a>`)
+	files, err := (&PyPI{client: &client{settings: settings{sources: []*url.URL{fileURL(dir + "/simple")}}}}).Files(t.Context(), "a")
+	must(t, err)
+	if got := files[0].source.String(); got != "https://files.test/all/a-1-py3-none-any.whl" {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestGoAndCargoSettings(t *testing.T) {
