@@ -2,6 +2,7 @@ package httpserver_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +35,17 @@ func TestEveryRevisionRunsCode(t *testing.T) {
 	for _, revision := range revisions {
 		result, err := s.connect(revision, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "run_code", Arguments: bash("echo $((6*7))")})
 		if err != nil || result.IsError || !strings.Contains(result.Content[0].(*mcp.TextContent).Text, "42") {
+			t.Errorf("%s: %+v, %v", revision, result, err)
+		}
+	}
+}
+
+func TestSoundIsAResourceInTheRevisionThatHasNoAudio(t *testing.T) {
+	t.Parallel()
+	s := start(t, sandpit.Policy{}, httpserver.Options{})
+	for revision, want := range map[string]string{"2024-11-05": "*mcp.EmbeddedResource", "2025-03-26": "*mcp.AudioContent"} {
+		result, err := s.connect(revision, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "run_code", Arguments: bash("echo RIFF0000WAVE >a.wav")})
+		if err != nil || fmt.Sprintf("%T", result.Content[len(result.Content)-1]) != want {
 			t.Errorf("%s: %+v, %v", revision, result, err)
 		}
 	}
@@ -72,6 +84,7 @@ func TestMCPGuards(t *testing.T) {
 	}
 	s.expect(400, "-32700", "POST", "/mcp", "{")
 	s.expect(400, `"message":"Accept must contain`, "POST", "/mcp", toolCall("run_code", bash(":")), "Accept: application/json")
+	s.expect(403, `},"jsonrpc"`, "POST", "/mcp", "{}", "Origin: https://other.test") // No id lies between those.
 	s.expect(400, "-32700", "POST", "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping","params":`+strings.Repeat("[", 100_000)+strings.Repeat("]", 100_000)+"}")
 
 	pings := make([]object, 65)

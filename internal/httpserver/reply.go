@@ -30,8 +30,13 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, message string) 
 	writeJSON(w, status, map[string]any{"status": kind, "error": message})
 }
 
+// writeRPCError leaves out an id that is not known, since MCP allows no null there.
 func writeRPCError(w http.ResponseWriter, status int, id json.RawMessage, code int64, message string) {
-	writeJSON(w, status, map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}})
+	response := map[string]any{"jsonrpc": "2.0", "error": jsonrpc.Error{Code: code, Message: message}}
+	if id != nil {
+		response["id"] = id
+	}
+	writeJSON(w, status, response)
 }
 
 func beginJSON(w http.ResponseWriter, status int) {

@@ -122,3 +122,20 @@ func mediaBlock(ctx context.Context, file sandpit.FileInfo, data []byte, room in
 	data, mimeType, err := picture.Fit(ctx, data, room)
 	return &mcp.ImageContent{Data: data, MIMEType: mimeType}, data, err
 }
+
+// embedAudio sends sounds as resources in revision 2024-11-05, whose clients refuse a whole reply that has audio.
+func embedAudio(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		call, isCall := request.(*mcp.CallToolRequest)
+		if reply, _ := result.(*mcp.CallToolResult); reply != nil && isCall {
+			for i, block := range reply.Content {
+				if sound, ok := block.(*mcp.AudioContent); ok && call.ProtocolVersion() == "2024-11-05" {
+					uri := fmt.Sprintf("sandpit://sounds/%x", blake3.Sum256(sound.Data))
+					reply.Content[i] = &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: uri, MIMEType: sound.MIMEType, Blob: sound.Data}}
+				}
+			}
+		}
+		return result, err
+	}
+}

@@ -24,7 +24,7 @@ func New(runner *sandpit.Runner) *mcp.Server {
 	s.readFileTool().AddTo(server)
 	s.closeSessionTool().AddTo(server)
 	s.listLanguagesTool().AddTo(server)
-	server.AddReceivingMiddleware(s.describeHost)
+	server.AddReceivingMiddleware(s.describeHost, embedAudio)
 	return server
 }
 

@@ -63,6 +63,9 @@ func connect(t *testing.T) *client {
 			select {
 			case <-time.After(time.Duration(in.Sleep) * time.Second):
 			case <-ctx.Done():
+				if in.Say == "slow to stop" {
+					time.Sleep(time.Minute)
+				}
 				in.Say = "cancelled"
 			}
 			if in.Say == "panic" {
@@ -254,6 +257,16 @@ func TestProgressIsRepeatedWhileACallIsSilent(t *testing.T) {
 			}
 		}
 		c.expect(1, "done")
+	})
+}
+
+func TestNoProgressFollowsACancellation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := connect(t)
+		c.send(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_code","_meta":{"progressToken":0},"arguments":{"sleep":25,"say":"slow to stop"}}}`)
+		c.receive()
+		c.send(cancellation(1), request(2, `"sleep":90,"say":"next"`))
+		c.expect(2, "next")
 	})
 }
 

@@ -39,6 +39,9 @@ func withProgress(ctx context.Context, request *mcp.CallToolRequest) (_ context.
 	defer n.sending.Unlock()
 	n.timer = time.AfterFunc(heartbeat, func() {
 		n.flush(func(count int, message string) {
+			if ctx.Err() != nil {
+				return // Nothing may be sent about a call that was cancelled.
+			}
 			// Progress is advisory, and a dead connection fails the reply too.
 			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(count), Message: message})
 		})
