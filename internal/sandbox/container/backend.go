@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -129,8 +127,8 @@ func (c *connection) learn(ctx context.Context, options Options) error {
 	if info.OSType != "linux" {
 		return fmt.Errorf("the engine runs %s containers; switch it to Linux containers", info.OSType)
 	}
-	if _, known := info.Runtimes[options.Runtime]; !known && options.Runtime != "" {
-		return fmt.Errorf("the engine has no runtime %q; install it, or give --container-runtime one of %q", options.Runtime, slices.Sorted(maps.Keys(info.Runtimes)))
+	if err := checkRuntime(options.Runtime, info, c.Podman); err != nil {
+		return err
 	}
 	if c.host, err = describeHost(c.Client, info, options.Runtime); err != nil {
 		return err

@@ -3,6 +3,7 @@ package container
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"runtime"
@@ -17,7 +18,6 @@ import (
 type host struct {
 	engine.Info
 	system  string
-	api     int
 	podman  bool
 	runtime string
 	// owner is the user that can use the server's files from inside a container.
@@ -31,8 +31,20 @@ type user struct{ uid, gid int }
 // usual is the user of programs that need none of the host's files as their own.
 var usual = user{1000, 1000}
 
+// checkRuntime refuses a runtime that containers would not get.
+func checkRuntime(name string, info engine.Info, podman bool) error {
+	switch _, known := info.Runtimes[name]; {
+	case name == "":
+	case podman && name != path.Base(info.DefaultRuntime):
+		return fmt.Errorf("a request cannot choose Podman's runtime, which is %s; set runtime = %q in its containers.conf", info.DefaultRuntime, name)
+	case !podman && !known:
+		return fmt.Errorf("the engine has no runtime %q; install it, or give --container-runtime one of %q", name, slices.Sorted(maps.Keys(info.Runtimes)))
+	}
+	return nil
+}
+
 func describeHost(client *engine.Client, info engine.Info, ociRuntime string) (h host, err error) {
-	h = host{Info: info, system: runtime.GOOS, api: client.API, podman: client.Podman, runtime: ociRuntime}
+	h = host{Info: info, system: runtime.GOOS, podman: client.Podman, runtime: ociRuntime}
 	h.owner = h.ownerFor(user{os.Geteuid(), os.Getegid()}, client.Socket)
 	if h.root = h.system == "linux" && os.Geteuid() == 0; h.root {
 		id, err := spareID()
@@ -74,6 +86,14 @@ func (h host) has(feature string) bool {
 // threads and memory are what the engine's limits count.
 func (h host) ownKernel() bool {
 	return !slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2", "."}, path.Base(cmp.Or(h.runtime, h.DefaultRuntime)))
+}
+
+// sealsSubmounts says that a read-only mount's own mounts can be made read-only too.
+// Where the kernel or the runtime cannot, Docker leaves them writable without a word.
+func (h host) sealsSubmounts() bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(h.KernelVersion, "%d.%d", &major, &minor)
+	return slices.Compare([]int{major, minor}, []int{5, 12}) >= 0 && !h.podman && h.Runtimes[cmp.Or(h.runtime, h.DefaultRuntime)].HasMountOption("rro")
 }
 
 func (c *connection) report() sandbox.Report {

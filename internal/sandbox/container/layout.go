@@ -19,9 +19,6 @@ const (
 	guestPath = "/.sandpit"
 )
 
-// recursiveAPI is the first version in which a read-only mount's own mounts are read-only too.
-const recursiveAPI = 44
-
 // layout is what a container mounts on its image. The engine orders mounts by their depth.
 type layout struct {
 	dirs  sandbox.Dirs
@@ -71,7 +68,7 @@ func (h host) layOut(spec sandbox.Spec, view sandbox.View, image engine.Image, s
 	for _, step := range h.translate(steps) {
 		switch {
 		case step.Op == confine.Tmpfs:
-			h.cover(l, step.Path)
+			l.cover(step.Path)
 		case step.Arg == "/dev/null":
 			h.bind(l, step.Path, filepath.Join(staged, stagedEmpty), false)
 		default:
@@ -90,14 +87,19 @@ func (h host) layOut(spec sandbox.Spec, view sandbox.View, image engine.Image, s
 			return scratch + name
 		}
 		l.writable[name] = true
-		l.tmpfs[name] = h.tmpfsOptions(fmt.Sprintf("rw,exec,mode=755,uid=%d,gid=%d,size=%d,nr_inodes=%d", who.uid, who.gid, spec.Limits.Disk, 1024+spec.Limits.Disk/4096))
+		l.tmpfs[name] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=755,uid=%d,gid=%d,size=%d,nr_inodes=%d", who.uid, who.gid, spec.Limits.Disk, 1024+spec.Limits.Disk/4096)
 		return name
 	}
 	l.dirs = sandbox.Dirs{Workspace: place("/workspace"), Tmp: place("/tmp"), Home: home, Private: place(scratch) + "/private"}
 	place("/dev/shm")
 	// Otherwise the engine gives each of an image's volumes a writable folder on its disk, with no limit.
 	for volume := range image.Config.Volumes {
-		h.cover(l, path.Join("/", volume))
+		l.cover(path.Join("/", volume))
+	}
+	if h.podman {
+		for _, name := range podmanFolders {
+			l.cover(name)
+		}
 	}
 	return l, nil
 }
@@ -132,21 +134,17 @@ func (l *layout) taken(name string) bool {
 func (h host) bind(l *layout, name, source string, writable bool) {
 	if !l.taken(name) {
 		mount := engine.Mount{Type: "bind", Source: source, Target: name, ReadOnly: !writable}
-		mount.BindOptions.NonRecursive = !writable && h.api < recursiveAPI
+		if !writable {
+			sealed := h.sealsSubmounts()
+			mount.BindOptions.ReadOnlyForceRecursive, mount.BindOptions.NonRecursive = sealed, !sealed
+		}
 		l.binds = append(l.binds, mount)
 	}
 }
 
 // cover puts an empty, read-only folder at name.
-func (h host) cover(l *layout, name string) {
+func (l *layout) cover(name string) {
 	if !l.taken(name) {
-		l.tmpfs[name] = h.tmpfsOptions("ro,mode=755,size=64k")
+		l.tmpfs[name] = "ro,nosuid,nodev,mode=755,size=64k"
 	}
-}
-
-func (h host) tmpfsOptions(options string) string {
-	if h.podman {
-		options += ",notmpcopyup" // Podman would fill it with what it covers.
-	}
-	return options + ",nosuid,nodev"
 }

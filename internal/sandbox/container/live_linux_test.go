@@ -203,6 +203,24 @@ func TestAMountDoesNotShowTheEnginesSocket(t *testing.T) {
 	prints(t, runner, bash("cd "+sandboxtest.Engine()+"; stat -c %F containerd.sock docker.sock"), "socket\nregular empty file\n")
 }
 
+func TestAReadOnlyMountHoldsForItsSubmountsAndOddNames(t *testing.T) {
+	open(t, sandpit.Policy{})
+	dir := filepath.Join(sandboxtest.Engine(), `a,ro=false "b"`)
+	defer os.RemoveAll(dir)
+	if err := errors.Join(os.MkdirAll(dir+"/sub", 0o755), syscall.Mount("tmpfs", dir+"/sub", "tmpfs", 0, "mode=777")); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = syscall.Unmount(dir+"/sub", syscall.MNT_DETACH) }()
+	request := bash(`touch "$1/sub/made" && echo written || ls "$1"`)
+	request.Args = []string{dir}
+	prints(t, open(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: dir}}}), request, "sub\n")
+	if err := os.Chmod(dir, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	prints(t, open(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: dir, Writable: true}}}), request, "written\n")
+	noneIsLeft(t)
+}
+
 func TestAnOrdinaryUserOwnsWhatProgramsAndInstallersWrite(t *testing.T) {
 	open(t, sandpit.Policy{})
 	const id = 4321

@@ -63,6 +63,11 @@ func (h host) plan(spec sandbox.Spec, view sandbox.View, image engine.Image, sta
 		// The other way to let a container read a mount is to relabel the user's files.
 		c.HostConfig.SecurityOpt = append(c.HostConfig.SecurityOpt, "label=disable")
 	}
+	if h.podman {
+		if err := adaptToPodman(&c.HostConfig); err != nil {
+			return plan{}, err
+		}
+	}
 	watch := h.limit(&c.HostConfig, spec.Limits)
 	watch.Tmpfs = slices.Sorted(maps.Keys(l.writable))
 	if spec.ShowSelf {

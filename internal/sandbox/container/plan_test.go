@@ -1,6 +1,7 @@
 package container
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -74,6 +75,58 @@ func TestEachLimitIsTheEnginesOrIsPolled(t *testing.T) {
 		if diff := cmp.Diff(c.engine, config) + cmp.Diff(c.polled, *watch); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+}
+
+func TestAReadOnlyMountShowsNoSubmountThatWouldStayWritable(t *testing.T) {
+	on := func(kernel, features string) host {
+		runtimes := map[string]engine.Runtime{"runc": {Status: map[string]string{"org.opencontainers.runtime-spec.features": features}}}
+		return host{Info: engine.Info{KernelVersion: kernel, DefaultRuntime: "runc", Runtimes: runtimes}}
+	}
+	const able = `{"mountOptions":["ro","rro"]}`
+	for name, c := range map[string]struct {
+		host  host
+		shown bool
+	}{
+		"a new engine":    {on("6.1.0-18-amd64", able), true},
+		"an old kernel":   {on("5.4.0-200-generic", able), false},
+		"an old runtime":  {on("6.1.0", `{"mountOptions":["ro"]}`), false},
+		"a silent engine": {on("6.1.0", ""), false},
+	} {
+		var l layout
+		c.host.bind(&l, "/a", "/a", false)
+		if got := l.binds[0].BindOptions; got.NonRecursive == c.shown || got.ReadOnlyForceRecursive != c.shown {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestPodmanGetsOnlyOptionsThatItKnows(t *testing.T) {
+	planFor := func(dir string) (engine.HostConfig, error) {
+		p, err := host{system: "linux", podman: true}.plan(sandbox.Spec{Limits: sandbox.Limits{Disk: 4096}}, sandbox.View{}, engine.Image{}, dir)
+		return p.container.HostConfig, err
+	}
+	config, err := planFor("/a,U")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const covered = "ro,nosuid,nodev,mode=755,size=64k,notmpcopyup"
+	want := []string{"rw,exec,nosuid,nodev,mode=755,size=4096,U,notmpcopyup", covered, covered, filepath.FromSlash("/a,U/guest") + ":/.sandpit:ro,bind"}
+	if diff := cmp.Diff(want, []string{config.Tmpfs["/tmp"], config.Tmpfs["/var/tmp"], config.Tmpfs["/run/secrets"], config.Binds[0]}); diff != "" || config.Mounts != nil {
+		t.Error(diff, config.Mounts)
+	}
+	if _, err := planFor("/a:/b"); err == nil {
+		t.Error("a colon passed")
+	}
+}
+
+func TestARuntimeThatPodmanWouldIgnoreIsRefused(t *testing.T) {
+	info := engine.Info{DefaultRuntime: "crun", Runtimes: map[string]engine.Runtime{"crun": {}, "runsc": {}}}
+	if checkRuntime("runsc", info, true) == nil {
+		t.Error("programs would run without gVisor")
+	}
+	if err := errors.Join(checkRuntime("runsc", info, false), checkRuntime("crun", info, true), checkRuntime("", info, true)); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,7 +21,7 @@ import (
 // The versions of the API, 1.N, whose definitions this package follows.
 const (
 	oldestAPI = 41
-	newestAPI = 52
+	newestAPI = 55
 )
 
 // A Client talks to one engine.
@@ -127,14 +128,23 @@ func filters(by map[string][]string) string {
 
 // Info describes an engine.
 type Info struct {
-	ServerVersion, OSType, Architecture string
-	NCPU                                int
+	ServerVersion, OSType, Architecture, KernelVersion string
+	NCPU                                               int
 	// These say which limits it can enforce.
 	MemoryLimit, SwapLimit, PidsLimit, CPUCfsQuota bool
 	// SecurityOptions are such as "name=rootless".
 	SecurityOptions []string
 	DefaultRuntime  string
-	Runtimes        map[string]struct{}
+	Runtimes        map[string]Runtime
+}
+
+// Runtime describes an OCI runtime.
+type Runtime struct{ Status map[string]string }
+
+// HasMountOption says whether the runtime is known to take option. Only Docker 25 and later tell.
+func (r Runtime) HasMountOption(option string) bool {
+	var features struct{ MountOptions []string }
+	return json.Unmarshal([]byte(r.Status["org.opencontainers.runtime-spec.features"]), &features) == nil && slices.Contains(features.MountOptions, option)
 }
 
 // Info asks the engine about itself.

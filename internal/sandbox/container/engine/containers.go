@@ -29,6 +29,8 @@ type HostConfig struct {
 	CapDrop, SecurityOpt               []string
 	LogConfig                          struct{ Type string }
 	Mounts                             []Mount
+	// Binds are mounts in the form SOURCE:TARGET:OPTIONS.
+	Binds []string
 	// Tmpfs maps a path to mount options.
 	Tmpfs                                   map[string]string
 	Memory, MemorySwap, NanoCpus, PidsLimit int64 `json:",omitempty"`
@@ -38,7 +40,7 @@ type HostConfig struct {
 type Mount struct {
 	Type, Source, Target string
 	ReadOnly             bool
-	BindOptions          struct{ NonRecursive bool }
+	BindOptions          struct{ NonRecursive, ReadOnlyForceRecursive bool }
 }
 
 // Create makes a container. Its name must need no escaping.

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -9,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"testing/iotest"
 )
 
@@ -27,6 +30,26 @@ func TestPlaces(t *testing.T) {
 		got, err := places(c.system, 7, func(name string) string { return map[string]string{c.variable: c.value}[name] })
 		if slices.Contains(got, c.want) == (err != nil) || (err != nil) != (c.want == "") || strings.HasSuffix(c.variable, "_HOST") && len(got) > 1 {
 			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+}
+
+func TestDockersCurrentContextComesFirstIfItIsLocal(t *testing.T) {
+	env := map[string]string{"HOME": t.TempDir()}
+	meta := func(name string) string {
+		return fmt.Sprintf("contexts/meta/%x/meta.json", sha256.Sum256([]byte(name)))
+	}
+	if err := os.CopyFS(env["HOME"]+"/.docker", fstest.MapFS{
+		"config.json": {Data: []byte(`{"currentContext":"lima"}`)},
+		meta("lima"):  {Data: []byte(`{"Name":"lima","Endpoints":{"docker":{"Host":"unix:///lima.sock"}}}`)},
+		meta("far"):   {Data: []byte(`{"Name":"far","Endpoints":{"docker":{"Host":"ssh://far"}}}`)},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{"": "/lima.sock", "far": "/run/user/7/docker.sock", "default": "/run/user/7/docker.sock"} {
+		env["DOCKER_CONTEXT"] = name
+		if got, err := places("linux", 7, func(name string) string { return env[name] }); err != nil || got[0] != want {
+			t.Errorf("%q: got %q, %v", name, got, err)
 		}
 	}
 }

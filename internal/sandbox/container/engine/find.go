@@ -18,7 +18,7 @@ import (
 const pingTimeout = 15 * time.Second
 
 // Find connects to the engine that DOCKER_HOST or CONTAINER_HOST names, or else
-// to the first that answers in a usual place. With none it costs a few failed dials.
+// to the first that answers in Docker's current context or a usual place. With none it costs a few failed dials.
 func Find(ctx context.Context) (*Client, error) {
 	sockets, err := places(runtime.GOOS, os.Getuid(), os.Getenv)
 	if err != nil {
@@ -48,19 +48,27 @@ func first(ctx context.Context, sockets []string) (*Client, error) {
 	return nil, cmp.Or(failure, errors.New("no container engine answers; start Docker or Podman's socket, or set DOCKER_HOST"))
 }
 
+func localSocket(address string) (socket string, ok bool) {
+	scheme, socket, _ := strings.Cut(address, "://")
+	return socket, scheme == "unix" || scheme == "npipe"
+}
+
 // places lists where an engine may listen. A user's own come first.
 func places(system string, uid int, getenv func(string) string) ([]string, error) {
 	if named := cmp.Or(getenv("DOCKER_HOST"), getenv("CONTAINER_HOST")); named != "" {
-		scheme, socket, _ := strings.Cut(named, "://")
-		if scheme != "unix" && scheme != "npipe" {
+		socket, ok := localSocket(named)
+		if !ok {
 			return nil, errors.New("containers mount this machine's files, so the engine must be on it; set DOCKER_HOST to a unix:// or npipe:// address, or unset it")
 		}
 		return []string{socket}, nil
 	}
-	if system == "windows" {
-		return []string{"//./pipe/dockerDesktopLinuxEngine", "//./pipe/docker_engine", "//./pipe/podman-machine-default"}, nil
-	}
 	var sockets []string
+	if socket, ok := localSocket(contextAddress(cmp.Or(getenv("HOME"), getenv("USERPROFILE")), getenv)); ok {
+		sockets = append(sockets, socket)
+	}
+	if system == "windows" {
+		return append(sockets, "//./pipe/dockerDesktopLinuxEngine", "//./pipe/docker_engine", "//./pipe/podman-machine-default"), nil
+	}
 	under := func(dir string, names ...string) {
 		for _, name := range names {
 			if path.IsAbs(dir) {
