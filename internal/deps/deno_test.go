@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/sandpittest"
@@ -30,6 +31,10 @@ func TestDenoGetsNPMAndJSRPackages(t *testing.T) {
 	prints(t, x.run(runner, "typescript", code), "2.0.0 2.0.0")
 	prints(t, x.run(runner, "deno", code, with("§@1", "jsr:@§/lib@1")), "1.0.0 1.0.0")
 	fails(t, x.run(runner, "deno", "import 'jsr:@§/absent'"), sandpit.StatusError, "jsr:@§/absent was not installed")
+
+	x.jsr("@§/new", "1.0.0")
+	x.put("/jsr/@§/new/meta.json", []byte(encode(object{"versions": object{"1.0.0": object{"createdAt": time.Now().UTC()}}})))
+	fails(t, x.run(runner, "deno", "import 'jsr:@§/new@1.0.0'"), sandpit.StatusInstallError, "less than a day old")
 
 	x.npm("§addon", "1.0.0", nil, map[string]string{"binding.gyp": "{}"})
 	fails(t, x.run(runner, "deno", "import 'npm:§addon'"), sandpit.StatusInstallError, "needs an install script")

@@ -32,6 +32,8 @@ func (j *job) diagnose(output string, code int) error {
 		cause = j.gateway.Denial().Error()
 	case says("no usable wheels", "Wheels are required", "building from source is disabled", "no wheels with a matching", "has no wheels"):
 		cause = "a package has no wheel for this Python and system, and Sandpit runs no source builds; choose a package or version that has one" + mistakenModules(j.specs)
+	case says("minimum dependency date"):
+		cause = "Deno installs no version that is less than a day old; choose an earlier one"
 	case j.pinned != nil && says("unsatisfiable", "ERESOLVE"):
 		cause = "it conflicts with the versions that this session already has; start a new session"
 	default:
@@ -44,7 +46,7 @@ func (j *job) diagnose(output string, code int) error {
 func headline(output string, code int) string {
 	const longest = 300
 	reason := ""
-	for _, mark := range []string{"Because ", "npm error notarget ", "npm ERR! notarget ", "error: ", "npm error ", "npm ERR! ", "go: "} {
+	for _, mark := range []string{"Because ", "npm error notarget ", "npm ERR! notarget ", "× ", "error: ", "npm error ", "npm ERR! ", "go: "} {
 		at := strings.Index(output, mark)
 		if mark == "go: " {
 			// Go reports its downloads in the same form, and first.
@@ -56,7 +58,7 @@ func headline(output string, code int) string {
 			break
 		}
 	}
-	reason = strings.Join(strings.Fields(strings.NewReplacer("npm error", "", "npm ERR!", "").Replace(reason)), " ")
+	reason = strings.Join(strings.Fields(strings.NewReplacer("npm error", "", "npm ERR!", "", "╰─▶", "-", "├─▶", "-", "│", "").Replace(reason)), " ")
 	reason, _, _ = strings.Cut(reason, " notarget ")
 	if reason == "" {
 		return fmt.Sprintf("the installer ended with code %d", code)

@@ -116,7 +116,8 @@ func (j *job) wheel(line string) (*cache.Entry, error) {
 		b := bench{target: dir, files: []sandbox.File{{Path: "wheel.txt", Data: []byte(line)}}}
 		err := j.uvStep(b, func(w *workshop, pip func(...string) (string, error)) error {
 			inside := j.Backend.Path(site)
-			if _, err := pip("install", "--requirement", "wheel.txt", "--no-deps", "--target", inside, "--cache-dir", j.Backend.Path(scratch)); err != nil {
+			// The user's own uv may be from before 0.5, which checks hashes only when told to.
+			if _, err := pip("install", "--requirement", "wheel.txt", "--verify-hashes", "--no-deps", "--target", inside, "--cache-dir", j.Backend.Path(scratch)); err != nil {
 				return err
 			}
 			// Compiling runs nothing. The files never change, so Python need not check them.
