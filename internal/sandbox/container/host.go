@@ -45,6 +45,7 @@ func checkRuntime(name string, info engine.Info, podman bool) error {
 
 func describeHost(client *engine.Client, info engine.Info, ociRuntime string) (h host, err error) {
 	h = host{Info: info, system: runtime.GOOS, podman: client.Podman, runtime: ociRuntime}
+	h.discountPodmansLimits()
 	h.owner = h.ownerFor(user{os.Geteuid(), os.Getegid()}, client.Socket)
 	if h.root = h.system == "linux" && os.Geteuid() == 0; h.root {
 		id, err := spareID()

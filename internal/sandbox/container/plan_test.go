@@ -130,6 +130,15 @@ func TestARuntimeThatPodmanWouldIgnoreIsRefused(t *testing.T) {
 	}
 }
 
+func TestRootlessPodmanHasLimitsOnlyThroughSystemd(t *testing.T) {
+	for cgroups, want := range map[[2]string]bool{{"2", "systemd"}: true, {"2", "cgroupfs"}: false, {"1", "systemd"}: false} {
+		info := engine.Info{PidsLimit: true, CgroupVersion: cgroups[0], CgroupDriver: cgroups[1], SecurityOptions: []string{"name=rootless"}}
+		if h, err := describeHost(&engine.Client{Podman: true}, info, ""); err != nil || h.PidsLimit != want {
+			t.Errorf("%s: got %v, %v", cgroups, h.PidsLimit, err)
+		}
+	}
+}
+
 func TestWhatIsHiddenStaysSoUnderAMountsLink(t *testing.T) {
 	got := host{system: "linux"}.translate([]confine.Step{
 		{Op: confine.Bind, Path: "/real", Arg: "/real", Writable: true},

@@ -45,3 +45,11 @@ func adaptToPodman(config *engine.HostConfig) error {
 	}
 	return nil
 }
+
+// discountPodmansLimits corrects a rootless Podman, which reports the kernel's
+// controllers even where it makes no cgroup and drops every limit.
+func (h *host) discountPodmansLimits() {
+	if h.podman && h.has("rootless") && (h.CgroupVersion != "2" || h.CgroupDriver != "systemd") {
+		h.MemoryLimit, h.SwapLimit, h.PidsLimit, h.CPUCfsQuota = false, false, false, false
+	}
+}

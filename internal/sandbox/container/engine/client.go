@@ -132,6 +132,7 @@ type Info struct {
 	NCPU                                               int
 	// These say which limits it can enforce.
 	MemoryLimit, SwapLimit, PidsLimit, CPUCfsQuota bool
+	CgroupDriver, CgroupVersion                    string
 	// SecurityOptions are such as "name=rootless".
 	SecurityOptions []string
 	DefaultRuntime  string
