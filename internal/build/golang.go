@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"go/scanner"
@@ -56,25 +57,35 @@ func (b *Builder) compileGoWith(ctx context.Context, job Job, standard *goLibrar
 	})
 }
 
-// canLink says whether the go command would do no more than compile one file
+// canLink says whether the go command would do no more than compile one package
 // and link it. Looking that up takes the go command as long as the compiler runs.
 func (l *goLibrary) canLink(job Job) bool {
-	program := job.Program
-	if job.Packages != nil || len(program.Sources) != 1 ||
-		!slices.Equal(job.Runtime.Language.Flags, []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w"}) {
+	if job.Packages != nil || !slices.Equal(job.Runtime.Language.Flags, []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w"}) {
 		return false
 	}
-	for _, file := range program.Files {
+	plain := 0
+	for _, file := range job.Program.Files {
 		if file.Path == "go.mod" || file.Path == "go.work" {
 			return false
 		}
+		if slices.Contains(job.Program.Sources, file.Path) && l.isPlain(file) {
+			plain++
+		}
+	}
+	return plain == len(job.Program.Sources)
+}
+
+// isPlain says that neither a file's name nor its text asks anything of the go command.
+func (l *goLibrary) isPlain(file sandbox.File) bool {
+	if file.Path[0] == '.' || strings.ContainsAny(file.Path, "_/") {
+		return false
 	}
 	for _, needsGoCommand := range []string{"//go:", "+build", "BuildInfo"} {
-		if strings.Contains(program.Code, needsGoCommand) {
+		if bytes.Contains(file.Data, []byte(needsGoCommand)) {
 			return false
 		}
 	}
-	head := scanGo([]byte(program.Code))
+	head := scanGo(file.Data)
 	return head.name == "main" && head.whole && !slices.ContainsFunc(head.imports, func(path string) bool {
 		return path != "unsafe" && (l.Archives[path] == "" || !l.isStandard(path))
 	})
@@ -86,11 +97,15 @@ func (l *goLibrary) link(job Job, dirs sandbox.Dirs) []sandbox.Command {
 	root, archive := rt.Backend.Path(l.entry.Dir), dirs.Tmp+"/main.a"
 	// The memory limit bounds a large program; a small one is done before it would collect.
 	env := append(slices.Clone(rt.Env), "GOGC=off", "GOMEMLIMIT=512MiB")
+	compile := []string{
+		l.ToolDir + "/compile", "-o", archive, "-trimpath", dirs.Workspace + "=>.", "-p", "main", "-complete",
+		"-nolocalimports", "-importcfg", root + "/" + goImportFile, "-pack",
+	}
+	for _, source := range job.Program.Sources {
+		compile = append(compile, "./"+source)
+	}
 	return []sandbox.Command{
-		{Env: env, Args: []string{
-			l.ToolDir + "/compile", "-o", archive, "-trimpath", dirs.Workspace + "=>.", "-p", "main", "-complete",
-			"-nolocalimports", "-importcfg", root + "/" + goImportFile, "-pack", "./" + job.Program.Main,
-		}},
+		{Env: env, Args: compile},
 		{Env: env, Args: []string{
 			l.ToolDir + "/link", "-o", language.OutDir(dirs) + "/main", "-importcfg", root + "/" + goImportFile,
 			"-buildmode=exe", "-s", "-w", archive,

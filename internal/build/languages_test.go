@@ -33,6 +33,14 @@ func TestGo(t *testing.T) {
 	if out := f.fails("./main.go:2:15: undefined: x", f.job("package main\nfunc main() { x() }")).Output; strings.Contains(out, goCommand) {
 		t.Error("a program of one file went through the go command")
 	}
+	const starts, startsToo = "package main\nfunc init() { print(1) }\nfunc main() { println() }\n", "package main\nfunc init() { print(2) }"
+	for _, route := range []string{"", "//go:noinline\nfunc throughTheGoCommand() {}"} {
+		f.prints("12", f.job(starts+route, "a.go", startsToo))
+		f.prints("1", f.job(starts+route, "_a.go", startsToo))
+	}
+	if out := f.fails("./a.go:2:9: undefined: x", f.job(starts, "a.go", "package main\nvar _ = x")).Output; strings.Contains(out, goCommand) {
+		t.Error("a program of two files went through the go command")
+	}
 	f.prints("2", f.job("package main\nimport (\n\t\"container/list\"\n\t_ `unsafe`\n)\nfunc main() { println(list.New().PushBack(2).Value.(int)) }"))
 	edition("0002")
 
