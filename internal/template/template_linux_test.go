@@ -135,10 +135,25 @@ func TestForkHonoursLimitsAndMounts(t *testing.T) {
 }
 
 func TestProgramMayShadowWhatTheTemplateImported(t *testing.T) {
-	got := output(t, runner(t, sandpit.Policy{}), assertForked+"import ctypes; print(ctypes.MINE)",
-		sandpit.File{Path: "ctypes.py", Content: "MINE = 1"})
-	if got != "1" {
-		t.Errorf("got %q", got)
+	r := runner(t, sandpit.Policy{})
+	// Unlike assertForked, this does not name a Python file.
+	const forked = `assert b"template" in open("/proc/self/cmdline", "rb").read()` + "\n"
+	for _, name := range []string{"ctypes", "json", "heapq"} {
+		use := fmt.Sprintf("import %s; print(%[1]s.MINE)", name)
+		given := output(t, r, forked+use, sandpit.File{Path: name + ".py", Content: "MINE = 1"})
+		written := output(t, r, forked+fmt.Sprintf("open('%s.py', 'w').write('MINE = 2')\n", name)+use)
+		added := output(t, r, forked+fmt.Sprintf("import os, sys; os.mkdir('lib'); open('lib/%s.' + 'py', 'w').write('MINE = 3'); sys.path.insert(0, 'lib')\n", name)+use)
+		if got := given + written + added; got != "123" {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestForksHaveCommonModulesAndTheirOwnRandomState(t *testing.T) {
+	r := runner(t, sandpit.Policy{})
+	const draw = "import sys; assert {'json', 'random'} <= sys.modules.keys(); import random; print(random.random())"
+	if first, second := output(t, r, draw), output(t, r, draw); first == second {
+		t.Errorf("both forks drew %s", first)
 	}
 }
 

@@ -7,7 +7,7 @@ import gc
 import os
 import sys
 
-from _sandpit import forking, packages, rehearsal, serve
+from _sandpit import common, forking, packages, rehearsal, serve
 
 
 def prepare(arguments: list[str]) -> None:
@@ -16,6 +16,7 @@ def prepare(arguments: list[str]) -> None:
     packages.apply(arguments[:divide])
     for name in arguments[divide + 1 :]:
         __import__(name)
+    common.load(lambda: False)
     # A collection in a fork would copy every page that it looked at.
     gc.collect()
     gc.freeze()

@@ -5,6 +5,10 @@ import os
 import select
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # The program may have a select.py of its own.
 del sys.modules["select"]
 
@@ -56,12 +60,21 @@ def has_input(seconds: float) -> bool:
 
 def receive() -> Message:
     """Read one message. The host sends the next only after an answer."""
-    with open(INPUT, "rb", 4096, closefd=False) as stream:
-        head = stream.readline().decode().split()
-        if not head:
-            os._exit(0)
-        sizes = [word.split(":") for word in head[1:]]
-        return {name: stream.read(int(size)) for name, size in sizes}
+    return decode(lambda: os.read(INPUT, 1 << 16) or os._exit(0))
+
+
+def decode(more: "Callable[[], bytes]") -> Message:
+    data = bytearray(more())
+    while (end := data.find(b"\n") + 1) == 0:
+        data += more()
+    message = {}
+    for word in data[:end].decode().split()[1:]:
+        name, _, size = word.partition(":")
+        start, end = end, end + int(size)
+        while len(data) < end:
+            data += more()
+        message[name] = bytes(data[start:end])
+    return message
 
 
 def items(message: Message, name: str) -> list[str]:

@@ -5,14 +5,16 @@ import gc
 import io
 import os
 import sys
+import time
 
 from . import channel, output
 
 _FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
 _INERT = io.BufferedReader, io.FileIO, io.StringIO, io.BytesIO
 
-# Past this many objects, listing them would itself take much memory.
-_MOST_BLOCKS = 2_000_000
+# Past this many objects, listing them would itself take much memory. Counting
+# them is slow for a short program, which cannot have made so many.
+_MOST_BLOCKS, _SHORT_SECONDS = 2_000_000, 0.03
 
 
 def end(code: int) -> None:
@@ -29,7 +31,8 @@ def end(code: int) -> None:
             output.flush()
             if "_sandpit.flood" in modules:
                 modules["_sandpit.flood"].stop()
-            if not _thread._count() and sys.getallocatedblocks() < _MOST_BLOCKS and settle():
+            few = time.process_time() < _SHORT_SECONDS or sys.getallocatedblocks() < _MOST_BLOCKS
+            if few and not _thread._count() and settle():
                 # Objects of C libraries, such as databases, close when they are released.
                 vars(modules["__main__"]).clear()
                 gc.collect()

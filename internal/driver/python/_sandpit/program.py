@@ -45,6 +45,8 @@ class Program:
     def get_packages(self) -> None:
         """Ask the host for packages, unless every import is plainly standard."""
         request = self.request
+        if "_sandpit.common" in sys.modules:
+            sys.modules["_sandpit.common"].yield_to(request, self.source)
         unexplained = self.source.count(b"import")
         for node in self.tree.body:
             if isinstance(node, _ast.Import):

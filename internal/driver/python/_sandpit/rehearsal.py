@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from . import channel, ending, program
+from . import channel, ending, output, program
 
 # A pool in steady use takes its sandboxes sooner, and gains nothing from preload.
 _IDLE_SECONDS = 0.05
@@ -24,6 +24,9 @@ def rehearse() -> None:
     _touch()
     if "_sandpit.handler" not in sys.modules and not channel.has_input(_IDLE_SECONDS):
         preload()
+        from . import common
+
+        common.load(lambda: channel.has_input(0))
         _touch()
 
 
@@ -35,4 +38,8 @@ def _touch() -> None:
     exec(compile(tree, "main.py", "exec"), {})
     gc.freeze()
     ending.settle()
-    sys.getallocatedblocks()
+    channel.items(channel.decode(lambda: b"run args:2\na\0"), "args")
+    output.flush()
+    gc.collect()
+    if "_sandpit.libc" in sys.modules:
+        sys.modules["_sandpit.libc"].flush()

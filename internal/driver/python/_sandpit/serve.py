@@ -21,8 +21,8 @@ def serve() -> None:
         rehearsal.rehearse()
     # What exists by now is none of the program's, so ending need not look at it.
     gc.freeze()
-    request = channel.receive()
     sys.path[0] = os.getcwd()
+    request = channel.receive()
     if "session" in request:
         from . import session
 
