@@ -18,7 +18,7 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 	if inSession {
 		fields["stdin"] = x.stdinFile()
 	} else if input == nil {
-		p.Stdin.Close()
+		p.NoInput()
 	}
 	p.Redirect(x.stdout, x.stderr)
 	if x.committed = r.reachesOut(x); x.committed {

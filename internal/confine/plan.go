@@ -6,44 +6,44 @@ package confine
 // that is left empty is not done.
 type Plan struct {
 	// Root is the file system to build, in the guest's own namespaces.
-	Root *Root `json:",omitempty"`
+	Root *Root
 	// User is whom a guest that starts as root becomes.
-	User *User `json:",omitempty"`
+	User *User
 	// Folders are the writable folders that the host may name. The first is the workspace.
 	Folders []string
 	// Scratch is a host folder that holds Folders. The guest removes it when it ends.
-	Scratch string `json:",omitempty"`
+	Scratch string
 	// Links are made last, with the folders above them.
-	Links []Link `json:",omitempty"`
+	Links []Link
 	// Needs are paths that a program must be able to use.
-	Needs []Need `json:",omitempty"`
+	Needs []Need
 	// Proxy listens on the loopback and tunnels each connection to the host.
-	Proxy bool `json:",omitempty"`
+	Proxy bool
 	// Forwards are the parts of the host's loopback that the proxy offers on the sandbox's.
-	Forwards []Forward `json:",omitempty"`
+	Forwards []Forward
 	// Watch holds the limits that the guest must poll for.
-	Watch *Watch `json:",omitempty"`
+	Watch *Watch
 
 	// Nursery is an inherited socket, in a template's sandbox, on which the host asks for guests within it.
-	Nursery int `json:",omitempty"`
+	Nursery int
 	// Template is an inherited socket, in such a guest, on which it asks the template for a fork.
-	Template int `json:",omitempty"`
+	Template int
 
 	// The rest binds each process from before it starts, and not the guest.
 
 	// Cgroups are inherited descriptors of the files through which a process joins its cgroups.
-	Cgroups []int `json:",omitempty"`
+	Cgroups []int
 	// CgroupFolder is an inherited descriptor of a version 2 cgroup to be born
 	// in, which spares the kernel the wait that a move takes.
-	CgroupFolder int       `json:",omitempty"`
-	Rlimits      []Rlimit  `json:",omitempty"`
-	Landlock     *Landlock `json:",omitempty"`
+	CgroupFolder int
+	Rlimits      []Rlimit
+	Landlock     *Landlock
 	// Seccomp is a filter's instructions, as the kernel takes them.
-	Seccomp []byte `json:",omitempty"`
+	Seccomp []byte
 	// Exposure has the guest make Seccomp, for a host of another system or architecture.
-	Exposure *Exposure `json:",omitempty"`
+	Exposure *Exposure
 	// Supervised is a second filter, which hands calls to the guest to decide.
-	Supervised []byte `json:",omitempty"`
+	Supervised []byte
 }
 
 // Exposure is what a sandbox shares with the host, and so what seccomp must close.
@@ -114,10 +114,10 @@ type Step struct {
 	Op   Op
 	Path string
 	// Arg is a source, a target, a file's text or a mount's options, as Op says.
-	Arg      string `json:",omitempty"`
-	Writable bool   `json:",omitempty"`
+	Arg      string
+	Writable bool
 	// Tree is an inherited descriptor of Arg's mount, where the host has cloned it.
-	Tree int `json:",omitempty"`
+	Tree int
 }
 
 // Op is what a Step does.
@@ -145,7 +145,7 @@ type Landlock struct {
 	Handled, Scoped uint64
 	Rules           []Rule
 	// OwnProc lets each started process read its own folder in /proc.
-	OwnProc bool `json:",omitempty"`
+	OwnProc bool
 }
 
 // Rule allows Access to Path and all beneath it.

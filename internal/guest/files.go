@@ -16,7 +16,7 @@ import (
 
 const (
 	workspace = 0
-	// maxVisited and maxListedBytes bound a listing's time and its frame, in which JSON may spend six bytes on one.
+	// maxVisited and maxListedBytes bound a listing's time and its frame.
 	maxVisited     = 5 * wire.MaxListed
 	maxListedBytes = wire.MaxPayload / 8
 )

@@ -8,7 +8,6 @@
 package guest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -68,7 +67,7 @@ func serve(r io.Reader, w io.Writer) error {
 		return err
 	}
 	var plan confine.Plan
-	if err := json.Unmarshal(setup.Payload, &plan); err != nil {
+	if err := wire.Decode(setup.Payload, &plan); err != nil {
 		return err
 	}
 	g := &guest{conn: conn, files: newFiles(plan.Folders), processes: map[uint32]*process{}}
@@ -110,7 +109,7 @@ func (g *guest) handle(frame wire.Frame) error {
 		return err
 	case wire.Start:
 		var cmd wire.Command
-		if err := json.Unmarshal(frame.Payload, &cmd); err != nil {
+		if err := wire.Decode(frame.Payload, &cmd); err != nil {
 			return err
 		}
 		if err := g.start(frame.ID, cmd); err != nil {
@@ -127,7 +126,7 @@ func (g *guest) handle(frame wire.Frame) error {
 		g.reply(frame.ID, g.report(), nil)
 	case wire.List, wire.Fetch:
 		var target wire.Path
-		if err := json.Unmarshal(frame.Payload, &target); err != nil {
+		if err := wire.Decode(frame.Payload, &target); err != nil {
 			return err
 		}
 		if frame.Kind == wire.List {
@@ -153,7 +152,7 @@ func (g *guest) reply(id uint32, answer wire.Answer, err error) {
 	if err != nil {
 		answer.Error = err.Error()
 	}
-	_ = g.conn.SendJSON(wire.Reply, id, answer) // A broken stream ends serve.
+	_ = g.conn.Send(wire.Reply, id, wire.Encode(answer)) // A broken stream ends serve.
 }
 
 // sender writes frames of one kind and id.

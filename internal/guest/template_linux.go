@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -70,7 +69,7 @@ func (j *jail) startNested(packet []byte, fds []int, template int) {
 		files = append(files, uintptr(fd))
 	}
 	var nest confine.Nest
-	if json.Unmarshal(packet, &nest) != nil {
+	if wire.Decode(packet, &nest) != nil {
 		tie.Close()
 		return
 	}

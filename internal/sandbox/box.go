@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -179,7 +178,7 @@ func (b *Box) handle(frame wire.Frame) error {
 		r.output(frame)
 	case r != nil && frame.Kind == wire.Reply:
 		var answer wire.Answer
-		err := json.Unmarshal(frame.Payload, &answer)
+		err := wire.Decode(frame.Payload, &answer)
 		r.finish(answer, err)
 		return err
 	default:

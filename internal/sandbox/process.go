@@ -39,9 +39,9 @@ func (b *Box) Start(cmd Command) (*Process, error) {
 	if cmd.Dir == "" {
 		cmd.Dir = b.Dirs.Workspace
 	}
-	err = b.sent(b.conn.SendJSON(wire.Start, r.id, wire.Command{
+	err = b.sent(b.conn.Send(wire.Start, r.id, wire.Encode(wire.Command{
 		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir, Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork,
-	}))
+	})))
 	if errors.Is(err, wire.ErrTooLarge) {
 		return nil, &StartError{"the argument list is too long"}
 	} else if err != nil {
@@ -70,6 +70,9 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Exit, error) {
 	exit, _ = p.Wait(context.Background())
 	return exit, err
 }
+
+// NoInput closes Stdin along with whatever is sent next, so that the guest wakes once.
+func (p *Process) NoInput() { _ = p.request.streams[0].CloseWriteSoon() }
 
 // Redirect sends later output elsewhere. Once it returns, the earlier writers are out of use.
 func (p *Process) Redirect(stdout, stderr io.Writer) { p.request.redirect(stdout, stderr) }

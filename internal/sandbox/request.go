@@ -49,7 +49,7 @@ func (b *Box) ask(ctx context.Context, kind wire.Kind, payload any, content io.W
 	}
 	defer r.redirect(nil, nil)
 	defer b.expectProgress().Stop()
-	if err := b.sent(b.conn.SendJSON(kind, r.id, payload)); err != nil {
+	if err := b.sent(b.conn.Send(kind, r.id, wire.Encode(payload))); err != nil {
 		return wire.Answer{}, err
 	}
 	if err := r.wait(ctx); err != nil {

@@ -3,7 +3,6 @@ package wire
 import (
 	"bufio"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"io"
 	"sync"
@@ -53,15 +52,6 @@ func (c *Conn) Send(kind Kind, id uint32, parts ...[]byte) error {
 // Queue is Send for a frame that can wait for the next one, so that the other side wakes once.
 func (c *Conn) Queue(kind Kind, id uint32, parts ...[]byte) error {
 	return c.write(false, kind, id, parts)
-}
-
-// SendJSON is Send with value as the payload.
-func (c *Conn) SendJSON(kind Kind, id uint32, value any) error {
-	payload, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return c.Send(kind, id, payload)
 }
 
 func (c *Conn) write(flush bool, kind Kind, id uint32, parts [][]byte) error {

@@ -25,7 +25,7 @@ import "time"
 // Kind says what a frame holds.
 type Kind byte
 
-// Payloads are JSON unless a comment says otherwise.
+// Payloads are from Encode unless a comment says otherwise.
 const (
 	Setup Kind = iota + 1 // a confine.Plan
 	Put                   // a Chunk; the id is the folder's index in the plan
@@ -79,7 +79,7 @@ type Path struct {
 type File struct {
 	Path       string
 	Size       int64
-	Executable bool `json:",omitempty"`
+	Executable bool
 }
 
 // MaxListed is the most files that a listing holds. The shallowest come first.
@@ -87,14 +87,14 @@ const MaxListed = 10000
 
 // Answer ends a request. Each request fills the fields that apply to it.
 type Answer struct {
-	Error string `json:",omitempty"`
+	Error string
 	// Missing is a file that does not exist, TooLarge one past the limit, and Unmet one that a plan needs.
-	Missing, TooLarge, Unmet bool   `json:",omitempty"`
-	ProxyPort                int    `json:",omitempty"`
-	Code, Signal             int    `json:",omitempty"`
-	Files                    []File `json:",omitempty"`
+	Missing, TooLarge, Unmet bool
+	ProxyPort                int
+	Code, Signal             int
+	Files                    []File
 	// The rest is what the guest's watchdog saw, where there is one.
-	CPU                                    time.Duration `json:",omitempty"`
-	PeakMemory                             int64         `json:",omitempty"`
-	OutOfMemory, OutOfProcesses, OutOfDisk bool          `json:",omitempty"`
+	CPU                                    time.Duration
+	PeakMemory                             int64
+	OutOfMemory, OutOfProcesses, OutOfDisk bool
 }

@@ -2,7 +2,6 @@ package namespaces
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/native"
+	"github.com/sandpit/sandpit/internal/wire"
 )
 
 // templateFiles is a template's private folder. The sandboxes that it forks into see it too, read-only.
@@ -75,7 +75,7 @@ func startWithin(ctx context.Context, draft *native.Draft, spec sandbox.Spec) (*
 }
 
 func send(socket *os.File, nest confine.Nest, files []*os.File) error {
-	packet, _ := json.Marshal(nest) // It has no value that could fail.
+	packet := wire.Encode(nest)
 	var fds []int
 	for _, file := range files {
 		fds = append(fds, int(file.Fd()))
