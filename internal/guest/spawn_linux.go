@@ -99,6 +99,9 @@ func (j *jail) write(s *script, program string, cmd wire.Command, files []*os.Fi
 		}
 	}
 	s.add("starting a session", unix.SYS_SETSID)
+	if slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0); slack > 0 {
+		s.add("resetting the timer slack", unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, confine.UsualSlack)
+	}
 	for fd, file := range files {
 		s.add("passing a descriptor", unix.SYS_DUP3, file.Fd(), uintptr(fd))
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/sandpit/sandpit/internal/confine"
 )
 
 // killAll kills every process that the guest started, and their descendants.
@@ -40,6 +42,7 @@ func (j *jail) killAll() {
 
 // awaitChild sleeps in the kernel, since Go's own timers round up to a millisecond.
 func awaitChild(d time.Duration) {
+	_ = confine.SetSlack(confine.UsualSlack)
 	pause := syscall.NsecToTimespec(int64(d))
 	_ = syscall.Nanosleep(&pause, nil)
 }

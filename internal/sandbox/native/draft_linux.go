@@ -88,7 +88,11 @@ func (d *Draft) Launch(ctx context.Context, options sandbox.Options, nest *confi
 	if nest != nil {
 		attr = nest.Attributes()
 	}
-	launched, err := options.Launch(attr, d.Files)
+	var launched *sandbox.Launched
+	err := confine.WithGuestSlack(func() (err error) {
+		launched, err = options.Launch(attr, d.Files)
+		return err
+	})
 	if err == nil && nest != nil {
 		if err = nest.MapIDs(launched.Cmd.Process.Pid); err != nil {
 			err = errors.Join(err, launched.Stream.Close(), launched.Wait())
