@@ -15,12 +15,12 @@ import (
 // errLoadedElsewhere sends a program that has not begun to a sandbox whose interpreter already holds its imports.
 var errLoadedElsewhere = errors.New("a template has the program's packages loaded")
 
-// forkOrStart makes a sandbox with a template's fork in it where that works, and
-// otherwise with a fresh interpreter, which behaves the same.
+// forkOrStart makes a sandbox from a template where that works, and otherwise
+// from nothing, which behaves the same.
 func (r *Runner) forkOrStart(ctx context.Context, rt *language.Runtime, key string) (*ready, error) {
-	if !call.From(ctx).Once && template.Suits(rt, r.env) {
-		if s, err := r.fork(ctx, template.Plan{Key: key, Runtime: rt, Env: r.env}); err == nil {
-			return s, nil
+	if !call.From(ctx).Once && template.Suits(rt) {
+		if s, err := r.fork(ctx, template.Plan{Key: key, Runtime: rt, Forks: template.Forks(rt, r.env), Env: r.env}); err == nil {
+			return r.addDriver(ctx, s, rt)
 		}
 	}
 	return r.makeReady(ctx, rt)
@@ -28,14 +28,14 @@ func (r *Runner) forkOrStart(ctx context.Context, rt *language.Runtime, key stri
 
 func (r *Runner) fork(ctx context.Context, plan template.Plan) (s *ready, err error) {
 	s = &ready{denied: new(denials)}
-	s.box, s.driver, err = r.templates.Fork(ctx, plan, r.spec(s.denied))
+	s.box, s.driver, err = r.templates.Start(ctx, plan, r.spec(s.denied))
 	return s, err
 }
 
 // preferLoaded looks for a template with x's heavy imports loaded. If one is
 // running, it returns errLoadedElsewhere with x.loaded set; else it starts one for later calls.
 func (r *Runner) preferLoaded(x *execution, imports []string, packages *deps.Environment) error {
-	if x.session != nil || x.options.Once || x.loaded != nil || !template.Suits(x.runtime, r.env) {
+	if x.session != nil || x.options.Once || x.loaded != nil || !template.Forks(x.runtime, r.env) {
 		return nil
 	}
 	load := template.Load{Modules: template.Modules(x.program, imports, packages)}
@@ -44,7 +44,7 @@ func (r *Runner) preferLoaded(x *execution, imports []string, packages *deps.Env
 	}
 	load.Env, load.Home = r.driverEnv(x, packages), packages.Home
 	key := strings.Join(append([]string{r.recipe(x.runtime).Key, packages.Key}, load.Modules...), " ")
-	plan := template.Plan{Key: key, Runtime: x.runtime, Env: r.env, Load: load}
+	plan := template.Plan{Key: key, Runtime: x.runtime, Forks: true, Env: r.env, Load: load}
 	recipe := pool.Recipe[*ready]{Key: key, Make: func(ctx context.Context) (*ready, error) { return r.fork(ctx, plan) }}
 	if !r.templates.Running(key) {
 		r.pool.Warm(recipe)

@@ -59,7 +59,12 @@ func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, env ...str
 	if s.box, err = rt.Start(ctx, r.spec(s.denied)); err != nil {
 		return nil, err
 	}
-	if driver.Serves(rt.Language.Driver, false) {
+	return r.addDriver(ctx, s, rt, env...)
+}
+
+// addDriver starts the driver that s needs and lacks. If it fails, it closes s.
+func (r *Runner) addDriver(ctx context.Context, s *ready, rt *language.Runtime, env ...string) (_ *ready, err error) {
+	if s.driver == nil && driver.Serves(rt.Language.Driver, false) {
 		if s.driver, err = r.startDriver(ctx, s.box, rt, false, env...); err != nil {
 			s.Close()
 			return nil, err

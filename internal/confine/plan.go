@@ -100,10 +100,12 @@ type Watch struct {
 	Container bool
 }
 
-// Root is a file system that starts empty and ends read-only.
+// Root is a file system that starts empty, or inherited, and ends read-only.
 type Root struct {
 	// Steps are taken in order.
 	Steps []Step
+	// Inherited starts from the root that the guest was born in, and covers its /proc.
+	Inherited bool
 	// Loopback brings up the network namespace's own.
 	Loopback bool
 	Hostname string

@@ -35,7 +35,11 @@ func buildRoot(root *confine.Root, user *confine.User) error {
 		return err
 	}
 	unix.Umask(0)
-	if err := pivot(); err != nil {
+	begin := pivot
+	if root.Inherited {
+		begin = func() error { return mountProc("/proc") }
+	}
+	if err := begin(); err != nil {
 		return fmt.Errorf("making a new root: %w", err)
 	}
 	sealed := []string{"/"}
@@ -71,7 +75,7 @@ func pivot() error {
 		func() error { return unix.Mount("tmpfs", stage, "tmpfs", inert, "mode=755") },
 		func() error { return unix.Chdir(stage) },
 		func() error { return unix.Mkdir("proc", 0o755) },
-		func() error { return unix.Mount("proc", "proc", "proc", inert|unix.MS_NOEXEC, "") },
+		func() error { return mountProc("proc") },
 		func() error { return unix.PivotRoot(".", ".") },
 		func() error { return unix.Unmount(".", unix.MNT_DETACH) },
 		func() error { return unix.Chdir("/") },
@@ -82,6 +86,8 @@ func pivot() error {
 	}
 	return nil
 }
+
+func mountProc(path string) error { return unix.Mount("proc", path, "proc", inert|unix.MS_NOEXEC, "") }
 
 func take(step confine.Step) error {
 	switch step.Op {

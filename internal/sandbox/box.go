@@ -34,10 +34,23 @@ type Guest struct {
 	Env []string
 	// Meter is nil where the plan has a Watch instead.
 	Meter Meter
-	// Nursery is the host's end of Plan.Nursery.
-	Nursery *os.File
+	// Nursery is set for a template's sandbox.
+	Nursery *Nursery
 	// Release is called once, after Stream is closed. It waits until the sandbox is gone.
 	Release func() error
+}
+
+// Nursery is what a backend needs to start sandboxes within a template's.
+type Nursery struct {
+	// Socket is the host's end of Plan.Nursery.
+	Socket *os.File
+	Root   []Placed
+}
+
+// Placed is a step of a root, with the file that it shows.
+type Placed struct {
+	confine.Step
+	Device, Inode uint64
 }
 
 // A Box is a running sandbox. Its methods may be called from any goroutine.
@@ -83,7 +96,7 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 }
 
 // Nursery is for the backend that started a template's sandbox.
-func (b *Box) Nursery() *os.File { return b.guest.Nursery }
+func (b *Box) Nursery() *Nursery { return b.guest.Nursery }
 
 // Begin sets the memory limit, in bytes, and starts to measure afresh.
 func (b *Box) Begin(memory int64) error {

@@ -68,8 +68,8 @@ type Spec struct {
 	// ShowSelf lets a Command start Sandpit's own binary, as Box.Dirs.Self, for
 	// steps such as esbuild that run none of a caller's code.
 	ShowSelf bool
-	// Template makes the sandbox's one process a template, which forks into the
-	// sandboxes that are started Within it from the same Spec. Only the namespaces tier has them.
+	// Template lets sandboxes of the same Spec start Within this one. They inherit its root,
+	// and its one process, if it has any, forks into them. Only the namespaces tier has templates.
 	Template bool
 	Within   *Box
 }

@@ -36,11 +36,14 @@ type Load struct {
 	Home []sandbox.File
 }
 
-// Suits says whether a runtime can have templates, given the operator's variables.
-func Suits(rt *language.Runtime, env []string) bool {
+// Suits says whether a runtime can have templates.
+func Suits(rt *language.Runtime) bool { return rt.Backend.Name() == "namespaces" }
+
+// Forks says whether a runtime's templates can hold a Python, given the operator's variables.
+func Forks(rt *language.Runtime, env []string) bool {
 	// These can make an interpreter run code from a mount as it starts.
 	loadsCode := func(entry string) bool { return strings.HasPrefix(entry, "PYTHON") || strings.HasPrefix(entry, "LD_") }
-	return rt.Language.Driver == "python" && rt.Backend.Name() == "namespaces" && !slices.ContainsFunc(env, loadsCode)
+	return rt.Language.Driver == "python" && Suits(rt) && !slices.ContainsFunc(env, loadsCode)
 }
 
 // Modules lists what is worth importing ahead of a program, and can be with no change to what it does.

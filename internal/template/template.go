@@ -1,7 +1,8 @@
-// Package template keeps started Pythons that fork once for each run, which is
-// far quicker than starting one, above all when it has pandas loaded.
+// Package template keeps sandboxes that others are started within, which so
+// inherit a finished root. Some hold a started Python that forks once for each
+// run, which is far quicker than starting one, above all when it has pandas loaded.
 //
-// A template reads no request. It lives as long as a sandbox that it forked into
+// A template reads no request. It lives as long as a sandbox within it
 // does, so the pool that holds those decides when it goes.
 package template
 
@@ -34,6 +35,8 @@ type Plan struct {
 	// Key is the same for plans that are interchangeable.
 	Key     string
 	Runtime *language.Runtime
+	// Forks says that it holds a Python. Otherwise it holds no process.
+	Forks bool
 	// Env adds to the toolchain's variables.
 	Env []string
 	// Load is what it imports beforehand. Its zero value is nothing.
@@ -82,8 +85,9 @@ func (s *Set) Running(key string) bool {
 	return t != nil && t.box != nil && t.box.Err() == nil
 }
 
-// Fork returns a new sandbox with a confined fork of the template waiting in it, and starts the template if need be.
-func (s *Set) Fork(ctx context.Context, plan Plan, spec sandbox.Spec) (box *sandbox.Box, p *driver.Process, err error) {
+// Start returns a new sandbox within the template, which it starts if need be.
+// Where the template forks, a confined fork waits in the sandbox.
+func (s *Set) Start(ctx context.Context, plan Plan, spec sandbox.Spec) (box *sandbox.Box, p *driver.Process, err error) {
 	t, err := s.use(plan, spec)
 	if err != nil {
 		return nil, nil, err
@@ -102,7 +106,7 @@ func (s *Set) Fork(ctx context.Context, plan Plan, spec sandbox.Spec) (box *sand
 		return nil, nil, t.err
 	}
 	spec.Within = t.box
-	if box, err = plan.Runtime.Start(ctx, spec); err == nil {
+	if box, err = plan.Runtime.Start(ctx, spec); err == nil && plan.Forks {
 		command := driver.Plan(plan.Runtime.Toolchain, box.Dirs, false).Command
 		command.Env, command.Fork = slices.Concat(command.Env, plan.Env, plan.Load.Env), true
 		if p, err = driver.Open(ctx, box, driver.Python, driver.Launch{Command: command}); err != nil {
@@ -167,7 +171,7 @@ func (s *Set) retire(key string, t *template) {
 // keep starts a template and holds it until it dies or falls out of use.
 func (s *Set) keep(t *template, plan Plan, spec sandbox.Spec) {
 	defer s.retire(plan.Key, t)
-	box, p, err := start(s.life, plan, spec)
+	box, ended, err := start(s.life, plan, spec)
 	s.mu.Lock()
 	t.box, t.err = box, err
 	s.mu.Unlock()
@@ -188,7 +192,7 @@ func (s *Set) keep(t *template, plan Plan, spec sandbox.Spec) {
 			if s.retireUnused(plan.Key, t) {
 				return
 			}
-		case <-p.Done():
+		case <-ended:
 			s.retire(plan.Key, t)
 			return
 		case <-s.life.Done():
@@ -206,11 +210,14 @@ func (s *Set) retireUnused(key string, t *template) bool {
 	return t.users == 0
 }
 
-func start(ctx context.Context, plan Plan, spec sandbox.Spec) (*sandbox.Box, *driver.Process, error) {
+func start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ *sandbox.Box, ended <-chan struct{}, _ error) {
 	spec.Template, spec.Proxy = true, nil
 	box, err := plan.Runtime.Start(ctx, spec)
 	if err != nil {
 		return nil, nil, err
+	}
+	if !plan.Forks {
+		return box, box.Done(), nil
 	}
 	launch := driver.PlanTemplate(plan.Runtime.Toolchain, box.Dirs, plan.Load.Env, plan.Load.Modules)
 	launch.Command.Env = slices.Concat(launch.Command.Env, plan.Env)
@@ -221,5 +228,5 @@ func start(ctx context.Context, plan Plan, spec sandbox.Spec) (*sandbox.Box, *dr
 	if err != nil {
 		return nil, nil, errors.Join(err, box.Close())
 	}
-	return box, p, nil
+	return box, p.Done(), nil
 }

@@ -32,7 +32,7 @@ func hostTemplate(draft *native.Draft) error {
 		return err
 	}
 	draft.OnRelease(ours.Close)
-	draft.Nursery, draft.Dirs.Private = ours, templateFiles
+	draft.Nursery, draft.Dirs.Private = &sandbox.Nursery{Socket: ours, Root: identify(draft.Plan.Root.Steps)}, templateFiles
 	draft.Plan.Nursery = draft.Inherit(theirs)
 	draft.Plan.Landlock, draft.Plan.Seccomp = nil, confine.Seccomp(confine.Exposure{Template: true})
 	// The kernel would count every run within the template against this limit, so one run could stop its forks.
@@ -42,8 +42,11 @@ func hostTemplate(draft *native.Draft) error {
 	return nil
 }
 
-// startWithin has a template's guest start the draft's. It builds its root from the template's, which shows the same paths.
+// startWithin has a template's guest start the draft's.
 func startWithin(ctx context.Context, draft *native.Draft, spec sandbox.Spec) (*sandbox.Box, error) {
+	if err := inherit(draft.Plan.Root, spec.Within.Nursery()); err != nil {
+		return nil, draft.Discard(err)
+	}
 	draft.Plan.Root.Steps = append(draft.Plan.Root.Steps, confine.Step{Op: confine.Bind, Path: templateFiles, Arg: templateFiles})
 	draft.Plan.Template = draft.NextDescriptor()
 	tie, theirTie, tieErr := sandbox.SocketPair(unix.SOCK_STREAM)
@@ -51,7 +54,7 @@ func startWithin(ctx context.Context, draft *native.Draft, spec sandbox.Spec) (*
 	err := errors.Join(tieErr, streamErr)
 	if err == nil {
 		nest := confine.Nest{User: confine.User{UID: confine.InsideID, GID: confine.InsideID}, HostNetwork: spec.HostNetwork}
-		err = send(spec.Within.Nursery(), nest, append([]*os.File{theirTie, theirStream}, draft.Files...))
+		err = send(spec.Within.Nursery().Socket, nest, append([]*os.File{theirTie, theirStream}, draft.Files...))
 	}
 	theirTie.Close()
 	theirStream.Close()

@@ -41,8 +41,14 @@ func start(t *testing.T, backend sandbox.Backend, spec sandbox.Spec) *sandbox.Bo
 	return box
 }
 
+// confined starts a sandbox. With SANDPIT_TEST_NESTED it starts within a template, as the namespaces tier's pooled ones do.
 func confined(t *testing.T, spec sandbox.Spec) *sandbox.Box {
 	t.Helper()
+	if os.Getenv("SANDPIT_TEST_NESTED") != "" {
+		outer := spec
+		outer.Template, outer.Proxy = true, nil
+		spec.Within = start(t, sandboxtest.Backend(t), outer)
+	}
 	return start(t, sandboxtest.Backend(t), spec)
 }
 

@@ -35,6 +35,10 @@ time.sleep(20)`)
 	}
 }
 
+func TestProgramsGetTheUsualTimerSlack(t *testing.T) {
+	succeeds(t, confined(t, sandbox.Spec{}), "assert libc.prctl(30, 0, 0, 0, 0) <= 50_000  # PR_GET_TIMERSLACK")
+}
+
 func TestBeginNarrowsMemory(t *testing.T) {
 	box := confined(t, sandbox.Spec{})
 	const hold = `held = b"x" * (100 << 20); time.sleep(float(args[0]))`
