@@ -101,7 +101,8 @@ func countFiles(pids []int, folders []string, limits confine.Watch) heldFiles {
 		var tmpfs unix.Statfs_t
 		var stat unix.Stat_t
 		if unix.Statfs(path, &tmpfs) == nil && unix.Stat(path, &stat) == nil {
-			held.memory += int64(tmpfs.Blocks-tmpfs.Bfree) * tmpfs.Bsize
+			// The kernel spends about a kibibyte on even an empty file.
+			held.memory += int64(tmpfs.Blocks-tmpfs.Bfree)*tmpfs.Bsize + int64(tmpfs.Files-tmpfs.Ffree)<<10
 			mounted[stat.Dev] = true
 		}
 	}
