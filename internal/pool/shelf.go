@@ -43,9 +43,9 @@ func (p *Pool[T]) refill(key string) {
 	}
 }
 
-// topUp begins spare items, at most one a core at a time.
+// topUp begins spare items, at most two a core at a time: each spends part of its making in waits.
 func (p *Pool[T]) topUp(s *shelf[T]) {
-	for s.making < p.cores && len(s.ready)+s.making < s.target+len(s.waiters) {
+	for s.making < 2*p.cores && len(s.ready)+s.making < s.target+len(s.waiters) {
 		p.begin(context.Background(), s)
 	}
 }
