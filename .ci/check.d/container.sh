@@ -3,7 +3,7 @@
 on_exit "[ ! -e $WORK/engine ] || scripts/engine.sh stop $WORK/engine"
 scripts/engine.sh start "$WORK/engine"
 (
-	export CGO_ENABLED=0 SANDPIT_TEST_ENGINE=$WORK/engine SANDPIT_TEST_ISOLATION=container SANDPIT_TEST_GUEST=$SANDPIT_BIN
+	export SANDPIT_TEST_ENGINE=$WORK/engine SANDPIT_TEST_ISOLATION=container SANDPIT_TEST_GUEST=$SANDPIT_BIN
 	go test -count=1 ./internal/sandbox/safety &
 	go test -count=1 -run 'TestEverydayPrograms' . -skip 'TestEverydayPrograms/.*/.*/warm'
 	wait $!

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
 "$TOOLS/mcpb/node_modules/.bin/mcpb" validate packaging/manifest.json
-CGO_ENABLED=0 SANDPIT_TEST_PLATFORMS=1 go test -count=1 -run EveryPlatform ./packaging
+SANDPIT_TEST_PLATFORMS=1 go test -count=1 -run EveryPlatform ./packaging
 # Only the linker checks the stack of the guest's fork.
-CGO_ENABLED=0 GOARCH=arm64 go build -o /dev/null ./packaging/testdata/guest
+GOARCH=arm64 go build -o /dev/null ./packaging/testdata/guest

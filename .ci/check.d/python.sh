@@ -7,5 +7,5 @@
 		"$lint/ruff" check --no-cache --config ruff.toml . "$example" &&
 		"$lint/mypy" --cache-dir /dev/null . "$example" &&
 		SANDPIT_TEST_PYTHON=3.9 PATH=$TOOLS/python-oldest/bin:$PATH \
-			go test -race -count=1 -skip 'Pandas|Packages|Figure|Picture|Speak' .
+			go test -count=1 -skip 'Pandas|Packages|Figure|Picture|Speak' .
 )

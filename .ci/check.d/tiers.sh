@@ -6,7 +6,7 @@ tiers=$WORK/tiers
 mkdir -p "$tiers/home"
 git ls-files -z | xargs -0 cp --parents -t "$tiers"
 for package in . internal/sandbox internal/sandbox/safety; do
-	CGO_ENABLED=0 go test -c -o "$tiers/$package/suite" "./$package"
+	go test -c -o "$tiers/$package/suite" "./$package"
 done
 chown -R nobody "$tiers"
 
@@ -22,6 +22,13 @@ run_suites() {
 }
 run_suites namespaces
 run_suites landlock bwrap --dev-bind / / --unshare-user --disable-userns
+
+# Beneath /tmp a mount is never inherited, so the tests' folders lie elsewhere.
+for user in 0 65534; do
+	echo "namespaces within a template, as $(id -un $user): internal/sandbox/safety"
+	(cd "$tiers/internal/sandbox/safety" && HOME=$tiers/home TMPDIR=/var/tmp SANDPIT_TEST_ISOLATION=namespaces SANDPIT_TEST_NESTED=1 \
+		setpriv --reuid $user --regid $user --clear-groups ./suite)
+done
 
 echo "landlock, as root: internal/sandbox/safety"
 (cd "$tiers/internal/sandbox/safety" && SANDPIT_TEST_ISOLATION=landlock ./suite)
