@@ -122,6 +122,7 @@ func (r *Runner) shutDown() error {
 	for _, s := range r.sessions.removeAll() {
 		s.close()
 	}
+	r.finder.Close()
 	r.pool.Close()
 	r.templates.Close()
 	r.store.Close()

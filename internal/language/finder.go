@@ -24,9 +24,8 @@ type Finder struct {
 
 	known    sync.Map // from *Language to *finding
 	versions singleflight.Group
-	// asking bounds how many tools are asked for their versions at once.
-	asking chan struct{}
-	other  func() *Finder
+	asking   *asking
+	other    func() *Finder
 }
 
 // A finding is what a search for one language gave. It holds while its stamps do.
@@ -54,7 +53,7 @@ func (e *MissingError) Error() string {
 // the folders that programs can write to: a tool planted there would be run
 // outside the sandbox, for its version.
 func NewFinder(cacheDir, dataDir string, writable ...string) *Finder {
-	f := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: make(chan struct{}, runtime.NumCPU()+2)}
+	f := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: newAsking()}
 	f.other = sync.OnceValue(func() *Finder {
 		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: f.asking, public: true}
 		public.other = f.other
@@ -62,6 +61,9 @@ func NewFinder(cacheDir, dataDir string, writable ...string) *Finder {
 	})
 	return f
 }
+
+// Close ends the tools that are being asked for their versions, and waits for them.
+func (f *Finder) Close() { f.asking.close() }
 
 // Public returns a Finder for a tier whose programs run as another user and
 // see the host's own paths. It passes over a toolchain in a private folder.

@@ -237,6 +237,28 @@ func TestLaterProcessRunsNothingAndSurvivesADamagedMemory(t *testing.T) {
 	find(2)
 }
 
+func TestCloseEndsAToolThatIsBeingAskedAndRemembersNothing(t *testing.T) {
+	h := newHost(t, "~/bin")
+	h.lay(map[string]string{"bin/toy": "v1.0; [ -e ~/quick ] || exec /bin/sleep 600"})
+	h.age(time.Hour)
+	finder, language, failed := h.finder(), lookup(t, load(t, toy), "toy"), make(chan error)
+	go func() {
+		_, err := finder.Find(t.Context(), language)
+		failed <- err
+	}()
+	for len(h.ran()) == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	finder.Close()
+	if left, _ := filepath.Glob(h.cache + "/sandpit-version-*"); len(left) > 0 || <-failed == nil {
+		t.Fatalf("left %q, or the search succeeded", left)
+	}
+	h.lay(map[string]string{"quick": ""})
+	if tc, err := h.finder().Find(t.Context(), language); err != nil || tc.Version != "1.0" {
+		t.Errorf("got %+v, %v", tc, err)
+	}
+}
+
 func TestBashHasEveryToolchainAndRunsNoneToFindThem(t *testing.T) {
 	h := newHost(t, "~/py/bin", "~/toy/bin")
 	h.lay(map[string]string{"py/bin/python3": "v1.0", "py/lib/a": ""})

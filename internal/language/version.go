@@ -5,8 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // versionTimeout allows for a compiler on a JVM, on a loaded machine.
@@ -20,26 +23,52 @@ func (f *Finder) version(ctx context.Context, tc *Toolchain) (string, error) {
 		return version, nil
 	}
 	answer := f.versions.DoChan(tc.Fingerprint, func() (any, error) {
-		f.asking <- struct{}{}
-		version := askVersion(tc, f.cacheDir)
-		<-f.asking
+		version, err := f.asking.ask(tc, f.cacheDir)
 		if version != "" {
 			f.remember(name, tc.Fingerprint, version)
 		}
-		return version, nil
+		return version, err
 	})
 	select {
 	case result := <-answer:
-		return result.Val.(string), nil
+		return result.Val.(string), result.Err
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
 }
 
+// asking bounds how many tools are asked at once. A question outlives the call that began it, but not close.
+type asking struct {
+	turns *semaphore.Weighted
+	life  context.Context
+	end   context.CancelFunc
+}
+
+var mostAsked = int64(runtime.NumCPU() + 2)
+
+func newAsking() *asking {
+	life, end := context.WithCancel(context.Background())
+	return &asking{semaphore.NewWeighted(mostAsked), life, end}
+}
+
+func (a *asking) ask(tc *Toolchain, cacheDir string) (string, error) {
+	if err := a.turns.Acquire(a.life, 1); err != nil {
+		return "", err
+	}
+	defer a.turns.Release(1)
+	return askVersion(a.life, tc, cacheDir), a.life.Err()
+}
+
+func (a *asking) close() {
+	a.end()
+	_ = a.turns.Acquire(context.Background(), mostAsked) // That context never ends.
+	a.turns.Release(mostAsked)
+}
+
 // askVersion runs the tool in an empty folder that is also its home: tools
 // load settings, and even code, from both. It lies in the cache where it can,
 // since a mount may let programs write the system's temporary folder.
-func askVersion(tc *Toolchain, cacheDir string) string {
+func askVersion(ctx context.Context, tc *Toolchain, cacheDir string) string {
 	empty, err := os.MkdirTemp(cacheDir, "sandpit-version-")
 	if err != nil {
 		empty, err = os.MkdirTemp("", "sandpit-version-")
@@ -48,7 +77,7 @@ func askVersion(tc *Toolchain, cacheDir string) string {
 		return ""
 	}
 	defer os.RemoveAll(empty)
-	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
 
 	args := expandAll(tc.Language.Version, tc.values())
