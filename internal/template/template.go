@@ -168,7 +168,7 @@ func (s *Set) retire(key string, t *template) {
 	}
 }
 
-// keep starts a template and holds it until it dies or falls out of use.
+// keep starts a template and holds it until it falls out of use, as one that has died soon does.
 func (s *Set) keep(t *template, plan Plan, spec sandbox.Spec) {
 	defer s.retire(plan.Key, t)
 	box, ended, err := start(s.life, plan, spec)
@@ -194,7 +194,7 @@ func (s *Set) keep(t *template, plan Plan, spec sandbox.Spec) {
 			}
 		case <-ended:
 			s.retire(plan.Key, t)
-			return
+			ended = nil
 		case <-s.life.Done():
 			return
 		}
@@ -221,6 +221,7 @@ func start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ *sandbox.Box, e
 	}
 	launch := driver.PlanTemplate(plan.Runtime.Toolchain, box.Dirs, plan.Load.Env, plan.Load.Modules)
 	launch.Command.Env = slices.Concat(launch.Command.Env, plan.Env)
+	launch.Command.Linger = true // Its end must not be that of the runs within.
 	var p *driver.Process
 	if err = box.Put(box.Dirs.Home, plan.Load.Home); err == nil {
 		p, err = driver.Open(ctx, box, driver.Python, launch)

@@ -2,6 +2,7 @@ package template_test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -214,6 +215,26 @@ func templates() (pids []int) {
 		}
 	}
 	return pids
+}
+
+func TestARunOutlivesThePythonThatItWasForkedFrom(t *testing.T) {
+	r := runner(t, sandpit.Policy{})
+	input, feed := io.Pipe()
+	said := make(chan string, 8)
+	go func() {
+		defer feed.Close()
+		<-said
+		pid := templates()[0]
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+		for syscall.Kill(pid, 0) == nil {
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	code := assertForked + "import sys, time; print('begun'); sys.stdin.read(); time.sleep(0.2)"
+	result, err := r.Run(t.Context(), sandpit.Request{Language: "python", Code: code, Input: input, Stdout: sender(said)})
+	if err != nil || result.Status != sandpit.StatusOK {
+		t.Errorf("got %+v, %v", result, err)
+	}
 }
 
 func TestTemplateThatDiesOrHangsIsReplaced(t *testing.T) {
