@@ -21,8 +21,8 @@ var (
 	bash       = oneLiner{"bash", "Bash", "shellscript", "bash", "-c", "echo $((%d + 1))"}
 
 	paused = pace{rounds: 2, calls: 15, pause: 150 * time.Millisecond}
-	// One long block, so that a full pool cannot carry it.
-	backToBack = pace{rounds: 1, calls: 300}
+	// Long blocks, so that a full pool cannot carry them.
+	backToBack = pace{rounds: 3, calls: 300}
 )
 
 func oneLinerRows() []scenario {

@@ -118,8 +118,10 @@ func (p *Pool[T]) Warm(recipe Recipe[T]) {
 func (p *Pool[T]) Discard(key string, item T) {
 	p.doomed <- struct{}{}
 	p.work.Add(1)
-	time.AfterFunc(replyLead, func() {
+	lead, cancel := context.WithTimeout(p.life, replyLead)
+	context.AfterFunc(lead, func() {
 		defer p.work.Done()
+		cancel()
 		p.refill(key)
 		item.Close()
 		<-p.doomed

@@ -9,13 +9,16 @@ from . import channel, ending, output, program
 # Where the standard library is, whatever the workspace later shadows.
 STANDARD_PATH = sys.path[1:]
 
+# A call that is already waiting sends its request within this, and a rehearsal would only delay it.
+_ANSWER_SECONDS = 0.003
+
 
 def serve() -> None:
     """Serve on descriptors 3 to 5. Nothing of the process's state is read earlier."""
     channel.connect()
     output.install()
     channel.send("ready")
-    if not channel.has_input(0):
+    if not channel.has_input(_ANSWER_SECONDS):
         from . import rehearsal
 
         rehearsal.rehearse()
