@@ -46,6 +46,7 @@ func run(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stderr = dir, t.Output()
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // as Sandpit is built, so its compiled packages serve
 	output, err := cmd.Output()
 	must(t, err)
 	return strings.TrimSpace(string(output))
