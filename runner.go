@@ -94,7 +94,7 @@ func New(policy Policy) (*Runner, error) {
 	r.scripts = script.New()
 	r.packages = deps.New(r.store, deps.Options{
 		NoInstall: policy.NoInstall, Allow: policy.AllowPackages, ImportHosts: policy.ImportHosts,
-		Timeout: policy.InstallTimeout, Writable: policy.writable(), Runtime: r.runtimeByID,
+		Timeout: policy.InstallTimeout, Writable: policy.writable(), Hidden: r.hidden, Runtime: r.runtimeByID,
 	})
 	r.builder = build.New(r.store, build.Options{Timeout: policy.BuildTimeout, Limits: spec.Limits, Hidden: r.hidden})
 	r.slots = queue.New(policy.Concurrency, placesPerSlot*min(policy.Concurrency, 1<<16))

@@ -29,6 +29,8 @@ type Options struct {
 	ImportHosts []string
 	// Writable are the host folders that programs can fill, where no tool may be trusted.
 	Writable []string
+	// Hidden are the host paths that no sandbox may see.
+	Hidden []string
 	// Timeout bounds one install. Zero means five minutes.
 	Timeout time.Duration
 	// Runtime finds the Python and the Node whose packages a Bash program uses.

@@ -51,7 +51,7 @@ func (j *job) step(b bench, do func(w *workshop) error) error {
 	}
 	ctx, cancel := context.WithCancelCause(j.ctx)
 	defer cancel(nil)
-	spec := sandbox.Spec{Limits: sandbox.Limits{Memory: 4 << 30, Disk: 2 << 30, Processes: 1024}}
+	spec := sandbox.Spec{Hidden: j.options.Hidden, Limits: sandbox.Limits{Memory: 4 << 30, Disk: 2 << 30, Processes: 1024}}
 	for _, dir := range b.shown {
 		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: dir, Kind: sandbox.Own})
 	}
