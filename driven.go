@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/deps"
@@ -89,10 +88,6 @@ func (r *Runner) runFields(x *execution) map[string]string {
 		maps.Copy(fields, x.script.Fields)
 	}
 	return fields
-}
-
-func (r *Runner) driverEnv(x *execution, packages *deps.Environment) []string {
-	return packageEnv(slices.Concat(x.runtime.Env, r.env), packages)
 }
 
 // mountPaths lists the operator's mounts as the job's sandbox names them.

@@ -37,6 +37,8 @@ type Policy struct {
 	NoInstall bool
 	// AllowPackages, when not nil, lists the only packages that a request may name or import.
 	AllowPackages []string
+	// HostPackages shows Python and Node programs the packages installed beside the host's interpreter too.
+	HostPackages bool
 	// ImportHosts are hosts that Deno's URL imports may come from, besides those that Deno trusts.
 	ImportHosts []string
 

@@ -74,6 +74,8 @@ func settings() []setting {
 			apply: one(parseSwitch, func(p *policy) *bool { return &p.NoInstall })},
 		{name: "allow-package", value: "NAME", shape: words, usage: "allow only these packages (default any)",
 			apply: list(verbatim, func(p *policy) *[]string { return &p.AllowPackages })},
+		{name: "host-packages", usage: "also show the packages installed beside the host's Python and Node",
+			apply: one(parseSwitch, func(p *policy) *bool { return &p.HostPackages })},
 		{name: "import-host", value: "HOST[:PORT]", shape: words, usage: "a further host for Deno's URL imports",
 			apply: list(verbatim, func(p *policy) *[]string { return &p.ImportHosts })},
 

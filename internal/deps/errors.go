@@ -21,6 +21,8 @@ type Error struct {
 	Message string
 	// Output is what the installer printed.
 	Output string
+	// Retry says that the host or an index is at fault, so that the same request may succeed later.
+	Retry bool
 }
 
 func failure(format string, args ...any) *Error {

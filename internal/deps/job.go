@@ -105,7 +105,11 @@ func (j *job) failed(err error) error {
 	if err == nil || errors.As(err, new(*Error)) {
 		return err
 	}
-	return failure("cannot install %s: %v", brief(j.specs), err)
+	e := failure("cannot install %s: %v", brief(j.specs), err)
+	if fault, ok := errors.AsType[*registry.Fault](err); ok {
+		e.Retry = !fault.Denied()
+	}
+	return e
 }
 
 // resolve chooses the order's versions.

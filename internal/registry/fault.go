@@ -20,7 +20,7 @@ type Fault struct {
 
 func (f *Fault) Error() string {
 	switch {
-	case f.denied():
+	case f.Denied():
 		return fmt.Sprintf("the package index %s refused the request (HTTP %d); check its credentials and that it offers the package", f.Host, f.Status)
 	case f.Status == http.StatusTooManyRequests:
 		return fmt.Sprintf("the package index %s is limiting requests (HTTP 429); try again later", f.Host)
@@ -30,7 +30,8 @@ func (f *Fault) Error() string {
 	return fmt.Sprintf("the package index %s is unavailable (%s); check the network and the index, proxy and certificate settings", f.Host, f.Reason)
 }
 
-func (f *Fault) denied() bool { return f.Status/100 == 4 && !retryable(f.Status) }
+// Denied says that the index works and turned the request down.
+func (f *Fault) Denied() bool { return f.Status/100 == 4 && !retryable(f.Status) }
 
 func retryable(status int) bool {
 	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout

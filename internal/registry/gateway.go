@@ -170,7 +170,7 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 		}
 		// The installer may try again, but must not take half a file for the whole.
 		panic(http.ErrAbortHandler)
-	case errors.As(err, &fault) && fault.denied():
+	case errors.As(err, &fault) && fault.Denied():
 		g.note(fault)
 		w.WriteHeader(fault.Status)
 	default:
