@@ -37,6 +37,7 @@ func (r *Runner) RunTests(ctx context.Context, request TestRequest) (*TestResult
 	}
 	var runMS float64
 	for i, c := range cases {
+		result.Retry = result.Retry || c.Retry
 		if runMS += c.DurationMS; c.Passed {
 			result.Passed++
 		} else if result.Failed++; result.Failed == 1 {
@@ -46,6 +47,7 @@ func (r *Runner) RunTests(ctx context.Context, request TestRequest) (*TestResult
 	if err != nil {
 		v := blame(err)
 		result.Status, result.Error, result.Stderr, err = v.status, v.message, v.diagnostics, v.err
+		result.Retry = v.retry
 	}
 	result.Stderr = r.excerpt(result.Stderr, request.MaxOutput)
 	if result.Cases == nil {
@@ -76,13 +78,13 @@ func (r *Runner) runCases(ctx context.Context, j *job, request TestRequest) (_ [
 	// end is the number of cases that count. Those before the first failure all run.
 	var next, end atomic.Int64
 	err = r.persist(ctx, j, func() error {
-		release, err := r.admit(ctx, j.options)
+		turn, err := r.admit(ctx, j.options)
 		if err != nil {
 			return err
 		}
 		j.event.QueueWait = time.Since(j.arrived)
-		err = r.prepare(ctx, j)
-		if release(); err != nil {
+		err = r.prepare(ctx, j, turn)
+		if turn.end(); err != nil {
 			return err
 		}
 		budget := newTestBudget(len(results))
@@ -115,15 +117,16 @@ func lower(n *atomic.Int64, to int64) {
 
 // runCase fails only for what would stop every case, or is not the program's doing.
 func (r *Runner) runCase(ctx context.Context, j *job, c Case, index int, budget *testBudget) (CaseResult, error) {
-	release, err := r.admit(ctx, j.options)
+	turn, err := r.admit(ctx, j.options)
 	if err != nil {
 		return CaseResult{}, err
 	}
-	defer release()
+	defer turn.end()
 	if len(c.Args) == 0 {
 		c.Args = j.request.Args
 	}
 	x := r.newExecution(j, cmp.Or(c.Stdin, j.request.Stdin), c.Args)
+	x.turn = turn
 	defer x.output.Release()
 	defer x.undo.run()
 	err = r.execute(ctx, x)

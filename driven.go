@@ -30,16 +30,16 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 		Packages: func(modules []string, script string) ([]string, error) {
 			w.Pause()
 			defer w.Limit(freshPatience, errStalled)
-			packages, err := r.install(ctx, x.job, modules, script)
+			err := r.installForDriver(ctx, x, modules, script)
 			x.start = time.Now()
 			if err == nil {
-				err = r.preferLoaded(x, modules, packages)
+				err = r.preferLoaded(x, modules, x.packages)
 			}
 			if err != nil {
 				x.committed = false // The driver waits for this answer before it begins.
 				return nil, err
 			}
-			return r.driverEnv(x, packages), x.furnishHome(packages)
+			return r.driverEnv(x, x.packages), x.furnishHome(x.packages)
 		},
 		Started: func() {
 			x.begin(w)
@@ -66,6 +66,21 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 		x.exit, err = p.Wait(context.Background())
 	}
 	return cmp.Or(refused, err)
+}
+
+// installForDriver installs what a waiting driver asked for. A run that yields its
+// slot meanwhile gives up its sandbox too, and the error is then errYielded.
+func (r *Runner) installForDriver(ctx context.Context, x *execution, modules []string, script string) error {
+	install := func() error { return r.install(ctx, x.job, modules, script) }
+	if x.session != nil || x.options.Once {
+		return x.turn.yieldDuring(ctx, install, nil)
+	}
+	var after error
+	err := x.turn.yieldDuring(ctx, install, func() {
+		x.sandbox.Close()
+		after = errYielded
+	})
+	return cmp.Or(err, after)
 }
 
 // runFields are the fields of the driver's run message.

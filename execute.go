@@ -31,6 +31,7 @@ const (
 
 var (
 	errTimeout = errors.New("timed out")
+	errYielded = errors.New("the sandbox was given up while the program's packages were installed")
 	errStalled = errors.New("the sandbox did not begin the program")
 )
 
@@ -39,6 +40,7 @@ type execution struct {
 	*job
 	stdin string
 	args  []string
+	turn  *turn
 	// undo is run once the result is made and the files are safe.
 	undo cleanups
 
@@ -108,6 +110,9 @@ func (r *Runner) executeBy(ctx context.Context, x *execution, recipe pool.Recipe
 		x.sandbox = s
 		x.undo.add(func() { r.pool.Discard(recipe.Key, s) })
 		err = r.perform(ctx, x, s.driver)
+		if errors.Is(err, errYielded) {
+			return r.executeBy(ctx, x, recipe)
+		}
 		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || x.begun.Load() || x.committed || ctx.Err() != nil || blame(err).status != StatusInternalError {
 			return err
 		}

@@ -14,13 +14,13 @@ import (
 
 // prepare does all that comes before a run: it chooses the tier, analyses
 // JavaScript, installs and builds. None of that counts as run time.
-func (r *Runner) prepare(ctx context.Context, j *job) (err error) {
-	if j.runtime, err = r.runtimeOrFetch(ctx, j.language); err != nil {
+func (r *Runner) prepare(ctx context.Context, j *job, t *turn) (err error) {
+	if j.runtime, err = r.runtimeInTurn(ctx, t, j.language); err != nil {
 		return err
 	}
 	var imports []string
 	if driver.IsJavaScript(j.language.Driver) {
-		if err := r.analyze(ctx, j); err != nil {
+		if err := r.analyze(ctx, j, t); err != nil {
 			return err
 		}
 		imports = j.script.Imports
@@ -31,7 +31,7 @@ func (r *Runner) prepare(ctx context.Context, j *job) (err error) {
 		}
 	}
 	if !driver.ReportsImports(j.language.Driver) {
-		if _, err := r.install(ctx, j, imports, ""); err != nil {
+		if err := t.yieldDuring(ctx, func() error { return r.install(ctx, j, imports, "") }, nil); err != nil {
 			return err
 		}
 	}
@@ -42,7 +42,7 @@ func (r *Runner) prepare(ctx context.Context, j *job) (err error) {
 }
 
 // analyze prepares JavaScript or TypeScript, and moves the job to Deno if it needs that.
-func (r *Runner) analyze(ctx context.Context, j *job) (err error) {
+func (r *Runner) analyze(ctx context.Context, j *job, t *turn) (err error) {
 	j.script, err = r.scripts.Prepare(ctx, j.runtime, j.program, script.Options{
 		Session: j.session != nil, Params: j.request.Params != nil, Dialect: j.options.Dialect,
 		Deno: j.session != nil && j.session.onDeno(),
@@ -54,7 +54,7 @@ func (r *Runner) analyze(ctx context.Context, j *job) (err error) {
 	if err != nil {
 		return err
 	}
-	rt, err := r.runtimeOrFetch(ctx, deno)
+	rt, err := r.runtimeInTurn(ctx, t, deno)
 	if err != nil {
 		return err
 	}
@@ -64,6 +64,15 @@ func (r *Runner) analyze(ctx context.Context, j *job) (err error) {
 	}
 	j.runtime = rt
 	return nil
+}
+
+// runtimeInTurn is runtimeOrFetch for a call that holds a slot, which it yields while an image or Deno is fetched.
+func (r *Runner) runtimeInTurn(ctx context.Context, t *turn, l *language.Language) (rt *language.Runtime, err error) {
+	err = t.yieldDuring(ctx, func() (err error) {
+		rt, err = r.runtimeOrFetch(ctx, l)
+		return err
+	}, nil)
+	return rt, err
 }
 
 // runtimeOrFetch is runtime, and gets Deno where the host lacks it.
@@ -96,8 +105,8 @@ func (j *job) need() deps.Need {
 	return need
 }
 
-// install resolves the job's packages. Test cases share the first answer.
-func (r *Runner) install(ctx context.Context, j *job, imports []string, script string) (*deps.Environment, error) {
+// install sets the job's packages. Test cases share the first answer.
+func (r *Runner) install(ctx context.Context, j *job, imports []string, script string) error {
 	j.installing.Lock()
 	defer j.installing.Unlock()
 	if !j.resolved {
@@ -109,5 +118,5 @@ func (r *Runner) install(ctx context.Context, j *job, imports []string, script s
 			j.session.pin(j.runtime.Language.Packages, j.packages)
 		}
 	}
-	return j.packages, j.installErr
+	return j.installErr
 }

@@ -31,6 +31,9 @@ type Result struct {
 	Result json.RawMessage `json:"result,omitempty"`
 	// Error is one line with the cause and, where known, the fix.
 	Error string `json:"error,omitempty"`
+	// Retry says that the host or a package index had a hand in this result. It is
+	// no verdict on the program, and the same request may fare otherwise later.
+	Retry bool `json:"retry,omitempty"`
 	// Notes are what else the caller should know, such as a limit that was lowered.
 	Notes []string `json:"notes,omitempty"`
 	// Truncated says that the middle of a stream or of the result was cut.
@@ -64,8 +67,10 @@ type FileInfo struct {
 type TestResult struct {
 	// Status is ok when every case passed and error when one failed. Any other
 	// status says why no case ran, and Error and Stderr explain it.
-	Status    Status   `json:"status"`
-	Error     string   `json:"error,omitempty"`
+	Status Status `json:"status"`
+	Error  string `json:"error,omitempty"`
+	// Retry is as in a Result. It is set when any case has it.
+	Retry     bool     `json:"retry,omitempty"`
 	Stderr    string   `json:"stderr,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 	Installed []string `json:"installed,omitempty"`

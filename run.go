@@ -5,9 +5,6 @@ import (
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/queue"
 )
 
 // Run runs one program. The Result is never nil, and a program that fails is
@@ -38,47 +35,18 @@ func (r *Runner) run(ctx context.Context, x *execution) (err error) {
 			return err
 		}
 	}
-	release, err := r.admit(ctx, x.options)
+	x.turn, err = r.admit(ctx, x.options)
 	x.event.QueueWait = time.Since(x.arrived)
 	if err != nil {
 		return err
 	}
-	x.undo.add(release)
+	x.undo.add(x.turn.end)
 	return r.persist(ctx, x.job, func() error {
-		if err := r.prepare(ctx, x.job); err != nil {
+		if err := r.prepare(ctx, x.job, x.turn); err != nil {
 			return err
 		}
 		return r.execute(ctx, x)
 	})
-}
-
-// admit waits for the call's turn to use the machine.
-func (r *Runner) admit(ctx context.Context, options call.Options) (release func(), err error) {
-	defer func() {
-		if err == nil && options.Pace != nil {
-			options.Pace(ctx)
-		}
-	}()
-	if !options.Bulk {
-		release, err = r.slots.Enter(ctx, options.Caller)
-		if errors.Is(err, queue.ErrFull) {
-			err = refuse(ErrBusy, "busy: %d programs are running and the queue is full; try again shortly", r.policy.Concurrency)
-			if options.QueueFull != nil {
-				options.QueueFull(err)
-			}
-		}
-		return release, err
-	}
-	releaseCore, err := r.cores.Wait(ctx, options.Caller)
-	if err != nil {
-		return nil, err
-	}
-	releaseSlot, err := r.slots.Wait(ctx, options.Caller)
-	if err != nil {
-		releaseCore()
-		return nil, err
-	}
-	return func() { releaseSlot(); releaseCore() }, nil
 }
 
 // persist tries again, once, when Sandpit itself failed before any of the

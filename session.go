@@ -66,7 +66,7 @@ func (s *Session) Run(ctx context.Context, request Request) (*Result, error) {
 
 func unrun(err error) (*Result, error) {
 	v := blame(err)
-	return &Result{Status: v.status, ExitCode: v.code, Error: v.message}, v.err
+	return &Result{Status: v.status, ExitCode: v.code, Error: v.message, Retry: v.retry}, v.err
 }
 
 // ReadFile is Runner.ReadFile for this session.

@@ -37,6 +37,8 @@ type verdict struct {
 	status  Status
 	code    int
 	message string
+	// retry says that the host had a hand in it.
+	retry bool
 	// diagnostics go in stderr.
 	diagnostics string
 	// err is what the call returns: nil unless the status is refused or internal_error.
@@ -55,7 +57,11 @@ func blame(err error) verdict {
 		return verdict{status: StatusCompileError, code: 1, message: didNotCompile(e.Output), diagnostics: e.Output}
 	}
 	if e, ok := errors.AsType[*deps.Error](err); ok {
-		return verdict{status: StatusInstallError, code: 1, message: oneLine(e.Message), diagnostics: e.Output}
+		v := verdict{status: StatusInstallError, code: 1, message: oneLine(e.Message), diagnostics: e.Output}
+		if e.Retry {
+			v.code, v.retry = exitSandpit, true
+		}
+		return v
 	}
 	v := verdict{status: StatusRefused, code: exitSandpit}
 	switch {
@@ -70,11 +76,12 @@ func blame(err error) verdict {
 	case errors.Is(err, driver.ErrOutOfMemory):
 		return verdict{status: StatusMemoryLimit, code: exitMemory, message: "the memory limit is less than the interpreter needs; raise `memory_mb` or --memory"}
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return verdict{status: StatusInternalError, code: exitSandpit, message: "the call was cancelled", err: err}
+		return verdict{status: StatusInternalError, code: exitSandpit, message: "the call was cancelled", retry: true, err: err}
 	default:
 		v.status, v.err = StatusInternalError, err
 	}
 	v.message = oneLine(v.err.Error())
+	v.retry = v.status == StatusInternalError || errors.Is(v.err, ErrUnavailable) || errors.Is(v.err, ErrBusy)
 	return v
 }
 
@@ -194,7 +201,7 @@ func (r *Runner) result(x *execution, err error) (*Result, error) {
 	x.stderr.writeLines(v.diagnostics)
 	x.stdout.ended.Store(true)
 	x.stderr.ended.Store(true)
-	result.Status, result.ExitCode, result.Error = v.status, v.code, v.message
+	result.Status, result.ExitCode, result.Error, result.Retry = v.status, v.code, v.message, v.retry
 	if x.runtime != nil {
 		result.Isolation = x.runtime.Backend.Name()
 	}

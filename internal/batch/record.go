@@ -36,8 +36,6 @@ type heading struct {
 	Line   int             `json:"line"`
 	Tag    json.RawMessage `json:"tag,omitempty"`
 	Digest string          `json:"digest"`
-	// Retry marks a refusal for want of a toolchain or a sandbox, which the operator can supply.
-	Retry bool `json:"retry,omitempty"`
 }
 
 // execute runs one line. Whatever goes wrong is in the record.
@@ -51,32 +49,30 @@ func execute(ctx context.Context, runner *sandpit.Runner, l line) record {
 	case err != nil:
 		return runRecord(head, &sandpit.Result{Status: sandpit.StatusRefused, ExitCode: 125, Error: err.Error()})
 	case request.test:
-		result, err := runner.RunTests(ctx, request.TestRequest)
-		head.Retry = errors.Is(err, sandpit.ErrUnavailable)
-		return newRecord(head, result.Status, struct {
+		result, _ := runner.RunTests(ctx, request.TestRequest) // the result tells of any error
+		return newRecord(head, result.Status, result.Retry, struct {
 			heading
 			*sandpit.TestResult
 		}{head, result})
 	default:
-		result, err := runner.Run(ctx, request.Request)
-		head.Retry = errors.Is(err, sandpit.ErrUnavailable)
+		result, _ := runner.Run(ctx, request.Request) // the result tells of any error
 		return runRecord(head, result)
 	}
 }
 
 func runRecord(head heading, result *sandpit.Result) record {
-	return newRecord(head, result.Status, struct {
+	return newRecord(head, result.Status, result.Retry, struct {
 		heading
 		*sandpit.Result
 	}{head, result})
 }
 
-func newRecord(head heading, status sandpit.Status, fields any) record {
+func newRecord(head heading, status sandpit.Status, retry bool, fields any) record {
 	text, err := marshal(fields)
 	if err != nil {
 		return runRecord(head, &sandpit.Result{Status: sandpit.StatusInternalError, ExitCode: 125, Error: "write the result: " + err.Error()})
 	}
-	return record{head.Line, head.Digest, status, head.Retry, text}
+	return record{head.Line, head.Digest, status, retry, text}
 }
 
 type request struct {

@@ -48,17 +48,41 @@ func (q *Queue) Wait(ctx context.Context, name string) (release func(), err erro
 	return q.enter(ctx, name, 0)
 }
 
+// Reserve takes a place, as Enter does, for a call that waits for something
+// else before it needs a slot. leave gives the place back.
+func (q *Queue) Reserve(name string) (leave func(), err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	c := q.find(name)
+	defer q.forgetIdle(c)
+	if c.places >= q.room {
+		return nil, ErrFull
+	}
+	c.places++
+	q.room--
+	return sync.OnceFunc(func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		c.places--
+		q.room++
+		q.forgetIdle(c)
+	}), nil
+}
+
+func (q *Queue) find(name string) *caller {
+	if q.callers[name] == nil {
+		q.callers[name] = &caller{name: name}
+	}
+	return q.callers[name]
+}
+
 func (q *Queue) enter(ctx context.Context, name string, places int) (func(), error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	c := q.callers[name]
-	if c == nil {
-		c = &caller{name: name}
-		q.callers[name] = c
-	}
+	c := q.find(name)
 	defer q.forgetIdle(c)
 	switch {
 	case q.free > 0:
