@@ -4,9 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,12 +12,7 @@ import (
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
-const (
-	workspace = 0
-	// maxVisited and maxListedBytes bound a listing's time and its frame.
-	maxVisited     = 5 * wire.MaxListed
-	maxListedBytes = wire.MaxPayload / 8
-)
+const workspace = 0
 
 // files serves the writable folders, and knows which files of the workspace the host has seen.
 type files struct {
@@ -97,58 +90,6 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 		f.seen[chunk.Path] = stampOf(info)
 	}
 	return err
-}
-
-// changes lists the workspace's files that were made or changed since they were put or last listed.
-func (f *files) changes() []wire.File {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var changed listing
-	present := make(map[string]stamp, len(f.seen))
-	for rel, info := range f.regular(wire.Path{Folder: workspace, Name: "."}) {
-		if present[rel] = stampOf(info); present[rel] != f.seen[rel] {
-			changed.add(rel, info)
-		}
-	}
-	f.seen = present
-	return changed.files
-}
-
-func (f *files) list(target wire.Path) []wire.File {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var all listing
-	for rel, info := range f.regular(target) {
-		all.add(strings.TrimPrefix(rel, target.Name+"/"), info)
-	}
-	return all.files
-}
-
-// regular yields the regular files beneath target, leaving out what is mounted there.
-func (f *files) regular(target wire.Path) iter.Seq2[string, fs.FileInfo] {
-	return func(yield func(string, fs.FileInfo) bool) {
-		root, err := f.root(target.Folder)
-		if err != nil {
-			return
-		}
-		visited := 0
-		for rel, info := range safefs.Walk(root, target.Name, sameDevice(root)) {
-			if visited++; visited > maxVisited || info.Mode().IsRegular() && !yield(rel, info) {
-				return
-			}
-		}
-	}
-}
-
-type listing struct {
-	files []wire.File
-	bytes int
-}
-
-func (l *listing) add(rel string, info fs.FileInfo) {
-	if l.bytes += len(rel); len(l.files) < wire.MaxListed && l.bytes <= maxListedBytes {
-		l.files = append(l.files, wire.File{Path: rel, Size: info.Size(), Executable: info.Mode()&0o100 != 0})
-	}
 }
 
 func (f *files) fetch(target wire.Path, w io.Writer) (wire.Answer, error) {

@@ -123,14 +123,17 @@ func (g *guest) handle(frame wire.Frame) error {
 		}
 	case wire.Sync:
 		g.drainAll()
-		g.reply(frame.ID, g.report(), nil)
+		answer := g.jail.usage()
+		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, frame.ID})
+		g.reply(frame.ID, answer, nil)
 	case wire.List, wire.Fetch:
 		var target wire.Path
 		if err := wire.Decode(frame.Payload, &target); err != nil {
 			return err
 		}
 		if frame.Kind == wire.List {
-			g.reply(frame.ID, wire.Answer{Files: g.files.list(target)}, nil)
+			files, omitted := g.files.list(target, sender{g.conn, wire.Listing, frame.ID})
+			g.reply(frame.ID, wire.Answer{Files: files, Omitted: omitted}, nil)
 			break
 		}
 		answer, err := g.files.fetch(target, sender{g.conn, wire.Stdout, frame.ID})
@@ -139,13 +142,6 @@ func (g *guest) handle(frame wire.Frame) error {
 		return fmt.Errorf("unexpected frame of kind %d", frame.Kind)
 	}
 	return nil
-}
-
-// report is what has changed and been used so far.
-func (g *guest) report() wire.Answer {
-	answer := g.jail.usage()
-	answer.Files = g.files.changes()
-	return answer
 }
 
 func (g *guest) reply(id uint32, answer wire.Answer, err error) {

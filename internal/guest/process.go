@@ -130,7 +130,8 @@ func (g *guest) end(p *process, code, signal int) {
 			stream.Abandon()
 		}
 		p.pipes[fdStdin].Close()
-		answer.Code, answer.Signal, answer.Files = code, signal, g.files.changes()
+		answer.Code, answer.Signal = code, signal
+		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, p.id})
 		g.reply(p.id, answer, nil)
 	})
 }

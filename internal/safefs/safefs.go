@@ -27,11 +27,12 @@ var (
 )
 
 // CheckPath says why rel is not a clean, slash-separated path beneath a folder.
+// A name is any bytes but NUL, as it is to the kernel: it need not be UTF-8.
 func CheckPath(rel string) error {
 	switch {
 	case len(rel) > maxPath:
 		return fmt.Errorf("the path %.40q... is longer than %d bytes", rel, maxPath)
-	case rel == "." || !fs.ValidPath(rel) || strings.ContainsRune(rel, 0):
+	case rel == "." || !fs.ValidPath(strings.ToValidUTF8(rel, "?")) || strings.ContainsRune(rel, 0):
 		return fmt.Errorf("the path %q must be a relative one that stays in the working folder, such as data/a.csv", rel)
 	}
 	for name := range strings.SplitSeq(rel, "/") {

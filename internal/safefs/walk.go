@@ -2,6 +2,7 @@ package safefs
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -9,28 +10,43 @@ import (
 	"strings"
 )
 
+// ErrTooLong is a path that a walk passes over because CheckPath would refuse it.
+var ErrTooLong = errors.New("the path is too long")
+
 // Walk yields what lies beneath start, shallowest first, so that a caller who
 // stops early has seen the top. It enters a folder only if enter agrees, and
 // passes over what it cannot read or name.
 func Walk(root *os.Root, start string, enter func(rel string, info fs.FileInfo) bool) iter.Seq2[string, fs.FileInfo] {
-	return walk(root, start, func(rel string) bool { return CheckPath(rel) == nil }, enter)
+	return Walker{Enter: enter}.Walk(root, start)
 }
 
-func anyName(string) bool { return true }
+// A Walker is Walk for a caller that has to know what was passed over.
+type Walker struct {
+	Enter func(rel string, info fs.FileInfo) bool
+	// Skipped, if set, hears of each path that cannot be read or is ErrTooLong.
+	Skipped func(rel string, err error)
 
-func walk(root *os.Root, start string, named func(rel string) bool, enter func(rel string, info fs.FileInfo) bool) iter.Seq2[string, fs.FileInfo] {
+	anyLength bool
+}
+
+// Walk yields what lies beneath start, shallowest first.
+func (w Walker) Walk(root *os.Root, start string) iter.Seq2[string, fs.FileInfo] {
 	return func(yield func(string, fs.FileInfo) bool) {
 		for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
-			for entry := range entries(root, queue[0]) {
+			for entry := range w.entries(root, queue[0]) {
 				rel := path.Join(queue[0], entry.Name())
 				info, err := entry.Info()
-				if err != nil || !named(rel) {
+				if !w.anyLength && CheckPath(rel) != nil {
+					err = ErrTooLong
+				}
+				if err != nil {
+					w.skip(rel, err)
 					continue
 				}
 				if !yield(rel, info) {
 					return
 				}
-				if info.IsDir() && enter(rel, info) {
+				if info.IsDir() && w.Enter(rel, info) {
 					queue = append(queue, rel)
 				}
 			}
@@ -38,11 +54,19 @@ func walk(root *os.Root, start string, named func(rel string) bool, enter func(r
 	}
 }
 
-func entries(root *os.Root, rel string) iter.Seq[fs.DirEntry] {
+func (w Walker) skip(rel string, err error) {
+	// What a running program has just removed is not missing from the walk.
+	if w.Skipped != nil && !errors.Is(err, fs.ErrNotExist) {
+		w.Skipped(rel, err)
+	}
+}
+
+func (w Walker) entries(root *os.Root, rel string) iter.Seq[fs.DirEntry] {
 	return func(yield func(fs.DirEntry) bool) {
 		// The final dot makes the open fail on anything but a folder.
 		dir, err := root.Open(rel + "/.")
 		if err != nil {
+			w.skip(rel, err)
 			return
 		}
 		defer dir.Close()
@@ -54,6 +78,9 @@ func entries(root *os.Root, rel string) iter.Seq[fs.DirEntry] {
 					return
 				}
 			}
+		}
+		if !errors.Is(err, io.EOF) {
+			w.skip(rel, err)
 		}
 	}
 }
@@ -73,7 +100,7 @@ func Measure(dir string, limit int64, size func(fs.FileInfo) int64) (counted int
 	enter := func(rel string, info fs.FileInfo) bool {
 		return info.Mode()&0o500 == 0o500 || root.Chmod(rel, info.Mode().Perm()|0o500) == nil
 	}
-	for rel, info := range walk(root, ".", anyName, enter) {
+	for rel, info := range (Walker{Enter: enter, anyLength: true}).Walk(root, ".") {
 		if counted += max(4096, size(info)); counted > limit || strings.Count(rel, "/") > maxNesting {
 			return max(counted, limit+1)
 		}
@@ -100,7 +127,8 @@ func RemoveAll(dir string) error {
 	if err := isSame(root, named); err != nil {
 		return err
 	}
-	for range walk(root, ".", anyName, func(rel string, _ fs.FileInfo) bool { return root.Chmod(rel, 0o700) == nil }) {
+	unlock := func(rel string, _ fs.FileInfo) bool { return root.Chmod(rel, 0o700) == nil }
+	for range (Walker{Enter: unlock, anyLength: true}).Walk(root, ".") {
 	}
 	return os.RemoveAll(dir)
 }

@@ -189,9 +189,19 @@ func (b *Box) handle(frame wire.Frame) error {
 		return b.tunnel(frame.ID)
 	case r != nil && (frame.Kind == wire.Stdout || frame.Kind == wire.Stderr):
 		r.output(frame)
+	case r != nil && frame.Kind == wire.Listing:
+		var files []wire.File
+		if err := wire.Decode(frame.Payload, &files); err != nil {
+			return err
+		}
+		return r.listing.add(files)
 	case r != nil && frame.Kind == wire.Reply:
 		var answer wire.Answer
 		err := wire.Decode(frame.Payload, &answer)
+		if err == nil {
+			err = r.listing.add(answer.Files)
+		}
+		answer.Files = r.listing.files
 		r.finish(answer, err)
 		return err
 	default:
@@ -235,7 +245,7 @@ func (b *Box) takeFault() error {
 }
 
 func (b *Box) exit(answer wire.Answer) Exit {
-	exit := Exit{Code: answer.Code, Signal: answer.Signal, Files: listed(answer.Files)}
+	exit := Exit{Code: answer.Code, Signal: answer.Signal, Files: listed(answer.Files), Omitted: omitted(answer.Omitted)}
 	if b.guest.Meter != nil {
 		exit.Usage = b.guest.Meter.Usage()
 	} else {

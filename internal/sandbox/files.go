@@ -3,11 +3,11 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/safefs"
@@ -57,14 +57,26 @@ func (b *Box) Put(dir string, files []File) error {
 	return b.Err()
 }
 
-// List lists the regular files beneath dir, up to wire.MaxListed.
+// List lists the regular files beneath dir. It fails rather than leave one out,
+// and with safefs.ErrTooLarge where there are too many.
 func (b *Box) List(ctx context.Context, dir string) ([]FileInfo, error) {
 	target, err := b.Dirs.locate(dir, ".")
 	if err != nil {
 		return nil, err
 	}
 	answer, err := b.ask(ctx, wire.List, target, nil)
-	return listed(answer.Files), err
+	if err != nil {
+		return nil, err
+	}
+	left := omitted(answer.Omitted)
+	if left.TooMany.Count > 0 {
+		return nil, fmt.Errorf("more than %d files: %w", len(answer.Files), safefs.ErrTooLarge)
+	}
+	left.Special = Tally{}
+	if notes := left.Notes(); notes != nil {
+		return nil, errors.New(strings.Join(notes, "; "))
+	}
+	return listed(answer.Files), nil
 }
 
 // Fetch copies a regular file to w. Its error may wrap fs.ErrNotExist or safefs.ErrTooLarge.
@@ -93,9 +105,6 @@ func (b *Box) FetchAll(ctx context.Context, dir string, limit int64) ([]File, er
 	if err != nil {
 		return nil, err
 	}
-	if len(infos) == wire.MaxListed {
-		return nil, fmt.Errorf("%d files or more: %w", wire.MaxListed, safefs.ErrTooLarge)
-	}
 	files := make([]File, len(infos))
 	for i, info := range infos {
 		data := bytes.NewBuffer(make([]byte, 0, min(info.Size, limit)))
@@ -106,18 +115,6 @@ func (b *Box) FetchAll(ctx context.Context, dir string, limit int64) ([]File, er
 		files[i] = File{Path: info.Path, Data: data.Bytes(), Executable: info.Executable}
 	}
 	return files, nil
-}
-
-// listed keeps the entries of a guest's listing that are safe to use, sorted by path.
-func listed(files []wire.File) []FileInfo {
-	var infos []FileInfo
-	for _, file := range files[:min(len(files), wire.MaxListed)] {
-		if file.Size >= 0 && safefs.CheckPath(file.Path) == nil {
-			infos = append(infos, FileInfo(file))
-		}
-	}
-	slices.SortFunc(infos, func(a, b FileInfo) int { return strings.Compare(a.Path, b.Path) })
-	return infos
 }
 
 // cappedWriter keeps the first error, which is a write past its room or w's own.

@@ -20,6 +20,8 @@ type request struct {
 	done    chan struct{}
 	answer  wire.Answer
 	err     error
+	// listing belongs to the goroutine that reads the guest.
+	listing listing
 
 	mu             sync.Mutex
 	stdout, stderr io.Writer

@@ -119,7 +119,7 @@ type File struct {
 	Executable bool
 }
 
-// FileInfo describes a regular file in a sandbox. Its path is relative and clean.
+// FileInfo describes a regular file in a sandbox. Its path is relative and clean, and need not be UTF-8.
 type FileInfo struct {
 	Path       string
 	Size       int64
@@ -153,6 +153,8 @@ type Exit struct {
 	Code, Signal int
 	// Files are the workspace's files that were made or changed since they were put or last listed.
 	Files []FileInfo
+	// Omitted is what else was made or changed there, and is not in Files.
+	Omitted Omitted
 	Usage
 }
 

@@ -9,9 +9,9 @@
 //	Start          ->
 //	               <-   Stdout, Stderr ...
 //	Interrupt, Kill ->
-//	               <-   Reply         the process has ended, and its output is all sent
+//	               <-   Listing ..., Reply   the process has ended, and its output is all sent
 //	Sync, List     ->
-//	               <-   Reply
+//	               <-   Listing ..., Reply
 //	Fetch          ->
 //	               <-   Stdout ..., Reply
 //	               <-   Tunnel        a program has connected to the proxy
@@ -41,6 +41,7 @@ const (
 	Stderr
 	Fault // text: why a Put failed
 	Tunnel
+	Listing // a list of File, which comes before those of the Answer
 
 	// These belong to Streams.
 	data
@@ -82,8 +83,27 @@ type File struct {
 	Executable bool
 }
 
-// MaxListed is the most files that a listing holds. The shallowest come first.
-const MaxListed = 10000
+// The most files that a listing holds, and the most bytes that their paths take. The shallowest come first.
+const (
+	MaxListed      = 500_000
+	MaxListedBytes = 64 << 20
+)
+
+// Omitted is what a listing leaves out, by the reason. See sandbox.Omitted.
+type Omitted struct{ TooMany, TooLong, Unreadable, Special Tally }
+
+// Tally counts paths, and keeps the first as an example.
+type Tally struct {
+	Count int
+	First string
+}
+
+// Add counts a path.
+func (t *Tally) Add(path string) {
+	if t.Count++; t.Count == 1 {
+		t.First = path
+	}
+}
 
 // Answer ends a request. Each request fills the fields that apply to it.
 type Answer struct {
@@ -93,6 +113,7 @@ type Answer struct {
 	ProxyPort                int
 	Code, Signal             int
 	Files                    []File
+	Omitted                  Omitted
 	// The rest is what the guest's watchdog saw, where there is one.
 	CPU                                    time.Duration
 	PeakMemory                             int64

@@ -1,0 +1,133 @@
+package guest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+const (
+	// maxVisited bounds a listing's time.
+	maxVisited = 4 * wire.MaxListed
+	// batchSize is how many files go in a frame. They fit even with the longest paths.
+	batchSize = 1024
+)
+
+// changes lists what was made or changed in the workspace since it was put or last listed.
+// It writes each full batch of files to batches, and returns the rest.
+func (f *files) changes(batches io.Writer) ([]wire.File, wire.Omitted) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	l := f.newListing(wire.Path{Folder: workspace, Name: "."}, batches)
+	present := make(map[string]stamp, len(f.seen))
+	for rel, info := range l.walk() {
+		before, known := f.seen[rel]
+		if now := stampOf(info); known && now == before || l.add(rel, info) {
+			present[rel] = now
+		}
+	}
+	f.seen = present
+	return l.batch, l.omitted
+}
+
+// list is changes for all that lies beneath target.
+func (f *files) list(target wire.Path, batches io.Writer) ([]wire.File, wire.Omitted) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	l := f.newListing(target, batches)
+	for rel, info := range l.walk() {
+		l.add(rel, info)
+	}
+	return l.batch, l.omitted
+}
+
+// A listing either sends or counts each file that it is given.
+type listing struct {
+	// root is nil for a folder that cannot be opened.
+	root    *os.Root
+	start   string
+	batches io.Writer
+
+	batch        []wire.File
+	count, bytes int
+	omitted      wire.Omitted
+}
+
+func (f *files) newListing(target wire.Path, batches io.Writer) *listing {
+	root, err := f.root(target.Folder)
+	l := &listing{root: root, start: target.Name, batches: batches}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		l.skip(target.Name, err)
+	}
+	return l
+}
+
+// walk yields all but folders, and leaves out what is mounted among them.
+func (l *listing) walk() iter.Seq2[string, fs.FileInfo] {
+	return func(yield func(string, fs.FileInfo) bool) {
+		if l.root == nil {
+			return
+		}
+		visited := 0
+		for rel, info := range (safefs.Walker{Enter: sameDevice(l.root), Skipped: l.skip}).Walk(l.root, l.start) {
+			if visited++; visited > maxVisited {
+				l.omitted.TooMany.Add(rel)
+				return
+			}
+			if !info.IsDir() && !yield(rel, info) {
+				return
+			}
+		}
+	}
+}
+
+func (l *listing) skip(rel string, err error) {
+	if errors.Is(err, safefs.ErrTooLong) {
+		l.omitted.TooLong.Add(rel)
+	} else {
+		l.omitted.Unreadable.Add(rel)
+	}
+}
+
+// add is false for a file that a later listing may yet hold.
+func (l *listing) add(rel string, info fs.FileInfo) (settled bool) {
+	name := rel
+	if l.start != "." {
+		name = strings.TrimPrefix(rel, l.start+"/")
+	}
+	switch {
+	case info.Mode()&fs.ModeSymlink != 0 && strings.HasPrefix(rel+"/", "node_modules/"):
+		return true // Node's driver makes these, to show the program its packages.
+	case !info.Mode().IsRegular():
+		l.omitted.Special.Add(name)
+		return true
+	case info.Mode()&0o400 == 0 && !l.canRead(rel):
+		l.omitted.Unreadable.Add(name)
+		return false
+	case l.count == wire.MaxListed || l.bytes+len(name) > wire.MaxListedBytes:
+		l.omitted.TooMany.Add(name)
+		return false
+	}
+	l.count, l.bytes = l.count+1, l.bytes+len(name)
+	l.batch = append(l.batch, wire.File{Path: name, Size: info.Size(), Executable: info.Mode()&0o100 != 0})
+	if len(l.batch) == batchSize {
+		_, _ = l.batches.Write(wire.Encode(l.batch)) // A broken stream ends serve.
+		l.batch = l.batch[:0]
+	}
+	return true
+}
+
+// canRead tries, since on some tiers the guest may pass over a file's permissions.
+func (l *listing) canRead(rel string) bool {
+	file, _, err := safefs.Open(l.root, rel)
+	if err == nil {
+		file.Close()
+	}
+	return err == nil
+}
