@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sandpit/sandpit/internal/jsonkey"
 	"github.com/sandpit/sandpit/internal/jsonsize"
 	"github.com/sandpit/sandpit/internal/text"
 )
@@ -19,7 +20,7 @@ import (
 // parsers of the languages and of clients take without overflowing.
 const maxJSONDepth = 500
 
-// ParseRequest reads a Request from JSON. An unknown field is refused, and a
+// ParseRequest reads a Request from JSON. An unknown or repeated field is refused, and a
 // top-level field that is null, "" or 0 counts as absent.
 func ParseRequest(data []byte) (Request, error) {
 	var request Request
@@ -66,49 +67,109 @@ func parseFields(data []byte, fields map[string]any) error {
 	if err := jsonsize.Check(data, jsonsize.InRequest); err != nil {
 		return refuse(ErrTooLarge, "%v", err)
 	}
-	var values map[string]view
-	var mismatch *json.UnmarshalTypeError
-	if err := json.Unmarshal(data, &values); errors.As(err, &mismatch) || err == nil && values == nil {
+	if !json.Valid(data) {
+		return refuse(ErrInvalid, "the request is not valid JSON: %v", json.Unmarshal(data, new(struct{})))
+	}
+	if data = bytes.TrimSpace(data); data[0] != '{' {
 		return refuse(ErrInvalid, "the request must be a JSON object with language and code")
-	} else if err != nil {
-		return refuse(ErrInvalid, "the request is not valid JSON: %v", err)
+	}
+	values, err := jsonkey.Members(data)
+	if err == nil {
+		err = checkFields(values, slices.Sorted(maps.Keys(fields)))
+	}
+	if err != nil {
+		return refuse(ErrInvalid, "%v", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		value := values[name]
-		target, known := fields[name]
-		if !known {
-			return refuse(ErrInvalid, "unknown field %.60q; the fields are %s", name, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
-		}
-		if name != "params" {
-			value = wholeNumber(value)
-		}
-		if string(value) == "null" || string(value) == `""` || string(value) == "0" {
-			continue
-		}
-		// Checked first, since decoding turns each three-byte "{}," into a whole struct.
-		if most := map[string]int{"files": MaxFiles, "cases": MaxCases}[name]; most > 0 && longerThan(value, most) {
-			return errTooMany(name, most)
-		}
-		if err := decodeStrictly(value, target); errors.As(err, &mismatch) {
-			return refuse(ErrInvalid, "%s cannot be a JSON %.40s; it must be %s",
-				strings.TrimSuffix(name+"."+mismatch.Field, "."), mismatch.Value, jsonType(mismatch))
-		} else if err != nil {
-			return refuse(ErrInvalid, "%s: %.100s", name, strings.TrimPrefix(err.Error(), "json: "))
+		if err := parseField(name, values[name], fields[name]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// A view is a json.RawMessage that is not copied out of the request.
-type view []byte
+// checkFields refuses an unknown field, and says where one that is about tests belongs.
+func checkFields(values map[string]json.RawMessage, known []string) error {
+	err := jsonkey.Check(values, known)
+	unknown, ok := errors.AsType[*jsonkey.UnknownError](err)
+	if !ok || jsonkey.Meant(unknown.Key, known) != "" {
+		return err
+	}
+	switch jsonkey.Meant(unknown.Key, []string{"cases", "expected_stdout"}) {
+	case "cases":
+		unknown.Advice = `only a test request has "cases": one for /v1/test, or a batch line with that field`
+	case "expected_stdout":
+		unknown.Advice = `give each of a test request's "cases" its "expected_stdout"`
+	}
+	return err
+}
 
-func (v *view) UnmarshalJSON(data []byte) error {
-	*v = data
+func parseField(name string, value json.RawMessage, target any) error {
+	if name != "params" {
+		value = wholeNumber(value)
+	}
+	if string(value) == "null" || string(value) == `""` || string(value) == "0" {
+		return nil
+	}
+	if err := checkItems(name, value); err != nil {
+		return err
+	}
+	err := json.Unmarshal(value, target)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return refuse(ErrInvalid, "%s cannot be a JSON %.40s; it must be %s",
+			strings.TrimSuffix(name+"."+mismatch.Field, "."), mismatch.Value, jsonType(mismatch))
+	} else if err != nil {
+		return refuse(ErrInvalid, "%s: %.100s", name, strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+// itemRules bound the lists of objects, since decoding turns each three-byte "{}," into a whole struct.
+var itemRules = map[string]struct {
+	most   int
+	fields []string
+}{
+	"files": {MaxFiles, []string{"path", "content", "encoding", "executable"}},
+	"cases": {MaxCases, []string{"stdin", "args", "expected_stdout"}},
+}
+
+// checkItems refuses what the decoder would let pass in a list: it takes null for an empty item, drops
+// unknown keys, and lets the last of two keys win, in any letter case. Wrong types it finds by itself.
+func checkItems(name string, list json.RawMessage) error {
+	if name == "params" || list[0] != '[' {
+		return nil
+	}
+	items, err := jsonkey.Items(list)
+	if err != nil {
+		return refuse(ErrInvalid, "%s: %.100v", name, err)
+	}
+	rule, ofObjects := itemRules[name]
+	if ofObjects && len(items) > rule.most {
+		return errTooMany(name, rule.most)
+	}
+	for i, item := range items {
+		if string(item) == "null" {
+			return refuse(ErrInvalid, "%s[%d] cannot be null", name, i)
+		}
+		if !ofObjects || item[0] != '{' {
+			continue
+		}
+		members, err := jsonkey.Members(item)
+		if err == nil {
+			err = jsonkey.Check(members, rule.fields)
+		}
+		if err == nil && members["args"] != nil {
+			err = checkItems("args", members["args"])
+		}
+		if err != nil {
+			return refuse(ErrInvalid, "%s[%d]: %v", name, i, err)
+		}
+	}
 	return nil
 }
 
 // wholeNumber respells 1000.0 and 1e3, which pandas and other writers of floats give, as 1000.
-func wholeNumber(value view) view {
+func wholeNumber(value json.RawMessage) json.RawMessage {
 	if len(value) > 32 {
 		return value
 	}
@@ -118,29 +179,11 @@ func wholeNumber(value view) view {
 	return value
 }
 
-// decodeStrictly refuses unknown fields. Only a Decoder can, and it copies its input, so what has no fields goes without.
-func decodeStrictly(value view, target any) error {
-	if _, raw := target.(*json.RawMessage); raw || value[0] == '"' {
-		return json.Unmarshal(value, target)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(target)
-}
-
 func jsonType(mismatch *json.UnmarshalTypeError) string {
 	return map[string]string{
 		"string": "a string", "int": "an integer", "int64": "an integer",
 		"bool": "true or false", "slice": "an array", "struct": "an object",
 	}[mismatch.Type.Kind().String()]
-}
-
-// longerThan reports whether value is an array of more than most items.
-func longerThan(value view, most int) bool {
-	var items []struct{}
-	// Any other fault in value is reported when it is decoded in earnest.
-	_ = json.Unmarshal(value, &items)
-	return len(items) > most
 }
 
 // tooDeep reports whether JSON text is nested more than maxJSONDepth deep.

@@ -39,6 +39,7 @@ func addCodeRunner(server *mcp.Server, runner *sandpit.Runner) error {
 			// Code Runner's one id that is only an alias here.
 			tool.Choice("languageId", append(table.IDs(), "shellscript"), "The code's language.")),
 		Annotations: tool.RunAnnotations(runner.Policy()),
+		Verbatim:    true,
 		Refuse:      func(message string, _ []string) *mcp.CallToolResult { return tool.Failure("Error: " + message) },
 		Call: func(ctx context.Context, in *codeRunnerArguments, _ []string) *mcp.CallToolResult {
 			if in.Code == "" {

@@ -77,3 +77,23 @@ func TestLongOutputIsWholeAsFarAsAReplyAllows(t *testing.T) {
 		t.Errorf("script-runner: %.200s", reply.Text)
 	}
 }
+
+func TestNoArgumentIsDroppedUnsaid(t *testing.T) {
+	reply := connect(t, Onyx, sandpit.Policy{}).Call(t, "run_code", args{"language": "python", "code": "input()", "input": "1"})
+	if !reply.IsError || !strings.Contains(reply.Text, `did you mean "stdin"?`) {
+		t.Errorf("onyx: %s", reply.Text)
+	}
+	reply = connect(t, ScriptRunner, sandpit.Policy{}).Call(t, "run_python", args{"code": "1", "parameters": args{"a": 1}})
+	if !matches(`…did you mean…params…"success":false}`, reply.Text) {
+		t.Errorf("script-runner: %s", reply.Text)
+	}
+	c := connect(t, CodeRunner, sandpit.Policy{})
+	for extra, want := range map[string]string{
+		"wait_for_previous": "hi\n",
+		"stdin":             "hi\nnote: unknown arguments were ignored: stdin",
+	} {
+		if reply := c.Call(t, "run-code", args{"languageId": "bash", "code": "echo hi", extra: true}); reply.Text != want {
+			t.Errorf("code-runner with %s: %q", extra, reply.Text)
+		}
+	}
+}

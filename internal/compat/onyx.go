@@ -48,6 +48,7 @@ func addOnyx(server *mcp.Server, runner *sandpit.Runner) error {
 			tool.Field("stdin", "string", "Standard input."),
 			tool.Array("dependencies", tool.Schema{Type: "string"}, "Packages to install.")),
 		Annotations: tool.RunAnnotations(runner.Policy()),
+		Verbatim:    true,
 		Refuse:      func(message string, _ []string) *mcp.CallToolResult { return tool.Failure(failed + message) },
 		Call: func(ctx context.Context, in *onyxArguments, _ []string) *mcp.CallToolResult {
 			if !slices.Contains(languages, in.Language) {

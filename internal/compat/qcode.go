@@ -43,6 +43,7 @@ func addQCode(server *mcp.Server, runner *sandpit.Runner) error {
 			tool.Field("code", "string", "The JavaScript code."),
 			tool.Field("timeout", "number", "Run time in milliseconds, in place of the default.")),
 		Annotations: tool.RunAnnotations(runner.Policy()),
+		Verbatim:    true,
 		Refuse:      func(message string, _ []string) *mcp.CallToolResult { return qcodeReply{Error: message}.result() },
 		Call: func(ctx context.Context, in *qcodeArguments, _ []string) *mcp.CallToolResult {
 			result := run(ctx, runner, sandpit.Request{Language: "javascript", Code: in.Code, TimeoutMS: in.Timeout})

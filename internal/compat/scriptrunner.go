@@ -54,6 +54,7 @@ func addScriptRunner(server *mcp.Server, runner *sandpit.Runner) error {
 				tool.Field("code", "string", "The script."),
 				tool.Field("params", "", "Any JSON value, usually an object, for the entry function.")),
 			Annotations: tool.RunAnnotations(runner.Policy()),
+			Verbatim:    true,
 			Refuse: func(message string, _ []string) *mcp.CallToolResult {
 				return ScriptReply{Error: &message}.result()
 			},

@@ -23,9 +23,14 @@ const runCodeDescription = `Run a program in a sandbox and return its output, it
 func (s *service) runCodeTool() tool.Tool[sandpit.Request] {
 	properties := append(s.programProperties(),
 		tool.Field("session", "string", `"new" starts a session that keeps variables, files and background processes. Afterwards pass the id that it returned. Leave it out for a single run.`))
+	input := tool.Object([]string{"language", "code"}, properties...)
+	input.Misplaced = map[string]string{
+		"cases":           "run_code checks no output; call run_tests with cases",
+		"expected_stdout": "run_code checks no output; call run_tests with cases, each with its expected_stdout",
+	}
 	return tool.Tool[sandpit.Request]{
 		Name: "run_code", Title: "Run code", Description: runCodeDescription,
-		Input:       tool.Object([]string{"language", "code"}, properties...),
+		Input:       input,
 		Annotations: tool.RunAnnotations(s.policy),
 		Call:        s.runCode, Refuse: refuse,
 	}

@@ -42,12 +42,18 @@ func (s *service) runTestsTool() tool.Tool[sandpit.TestRequest] {
 	properties := append(s.programProperties(),
 		tool.Array("cases", testCase, fmt.Sprintf("The cases, at most %d.", sandpit.MaxCases)),
 		tool.Field("stop_on_failure", "boolean", "Skip the cases after the first that fails. Default false."))
+	input := tool.Object([]string{"language", "code", "cases"}, properties...)
+	input.Misplaced = map[string]string{
+		"expected_stdout": "give each of the cases its expected_stdout",
+		"session":         "test cases run in fresh sandboxes, so they take no session",
+		"compare":         "stdout is always compared with expected_stdout line by line",
+	}
 	return tool.Tool[sandpit.TestRequest]{
 		Name: "run_tests", Title: "Run a program on test cases",
 		Description: "Build a program once and run it on each case, in a fresh sandbox with its own time and memory limits, comparing stdout " +
 			"with what is expected. Returns how many passed, and for a failure the first line that differs. " +
 			"For a test framework such as pytest, jest or go test, use run_code instead.",
-		Input:       tool.Object([]string{"language", "code", "cases"}, properties...),
+		Input:       input,
 		Annotations: tool.RunAnnotations(s.policy),
 		Call:        s.runTests,
 		Refuse: func(message string, notes []string) *mcp.CallToolResult {

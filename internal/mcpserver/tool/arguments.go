@@ -2,9 +2,9 @@ package tool
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -12,15 +12,13 @@ import (
 
 	fastjson "github.com/segmentio/encoding/json"
 
+	"github.com/sandpit/sandpit/internal/jsonkey"
 	"github.com/sandpit/sandpit/internal/jsonsize"
 )
 
-// maxIgnored bounds the unknown arguments that a reply names.
-const maxIgnored = 10
-
 // decode reads arguments into target the way models and clients really send
 // them: a value of the wrong type is converted where that is unambiguous, an
-// empty optional one is absent, and an unknown one is returned by name.
+// empty optional one is absent, and an unknown one that is safe to ignore is returned by name.
 func decode(schema *Schema, arguments json.RawMessage, target any) (ignored []string, err error) {
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = json.RawMessage("{}")
@@ -29,14 +27,8 @@ func decode(schema *Schema, arguments json.RawMessage, target any) (ignored []st
 	if err := n.value(schema, arguments, ""); err != nil {
 		return n.ignored, err
 	}
-	return n.ignored, parse(n.out, target)
-}
-
-// parse is the SDK's own decoder, told not to copy raw values: a request of
-// 32 MiB is taken apart once for each level of its schema.
-func parse(data []byte, target any) error {
-	_, err := fastjson.Parse(data, target, fastjson.DontCopyRawMessage)
-	return err
+	_, err = fastjson.Parse(n.out, target, fastjson.DontCopyRawMessage)
+	return n.ignored, err
 }
 
 // normalizer rewrites JSON so that it matches a schema.
@@ -108,8 +100,8 @@ func (n *normalizer) array(schema *Schema, value []byte, path string) error {
 	items := []json.RawMessage{value}
 	switch {
 	case value[0] == '[':
-		items = nil
-		if err := parse(value, &items); err != nil {
+		var err error
+		if items, err = jsonkey.Items(value); err != nil {
 			return err
 		}
 	case bytes.HasPrefix(value, []byte(`"[`)), schema.Items.Type == "object" && value[0] != '{':
@@ -129,23 +121,26 @@ func (n *normalizer) array(schema *Schema, value []byte, path string) error {
 }
 
 func (n *normalizer) object(schema *Schema, value []byte, path string) error {
-	var members map[string]json.RawMessage
-	if err := parse(value, &members); err != nil {
-		return err
-	}
 	topLevel := path == ""
+	members, err := jsonkey.Members(value)
+	if err == nil && topLevel {
+		n.ignored, err = schema.ignorable(members)
+	} else if err == nil {
+		err = jsonkey.Check(members, schema.names())
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(path, "the arguments"), err)
+	}
 	if !topLevel {
 		path += "."
 	}
-	var missing string
 	n.out = append(n.out, '{')
 	for i := range schema.Properties {
 		property := &schema.Properties[i]
 		member, required := members[property.Name], slices.Contains(schema.Required, property.Name)
-		delete(members, property.Name)
 		if len(member) == 0 || string(member) == "null" || topLevel && !required && isEmpty(&property.Schema, member) {
-			if required && missing == "" {
-				missing = path + property.Name
+			if required {
+				return fmt.Errorf("the argument %s is required", path+property.Name)
 			}
 			continue
 		}
@@ -158,14 +153,6 @@ func (n *normalizer) object(schema *Schema, value []byte, path string) error {
 		}
 	}
 	n.out = append(n.out, '}')
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if len(n.ignored) < maxIgnored {
-			n.ignored = append(n.ignored, fmt.Sprintf("%s%.40s", path, name))
-		}
-	}
-	if missing != "" {
-		return fmt.Errorf("the argument %s is required", missing)
-	}
 	return nil
 }
 

@@ -17,6 +17,16 @@ type Schema struct {
 	Required    []string   `json:"required,omitempty"`
 	// Open lets an object have any keys. Some clients assume the opposite unless told.
 	Open bool `json:"additionalProperties,omitempty"`
+	// Misplaced has the arguments that a tool lacks and must not ignore, each with what to do instead.
+	Misplaced map[string]string `json:"-"`
+}
+
+func (s *Schema) names() []string {
+	names := make([]string, len(s.Properties))
+	for i := range s.Properties {
+		names[i] = s.Properties[i].Name
+	}
+	return names
 }
 
 // Property is one named member of an object.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -71,6 +72,8 @@ type Tool[In any] struct {
 	Name, Title, Description string
 	Input                    Schema
 	Annotations              *mcp.ToolAnnotations
+	// Verbatim says that the reply is a replaced tool's, with no place for notes. They follow in a block of their own.
+	Verbatim bool
 	// Call's notes are for the reply: they name the arguments that were ignored.
 	Call func(ctx context.Context, in *In, notes []string) *mcp.CallToolResult
 	// Refuse words the reply to arguments that cannot be decoded.
@@ -84,6 +87,9 @@ func (t Tool[In]) AddTo(server *mcp.Server) {
 		var in In
 		var notes []string
 		ignored, err := decode(&t.Input, request.Params.Arguments, &in)
+		if t.Verbatim {
+			ignored = slices.DeleteFunc(ignored, addedByClient)
+		}
 		if len(ignored) > 0 {
 			notes = []string{"unknown arguments were ignored: " + strings.Join(ignored, ", ")}
 		}
@@ -92,7 +98,11 @@ func (t Tool[In]) AddTo(server *mcp.Server) {
 		}
 		ctx, stop := withProgress(ctx, request)
 		defer stop()
-		return t.Call(ctx, &in, notes), nil
+		reply := t.Call(ctx, &in, notes)
+		if t.Verbatim && notes != nil {
+			reply.Content = append(reply.Content, &mcp.TextContent{Text: "note: " + notes[0]})
+		}
+		return reply, nil
 	})
 }
 
