@@ -24,6 +24,8 @@ var (
 	ErrTooLarge = errors.New("the file is too large")
 	// ErrNotRegular is a link, a folder or a special file where a regular file was expected.
 	ErrNotRegular = errors.New("not a regular file")
+	// ErrNotFolder is a file or a link where a folder was expected.
+	ErrNotFolder = errors.New("not a folder")
 )
 
 // CheckPath says why rel is not a clean, slash-separated path beneath a folder.
@@ -98,7 +100,7 @@ func parents(root *os.Root, rel string, create bool) error {
 		if create && errors.Is(err, fs.ErrNotExist) {
 			err = root.MkdirAll(rel[:i], 0o755)
 		} else if err == nil && !info.IsDir() {
-			err = fmt.Errorf("%s is not a folder", rel[:i])
+			err = fmt.Errorf("%s is %w", rel[:i], ErrNotFolder)
 		}
 		if err != nil {
 			return err
@@ -183,7 +185,7 @@ func openFolder(parent *os.Root, name string) (*os.Root, error) {
 		return nil, err
 	}
 	if !named.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder", name)
+		return nil, fmt.Errorf("%s is %w", name, ErrNotFolder)
 	}
 	// The final dot makes the open fail on anything but a folder, where a FIFO would block it.
 	folder, err := parent.OpenRoot(name + "/.")
