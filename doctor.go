@@ -2,7 +2,6 @@ package sandpit
 
 import (
 	"context"
-	"slices"
 
 	"github.com/sandpit/sandpit/internal/tier"
 )
@@ -36,7 +35,7 @@ func (r *Runner) Doctor(ctx context.Context) Diagnosis {
 		return d
 	}
 	defer leave()
-	allowed, works := tier.Candidates(r.policy.Isolation), map[string]bool{}
+	allowed, errs := tier.Candidates(r.policy.Isolation), map[string]error{}
 	names := tier.Candidates(tier.Auto)
 	if r.policy.Isolation == tier.None {
 		names = append(names, tier.None)
@@ -47,10 +46,15 @@ func (r *Runner) Doctor(ctx context.Context) Diagnosis {
 		if err != nil {
 			t.Error = err.Error()
 		}
-		d.Tiers, works[name] = append(d.Tiers, t), t.Works
+		d.Tiers, errs[name] = append(d.Tiers, t), err
 	}
-	if i := slices.IndexFunc(allowed, func(name string) bool { return works[name] }); i >= 0 {
-		d.Isolation = allowed[i]
+	for _, name := range allowed {
+		if err, probed := errs[name]; probed && err == nil {
+			d.Isolation = name
+			break
+		} else if tier.Final(err) {
+			break
+		}
 	}
 	return d
 }

@@ -66,16 +66,24 @@ func (r *Runner) choose(ctx context.Context, l *language.Language, since time.Ti
 		backend, err := r.tiers.Backend(ctx, name, since)
 		if err != nil {
 			failures = append(failures, fmt.Sprintf("%s: %v", name, err))
+			if tier.Final(err) {
+				break
+			}
 			continue
 		}
 		toolchain, err := r.toolchain(ctx, backend, l)
 		if err == nil {
 			return &language.Runtime{Toolchain: toolchain, Backend: backend}, true, nil
 		}
-		if missing != nil && name == tier.Container && !errors.As(err, new(*language.MissingError)) {
+		absent := errors.As(err, new(*language.MissingError))
+		if missing != nil && name == tier.Container && !absent {
 			missing = fmt.Errorf("%w. A container cannot stand in: %w", missing, err)
 		}
 		missing, searchedHost = cmp.Or(missing, err), name == tier.Namespaces
+		if !absent {
+			// A failed pull or search may pass, so it is no reason for another tier.
+			break
+		}
 	}
 	if missing != nil {
 		return nil, true, &refusal{errors.Join(ErrUnavailable, missing), missing.Error()}
@@ -113,6 +121,8 @@ func (r *Runner) firstBackend(ctx context.Context, l *language.Language) sandbox
 	for _, name := range r.candidates(l) {
 		if backend, err := r.tiers.Backend(ctx, name, time.Time{}); err == nil {
 			return backend
+		} else if tier.Final(err) {
+			break
 		}
 	}
 	return nil

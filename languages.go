@@ -56,7 +56,9 @@ func (r *Runner) Languages(ctx context.Context) []LanguageInfo {
 func (r *Runner) availability(ctx context.Context, l *language.Language) (available bool, version, hint string) {
 	for _, name := range r.candidates(l) {
 		backend, err := r.tiers.Backend(ctx, name, time.Time{})
-		if err != nil {
+		if tier.Final(err) && hint == "" {
+			return false, "", oneLine(err.Error())
+		} else if err != nil {
 			continue
 		}
 		if _, ok := backend.(tier.Images); ok && r.image(l) != "" {

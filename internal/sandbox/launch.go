@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -39,9 +40,15 @@ func (l *Launched) Wait() error {
 	// A guest that is busy has yet to see its stream end, and without namespaces or a cgroup only it can end its tree.
 	defer time.AfterFunc(time.Second, func() { _ = l.Cmd.Process.Signal(syscall.SIGTERM) }).Stop()
 	defer time.AfterFunc(5*time.Second, func() { _ = l.Cmd.Process.Kill() }).Stop()
-	_ = l.Cmd.Wait() // Its status says nothing that its stream did not.
+	// Apart from SIGSYS, its status says nothing that its stream did not.
+	if err := l.Cmd.Wait(); err != nil && strings.Contains(err.Error(), "bad system call") {
+		return ErrForbiddenCall
+	}
 	return nil
 }
+
+// ErrForbiddenCall is a guest that the host's seccomp filter killed, as systemd's SystemCallFilter does.
+var ErrForbiddenCall = errors.New("the host's system call filter killed the sandbox's first process")
 
 // Scratch is a private host folder that holds a sandbox's writable folders, on tiers that have no mounts.
 type Scratch struct {

@@ -61,19 +61,13 @@ type state struct {
 	mu      sync.Mutex
 	open    func() sandbox.Backend
 	backend sandbox.Backend
-	// unfit is why the tier cannot enforce the policy.
-	unfit error
-	last  verdict
-}
-
-// A verdict is the outcome of a probe.
-type verdict struct {
-	At    time.Time
-	Error string
-}
-
-func (v verdict) current() bool {
-	return !v.At.IsZero() && (v.Error == "" || time.Since(v.At).Abs() < failureLife)
+	// fits says that the tier has been seen to accept the policy.
+	fits bool
+	// works is the outcome of the last probe, and worked says that any has passed.
+	works, worked bool
+	// refusal is why the host has no such tier, as found at refusedAt.
+	refusal   error
+	refusedAt time.Time
 }
 
 // New returns a set whose sandboxes will be like spec. It does no work.
@@ -88,26 +82,22 @@ func New(cacheDir string, spec sandbox.Spec, backends map[string]func() sandbox.
 var errAbsent = errors.New("it is not part of this build")
 
 // Backend returns the named tier if it works and can enforce the policy. It
-// probes only when no verdict is remembered, or when the last was a failure
-// from before since.
+// probes unless the tier is known to work, or was refused lately and not before since.
 func (s *Set) Backend(ctx context.Context, name string, since time.Time) (sandbox.Backend, error) {
 	t := s.lock(name)
 	if t == nil {
 		return nil, errAbsent
 	}
 	defer t.mu.Unlock()
-	if t.last.At.IsZero() {
-		t.last = s.memo.recall(name)
+	if t.refusal != nil && time.Since(t.refusedAt) < failureLife && !t.refusedAt.Before(since) {
+		return nil, t.refusal
 	}
-	if !t.last.current() || t.last.Error != "" && t.last.At.Before(since) {
+	if !t.works {
 		if _, err := s.probe(ctx, name, t); err != nil {
 			return nil, err
 		}
 	}
-	if t.last.Error != "" {
-		return nil, errors.New(t.last.Error)
-	}
-	return t.backend, t.unfit
+	return t.backend, s.checkPolicy(name, t)
 }
 
 // Probe tries the named tier afresh.
@@ -119,7 +109,7 @@ func (s *Set) Probe(ctx context.Context, name string) (sandbox.Report, error) {
 	defer t.mu.Unlock()
 	report, err := s.probe(ctx, name, t)
 	if err == nil {
-		err = t.unfit
+		err = s.checkPolicy(name, t)
 	}
 	return report, err
 }
@@ -144,10 +134,7 @@ func (s *Set) lock(name string) *state {
 	}
 	t.mu.Lock()
 	if t.backend == nil {
-		t.backend = t.open()
-		if checker, ok := t.backend.(interface{ Check(sandbox.Spec) error }); ok {
-			t.unfit = checker.Check(s.spec)
-		}
+		t.backend, t.works = t.open(), s.memo.works(name)
 	}
 	return t
 }
@@ -158,12 +145,41 @@ func (s *Set) probe(ctx context.Context, name string, t *state) (sandbox.Report,
 	report, err := t.backend.Probe(bounded)
 	if ctx.Err() != nil {
 		// A caller that gave up has learnt nothing about the host.
-		return report, ctx.Err()
+		return report, final{ctx.Err()}
 	}
-	t.last = verdict{At: time.Now()}
-	if err != nil {
-		t.last.Error = err.Error()
+	t.works, t.refusal = err == nil, nil
+	switch {
+	case err == nil:
+		t.worked = true
+		s.memo.remember(name)
+	case sandbox.Passing(err), name == Container && t.worked: // An engine that has answered may be restarting.
+		err = final{err}
+	default:
+		t.refusal, t.refusedAt = err, time.Now()
+		s.memo.forget(name)
 	}
-	s.memo.remember(name, t.last)
 	return report, err
 }
+
+// checkPolicy keeps no refusal, since a mount that is missing now may be back for the next call.
+func (s *Set) checkPolicy(name string, t *state) error {
+	checker, ok := t.backend.(interface{ Check(sandbox.Spec) error })
+	if t.fits || !ok {
+		return nil
+	}
+	err := checker.Check(s.spec)
+	t.fits = err == nil
+	// What the best tier cannot protect, another would take only by protecting less.
+	if err != nil && (name == Namespaces || sandbox.Passing(err)) {
+		return final{err}
+	}
+	return err
+}
+
+type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }
+
+// Final says that an error of Backend or Probe ends the search for a tier. Trying
+// the next one would lower a call's isolation for a reason that may pass.
+func Final(err error) bool { return errors.As(err, new(final)) }

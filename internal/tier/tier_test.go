@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -47,17 +48,55 @@ func TestALaterProcessDoesNotProbe(t *testing.T) {
 	m.expect(t, m.process(), time.Time{}, true, 2)
 }
 
-func TestAFailureIsRememberedBriefly(t *testing.T) {
+func TestARefusalIsRememberedBrieflyAndByOneProcess(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := &machine{cacheDir: t.TempDir(), fault: errors.New("refused")}
-		m.expect(t, m.process(), time.Time{}, false, 1)
-		m.expect(t, m.process(), time.Time{}, false, 1)
+		s := m.process()
+		m.expect(t, s, time.Time{}, false, 1)
+		m.expect(t, s, time.Time{}, false, 1)
 		time.Sleep(time.Second)
-		m.expect(t, m.process(), time.Now(), false, 2)
+		m.expect(t, s, time.Now(), false, 2)
+		m.expect(t, m.process(), time.Time{}, false, 3)
 		m.fault = nil
+		m.expect(t, m.process(), time.Time{}, true, 4)
 		time.Sleep(failureLife)
-		m.expect(t, m.process(), time.Time{}, true, 3)
+		m.expect(t, s, time.Time{}, true, 5)
 	})
+}
+
+func TestAPassingFailureEndsTheSearchAndIsNotRemembered(t *testing.T) {
+	for fault, final := range map[error]bool{
+		syscall.EMFILE: true,
+		errors.New("opening /etc: " + syscall.ENOMEM.Error()): true,
+		context.DeadlineExceeded:                              true,
+		syscall.EPERM:                                         false,
+	} {
+		m := &machine{cacheDir: t.TempDir(), fault: fault}
+		s := m.process()
+		if _, err := s.Backend(t.Context(), Namespaces, time.Time{}); err == nil || Final(err) != final {
+			t.Errorf("%v: got %v, final = %v", fault, err, Final(err))
+		}
+		if m.fault = nil; final {
+			m.expect(t, s, time.Time{}, true, 2)
+		}
+	}
+}
+
+func TestAnEngineThatHasAnsweredIsWaitedFor(t *testing.T) {
+	m := &machine{fault: errors.New("no container engine answers")}
+	s := New(t.TempDir(), sandbox.Spec{}, map[string]func() sandbox.Backend{Container: func() sandbox.Backend { return m }})
+	if _, err := s.Probe(t.Context(), Container); err == nil || Final(err) {
+		t.Errorf("with no engine yet, got %v, final = %v", err, Final(err))
+	}
+	away := m.fault
+	m.fault = nil
+	if _, err := s.Probe(t.Context(), Container); err != nil {
+		t.Fatal(err)
+	}
+	m.fault = away
+	if _, err := s.Probe(t.Context(), Container); !Final(err) {
+		t.Errorf("during a restart, got %v, which lets another tier stand in", err)
+	}
 }
 
 func TestAFreshProbeOverridesWhatWasRemembered(t *testing.T) {
@@ -69,7 +108,7 @@ func TestAFreshProbeOverridesWhatWasRemembered(t *testing.T) {
 		t.Error("the probe passed")
 	}
 	m.expect(t, s, time.Time{}, false, 2)
-	m.expect(t, m.process(), time.Time{}, false, 2)
+	m.expect(t, m.process(), time.Time{}, false, 3)
 }
 
 func TestACancelledProbeIsNoVerdict(t *testing.T) {

@@ -2,8 +2,10 @@ package namespaces
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -24,11 +26,33 @@ func (b *backend) Probe(ctx context.Context) (sandbox.Report, error) {
 		report.Lacks = append(report.Lacks, "Landlock does not repeat the limits on files. Use Linux 5.19 or later with landlock in its lsm= list.")
 	}
 	report, err := native.Probe(ctx, b, report)
-	if err != nil {
-		binary, _ := os.Executable()
-		return report, fmt.Errorf("%w. %s", err, fix(readSetting, binary))
+	if _, noUser := native.SpareID(); err == nil || noUser != nil {
+		return report, err
 	}
-	return report, nil
+	if !refuses(err, readSetting) {
+		return report, fmt.Errorf("%w. No weaker tier stands in, since %w; --isolation chooses one", err, sandbox.ErrPassing)
+	}
+	binary, _ := os.Executable()
+	return report, fmt.Errorf("%w. %s", err, fix(readSetting, binary))
+}
+
+// refuses says whether a probe's error shows that the host does not allow this
+// tier. Any other error, such as a guest's death, may pass.
+func refuses(err error, setting func(name string) string) bool {
+	switch {
+	case !kernelAtLeast(5, 12):
+		return true
+	case sandbox.Passing(err):
+		return false
+	case sandbox.Mentions(err, unix.ENOSPC):
+		// The kernel says this when namespaces are switched off, and when they are used up for now.
+		// A nested user namespace begins with no limit of its own, and cannot see the one above it.
+		limit := func(kind string) string { return setting("user/max_" + kind + "_namespaces") }
+		off := func(kind string) bool { return limit(kind) == "0" }
+		return limit("user") == "2147483647" || slices.ContainsFunc([]string{"user", "mnt", "pid", "net", "ipc", "uts"}, off)
+	}
+	return errors.Is(err, sandbox.ErrForbiddenCall) || sandbox.Mentions(err,
+		unix.EPERM, unix.EACCES, unix.ENOSYS, unix.EINVAL, unix.EOPNOTSUPP, unix.ENODEV, unix.ENOENT, unix.EROFS, unix.EUSERS)
 }
 
 func readSetting(name string) string {
