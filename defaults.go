@@ -174,14 +174,19 @@ func (p *Policy) hidden() []string {
 }
 
 // writable lists the host folders that programs can fill, where no toolchain may be trusted.
-func (p *Policy) writable() (dirs []string) {
+func (p *Policy) writable() []string {
+	dirs := p.writableMounts()
+	if p.OutDir != "" {
+		dirs = append(dirs, p.OutDir)
+	}
+	return dirs
+}
+
+func (p *Policy) writableMounts() (dirs []string) {
 	for _, mount := range p.Mounts {
 		if mount.Writable {
 			dirs = append(dirs, mount.Path)
 		}
-	}
-	if p.OutDir != "" {
-		dirs = append(dirs, p.OutDir)
 	}
 	return dirs
 }

@@ -28,7 +28,7 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 	report, refused := p.Call(driver.Call{
 		Fields: fields, Session: inSession, Limit: MaxOutputBytes, Log: x.options.Log,
 		Packages: func(modules []string, script string) ([]string, error) {
-			w.Pause()
+			w.Unlimit()
 			defer w.Limit(freshPatience, errStalled)
 			err := r.installForDriver(ctx, x, modules, script)
 			x.start = time.Now()
@@ -59,7 +59,7 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 	}
 	var err error
 	if report.Done {
-		w.Pause()
+		w.Unlimit()
 		x.exit, err = x.sandbox.box.Sync(context.Background())
 		x.exit.Code = report.Code
 	} else {

@@ -61,6 +61,8 @@ type execution struct {
 	// host hears of the beginning, a short program may be over.
 	start    time.Time
 	duration time.Duration
+	// paused is how much of that the host stood still.
+	paused   time.Duration
 	timedOut bool
 	exit     sandbox.Exit
 	report   driver.Report
@@ -136,7 +138,7 @@ func (r *Runner) perform(ctx context.Context, x *execution, p *driver.Process) e
 	}
 	cause := w.Finish()
 	if x.begun.Load() {
-		x.duration = time.Since(x.start)
+		x.duration, x.paused = time.Since(x.start), w.Paused()
 	}
 	switch {
 	case errors.Is(cause, errTimeout):

@@ -202,6 +202,9 @@ func (r *Runner) result(x *execution, err error) (*Result, error) {
 	x.stdout.ended.Store(true)
 	x.stderr.ended.Store(true)
 	result.Status, result.ExitCode, result.Error, result.Retry = v.status, v.code, v.message, v.retry
+	if err == nil {
+		r.allowForHost(x, result)
+	}
 	if x.runtime != nil {
 		result.Isolation = x.runtime.Backend.Name()
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/watchdog"
 )
 
 const defaultTimeout = 2 * time.Minute
@@ -208,7 +209,7 @@ func (b *Builder) compileWith(ctx context.Context, job Job, shared []string, pla
 	if err := w.put(job); err != nil {
 		return nil, err
 	}
-	budget, cancel := context.WithTimeout(ctx, b.options.Timeout)
+	budget, cancel := watchdog.WithTimeout(ctx, b.options.Timeout)
 	defer cancel()
 	for _, command := range plan(w.Dirs) {
 		if err := w.run(budget, command); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/watchdog"
 )
 
 var (
@@ -117,7 +118,7 @@ func startJVM(w *workshop, rt *language.Runtime) (*sandbox.Process, error) {
 func (j *jvm) compile(ctx context.Context, job Job) (*Product, error) {
 	w := j.workshop
 	defer w.close()
-	budget, cancel := context.WithTimeout(ctx, w.options.Timeout)
+	budget, cancel := watchdog.WithTimeout(ctx, w.options.Timeout)
 	defer cancel()
 	// A write to a sandbox that hangs ends only when it is closed.
 	stop := context.AfterFunc(budget, w.close)

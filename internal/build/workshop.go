@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/watchdog"
 )
 
 // placeholder makes the output folder, as the guest only takes files.
@@ -81,7 +82,7 @@ func (w *workshop) verdict(budget context.Context, exit sandbox.Exit, err error)
 	}
 	failure := &Error{Output: w.output.String(), ExitCode: exit.Code}
 	switch {
-	case errors.Is(budget.Err(), context.DeadlineExceeded):
+	case errors.Is(context.Cause(budget), context.DeadlineExceeded):
 		failure.TimedOut = true
 		failure.reason = fmt.Sprintf("the build took longer than its limit of %v", w.options.Timeout)
 	case budget.Err() != nil:
@@ -93,6 +94,9 @@ func (w *workshop) verdict(budget context.Context, exit sandbox.Exit, err error)
 	case err != nil:
 		return fmt.Errorf("running the compiler: %w", err)
 	default:
+		if err := w.HostDiskFull(failure.Output, w.options.Limits.Disk); err != nil {
+			return err
+		}
 		failure.reason = fmt.Sprintf("the compiler failed with exit code %d", exit.Code)
 	}
 	return failure
@@ -136,7 +140,7 @@ func (b *Builder) share(ctx context.Context, rt *language.Runtime, key string, f
 		if failed {
 			return errors.New("it failed less than a minute ago")
 		}
-		ctx, cancel := context.WithTimeout(ctx, sharedBudget)
+		ctx, cancel := watchdog.WithTimeout(ctx, sharedBudget)
 		defer cancel()
 		generation := b.store.Generation()
 		err := fill(ctx, dir)

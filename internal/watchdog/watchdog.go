@@ -23,7 +23,8 @@ type Watchdog struct {
 	ctx      context.Context
 	fire     context.CancelCauseFunc
 	disarm   func() bool
-	alarm    *time.Timer
+	alarm    *Timer
+	paused   time.Duration
 	finished chan struct{}
 	halted   chan struct{}
 
@@ -48,20 +49,24 @@ func (w *Watchdog) Steps(steps ...func()) {
 
 // Limit has it also fire after d, for that cause, in place of any earlier limit.
 func (w *Watchdog) Limit(d time.Duration, cause error) {
-	w.Pause()
-	w.alarm = time.AfterFunc(d, func() { w.fire(cause) })
+	w.Unlimit()
+	w.alarm = AfterFunc(d, func() { w.fire(cause) })
 }
 
-// Pause removes the limit.
-func (w *Watchdog) Pause() {
+// Unlimit removes the limit.
+func (w *Watchdog) Unlimit() {
 	if w.alarm != nil {
-		w.alarm.Stop()
+		w.paused += w.alarm.Stop()
+		w.alarm = nil
 	}
 }
 
+// Paused is how long this process stood still under the limits that have ended. See Timer.
+func (w *Watchdog) Paused() time.Duration { return w.paused }
+
 // Finish returns why the watchdog fired, or nil. It takes no step afterwards.
 func (w *Watchdog) Finish() error {
-	w.Pause()
+	w.Unlimit()
 	defer w.fire(nil)
 	if w.disarm() {
 		return nil
@@ -81,7 +86,7 @@ func (w *Watchdog) halt() {
 		return
 	}
 	// On a timer, because a step is a write that blocks when the guest has stopped reading.
-	defer time.AfterFunc(time.Duration(len(steps))*grace+lastResort, func() { w.box.Close() }).Stop()
+	defer AfterFunc(time.Duration(len(steps))*grace+lastResort, func() { w.box.Close() }).Stop()
 	for _, step := range steps {
 		step()
 		select {

@@ -1,0 +1,9 @@
+package sandbox
+
+import "golang.org/x/sys/windows"
+
+func hasLessRoom(dir string, bytes int64) bool {
+	var free uint64
+	name, err := windows.UTF16PtrFromString(dir)
+	return err == nil && windows.GetDiskFreeSpaceEx(name, &free, nil, nil) == nil && free < uint64(bytes)
+}
