@@ -12,7 +12,7 @@ import (
 // View is a Spec's paths as they really lie on the host, checked against the rules for mounts.
 type View struct {
 	Mounts []Shown
-	// Hidden are real paths. Some may not exist.
+	// Hidden are real paths: the spec's, some of which may not exist, and then the credential stores in its mounts.
 	Hidden []string
 }
 
@@ -59,6 +59,7 @@ func Resolve(spec Spec) (View, error) {
 		}
 		view.Mounts = append(view.Mounts, shown)
 	}
+	view.Hidden = append(view.Hidden, credentialsWithin(view.Mounts)...)
 	return view, nil
 }
 

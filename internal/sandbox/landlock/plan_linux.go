@@ -59,7 +59,7 @@ func planRules(view sandbox.View, spec sandbox.Spec, list func(string) ([]fs.Dir
 			continue
 		}
 		if len(hidden) > 0 {
-			return nil, sandbox.Refuse("--mount %s:rw holds Sandpit's own %s, which the landlock tier cannot hide; mount a folder beneath it, or read-only", mount.Source, hidden[0])
+			return nil, sandbox.Refuse("--mount %s:rw holds %s, which the landlock tier cannot hide; mount a folder beneath it, or read-only", mount.Source, hidden[0])
 		}
 		for _, other := range view.Mounts {
 			if mount.Kind == sandbox.Operator && !other.Writable && sandbox.Within(other.Real, mount.Real) {
