@@ -22,6 +22,8 @@ type index struct {
 	downloads atomic.Int32
 	// stall makes the next download stop halfway.
 	stall atomic.Bool
+	// answer, unless zero, is the status of every reply.
+	answer atomic.Int32
 }
 
 func (s *site) newIndex() *index {
@@ -49,7 +51,14 @@ func (s *site) newIndex() *index {
 		}
 		_, _ = w.Write(data.Bytes()[data.Len()/2:])
 	})
-	listener := httptest.NewServer(routes)
+	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if status := int(x.answer.Load()); status != 0 {
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(status)
+			return
+		}
+		routes.ServeHTTP(w, r)
+	}))
 	s.t.Cleanup(listener.Close)
 	s.env = append(s.env, "npm_config_registry="+listener.URL)
 	return x

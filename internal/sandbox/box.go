@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strconv"
 	"sync"
@@ -181,6 +182,9 @@ func (b *Box) handle(frame wire.Frame) error {
 		delete(b.requests, frame.ID)
 	case wire.Fault:
 		b.fault = &PutError{fmt.Sprintf("%.2000s", frame.Payload)}
+		if full := b.HostDiskFull(b.fault.Error(), math.MaxInt64); full != nil {
+			b.fault = full
+		}
 	}
 	b.mu.Unlock()
 	switch {
