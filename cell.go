@@ -112,33 +112,15 @@ func (s *session) admits(rt *language.Runtime) error {
 	return refuse(ErrInvalid, `%s cannot run in this session: %s; pass session "new"`, rt.Language.ID, reason)
 }
 
-// openSandbox makes the session's sandbox, with every toolchain that a later cell may want.
-func (r *Runner) openSandbox(ctx context.Context, s *session, rt *language.Runtime) error {
-	denied, shows := new(denials), rt.Mounts()
-	if bash, err := r.table.Lookup("bash"); err == nil && rt.Image == "" {
-		// Without Bash the session still serves its first language.
-		if all, err := r.toolchain(ctx, rt.Backend, bash); err == nil {
-			shows = append(slices.DeleteFunc(all.Mounts(), func(m sandbox.Mount) bool { return slices.Contains(shows, m) }), shows...)
-		}
-	}
-	generation, spec := r.store.Generation(), r.spec(denied)
-	spec.Mounts = slices.Concat(shows, spec.Mounts)
-	box, err := rt.Start(ctx, spec)
-	if err == nil {
-		s.sandbox, s.first, s.shows, s.generation = &ready{box: box, denied: denied}, rt, spec.Mounts, generation
-	}
-	return err
-}
-
 // executeCell runs the program in its session.
 func (r *Runner) executeCell(ctx context.Context, x *execution) error {
 	s := x.session
-	if s.sandbox == nil {
-		if err := r.openSandbox(ctx, s, x.runtime); err != nil {
-			return err
-		}
+	if err := r.readySandbox(ctx, x); err != nil {
+		return err
 	}
 	x.sandbox = s.sandbox
+	// A cell may run "git init" and the next "git commit".
+	defer func() { s.sandbox.snapshot.AdoptRepositories(r.snapshot()) }()
 	name := x.runtime.Language.Driver
 	if !driver.Serves(name, true) {
 		return r.perform(ctx, x, nil)

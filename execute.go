@@ -105,6 +105,11 @@ func (r *Runner) executeBy(ctx context.Context, x *execution, recipe pool.Recipe
 			s, err = recipe.Make(ctx)
 		default:
 			s, x.pooled, err = r.pool.Take(ctx, recipe)
+			if err == nil && !s.snapshot.Same(r.snapshot()) {
+				r.pool.Flush(recipe.Key)
+				r.pool.Discard(recipe.Key, s)
+				continue
+			}
 		}
 		if err != nil {
 			return err

@@ -27,7 +27,7 @@ func (r *Runner) forkOrStart(ctx context.Context, rt *language.Runtime, key stri
 }
 
 func (r *Runner) fork(ctx context.Context, plan template.Plan) (s *ready, err error) {
-	s = &ready{denied: new(denials)}
+	s = r.newReady()
 	s.box, s.driver, err = r.templates.Start(ctx, plan, r.spec(s.denied))
 	return s, err
 }

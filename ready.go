@@ -19,6 +19,18 @@ type ready struct {
 	// driver is nil where the program is started as a command.
 	driver *driver.Process
 	denied *denials
+	// snapshot is from just before box started.
+	snapshot sandbox.Snapshot
+}
+
+func (r *Runner) newReady() *ready { return &ready{denied: new(denials), snapshot: r.snapshot()} }
+
+// snapshot records the host's files behind the policy's mounts.
+func (r *Runner) snapshot() sandbox.Snapshot {
+	if len(r.policy.Mounts) == 0 {
+		return sandbox.Snapshot{}
+	}
+	return sandbox.TakeSnapshot(r.spec(nil))
 }
 
 func (s *ready) Alive() bool {
@@ -55,7 +67,7 @@ func (r *Runner) recipe(rt *language.Runtime) pool.Recipe[*ready] {
 
 // makeReady makes a run's sandbox and starts its driver, ahead of its request or not.
 func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, env ...string) (_ *ready, err error) {
-	s := &ready{denied: new(denials)}
+	s := r.newReady()
 	if s.box, err = rt.Start(ctx, r.spec(s.denied)); err != nil {
 		return nil, err
 	}
