@@ -68,6 +68,9 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	if err != nil {
 		return err
 	}
+	if chunk.Link {
+		return safefs.Symlink(root, chunk.Path, string(chunk.Data))
+	}
 	if f.writing == nil {
 		if f.writing, err = safefs.Create(root, chunk.Path, chunk.Executable); err != nil {
 			return err

@@ -48,7 +48,7 @@ func (b *Box) Put(dir string, files []File) error {
 		}
 		for rest, last := file.Data, false; !last; rest = rest[min(len(rest), wire.ChunkSize):] {
 			last = len(rest) <= wire.ChunkSize
-			head := wire.Chunk{Path: target.Name, Executable: file.Executable, Last: last}.Head()
+			head := wire.Chunk{Path: target.Name, Executable: file.Executable, Link: file.Link, Last: last}.Head()
 			if err := b.sent(b.conn.Queue(wire.Put, uint32(target.Folder), head, rest[:min(len(rest), wire.ChunkSize)])); err != nil {
 				return err
 			}

@@ -117,6 +117,8 @@ type File struct {
 	Path       string
 	Data       []byte
 	Executable bool
+	// Link makes it a symbolic link to Data.
+	Link bool
 }
 
 // FileInfo describes a regular file in a sandbox. Its path is relative and clean, and need not be UTF-8.

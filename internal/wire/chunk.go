@@ -12,12 +12,15 @@ const ChunkSize = 256 << 10
 type Chunk struct {
 	Path             string
 	Executable, Last bool
+	// Link makes the file a symbolic link to Data.
+	Link bool
 	Data             []byte
 }
 
 const (
 	flagExecutable = 1 << iota
 	flagLast
+	flagLink
 )
 
 // Head is what precedes Data in a payload: a byte of flags, the path and a NUL.
@@ -29,6 +32,9 @@ func (c Chunk) Head() []byte {
 	if c.Last {
 		flags |= flagLast
 	}
+	if c.Link {
+		flags |= flagLink
+	}
 	return append(append([]byte{flags}, c.Path...), 0)
 }
 
@@ -36,7 +42,8 @@ func (c Chunk) Head() []byte {
 func ParseChunk(payload []byte) (Chunk, error) {
 	if len(payload) > 0 {
 		if path, data, ok := bytes.Cut(payload[1:], []byte{0}); ok {
-			return Chunk{string(path), payload[0]&flagExecutable != 0, payload[0]&flagLast != 0, data}, nil
+			flags := payload[0]
+			return Chunk{string(path), flags&flagExecutable != 0, flags&flagLast != 0, flags&flagLink != 0, data}, nil
 		}
 	}
 	return Chunk{}, errors.New("a file chunk has no path")
