@@ -17,6 +17,7 @@ import (
 	"github.com/sandpit/sandpit/internal/egress"
 	"github.com/sandpit/sandpit/internal/kept"
 	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/outdir"
 	"github.com/sandpit/sandpit/internal/pool"
 	"github.com/sandpit/sandpit/internal/queue"
 	"github.com/sandpit/sandpit/internal/script"
@@ -60,6 +61,7 @@ type Runner struct {
 	suites sync.Map
 	// saving keeps two runs from choosing the same place in OutDir.
 	saving sync.Mutex
+	saver  outdir.Saver
 
 	// life ends with Close, which then waits for calls. closing keeps a call from joining meanwhile.
 	life    context.Context
