@@ -97,7 +97,8 @@ func TestASessionMovesWhenTheHostsFilesChange(t *testing.T) {
 	moves(`x=1; mkdir deep; echo "echo mine" >deep/tool; chmod +x deep/tool`, "", false)
 	p.write("data", "edited\n")
 	moves(`echo $x; cat $p/data; mkdir $p/.git`, "1\nedited\n", false)
-	moves(`echo $x; touch $p/.git/own`, "1\n", false)
+	moves(`echo $x; touch $p/.git/own; rm -r $p/.git; mkdir $p/.git`, "1\n", false)
+	moves(`echo $x`, "1\n", false)
 
 	p.must(os.Rename(p.dir, p.dir+".old"))
 	p.write("data", "new\n")

@@ -24,6 +24,8 @@ type file struct {
 	info fs.FileInfo
 	// born tells it from a later file that was given the same inode number.
 	born int64
+	// adopted marks a .git that came after the sandbox, which does not cover it.
+	adopted bool
 }
 
 func fileAt(path string) file {
@@ -32,12 +34,12 @@ func fileAt(path string) file {
 		return file{path: path}
 	}
 	os.SameFile(info, info) // Windows reads a file's id only when it is first compared.
-	return file{path, info, birth(path)}
+	return file{path: path, info: info, born: birth(path)}
 }
 
 func (f file) same(other file) bool {
 	if f.info == nil || other.info == nil {
-		return f == other
+		return f.path == other.path && f.info == other.info
 	}
 	return f.path == other.path && f.born == other.born && os.SameFile(f.info, other.info)
 }
@@ -99,8 +101,9 @@ func (s Snapshot) SameRepositories(other Snapshot) bool {
 // AdoptRepositories takes in each .git that has appeared by the time of later, as one that the sandbox itself made.
 func (s Snapshot) AdoptRepositories(later Snapshot) {
 	for i, old := range s.repositories {
-		if old.info == nil && len(later.repositories) == len(s.repositories) {
+		if (old.info == nil || old.adopted) && len(later.repositories) == len(s.repositories) {
 			s.repositories[i] = later.repositories[i]
+			s.repositories[i].adopted = true
 		}
 	}
 }
