@@ -47,9 +47,9 @@ func (s *Server) publicRoutes() http.Handler {
 		handle(route.method, route.path, func(w http.ResponseWriter, r *http.Request) {
 			if err := s.checkBrowser(r); err != nil {
 				refuse(w, r, http.StatusForbidden, err.Error())
-			} else if caller, ok := s.authenticate(r); !ok {
+			} else if caller, err := s.authenticate(r); err != nil {
 				w.Header().Set("WWW-Authenticate", `Bearer realm="sandpit"`)
-				refuse(w, r, http.StatusUnauthorized, "send one of this server's tokens in the header Authorization: Bearer TOKEN")
+				refuse(w, r, http.StatusUnauthorized, err.Error())
 			} else {
 				s.admit(w, r, route, caller, true)
 			}

@@ -44,7 +44,7 @@ type Options struct {
 	MCPOnly bool
 
 	// Token and the NAME TOKEN lines of TokenFile are the bearer tokens. With
-	// neither, the server listens only on loopback.
+	// neither, the server listens only on loopback and lets in only its own user.
 	Token, TokenFile  string
 	CertFile, KeyFile string
 	// ServerNames are the names that a Host header may hold, besides localhost and addresses.
@@ -70,6 +70,8 @@ type Server struct {
 	listener, peerListener net.Listener
 	loopback               bool
 	node                   *cluster.Node
+	// whyOpenToAll is set when there is no token and the system cannot tell which user calls.
+	whyOpenToAll error
 
 	// draining ends when the drain starts. Each call that began before holds running for reading.
 	draining   context.Context
@@ -101,8 +103,15 @@ func New(options Options) (_ *Server, err error) {
 	if s.loopback = address.IP.IsLoopback(); !s.loopback && !s.needsToken() {
 		return nil, fmt.Errorf("other machines could run code through %s; set SANDPIT_TOKEN or --token-file, or listen on 127.0.0.1", listen)
 	}
-	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
+	bound, err := net.ListenTCP("tcp", address)
+	if err != nil {
 		return nil, err
+	}
+	if s.listener = bound; !s.needsToken() {
+		if s.listener, err = s.guardListener(bound); err != nil {
+			bound.Close()
+			return nil, err
+		}
 	}
 	if options.ClusterListen != "" {
 		if err := s.join(); err != nil {
@@ -165,6 +174,9 @@ func (s *Server) Serve(ctx context.Context) error {
 		servers = append(servers, s.start(s.peerListener, s.node.TLSConfig(), s.peerRoutes(), failed))
 	}
 	s.log.Info("listening", "url", s.URL())
+	if s.whyOpenToAll != nil {
+		s.log.Warn("every local user can run code here; set SANDPIT_TOKEN to prevent that", "cause", s.whyOpenToAll.Error())
+	}
 
 	var err error
 	select {
@@ -190,6 +202,7 @@ func (s *Server) start(listener net.Listener, config *tls.Config, routes http.Ha
 	server := &http.Server{
 		Handler:           boundWrites(routes),
 		TLSConfig:         config,
+		ConnContext:       withOwnUser,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,

@@ -2,6 +2,7 @@ package httpserver
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -70,11 +71,14 @@ func sendable(token string) bool {
 // needsToken holds for the server's life, so that emptying the file locks everyone out.
 func (s *Server) needsToken() bool { return s.options.Token != "" || s.options.TokenFile != "" }
 
-func (s *Server) authenticate(r *http.Request) (caller string, ok bool) {
+func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 	if !s.needsToken() {
-		return "", true
+		return "", s.checkUser(r.Context())
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	caller, ok = (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(token)))]
-	return caller, ok && strings.EqualFold(scheme, "Bearer")
+	caller, ok := (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(token)))]
+	if !ok || !strings.EqualFold(scheme, "Bearer") {
+		return "", errors.New("send one of this server's tokens in the header Authorization: Bearer TOKEN")
+	}
+	return caller, nil
 }
