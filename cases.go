@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -129,6 +128,11 @@ func (r *Runner) runCase(ctx context.Context, j *job, c Case, index int, budget 
 	x.turn = turn
 	defer x.output.Release()
 	defer x.undo.run()
+	var expected *compare.Lines
+	if c.ExpectedStdout != nil {
+		expected = compare.NewLines(*c.ExpectedStdout)
+		x.stdout.live = expected
+	}
 	err = r.execute(ctx, x)
 	if err != nil && blame(err).status != StatusMemoryLimit {
 		return CaseResult{}, err
@@ -138,8 +142,8 @@ func (r *Runner) runCase(ctx context.Context, j *job, c Case, index int, budget 
 	}
 	result, _ := r.result(x, err)
 	passed := result.Status == StatusOK
-	if passed && c.ExpectedStdout != nil {
-		result.Error = compare.FirstDifference(x.output.Stdout.Reader(), strings.NewReader(*c.ExpectedStdout))
+	if passed && expected != nil {
+		result.Error = expected.FirstDifference()
 		passed = result.Error == ""
 	}
 	x.inline(result, budget, index)
