@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 	"sync/atomic"
@@ -28,12 +29,15 @@ func (s *stream) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	_, _ = s.kept.Write(p) // it never fails
-	if s.live != nil && !s.broken.Load() {
+	if s.delivered() {
 		_, err := s.live.Write(p)
 		s.broken.Store(err != nil)
 	}
 	return len(p), nil
 }
+
+// delivered reports whether the live writer has had all of the stream.
+func (s *stream) delivered() bool { return s.live != nil && !s.broken.Load() }
 
 // writeLines adds the diagnostics of a compiler or an installer.
 func (s *stream) writeLines(text string) {
@@ -61,6 +65,7 @@ func (x *execution) inline(result *Result, budget *testBudget, index int) {
 			texts[i], cut = parts[i].Text(chars)
 		}
 		result.Truncated = result.Truncated || cut
+		x.reportFault(result, paths[i], parts[i])
 	}
 	result.Stdout, result.Stderr = texts[0], texts[1]
 	if cut {
@@ -68,6 +73,27 @@ func (x *execution) inline(result *Result, budget *testBudget, index int) {
 		result.Result, _ = json.Marshal(texts[2])
 	} else if texts[2] != "" {
 		result.Result = json.RawMessage(texts[2])
+	}
+}
+
+// reportFault keeps output that the host cut, and no limit, from looking final.
+func (x *execution) reportFault(result *Result, path string, part *spool.Buffer) {
+	fault := part.Fault()
+	if fault == nil {
+		return
+	}
+	delivered := path == kept.Stdout && x.stdout.delivered() || path == kept.Stderr && x.stderr.delivered()
+	// A case with an expected output is run for its verdict, which needs none of what is kept.
+	compared := x.testing && x.stdout.delivered()
+	spoiled := part.Spoils(x.request.MaxOutput) && !delivered && !compared
+	note := fmt.Sprintf("the middle of %s was lost on the host: %v", strings.TrimPrefix(path, ":"), fault)
+	if spoiled || x.testing || !x.options.Discard {
+		result.Notes = append(result.Notes, note)
+	}
+	result.Retry = result.Retry || spoiled
+	if spoiled && x.options.Foreign && result.Status == StatusOK {
+		// The replaced tools' replies have no place for retry or a note.
+		result.Status, result.ExitCode, result.Error = StatusInternalError, exitSandpit, note
 	}
 }
 

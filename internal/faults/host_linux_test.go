@@ -82,7 +82,7 @@ func TestAFullCacheDisk(t *testing.T) {
 
 	live.prints(c("built"), "built")
 	if result := live.begin(bash("echo first; head -c 1M /dev/zero; echo last"))(); result.Status != sandpit.StatusOK ||
-		!result.Truncated || !strings.HasPrefix(result.Stdout, "first\n") || !strings.HasSuffix(result.Stdout, "last\n") {
+		!result.Retry || !result.Truncated || !strings.HasPrefix(result.Stdout, "first\n") || !strings.HasSuffix(result.Stdout, "last\n") {
 		t.Errorf("long output: %.300s", encode(result))
 	}
 	if result := live.begin(usesPackage)(); result.Status == sandpit.StatusOK || !strings.Contains(result.Error, "disk is full") {

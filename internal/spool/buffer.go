@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"sync"
@@ -18,6 +19,8 @@ type Buffer struct {
 	head, tail  []block
 	dropped     int64
 	released    bool
+	// fault is why the store first failed to keep bytes that the limit allowed.
+	fault error
 }
 
 // NewBuffer returns a buffer that keeps about limit bytes and never more,
@@ -50,13 +53,14 @@ func (b *Buffer) Write(p []byte) (int, error) {
 
 // spill moves the older half of last to disk.
 func (b *Buffer) spill() {
-	stored, ok := b.store.put(b.last[:blockSize])
-	if !ok && len(b.tail) > 0 {
+	stored, err := b.store.put(b.last[:blockSize])
+	b.fault = cmp.Or(b.fault, err)
+	if err != nil && len(b.tail) > 0 {
 		b.dropTail(1)
-		stored, ok = b.store.put(b.last[:blockSize])
+		stored, err = b.store.put(b.last[:blockSize])
 	}
 	switch {
-	case !ok:
+	case err != nil:
 		b.dropTail(len(b.tail))
 		b.dropped += blockSize
 	case b.dropped == 0 && b.headSize()+blockSize <= b.limit/2:
@@ -84,6 +88,13 @@ func (b *Buffer) Size() (written, dropped int64) {
 	return b.kept() + b.dropped, b.dropped
 }
 
+// Fault says why bytes are missing that the limit allowed, which is the host's doing.
+func (b *Buffer) Fault() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.fault
+}
+
 // Intact is how many bytes there are before the first that was dropped.
 func (b *Buffer) Intact() int64 {
 	b.mu.Lock()
@@ -92,6 +103,13 @@ func (b *Buffer) Intact() int64 {
 		return b.headSize()
 	}
 	return b.kept()
+}
+
+// OnDisk reports whether releasing the buffer would give the store room.
+func (b *Buffer) OnDisk() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.head)+len(b.tail) > 0
 }
 
 // MaxMemory is about the most that Memory gives.
@@ -147,6 +165,9 @@ func (v view) ReadAt(p []byte, offset int64) (done int, err error) {
 			var n int
 			n, err = blocks[i].file.ReadAt(p[done:min(len(p), done+blockSize-int(offset))], blocks[i].offset+offset)
 			done, offset = done+n, 0
+		}
+		if err != nil && b.fault == nil {
+			b.fault = diskError(err)
 		}
 	}
 	memory(b.first)

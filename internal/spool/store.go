@@ -3,11 +3,17 @@
 package spool
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"sync"
+	"syscall"
 )
 
 const blockSize = 32 << 10
+
+var errBudget = errors.New("calls in progress fill the space for output and files")
 
 // A Store lends blocks of one temporary file. The file has no name where the
 // system allows that, so it goes with the process however that ends.
@@ -37,47 +43,62 @@ type block struct {
 	offset int64
 }
 
-// put writes one block. It reports false when the budget or the disk is used up.
-func (s *Store) put(data []byte) (block, bool) {
-	b, ok := s.lend()
-	for !ok && s.reclaim() {
-		b, ok = s.lend()
+// put writes one block. It fails when the budget or the disk is used up and nothing can be reclaimed.
+func (s *Store) put(data []byte) (block, error) {
+	for {
+		b, err := s.lend()
+		if err == nil {
+			if _, err = b.file.WriteAt(data, b.offset); err == nil {
+				return b, nil
+			}
+			s.release(b)
+			err = diskError(err)
+		}
+		// Even a full disk takes a block that was written before.
+		if !s.reclaim() {
+			return block{}, err
+		}
 	}
-	if !ok {
-		return b, false
-	}
-	if _, err := b.file.WriteAt(data, b.offset); err != nil {
-		s.release(b)
-		return b, false
-	}
-	return b, true
 }
 
-func (s *Store) lend() (block, bool) {
+func (s *Store) lend() (block, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := len(s.free) - 1; last >= 0 {
 		offset := s.free[last]
 		s.free = s.free[:last]
-		return block{s.file, offset}, true
+		return block{s.file, offset}, nil
 	}
-	if s.size+blockSize > s.budget || s.file == nil && !s.open() {
-		return block{}, false
+	if s.size+blockSize > s.budget {
+		return block{}, errBudget
+	}
+	if s.file == nil {
+		if err := s.open(); err != nil {
+			return block{}, diskError(err)
+		}
 	}
 	s.size += blockSize
-	return block{s.file, s.size - blockSize}, true
+	return block{s.file, s.size - blockSize}, nil
 }
 
 // open falls back on the system's temporary folder, which may be memory, only
 // because a read-only cache must not cut output short.
-func (s *Store) open() bool {
+func (s *Store) open() (err error) {
 	for _, dir := range []string{s.dir, ""} {
-		if file, err := os.CreateTemp(dir, "sandpit-spool-"); err == nil {
-			s.file, s.named = file, os.Remove(file.Name()) != nil
-			return true
+		if s.file, err = os.CreateTemp(dir, "sandpit-spool-"); err == nil {
+			s.named = os.Remove(s.file.Name()) != nil
+			break
 		}
 	}
-	return false
+	return err
+}
+
+// diskError leaves out the file's name, which tells a caller nothing.
+func diskError(err error) error {
+	if errors.Is(err, syscall.ENOSPC) {
+		return errors.New("the cache's disk is full")
+	}
+	return fmt.Errorf("the cache's disk failed: %w", cmp.Or(errors.Unwrap(err), err))
 }
 
 // release takes blocks back, and gives up the file once none is lent.

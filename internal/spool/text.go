@@ -36,6 +36,13 @@ func (b *Buffer) Text(limit int) (text string, cut bool) {
 	return valid(head) + mark(written-int64(len(head)+len(tail))) + valid(tail), true
 }
 
+// Spoils reports whether a Fault has changed Text(limit). One does not where only the ends are wanted.
+func (b *Buffer) Spoils(limit int) bool {
+	// A block of each end is in memory, and each gives half of the characters.
+	const inMemory = 2*blockSize/utf8.UTFMax - 2
+	return b.Fault() != nil && (limit <= 0 || limit > inMemory)
+}
+
 // TextSize is the length of Text(limit), found without holding a whole stream.
 func (b *Buffer) TextSize(limit int) (size int64) {
 	r := b.Reader()
@@ -65,7 +72,7 @@ func read(r io.ReaderAt, offset, size int64) string {
 	}
 	var text strings.Builder
 	text.Grow(int(size))
-	// A failed read of our own file leaves the text short, which is the best there is.
+	// A failed read of our own file leaves the text short, and is the buffer's Fault.
 	_, _ = io.CopyBuffer(&text, io.NewSectionReader(r, offset, size), make([]byte, min(size, blockSize)))
 	return text.String()
 }
