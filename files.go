@@ -3,6 +3,7 @@ package sandpit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -15,25 +16,24 @@ import (
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// conclude makes a Run's result and keeps what ReadFile may be asked for. The
-// files are copied out of the sandbox while the reply is on its way, and the
-// call holds its slot until that is done.
-func (r *Runner) conclude(ctx context.Context, x *execution, cause error) (*Result, error) {
+// conclude makes a Run's result, saves its files and keeps what ReadFile may be
+// asked for. The files to keep are copied out of the sandbox while the reply is
+// on its way, and the call holds its slot until that is done.
+func (r *Runner) conclude(_ context.Context, x *execution, cause error) (*Result, error) {
 	result, err := r.result(x, cause)
 	x.inline(result, nil, 0)
 	result.Notes, result.Installed = slices.Concat(x.notes, result.Notes), x.installed()
-	result.Files = describe(x.exit.Files)
 	if x.sandbox != nil && x.session == nil {
 		x.event.Pool = hitOrMiss(x.pooled)
 	}
-	keep, save := !x.options.Discard && err == nil, r.policy.OutDir != "" && err == nil
-	fetch := len(result.Files) > 0 && (keep || save)
-	if fetch {
-		x.output.Expect(x.exit.Files)
+	r.listFiles(x, result)
+	// Also after a cancelled call, whose files a session would not list again.
+	if r.policy.OutDir != "" {
+		r.save(x, result)
 	}
-	if keep {
-		result.ID = x.newID()
-		r.kept.Add(x.options.Caller, result.ID, x.output.Hold(), result.Truncated)
+	var fetch func(kept.Source)
+	if !x.options.Discard && (err == nil || len(result.Files) > 0) {
+		fetch = r.keep(x, result)
 	}
 	if x.session != nil {
 		r.leaveSession(x, result, err)
@@ -42,28 +42,65 @@ func (r *Runner) conclude(ctx context.Context, x *execution, cause error) (*Resu
 		result.Session = s.name.id
 		r.sessions.rest(s)
 	}
-	defer x.output.Release()
-	if !fetch {
+	if fetch == nil {
 		x.undo.run()
+		x.output.Release()
 		return result, err
 	}
-	x.output.Hold()
 	go func() {
-		x.output.Fetch(r.life, x.sandbox.box, r.policy.Disk)
+		fetch(workspaceOf(r.life, x.sandbox.box))
 		x.output.Release()
 		x.undo.run()
 	}()
-	if save {
-		r.save(ctx, x, result)
-	}
 	return result, err
 }
 
-func describe(files []sandbox.FileInfo) (infos []FileInfo) {
-	for _, file := range files {
-		infos = append(infos, FileInfo{Path: file.Path, Size: file.Size, MIMEType: kept.MIMEType(file.Path)})
+// listFiles describes the run's files, and says what else it made.
+func (r *Runner) listFiles(x *execution, result *Result) {
+	for _, file := range x.exit.Files {
+		name := kept.EscapePath(file.Path)
+		result.Files = append(result.Files, FileInfo{Path: name, Size: file.Size, MIMEType: kept.MIMEType(name)})
 	}
-	return infos
+	wanted, omitted := !x.options.Discard || r.policy.OutDir != "", x.exit.Omitted
+	if !wanted {
+		omitted.Special = sandbox.Tally{}
+	}
+	result.Notes = append(result.Notes, omitted.Notes()...)
+	// A session's end has a note of its own.
+	ended := x.begun.Load() && x.session == nil && x.sandbox.box.Err() != nil
+	if wanted && ended && len(result.Files) == 0 {
+		result.Notes = append(result.Notes, "the sandbox ended before its files were listed, so any that the program made are lost")
+	}
+}
+
+// keep gives the run an id. It returns nil, or the function that must then copy the run's files.
+func (r *Runner) keep(x *execution, result *Result) (fetch func(kept.Source)) {
+	var refused []error
+	if len(result.Files) > 0 {
+		refused, fetch = r.kept.Expect(x.options.Caller, x.output, x.exit.Files, r.policy.Disk)
+	}
+	result.ID = x.newID()
+	r.kept.Add(x.options.Caller, result.ID, x.output.Hold(), result.Truncated)
+
+	var unkept examples
+	for i, err := range refused {
+		if err == nil {
+			continue
+		}
+		unkept.add("%q: %v", result.Files[i].Path, err)
+		if errors.Is(err, kept.ErrCrowded) && result.Files[i].SavedAs == "" && x.session == nil {
+			result.Retry = true
+		}
+	}
+	unkept.note(result, fmt.Sprintf("%d of the files could not be kept for reading by this result's id", unkept.count))
+	return fetch
+}
+
+// workspaceOf reads from a sandbox's working folder.
+func workspaceOf(ctx context.Context, box *sandbox.Box) kept.Source {
+	return func(path string, limit int64, w io.Writer) error {
+		return box.Fetch(ctx, box.Dirs.Workspace, path, limit, w)
+	}
 }
 
 // ReadFile opens a file that a run made or changed, or any file in a session's
@@ -76,13 +113,14 @@ func (r *Runner) ReadFile(ctx context.Context, id, path string) (io.ReadSeekClos
 		return nil, FileInfo{}, err
 	}
 	defer leave()
-	name := workspacePath(path)
+	name := kept.UnescapePath(workspacePath(path))
 	if err := safefs.CheckPath(name); err != nil && !kept.IsStream(name) {
 		return nil, FileInfo{}, refuse(ErrInvalid, "%.300v", err)
 	}
 	file, err := r.open(ctx, call.From(ctx).Caller, id, name)
 	switch {
 	case err == nil:
+		name = kept.EscapePath(name)
 		return file, FileInfo{Path: name, Size: file.Size(), MIMEType: kept.SniffMIMEType(name, file)}, nil
 	case errors.Is(err, fs.ErrNotExist):
 		err = refuse(ErrNotFound, "there is no file %q there; use a path from the result's files, or :stdout, :stderr or :result", name)
@@ -105,13 +143,21 @@ func (r *Runner) open(ctx context.Context, caller, id, name string) (*kept.File,
 			return nil, fs.ErrNotExist
 		}
 		if !kept.IsStream(name) {
-			return kept.Copy(ctx, r.spool, last.box, name, r.policy.Disk)
+			file, err := r.kept.Copy(caller, r.spool, workspaceOf(ctx, last.box), name, r.policy.Disk)
+			if errors.Is(err, kept.ErrCrowded) {
+				err = refuse(ErrBusy, "%v", err)
+			}
+			return file, err
 		}
 		id = last.id
 	}
 	run := r.kept.Get(caller, id)
-	if run == nil {
-		return nil, refuse(ErrNotFound, "no run or session has the id %.80q; a run's files stay for %.0f minutes, so run the program again", id, kept.Lifetime.Minutes())
+	if run == nil && r.kept.Evicted(caller, id) {
+		return nil, refuse(ErrNotFound, "the run's files and output were removed early, to make room for those of later runs; "+
+			"run the program again")
+	} else if run == nil {
+		return nil, refuse(ErrNotFound, "no run or session has the id %.80q; a run's files stay for %.0f minutes, "+
+			"or until their space is needed, so run the program again", id, kept.Lifetime.Minutes())
 	}
 	defer run.Release()
 	return run.Open(ctx, name)

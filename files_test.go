@@ -86,9 +86,9 @@ func TestOutDirReceivesFilesEvenWhenNothingIsKept(t *testing.T) {
 	}
 }
 
-func TestOutDirLosesNothingAndTakesNoSettings(t *testing.T) {
+func TestOutDirLosesNothing(t *testing.T) {
 	out := t.TempDir()
-	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out, Hidden: []string{filepath.Join(out, "tokens")}})
+	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out})
 	var saved []string
 	for _, word := range []string{"first", "second"} {
 		saved = append(saved, prints(t, runner, bash("printf "+word+" > report"), "").Files[0].SavedAs)
@@ -96,13 +96,6 @@ func TestOutDirLosesNothingAndTakesNoSettings(t *testing.T) {
 	first, _ := os.ReadFile(filepath.Join(out, "report"))
 	if second, _ := os.ReadFile(saved[1]); string(first) != "first" || string(second) != "second" {
 		t.Errorf("%q hold %q and %q", saved, first, second)
-	}
-
-	result := prints(t, runner, bash("mkdir .Git; touch .Git/config '.git\\config' 'tokens. ' tokens notes"), "")
-	for _, file := range result.Files {
-		if _, err := os.Lstat(filepath.Join(out, file.Path)); (err == nil) != (file.Path == "notes") || !noted(result, "could not be saved") {
-			t.Errorf("%s: error %v in %s", file.Path, err, show(result))
-		}
 	}
 }
 

@@ -1,128 +1,161 @@
 package sandpit
 
 import (
-	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"os"
-	"path"
+	"io"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/sandpit/sandpit/internal/kept"
+	"github.com/sandpit/sandpit/internal/outdir"
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// save copies the run's files to the policy's OutDir.
-func (r *Runner) save(ctx context.Context, x *execution, result *Result) {
-	r.saving.Lock()
-	defer r.saving.Unlock()
-	// A lone run replaces its earlier output, as any command does. Among many,
-	// an earlier result's path must go on naming that result's file.
-	var folder string
-	if !x.options.Once && slices.ContainsFunc(result.Files, func(file FileInfo) bool {
-		_, err := os.Lstat(filepath.Join(r.policy.OutDir, file.Path))
-		return err == nil
-	}) {
-		folder = "run-" + strings.ToLower(rand.Text()[:8])
-	}
-	out, err := r.locateOutDir()
-	if err != nil {
-		result.Notes = append(result.Notes, fmt.Sprintf("the files could not be saved in %s: %v", r.policy.OutDir, err))
-		return
-	}
-	var failures []error
-	for i := range result.Files {
-		if err := r.saveFile(ctx, x.output, &result.Files[i], out, folder); err != nil {
-			failures = append(failures, err)
+// errVanished is the doing of a session's background process.
+var errVanished = errors.New("it was removed before it could be read")
+
+// save copies the run's files to the policy's OutDir. They come straight from
+// the sandbox, so they need no room among the files that are kept.
+func (r *Runner) save(x *execution, result *Result) {
+	saved := r.saveFiles(x)
+	var backups, renamed, displaced, failed examples
+	var hostFailed bool
+	for i, file := range saved {
+		name := result.Files[i].Path
+		result.Files[i].SavedAs = file.As
+		if file.Backup != "" {
+			backups.add("%q", file.Backup)
+		}
+		if file.Renamed {
+			renamed.add("%q as %q", name, file.As)
+		}
+		if file.Displaced {
+			displaced.add("%q as %q", name, file.As)
+		}
+		if file.Err != nil {
+			failed.add("%q: %v", name, withoutPath(file.Err))
+			hostFailed = hostFailed || !byProgram(file.Err)
 		}
 	}
-	if len(failures) > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("%d of the files could not be saved in %s: %v", len(failures), r.policy.OutDir, failures[0]))
+	backups.note(result, "kept what was there as a backup")
+	renamed.note(result, "saved under another name, since a tool might obey the program's own or the host cannot take it")
+	displaced.note(result, "saved in a folder apart, since another file or folder is in the way")
+	failed.note(result, fmt.Sprintf("%d of the files could not be saved in %s", failed.count, r.policy.OutDir))
+
+	omitted := x.exit.Omitted
+	unlisted := omitted.TooMany.Count + omitted.TooLong.Count + omitted.Unreadable.Count
+	switch {
+	case hostFailed:
+		result.Retry = true
+	case failed.count+unlisted > 0 && result.Status == StatusOK && x.session == nil:
+		// A session still has its files.
+		result.Status, result.ExitCode = StatusError, 1
+		result.Error = "not all of the program's files could be saved, as the notes say"
 	}
 }
 
-// An outDir is OutDir as rel beneath base, a folder that no program can replace.
-type outDir struct {
-	base, rel string
-	// hidden are Sandpit's own paths within it.
-	hidden []string
-}
-
-// locateOutDir follows no link within a writable mount, where a program could have put one in OutDir's place.
-func (r *Runner) locateOutDir() (outDir, error) {
-	view, err := sandbox.Resolve(sandbox.Spec{Mounts: r.spec(nil).Mounts, Hidden: []string{r.policy.OutDir}})
-	if err != nil {
-		return outDir{}, err
+// saveFiles gives the outcome for each of x.exit.Files.
+func (r *Runner) saveFiles(x *execution) []outdir.Saved {
+	files := x.exit.Files
+	if len(files) == 0 {
+		return nil
 	}
-	real := view.Hidden[0]
-	out := outDir{base: real, hidden: beneath(real, r.hidden)}
-	for _, mount := range view.Mounts {
-		if mount.Writable && sandbox.Within(out.base, mount.Real) {
-			out.base = mount.Real
+	run := outdir.Run{Files: make([]outdir.File, len(files)), Caller: x.options.Caller, Alone: x.options.Once}
+	if x.session != nil {
+		run.Session = x.session.life
+	}
+	order, fitting := kept.BySize(files, r.policy.Disk)
+	// A session's files may still grow, into the room that is spare.
+	spare, source := r.policy.Disk, workspaceOf(r.life, x.sandbox.box)
+	for n, i := range order {
+		file := files[i]
+		write := func(io.Writer) error { return kept.ErrExcess }
+		if n < fitting {
+			spare -= file.Size
+			write = func(w io.Writer) error {
+				counted := &countingWriter{Writer: w}
+				err := source(file.Path, file.Size+spare, counted)
+				spare -= max(0, counted.size-file.Size)
+				if errors.Is(err, fs.ErrNotExist) {
+					return errVanished
+				}
+				return err
+			}
 		}
+		content := safefs.Content{Executable: file.Executable, Write: write}
+		run.Files[i] = outdir.File{Path: kept.EscapePath(file.Path), Content: content}
 	}
-	rel, err := filepath.Rel(out.base, real)
-	out.rel = filepath.ToSlash(rel)
-	return out, err
+	place, err := r.locateOutDir()
+	if err != nil {
+		return slices.Repeat([]outdir.Saved{{Err: err}}, len(files))
+	}
+	return r.saver.Save(place, run)
 }
 
-func (r *Runner) saveFile(ctx context.Context, run *kept.Run, info *FileInfo, out outDir, folder string) error {
-	// Either would let a program run code on the host, or change its own policy.
-	name := path.Join(folder, info.Path)
-	folded := fold(name)
-	if strings.Contains(folded, "/.git/") || strings.Contains(folded, "/git~1/") ||
-		slices.ContainsFunc(out.hidden, func(rel string) bool { return strings.HasPrefix(folded, fold(rel)) }) {
-		return fmt.Errorf("%q would be among git's or Sandpit's own files", info.Path)
-	}
-	file, err := run.OpenFile(ctx, info.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if _, err = safefs.Save(out.base, path.Join(out.rel, name), file, file.Size(), file.Executable); err == nil {
-		info.SavedAs = filepath.Join(r.policy.OutDir, filepath.FromSlash(name))
+type countingWriter struct {
+	io.Writer
+	size int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.size += int64(len(p))
+	return w.Writer.Write(p)
+}
+
+// byProgram reports whether a file would be lost in the same way on any host.
+func byProgram(err error) bool {
+	return errors.Is(err, kept.ErrExcess) || errors.Is(err, errVanished) || errors.Is(err, safefs.ErrTooLarge)
+}
+
+// withoutPath leaves out the passing name under which a file was being written.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
 	}
 	return err
 }
 
-// fold gives one spelling, between slashes, to the paths that macOS or Windows takes for the same.
-func fold(rel string) string {
-	folded := "/"
-	for name := range strings.FieldsFuncSeq(rel, func(r rune) bool { return r == '/' || r == '\\' }) {
-		name, _, _ = strings.Cut(name, ":")
-		name = strings.Map(func(r rune) rune {
-			if unicode.Is(unicode.Cf, r) {
-				return -1
-			}
-			return unicode.ToLower(unicode.ToUpper(r))
-		}, name)
-		folded += strings.TrimRight(name, ". ") + "/"
+// locateOutDir follows no link within a writable mount, where a program could have put one in OutDir's place.
+func (r *Runner) locateOutDir() (outdir.Place, error) {
+	view, err := sandbox.Resolve(sandbox.Spec{Mounts: r.spec(nil).Mounts, Hidden: []string{r.policy.OutDir}})
+	if err != nil {
+		return outdir.Place{}, err
 	}
-	return folded
-}
-
-// beneath returns those of paths that lie beneath dir, relative to it and slash-separated.
-func beneath(dir string, paths []string) (relative []string) {
-	dir = resolve(dir)
-	for _, name := range paths {
-		if rel, err := filepath.Rel(dir, resolve(name)); err == nil && filepath.IsLocal(rel) {
-			relative = append(relative, filepath.ToSlash(rel))
+	real := view.Hidden[0]
+	place := outdir.Place{Path: r.policy.OutDir, Base: real, Hidden: r.hidden}
+	for _, mount := range view.Mounts {
+		if mount.Writable && sandbox.Within(place.Base, mount.Real) {
+			place.Base = mount.Real
 		}
 	}
-	return relative
+	rel, err := filepath.Rel(place.Base, real)
+	place.Rel = filepath.ToSlash(rel)
+	return place, err
 }
 
-// resolve follows the links in as much of an absolute path as exists.
-func resolve(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
+// examples makes one short note of something that may befall any number of files.
+type examples struct {
+	first []string
+	count int
+}
+
+func (e *examples) add(format string, args ...any) {
+	if e.count++; e.count <= 8 {
+		e.first = append(e.first, fmt.Sprintf(format, args...))
 	}
-	if parent := filepath.Dir(name); parent != name {
-		return filepath.Join(resolve(parent), filepath.Base(name))
+}
+
+func (e *examples) note(result *Result, what string) {
+	if e.count == 0 {
+		return
 	}
-	return name
+	note := what + ": " + strings.Join(e.first, ", ")
+	if more := e.count - len(e.first); more > 0 {
+		note += fmt.Sprintf(", and %d more", more)
+	}
+	result.Notes = append(result.Notes, note)
 }

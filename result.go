@@ -56,6 +56,7 @@ type Result struct {
 
 // FileInfo describes a file that a program made or changed.
 type FileInfo struct {
+	// Path has U+FFFD and two hex digits for each byte that is not UTF-8. ReadFile takes it as it is.
 	Path     string `json:"path"`
 	Size     int64  `json:"size"`
 	MIMEType string `json:"mime_type"`

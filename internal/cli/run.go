@@ -50,10 +50,10 @@ and 125 when Sandpit refused or failed.`,
 			}
 			// The result holds any error but the context's.
 			result, _ := runner.Run(ctx, request)
-			if ctx.Err() != nil {
+			if bar.Clear(); ctx.Err() != nil {
+				reportSaved(&liveStream{to: app.stderr, abort: func(error) {}}, result)
 				return ctx.Err()
 			}
-			bar.Clear()
 			return app.printResult(result)
 		},
 	}
@@ -79,6 +79,10 @@ func (a *app) printJSON(value any) error {
 }
 
 func exitCodeOf(result *sandpit.Result) int {
+	if result.Retry && result.Status == sandpit.StatusOK {
+		// The program did well, but the host lost some of its files or output.
+		return exitOwnFailure
+	}
 	if result.ExitCode <= 0 && result.Status != sandpit.StatusOK {
 		return 1
 	}
@@ -96,18 +100,14 @@ func (a *app) runLive(ctx context.Context, runner *sandpit.Runner, request sandp
 	if len(result.Result) > 0 && ctx.Err() == nil {
 		stdout.line("%s", result.Result)
 	}
-	if cause := context.Cause(ctx); errors.Is(cause, syscall.EPIPE) {
+	cause := context.Cause(ctx)
+	if cause == nil || runner.Policy().OutDir != "" {
+		reportSaved(stderr, result)
+	}
+	if errors.Is(cause, syscall.EPIPE) {
 		return exitCode(interruption(syscall.SIGPIPE).exitCode())
 	} else if cause != nil {
 		return cause
-	}
-	for _, note := range result.Notes {
-		stderr.line("sandpit: %s", note)
-	}
-	for _, file := range result.Files {
-		if file.SavedAs != "" {
-			stderr.line("sandpit: saved %s", file.SavedAs)
-		}
 	}
 	if isTerminal(a.stderr) && len(result.Files) > 0 && runner.Policy().OutDir == "" {
 		stderr.line("sandpit: the program made files, such as %q; pass --out DIR to keep them", result.Files[0].Path)
@@ -116,6 +116,18 @@ func (a *app) runLive(ctx context.Context, runner *sandpit.Runner, request sandp
 		stderr.line("sandpit: %s", result.Error)
 	}
 	return exitCode(exitCodeOf(result))
+}
+
+// reportSaved puts the notes last, where thousands of files cannot hide them.
+func reportSaved(stderr *liveStream, result *sandpit.Result) {
+	for _, file := range result.Files {
+		if file.SavedAs != "" {
+			stderr.line("sandpit: saved %s", file.SavedAs)
+		}
+	}
+	for _, note := range result.Notes {
+		stderr.line("sandpit: %s", note)
+	}
 }
 
 // addsToOutput reports whether the error says more than stderr and the exit code have.

@@ -5,11 +5,15 @@ package kept
 import (
 	"container/list"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // Lifetime is how long a run stays, unless a budget needs its space sooner.
 const Lifetime = 15 * time.Minute
+
+// richRoom is the server's memory for runs that have files or were cut.
+const richRoom = 12 << 20
 
 // A Shelf holds runs by caller and id, and lets the oldest go first.
 //
@@ -21,6 +25,8 @@ type Shelf struct {
 	plain, rich rack
 	// expiry is set for the oldest run, and stopped when there is none.
 	expiry *time.Timer
+	// reserved is how much of FileBudget is taken, also by runs that are not on the shelf.
+	reserved atomic.Int64
 }
 
 type name struct{ caller, id string }
@@ -32,20 +38,23 @@ type rack struct {
 }
 
 type entry struct {
-	name    name
-	run     *Run
-	cost    int
-	expires time.Time
+	name name
+	// run is nil once it has been evicted.
+	run           *Run
+	cost          int
+	used, expires time.Time
 }
 
 // NewShelf returns an empty shelf.
 func NewShelf() *Shelf {
-	return &Shelf{runs: map[name]*entry{}, plain: rack{room: 1 << 20}, rich: rack{room: 12 << 20}}
+	return &Shelf{runs: map[name]*entry{}, plain: rack{room: 1 << 20}, rich: rack{room: richRoom}}
 }
 
 // Add takes over run. cut says that its reply left some output out.
 func (s *Shelf) Add(caller, id string, run *Run, cut bool) {
-	e := &entry{name{caller, id}, run, run.memory(), time.Now().Add(Lifetime)}
+	now := time.Now()
+	// One run with a vast list of files must not push out all the others, nor go with the next.
+	e := &entry{name{caller, id}, run, min(run.memory(), richRoom/3), now, now.Add(Lifetime)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.plain
@@ -67,23 +76,27 @@ func (s *Shelf) Get(caller, id string) *Run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.runs[name{caller, id}]
-	if e == nil {
+	if e == nil || e.run == nil {
 		return nil
 	}
+	e.used = time.Now()
 	return e.run.Hold()
 }
 
-// Reclaim lets the oldest run go, and reports whether there was one.
-func (s *Shelf) Reclaim() bool {
+// Evicted reports whether a run is known to have gone early, for its space on disk.
+func (s *Shelf) Evicted(caller, id string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.dropOldest(&s.rich) || s.dropOldest(&s.plain)
+	e := s.runs[name{caller, id}]
+	return e != nil && e.run == nil
 }
 
 // Close lets every run go.
 func (s *Shelf) Close() {
-	for s.Reclaim() {
+	s.mu.Lock()
+	for s.dropOldest(&s.rich) || s.dropOldest(&s.plain) {
 	}
+	s.mu.Unlock()
 	s.expire()
 }
 
@@ -95,8 +108,15 @@ func (s *Shelf) dropOldest(r *rack) bool {
 	e := r.entries.Remove(oldest).(*entry)
 	r.room += e.cost
 	delete(s.runs, e.name)
-	e.run.Release()
+	e.evict()
 	return true
+}
+
+func (e *entry) evict() {
+	if e.run != nil {
+		e.run.Release()
+		e.run = nil
+	}
 }
 
 func (s *Shelf) expire() {

@@ -59,7 +59,7 @@ func TestPlainRunsDoNotPushOutOneThatWasCut(t *testing.T) {
 	}
 }
 
-func TestTheOldestGoesForSpaceButAnOpenFileStaysReadable(t *testing.T) {
+func TestTheOldestGoesForSpaceUnlessItIsBeingRead(t *testing.T) {
 	shelf, add := shelfWith(t, 3<<20)
 	add("open", 1<<20, true)
 	run := shelf.Get("", "open")
@@ -69,8 +69,8 @@ func TestTheOldestGoesForSpaceButAnOpenFileStaysReadable(t *testing.T) {
 	for _, id := range []string{"a", "b", "c"} {
 		add(id, 1<<20, true)
 	}
-	if has(shelf, "open") || has(shelf, "a") || !has(shelf, "c") {
-		t.Error("want the oldest runs gone")
+	if !has(shelf, "open") || has(shelf, "a") || !has(shelf, "c") {
+		t.Error("want the oldest idle run gone")
 	}
 	if n, err := io.Copy(io.Discard, file); n != 1<<20 || err != nil {
 		t.Errorf("read %d bytes, error %v", n, err)
