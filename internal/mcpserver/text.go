@@ -48,6 +48,9 @@ func resultText(result *sandpit.Result) string {
 	var p page
 	p.fact("status", statusLine(result))
 	p.fact("error", result.Error)
+	if result.Retry {
+		p.fact("retry", "the host had a hand in this result, so the same call may do better later")
+	}
 	p.fact("session", result.Session)
 	if len(result.Files) > 0 || result.Truncated {
 		p.fact("id", result.ID)
