@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -85,4 +86,21 @@ func (n *Node) Forward(w http.ResponseWriter, r *http.Request, owner netip.AddrP
 	}
 	proxy.ServeHTTP(w, r)
 	return err
+}
+
+// Ask sends another replica a request with no body, and fails unless the answer is 200.
+func (n *Node) Ask(ctx context.Context, replica netip.AddrPort, method, path string) error {
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+replica.String()+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := n.transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	return nil
 }

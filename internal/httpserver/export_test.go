@@ -7,3 +7,10 @@ func (s *Server) GuardedRoutes() (routes []string) {
 	}
 	return routes
 }
+
+// Cancellable counts the calls for whose cancellation this server holds memory.
+func (s *Server) Cancellable() int {
+	s.cancellations.mu.Lock()
+	defer s.cancellations.mu.Unlock()
+	return len(s.cancellations.waiting)
+}

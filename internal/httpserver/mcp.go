@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/jsonsize"
@@ -48,10 +50,15 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, []byte) {
 			writeRPCError(w, http.StatusBadRequest, nil, code, err.Error())
 			return
 		}
+		calls := s.followSession(w, r, messages)
+		if len(messages) > 1 && len(calls) > 0 {
+			body, _ = fastjson.Append(nil, messages, 0) // each is valid JSON
+		}
 		ctx := context.WithValue(r.Context(), requestContextKey{}, r.Context())
-		reply := &refusalWriter{ResponseWriter: w}
+		ctx = context.WithValue(ctx, cancellableKey{}, calls)
+		reply := &refusalWriter{ResponseWriter: w, call: calls[""]}
 		// One status cannot speak for all the calls of a batch.
-		if len(messages) == 1 {
+		if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
 			ctx = call.With(ctx, func(o *call.Options) { o.QueueFull = reply.queueFull })
 		}
 		sdk.ServeHTTP(reply, withBody(ctx, r, body))
@@ -79,12 +86,12 @@ func splitBatch(body []byte) ([]json.RawMessage, error) {
 	if first[maxBatch] != nil {
 		return nil, errLongBatch
 	}
-	return first[:], nil
+	return slices.DeleteFunc(first[:], func(message json.RawMessage) bool { return message == nil }), nil
 }
 
 func trimBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\ufeff")) }
 
-// guardMCP ends a call when its client goes, in every revision, and keeps a panic from ending the process.
+// guardMCP ends a call when its client goes or cancels it, and keeps a panic from ending the process.
 func (s *Server) guardMCP(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
 		defer func() {
@@ -106,6 +113,16 @@ func (s *Server) guardMCP(next mcp.MethodHandler) mcp.MethodHandler {
 		if method == "subscriptions/listen" {
 			defer context.AfterFunc(s.draining, cancel)()
 		}
-		return next(ctx, method, request)
+		calls, _ := ctx.Value(cancellableKey{}).(cancellableCalls)
+		cancellable := calls.contextOf(request)
+		if cancellable == nil {
+			return next(ctx, method, request)
+		}
+		defer context.AfterFunc(cancellable, cancel)()
+		if result, err = next(ctx, method, request); wasCancelled(cancellable) {
+			// The SDK must have an answer to end the stream. Only in a batch does it reach the client.
+			return nil, errCancelled
+		}
+		return result, err
 	}
 }

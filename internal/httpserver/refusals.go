@@ -2,6 +2,7 @@ package httpserver
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -12,8 +13,11 @@ import (
 
 // A refusalWriter gives the refusals on /mcp the status and the JSON error of every other
 // route. The SDK would send a full queue as a tool's result, and its own refusals as plain text.
+// It also drops the reply to a call that was cancelled, whose stream then ends with no response.
 type refusalWriter struct {
 	http.ResponseWriter
+	// call is the context of the request's only call, if that can be cancelled.
+	call context.Context
 
 	// The SDK writes from goroutines of its own.
 	mu    sync.Mutex
@@ -52,7 +56,7 @@ func (w *refusalWriter) WriteHeader(status int) {
 }
 
 func (w *refusalWriter) Write(p []byte) (int, error) {
-	if !w.passes(0, p) {
+	if !w.passes(0, p) || w.call != nil && wasCancelled(w.call) {
 		return len(p), nil
 	}
 	return w.ResponseWriter.Write(p)

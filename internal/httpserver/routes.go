@@ -81,5 +81,6 @@ func (s *Server) peerRoutes() http.Handler {
 			s.admit(w, r, route, cluster.Caller(r), false)
 		})
 	}
+	s.addCancellationRoutes(mux)
 	return mux
 }

@@ -59,13 +59,14 @@ type Options struct {
 
 // A Server has its addresses bound from New on.
 type Server struct {
-	options     Options
-	log         *slog.Logger
-	metrics     *metrics
-	shares      shares
-	sandbox     sandboxCheck
-	tokens      atomic.Pointer[tokens]
-	certificate atomic.Pointer[tls.Certificate]
+	options       Options
+	log           *slog.Logger
+	metrics       *metrics
+	shares        shares
+	sandbox       sandboxCheck
+	cancellations cancellations
+	tokens        atomic.Pointer[tokens]
+	certificate   atomic.Pointer[tls.Certificate]
 
 	listener, peerListener net.Listener
 	loopback               bool
@@ -77,6 +78,8 @@ type Server struct {
 	draining   context.Context
 	startDrain context.CancelFunc
 	running    sync.RWMutex
+	// drained is closed when the server takes no more calls.
+	drained chan struct{}
 }
 
 // New checks the options and starts to listen. Call Serve next.
@@ -120,6 +123,7 @@ func New(options Options) (_ *Server, err error) {
 		}
 	}
 	s.draining, s.startDrain = context.WithCancel(context.Background())
+	s.drained = make(chan struct{})
 	options.MCP.AddReceivingMiddleware(s.guardMCP)
 	return s, nil
 }
@@ -192,6 +196,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	// Shutdown drops a connection whose request is still on its way.
 	s.listener.Close()
 	time.Sleep(lastCallGrace)
+	close(s.drained)
 	for _, server := range servers {
 		err = errors.Join(err, server.Shutdown(context.Background()))
 	}

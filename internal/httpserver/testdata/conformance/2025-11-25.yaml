@@ -26,5 +26,3 @@ server:
   - resources-templates-read
   - resources-subscribe
   - resources-unsubscribe
-  # A warning and no failure: a stateless server gives no Mcp-Session-Id, which is optional.
-  - server-sse-multiple-streams:server-sse-multiple-streams-session
