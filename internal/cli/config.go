@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
 	"github.com/spf13/cobra"
 )
 
@@ -21,8 +18,8 @@ func configCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config CLIENT",
 		Short: "Print the entry for an MCP client's settings",
-		Long: "Print the entry for an MCP client's settings, with absolute paths and the policy\n" +
-			"flags given here. CLIENT is one of " + strings.Join(clients, ", ") + ".",
+		Long: "Print the entry for an MCP client's settings, with the policy and the package\n" +
+			"indexes that are in force here, and no secret.\nCLIENT is one of " + strings.Join(clients, ", ") + ".",
 		Example:   "  sandpit config claude-desktop --mount ~/Downloads --out ~/Documents/Sandpit",
 		ValidArgs: clients,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -51,14 +48,28 @@ func configCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			entry.Args = append(entry.Args, flags...)
 			policy := runner.Policy()
-			text, where, err := entry.format(args[0], int((policy.InstallTimeout + policy.BuildTimeout + policy.MaxTimeout).Seconds()))
+			bare, emptied := hideEnvValues(flags)
+			variables, err := app.shellVariables(append(bare, policy.Env...))
+			if err != nil {
+				return err
+			}
+			entry.Args = append(entry.Args, flags...)
+			entry.ToolTimeout = int((policy.InstallTimeout + policy.BuildTimeout + policy.MaxTimeout).Seconds())
+			advice := entry.addVariables(args[0], variables)
+			if emptied != nil {
+				advice = append(advice, "These values of --env may be secrets, which the entry leaves out. Add them to its args: "+
+					strings.Join(emptied, ", "))
+			}
+			text, where, err := entry.format(args[0])
 			if err != nil {
 				return err
 			}
 			fmt.Fprintf(app.stderr, "Add this to %s\n", where)
 			_, err = fmt.Fprintln(app.stdout, strings.TrimSpace(string(text)))
+			for _, line := range advice {
+				fmt.Fprintln(app.stderr, line)
+			}
 			return err
 		},
 	}
@@ -87,51 +98,4 @@ func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-type serverEntry struct {
-	Type    string   `json:"type,omitempty" toml:"-"`
-	Command string   `json:"command" toml:"command"`
-	Args    []string `json:"args" toml:"args"`
-	// ToolTimeout replaces Codex's 60 s, which a first install can exceed.
-	ToolTimeout int `json:"-" toml:"tool_timeout_sec"`
-}
-
-// format returns the entry as the client wants it, and where it goes.
-func (e serverEntry) format(client string, longestCall int) (text []byte, where string, err error) {
-	key := "mcpServers"
-	switch client {
-	case "codex":
-		e.ToolTimeout = longestCall
-		text, err = toml.Marshal(e)
-		return append([]byte("[mcp_servers.sandpit]\n"), text...), "~/.codex/config.toml:", err
-	case "claude-desktop":
-		where = "claude_desktop_config.json (Settings > Developer > Edit Config), then restart Claude:"
-	case "claude-code":
-		where = "the project's .mcp.json, or for all projects run\n  claude mcp add --scope user sandpit -- " + e.commandLine()
-	case "cursor":
-		where = "~/.cursor/mcp.json:"
-	case "gemini":
-		where = "~/.gemini/settings.json:"
-	case "vscode":
-		key, e.Type, where = "servers", "stdio", ".vscode/mcp.json, or to the file of \"MCP: Open User Configuration\":"
-	}
-	text, err = json.MarshalIndent(map[string]any{key: map[string]any{"sandpit": e}}, "", "  ")
-	return text, where, err
-}
-
-// commandLine is for pasting into a POSIX shell or, on Windows, PowerShell.
-func (e serverEntry) commandLine() string {
-	quote := `'\''`
-	if runtime.GOOS == "windows" {
-		quote = "''"
-	}
-	words := append([]string{e.Command}, e.Args...)
-	for i, word := range words {
-		const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:="
-		if word == "" || strings.Trim(word, plain) != "" {
-			words[i] = "'" + strings.ReplaceAll(word, "'", quote) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,6 +21,7 @@ import (
 func mcpCommand(app *app) *cobra.Command {
 	var surface string
 	var verbose bool
+	var defaults []string
 	cmd := &cobra.Command{
 		Use:   "mcp [FOLDER...]",
 		Short: "Serve MCP on standard input and output",
@@ -30,12 +33,33 @@ func mcpCommand(app *app) *cobra.Command {
 					return err
 				}
 			}
+			if err := setDefaultVariables(defaults); err != nil {
+				return err
+			}
 			return app.serveStdio(cmd.Context(), surface, verbose)
 		},
 	}
+	cmd.Flags().StringArrayVar(&defaults, "default-var", nil, "`NAME=VALUE` of a variable of the server, if the client passes none")
 	compatFlag(cmd, &surface)
 	verboseFlag(cmd, &verbose)
 	return cmd
+}
+
+// setDefaultVariables sets those that the client did not pass. For a reference
+// to a variable that they lack, some clients pass nothing and others the reference.
+func setDefaultVariables(defaults []string) error {
+	for _, entry := range defaults {
+		name, value, ok := strings.Cut(entry, "=")
+		if !ok || name == "" {
+			return errors.New("--default-var needs NAME=VALUE")
+		}
+		if passed := os.Getenv(name); passed == "" || passed == "${"+name+"}" || passed == "${env:"+name+"}" {
+			if err := os.Setenv(name, value); err != nil {
+				return fmt.Errorf("--default-var %s: %w", name, err)
+			}
+		}
+	}
+	return nil
 }
 
 func compatFlag(cmd *cobra.Command, surface *string) {

@@ -64,6 +64,8 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// The keys of later releases go first, as the file ends in tables.
+	source = append([]byte("host-packages = true\n"), source...)
 	crlf := strings.ReplaceAll(string(source), "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	if err != nil {
@@ -78,7 +80,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 		Env:    []string{"TZ=Europe/Paris", "LANG"},
 		Memory: 2 << 30, Disk: 64 << 20, Processes: 100, CPUs: 1.5,
 		Timeout: 45 * time.Second, MaxTimeout: time.Hour, BuildTimeout: 3 * time.Minute, InstallTimeout: 4 * time.Minute,
-		Languages: []string{"python", "awk", "applescript"}, NoInstall: true,
+		Languages: []string{"python", "awk", "applescript"}, NoInstall: true, HostPackages: true,
 		AllowPackages: []string{"numpy"}, ImportHosts: []string{"modules.example.com"},
 		Images: map[string]string{"python": "python:3.12-slim"}, ContainerRuntime: "runsc", GuestBinary: beside("bin/sandpit-linux"),
 		Concurrency: 4, MaxSessions: 2, SessionIdle: 5 * time.Minute,

@@ -92,20 +92,27 @@ func (f *Flags) Args() ([]string, error) {
 
 func (f *flag) args(value string) (words []string, err error) {
 	name := "--" + f.name
-	switch f.value {
-	case "":
+	if f.value == "" {
 		if value != "true" {
 			name += "=" + value
 		}
 		return []string{name}, nil
+	}
+	value, err = f.absolute(value)
+	return []string{name, value}, err
+}
+
+// absolute returns one value of the setting as it must be written to mean the same in any folder.
+func (s *setting) absolute(value string) (string, error) {
+	switch s.value {
 	case "PATH", "DIR":
-		value, err = parsePath(value, "")
+		return parsePath(value, "")
 	case "PATH[:rw]":
 		mount, err := parseMount(value, "")
 		if mount.Writable {
 			mount.Path += ":rw"
 		}
-		return []string{name, mount.Path}, err
+		return mount.Path, err
 	}
-	return []string{name, value}, err
+	return value, nil
 }
