@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 
@@ -26,6 +27,15 @@ func write(dir, name, value string) error {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
 	}
 	return nil
+}
+
+func open(dir, name string, access int) (*os.File, error) {
+	path := filepath.Join(dir, name)
+	fd, err := unix.Open(path, access|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), name), nil
 }
 
 // optional forgives a file that this kernel does not have.

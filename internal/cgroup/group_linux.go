@@ -18,16 +18,10 @@ import (
 
 // Limits bound a group. CPUs is zero for all.
 type Limits struct {
-	Memory    int64
-	Processes int
-	CPUs      float64
-}
-
-// Usage is what a group has used since Begin.
-type Usage struct {
-	CPU         time.Duration
-	PeakMemory  int64
-	OutOfMemory bool
+	// Files is room beside Memory for the tmpfs files that the group's processes write.
+	Memory, Files int64
+	Processes     int
+	CPUs          float64
 }
 
 // Group is one sandbox's control group.
@@ -37,19 +31,19 @@ type Group struct {
 	dirs    map[string]string
 	folders []string
 
-	mu         sync.Mutex
-	memory     int64
-	cpu, kills counter
-	peak       counter
-	begun      bool
-	overfull   bool
+	files int64
+
+	mu       sync.Mutex
+	memory   int64
+	cpu      counter
+	overfull bool
 }
 
 var made atomic.Int64
 
 // New makes a group with no process in it.
 func (p *Parent) New(limits Limits) (*Group, error) {
-	g := &Group{version: p.Version, dirs: map[string]string{}}
+	g := &Group{version: p.Version, files: limits.Files, dirs: map[string]string{}}
 	name := fmt.Sprintf("%s%d-%d", namePrefix(), os.Getpid(), made.Add(1))
 	for controller, parent := range p.dirs {
 		if controller == "cpu" && limits.CPUs == 0 {
@@ -64,7 +58,7 @@ func (p *Parent) New(limits Limits) (*Group, error) {
 		}
 		g.folders = append(g.folders, dir)
 	}
-	if err := errors.Join(g.limit(limits), g.openCounters()); err != nil {
+	if err := errors.Join(g.limit(limits), g.openCPU()); err != nil {
 		return nil, errors.Join(fmt.Errorf("setting up a cgroup: %w", err), g.Remove())
 	}
 	return g, nil
@@ -102,7 +96,7 @@ func (g *Group) limitMemory(memory int64) error {
 		}
 	}
 	for _, name := range names {
-		err := write(g.dirs["memory"], name, strconv.FormatInt(memory, 10))
+		err := write(g.dirs["memory"], name, strconv.FormatInt(memory+g.files, 10))
 		if err != nil && (!strings.Contains(name, "memsw") || optional(err) != nil) {
 			return err
 		}
@@ -111,19 +105,32 @@ func (g *Group) limitMemory(memory int64) error {
 	return nil
 }
 
-func (g *Group) openCounters() error {
-	memory := g.dirs["memory"]
+func (g *Group) openCPU() error {
 	if g.version == 1 {
-		return errors.Join(
-			g.cpu.open(g.dirs["cpuacct"], "cpuacct.usage", ""),
-			g.kills.open(memory, "memory.oom_control", "oom_kill "),
-			g.peak.open(memory, "memory.max_usage_in_bytes", ""))
+		return g.cpu.open(g.dirs["cpuacct"], "cpuacct.usage", "")
 	}
-	err := g.peak.open(memory, "memory.peak", "")
-	if errors.Is(err, fs.ErrNotExist) { // Before Linux 5.19.
-		err = g.peak.open(memory, "memory.current", "")
+	return g.cpu.open(g.dirs["memory"], "cpu.stat", "usage_usec ")
+}
+
+// MemoryFiles are a group's counts of memory, its peak, its kills and its limit.
+// Peak is nil before Linux 5.19 under version 2, and where the kernel allows, a write resets it.
+type MemoryFiles struct{ Stat, Peak, Events, Limit *os.File }
+
+// MemoryFiles opens them. The caller closes those that are not nil, after an error too.
+func (g *Group) MemoryFiles() (files MemoryFiles, err error) {
+	dir, peak, events, limit := g.dirs["memory"], "memory.peak", "memory.events", "memory.max"
+	if g.version == 1 {
+		peak, events, limit = "memory.max_usage_in_bytes", "memory.oom_control", "memory.limit_in_bytes"
 	}
-	return errors.Join(err, g.cpu.open(memory, "cpu.stat", "usage_usec "), g.kills.open(memory, "memory.events", "oom_kill "))
+	var errs [4]error
+	files.Stat, errs[0] = open(dir, "memory.stat", unix.O_RDONLY)
+	files.Events, errs[1] = open(dir, events, unix.O_RDONLY)
+	files.Limit, errs[2] = open(dir, limit, unix.O_RDONLY)
+	if files.Peak, err = open(dir, peak, unix.O_RDWR); errors.Is(err, fs.ErrPermission) {
+		files.Peak, err = open(dir, peak, unix.O_RDONLY)
+	}
+	errs[3] = optional(err)
+	return files, errors.Join(errs[:]...)
 }
 
 // Doors opens the files to which a process writes "0" to join the group.
@@ -134,9 +141,9 @@ func (g *Group) Doors() (doors []*os.File, err error) {
 		name = "cgroup.procs"
 	}
 	for _, dir := range g.folders {
-		fd, openErr := unix.Open(filepath.Join(dir, name), unix.O_WRONLY|unix.O_CLOEXEC, 0)
+		door, openErr := open(dir, name, unix.O_WRONLY)
 		if err = errors.Join(err, openErr); openErr == nil {
-			doors = append(doors, os.NewFile(uintptr(fd), name))
+			doors = append(doors, door)
 		}
 	}
 	return doors, err
@@ -155,40 +162,44 @@ func (g *Group) Begin(memory int64) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.cpu.base, g.overfull = g.cpu.read(), false
-	if g.begun {
-		g.kills.base = g.kills.read()
-		if g.version == 1 {
-			_ = write(g.dirs["memory"], "memory.max_usage_in_bytes", "0")
-		}
+	if memory >= g.memory {
+		return g.limitMemory(memory)
 	}
-	g.begun = true
+	// Version 2 kills to reach a limit that is already passed, where version 1 refuses it.
+	before := g.kills()
 	err := g.limitMemory(memory)
-	if errors.Is(err, unix.EBUSY) {
-		// Version 1 refuses a limit that is already passed, where version 2 kills.
+	if g.overfull = g.kills() > before; errors.Is(err, unix.EBUSY) {
 		g.overfull, err = true, nil
 		g.kill()
 	}
 	return err
 }
 
-// Usage reads what has been used since Begin.
-func (g *Group) Usage() Usage {
+// kills is zero under version 1.
+func (g *Group) kills() int64 {
+	var kills counter
+	if g.version == 2 && kills.open(g.dirs["memory"], "memory.events", "oom_kill ") == nil {
+		defer kills.close()
+	}
+	return kills.read()
+}
+
+// Usage gives the processor time since Begin, and whether Begin had to kill to set its limit.
+func (g *Group) Usage() (cpu time.Duration, overfull bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	cpu := time.Duration(max(0, g.cpu.read()-g.cpu.base))
+	cpu = time.Duration(max(0, g.cpu.read()-g.cpu.base))
 	if g.version == 2 {
 		cpu *= time.Microsecond
 	}
-	return Usage{cpu, g.peak.read(), g.overfull || g.kills.read() > g.kills.base}
+	return cpu, g.overfull
 }
 
 // Remove removes the group, killing any process that is still in it.
 func (g *Group) Remove() (err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, c := range []*counter{&g.cpu, &g.kills, &g.peak} {
-		c.close()
-	}
+	g.cpu.close()
 	for _, dir := range g.folders {
 		failure := unix.Rmdir(dir)
 		for tries := 0; errors.Is(failure, unix.EBUSY) && tries < 2000; tries++ {

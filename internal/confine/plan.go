@@ -23,6 +23,8 @@ type Plan struct {
 	Forwards []Forward
 	// Watch holds the limits that the guest must poll for.
 	Watch *Watch
+	// Memory is the limit that the guest keeps by the counts of a cgroup.
+	Memory *Memory
 
 	// Nursery is an inherited socket, in a template's sandbox, on which the host asks for guests within it.
 	Nursery int
@@ -94,11 +96,27 @@ type Watch struct {
 	CPUs      float64
 	// Disk bounds what the Folders hold.
 	Disk int64
-	// Tmpfs are the mounts that hold the Folders. Their files count as memory.
+	// Tmpfs are the mounts that hold the Folders.
 	Tmpfs []string
-	// Container says that the guest shares a cgroup with its programs, whose kills for memory it reports.
+	// Container says that the guest shares the engine's limits with its programs.
 	Container bool
 }
+
+// Memory is the limit on what programs hold apart from their files. Their cgroup's limit is that of both.
+type Memory struct {
+	Limit int64
+	// Files is how much the Folders may hold in memory. It is zero where they are on a disk.
+	Files int64
+	// Tmpfs are the mounts that hold the Folders, where those have any to themselves.
+	Tmpfs  []string
+	Cgroup CgroupFiles
+	// Container has the guest read its own cgroup instead, which allows Overhead more for the guest itself.
+	Container bool
+	Overhead  int64
+}
+
+// CgroupFiles are inherited descriptors of a memory cgroup's files. One that the kernel lacks is zero.
+type CgroupFiles struct{ Stat, Peak, Events, Limit int }
 
 // Root is a file system that starts empty, or inherited, and ends read-only.
 type Root struct {

@@ -23,13 +23,3 @@ func reserveThreads() {
 	}
 	held.Wait()
 }
-
-// memoryKills counts the processes that the container's cgroup, of version 2 or 1, has killed.
-func memoryKills() int64 {
-	for _, path := range []string{"/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"} {
-		if kills := valueAfter(readProc(path), "\noom_kill "); kills >= 0 {
-			return kills
-		}
-	}
-	return 0
-}

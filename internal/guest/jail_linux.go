@@ -24,6 +24,7 @@ type jail struct {
 	// forker runs a fork on the thread that must make it.
 	forker   func(fork func())
 	watchdog *watchdog
+	memory   *memoryGuard
 	// templateEnd is what a template hears guests on.
 	templateEnd *os.File
 
@@ -48,6 +49,9 @@ func enter(plan *confine.Plan) (*jail, error) {
 		if err := step(); err != nil {
 			return nil, err
 		}
+	}
+	if plan.Memory != nil {
+		j.memory = newMemoryGuard(*plan.Memory, plan.Folders)
 	}
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
@@ -187,17 +191,26 @@ func (j *jail) watch() {
 	if j.watchdog != nil {
 		j.watchdog.wake()
 	}
+	if j.memory != nil {
+		j.memory.wake()
+	}
 }
 
 func (j *jail) begin(memory int64) {
 	if j.watchdog != nil {
 		j.watchdog.begin(memory)
 	}
+	if j.memory != nil {
+		j.memory.begin(memory)
+	}
 }
 
-func (j *jail) usage() wire.Answer {
-	if j.watchdog == nil {
-		return wire.Answer{}
+func (j *jail) usage() (answer wire.Answer) {
+	if j.watchdog != nil {
+		answer = j.watchdog.usage()
 	}
-	return j.watchdog.usage()
+	if j.memory != nil {
+		j.memory.report(&answer)
+	}
+	return answer
 }

@@ -1,15 +1,13 @@
 package guest
 
 import (
-	"io/fs"
+	"bytes"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/sandpit/sandpit/internal/confine"
-	"github.com/sandpit/sandpit/internal/safefs"
 )
 
 // sample is the tree at one moment.
@@ -27,6 +25,8 @@ type sample struct {
 // The fields of statFields, and the unit of its times.
 const (
 	statParent, statChildUser, statChildSystem, statThreads, statResident = 1, 13, 14, 17, 21
+	// statmMapped is the field of statm that counts the resident pages of files and shared memory.
+	statmMapped = 2
 
 	clockTick = 10 * time.Millisecond
 )
@@ -50,6 +50,20 @@ func measure() sample {
 	return s
 }
 
+// residentApartFrom leaves out the mapped pages that may be of the tree's own files.
+func (s sample) residentApartFrom(held heldFiles) int64 {
+	if held.disk <= noise {
+		return s.resident
+	}
+	resident := s.resident
+	for _, pid := range s.pids {
+		if pages := bytes.Fields(readProc(procPath(pid, "statm"))); len(pages) > statmMapped {
+			resident -= min(held.disk, number(pages[statmMapped])*int64(os.Getpagesize()))
+		}
+	}
+	return max(0, resident)
+}
+
 func residentOf(pid int, stat [][]byte) int64 {
 	if pages := number(stat[statResident]); pages > 0 || number(stat[statThreads]) == 1 {
 		return pages * int64(os.Getpagesize())
@@ -67,7 +81,7 @@ func liveThread(pid int) string {
 	return procPath(pid, "task/"+threads[len(threads)-1]+"/")
 }
 
-// exactMemory is what the tree really holds, with shared pages counted once. files is what its memory files hold.
+// exactMemory is what the tree really holds, with shared pages counted once. files is what its memfds hold.
 func exactMemory(pids []int, files int64) int64 {
 	var private, shared int64
 	for _, pid := range pids {
@@ -80,55 +94,31 @@ func exactMemory(pids []int, files int64) int64 {
 			anon = "VmRSS" // gVisor shows no more than this.
 		}
 		private += max(0, procValue(data, anon)) << 10
-		shared += max(0, procValue(data, shmem)) << 10
+		if mapped := procValue(data, shmem) << 10; mapped > 0 {
+			shared += sharedMemory(pid, mapped)
+		}
 	}
 	return private + max(shared, files)
 }
 
-// heldFiles is the bytes that the tree holds in files, in memory and on disk.
-type heldFiles struct {
-	memory, disk int64
-	took         time.Duration
-}
-
-func countFiles(pids []int, folders []string, limits confine.Watch) heldFiles {
-	var held heldFiles
-	started := time.Now()
-	var own unix.Stat_t
-	_ = unix.Stat(folders[workspace], &own)
-	mounted := map[uint64]bool{}
-	for _, path := range limits.Tmpfs {
-		var tmpfs unix.Statfs_t
-		var stat unix.Stat_t
-		if unix.Statfs(path, &tmpfs) == nil && unix.Stat(path, &stat) == nil {
-			// The kernel spends about a kibibyte on even an empty file.
-			held.memory += int64(tmpfs.Blocks-tmpfs.Bfree)*tmpfs.Bsize + int64(tmpfs.Files-tmpfs.Ffree)<<10
-			mounted[stat.Dev] = true
+// sharedMemory leaves the tmpfs files out of what the kernel counts as a process's shared memory.
+func sharedMemory(pid int, withFiles int64) int64 {
+	mappings := readProc(liveThread(pid) + "smaps")
+	if len(mappings) == 0 {
+		return withFiles
+	}
+	var shared int64
+	isMemory := false
+	for line := range bytes.Lines(mappings) {
+		switch label, rest, _ := bytes.Cut(line, []byte(" ")); {
+		case !bytes.HasSuffix(label, []byte(":")): // A mapping begins.
+			isMemory = slices.ContainsFunc(sharedNames, func(name string) bool { return bytes.Contains(rest, []byte(name)) })
+		case isMemory && string(label) == "Pss:":
+			shared += valueAfter(line, "Pss:") << 10
 		}
 	}
-	held.disk = held.memory
-	// Deleted files and those of memfd_create show only among open descriptors.
-	counted := map[[2]uint64]bool{}
-	for _, pid := range pids {
-		dir := liveThread(pid) + "fd/"
-		for _, fd := range namesIn(dir) {
-			var stat unix.Stat_t
-			if unix.Stat(dir+fd, &stat) != nil || stat.Nlink > 0 || mounted[stat.Dev] || counted[[2]uint64{stat.Dev, stat.Ino}] {
-				continue
-			}
-			counted[[2]uint64{stat.Dev, stat.Ino}] = true
-			if stat.Dev != own.Dev {
-				held.memory += stat.Blocks * 512
-			} else {
-				held.disk += stat.Blocks * 512
-			}
-		}
-	}
-	for i := 0; limits.Disk > 0 && limits.Tmpfs == nil && i < len(folders); i++ {
-		held.disk += safefs.Measure(folders[i], limits.Disk, blocksOf)
-	}
-	held.took = time.Since(started)
-	return held
+	return min(shared, withFiles)
 }
 
-func blocksOf(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }
+// sharedNames are how smaps names anonymous shared mappings, memfds and System V segments.
+var sharedNames = []string{" /dev/zero", " [anon_shmem:", " /memfd:", " /SYSV"}

@@ -28,9 +28,8 @@ type watchdog struct {
 	woken    chan struct{}
 	begun    time.Time
 	startCPU time.Duration
-	// startKills is how many processes the container's own limit had killed by then.
-	startKills int64
-	verdict    wire.Answer
+	held     heldFiles
+	verdict  wire.Answer
 }
 
 // begin sets the memory limit, where memory is watched, and measures afresh.
@@ -41,9 +40,6 @@ func (w *watchdog) begin(memory int64) {
 		w.limits.Memory = memory
 	}
 	w.begun, w.startCPU, w.verdict = time.Now(), cpu, wire.Answer{}
-	if w.limits.Container {
-		w.startKills = memoryKills()
-	}
 	w.mu.Unlock()
 }
 
@@ -67,11 +63,8 @@ func (w *watchdog) usage() wire.Answer {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	answer := w.verdict
-	if w.limits.Container && memoryKills() > w.startKills {
-		answer.OutOfMemory, answer.PeakMemory = true, max(answer.PeakMemory, w.limits.Memory)
-	}
 	answer.CPU = max(0, now.cpu-w.startCPU)
-	answer.PeakMemory = max(answer.PeakMemory, min(now.resident, w.limits.Memory))
+	answer.PeakMemory = max(answer.PeakMemory, min(now.residentApartFrom(w.held), w.limits.Memory))
 	if answer.PeakMemory == 0 {
 		answer.PeakMemory = now.reapedPeak
 	}
@@ -117,18 +110,23 @@ func (w *watchdog) poll(woken <-chan struct{}) {
 
 // judge kills the tree when it is past a limit.
 func (w *watchdog) judge(now sample, held heldFiles, limits confine.Watch) {
-	memory := now.resident + held.memory
-	if limits.Memory > 0 && memory > limits.Memory {
+	memory := now.residentApartFrom(held) + held.memory
+	if limits.Memory > 0 && now.resident+held.memory > limits.Memory {
 		memory = exactMemory(now.pids, held.memory)
 	}
 	outOfMemory := limits.Memory > 0 && memory > limits.Memory
 	outOfProcesses := limits.Processes > 0 && now.threads > limits.Processes
 	outOfDisk := limits.Disk > 0 && held.disk > limits.Disk
+	if limits.Memory > 0 && limits.Disk > 0 && !outOfMemory {
+		// A great many small files can take more of the host's memory than their blocks do.
+		outOfDisk = outOfDisk || memory+held.disk+held.inodes > limits.Memory+limits.Disk
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if now.taken.Before(w.begun) {
 		return // It is of the previous run.
 	}
+	w.held = held
 	w.verdict.PeakMemory = max(w.verdict.PeakMemory, memory)
 	w.verdict.OutOfMemory = w.verdict.OutOfMemory || outOfMemory
 	w.verdict.OutOfProcesses = w.verdict.OutOfProcesses || outOfProcesses

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,10 @@ var ErrClosed = errors.New("the sandbox is closed")
 
 // ErrOutOfMemory ends the Stream of a guest that was killed, with all its processes, for their memory.
 var ErrOutOfMemory = errors.New("it ran out of memory")
+
+// ErrHostOutOfMemory is a program that the kernel killed although it kept to its limits.
+var ErrHostOutOfMemory = errors.New("the host ran out of memory and killed the program, which was within its limit; " +
+	"try again, or lower --concurrency or --memory")
 
 // Guest is a started guest, as a Backend hands it over.
 type Guest struct {
@@ -102,7 +107,9 @@ func (b *Box) Nursery() *Nursery { return b.guest.Nursery }
 // Begin sets the memory limit, in bytes, and starts to measure afresh.
 func (b *Box) Begin(memory int64) error {
 	if b.guest.Meter != nil {
-		return b.guest.Meter.Begin(memory)
+		if err := b.guest.Meter.Begin(memory); err != nil {
+			return err
+		}
 	}
 	return b.sent(b.conn.Queue(wire.Begin, 0, strconv.AppendInt(nil, memory, 10)))
 }
@@ -114,7 +121,8 @@ func (b *Box) Sync(ctx context.Context) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	return b.exit(answer), b.takeFault()
+	exit, err := b.exit(answer)
+	return exit, cmp.Or(b.takeFault(), err)
 }
 
 // Close ends every process and waits for the kernel's teardown.
@@ -248,13 +256,15 @@ func (b *Box) takeFault() error {
 	return fault
 }
 
-func (b *Box) exit(answer wire.Answer) Exit {
+func (b *Box) exit(answer wire.Answer) (Exit, error) {
 	exit := Exit{Code: answer.Code, Signal: answer.Signal, Files: listed(answer.Files), Omitted: omitted(answer.Omitted)}
+	exit.Usage = Usage{answer.CPU, answer.PeakMemory, answer.OutOfMemory, answer.OutOfProcesses, answer.OutOfDisk}
 	if b.guest.Meter != nil {
-		exit.Usage = b.guest.Meter.Usage()
-	} else {
-		exit.Usage = Usage{CPU: answer.CPU, PeakMemory: answer.PeakMemory, OutOfMemory: answer.OutOfMemory}
+		cpu, overfull := b.guest.Meter.Usage()
+		exit.CPU, exit.OutOfMemory = cpu, exit.OutOfMemory || overfull
 	}
-	exit.OutOfProcesses, exit.OutOfDisk = answer.OutOfProcesses, answer.OutOfDisk
-	return exit
+	if answer.HostOutOfMemory && !exit.OutOfMemory {
+		return exit, ErrHostOutOfMemory
+	}
+	return exit, nil
 }

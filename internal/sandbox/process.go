@@ -100,7 +100,7 @@ func (p *Process) Wait(ctx context.Context) (Exit, error) {
 	if answer.Error != "" {
 		return Exit{}, &StartError{fmt.Sprintf("%.2000s", answer.Error)}
 	}
-	return p.box.exit(answer), nil
+	return p.box.exit(answer)
 }
 
 type input struct{ stream *wire.Stream }

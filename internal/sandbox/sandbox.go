@@ -162,20 +162,20 @@ type Exit struct {
 
 // Usage is what a sandbox's processes have used since Box.Begin.
 type Usage struct {
-	CPU        time.Duration
+	CPU time.Duration
+	// PeakMemory does not count files, and nor does the memory limit.
 	PeakMemory int64
-	// OutOfMemory says that a process was killed for passing the memory limit.
+	// OutOfMemory says that the tree passed the memory limit. A process was killed, unless it had already let go.
 	OutOfMemory bool
-	// OutOfProcesses and OutOfDisk say that the tree was killed for passing that
-	// limit, which happens only where it is polled. Elsewhere the system call fails.
+	// OutOfProcesses and OutOfDisk say that a process was killed for passing that
+	// limit. Where the kernel keeps the limit, the system call fails instead.
 	OutOfProcesses, OutOfDisk bool
 }
 
-// A Meter enforces and measures a sandbox's limits from outside, as a cgroup
-// does. Where a sandbox has none, its guest polls.
+// A Meter enforces a sandbox's limits from outside, as a cgroup does. Where a sandbox has none, its guest polls.
 type Meter interface {
 	// Begin sets the memory limit and starts measuring afresh.
 	Begin(memory int64) error
-	// Usage reads what has been used since Begin.
-	Usage() Usage
+	// Usage gives the processor time since Begin, and whether Begin had to kill to set its limit.
+	Usage() (cpu time.Duration, overfull bool)
 }

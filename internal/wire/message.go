@@ -114,8 +114,10 @@ type Answer struct {
 	Code, Signal             int
 	Files                    []File
 	Omitted                  Omitted
-	// The rest is what the guest's watchdog saw, where there is one.
+	// The rest is what the guest measured.
 	CPU                                    time.Duration
 	PeakMemory                             int64
 	OutOfMemory, OutOfProcesses, OutOfDisk bool
+	// HostOutOfMemory says that the kernel killed a process that was within its limits.
+	HostOutOfMemory bool
 }

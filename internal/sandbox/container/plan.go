@@ -74,7 +74,7 @@ func (h host) plan(spec sandbox.Spec, view sandbox.View, image engine.Image, sta
 		l.dirs.Self = guestPath
 	}
 	return plan{c, sandbox.Guest{Dirs: l.dirs, Env: image.Config.Env, Plan: confine.Plan{
-		Watch: watch, Needs: h.needs(view, who),
+		Watch: watch, Memory: h.guardMemory(spec.Limits, watch.Tmpfs), Needs: h.needs(view, who),
 		Links:    sandbox.HomeLinks(spec.Mounts, home, h.inside),
 		Exposure: &confine.Exposure{WritableMounts: slices.ContainsFunc(view.Mounts, func(m sandbox.Shown) bool { return m.Writable })},
 		Rlimits:  []confine.Rlimit{{Resource: rlimitCore}, {Resource: rlimitOpenFiles, Value: 8192}},
@@ -85,7 +85,8 @@ func (h host) plan(spec sandbox.Spec, view sandbox.View, image engine.Image, sta
 // The guest always watches memory, since a request may ask for less.
 func (h host) limit(config *engine.HostConfig, limits sandbox.Limits) *confine.Watch {
 	watch := &confine.Watch{Container: true, Memory: limits.Memory, Disk: limits.Disk + diskSlack}
-	memory, threads := limits.Memory+guestMemory, int64(limits.Processes+guestThreads)
+	// The cgroup is charged for the files too, since they are on tmpfs.
+	memory, threads := limits.Memory+limits.Disk+guestMemory, int64(limits.Processes+guestThreads)
 	if h.ownKernel() {
 		memory, threads = memory+kernelMemory, 4*threads+kernelThreads
 	}
@@ -109,6 +110,18 @@ func (h host) limit(config *engine.HostConfig, limits sandbox.Limits) *confine.W
 		watch.CPUs = limits.CPUs
 	}
 	return watch
+}
+
+// guardMemory has the guest read the container's cgroup, which sees memory that no process shows, and the kernel's kills.
+func (h host) guardMemory(limits sandbox.Limits, tmpfs []string) *confine.Memory {
+	if !h.MemoryLimit {
+		return nil // The cgroup may not be the container's alone.
+	}
+	guard := &confine.Memory{Limit: limits.Memory, Files: limits.Disk, Tmpfs: tmpfs, Container: true, Overhead: guestMemory}
+	if h.ownKernel() {
+		guard.Overhead += kernelMemory
+	}
+	return guard
 }
 
 // needs has the guest refuse a mount that its user cannot use.

@@ -62,11 +62,11 @@ func TestEachLimitIsTheEnginesOrIsPolled(t *testing.T) {
 		engine engine.HostConfig
 		polled confine.Watch
 	}{
-		"cgroups": {host{Info: full}, engine.HostConfig{Memory: 288 << 20, MemorySwap: 288 << 20, PidsLimit: 74, NanoCpus: 5e8}, confine.Watch{}},
+		"cgroups": {host{Info: full}, engine.HostConfig{Memory: 296 << 20, MemorySwap: 296 << 20, PidsLimit: 74, NanoCpus: 5e8}, confine.Watch{}},
 		"none":    {host{Info: engine.Info{NCPU: 2}}, engine.HostConfig{}, confine.Watch{Processes: 64, CPUs: 0.5}},
 		"gVisor": {
 			host{Info: full, runtime: "runsc"},
-			engine.HostConfig{Memory: 416 << 20, MemorySwap: 416 << 20, PidsLimit: 1320, NanoCpus: 5e8}, confine.Watch{Processes: 64},
+			engine.HostConfig{Memory: 424 << 20, MemorySwap: 424 << 20, PidsLimit: 1320, NanoCpus: 5e8}, confine.Watch{Processes: 64},
 		},
 	} {
 		var config engine.HostConfig

@@ -101,7 +101,14 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 }
 
 func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
-	if err := draft.Limit(limits, sameUser); err != nil {
+	inMemory := limits
+	var folder unix.Statfs_t
+	if err := unix.Statfs(draft.Plan.Scratch, &folder); err != nil {
+		return fmt.Errorf("examining the sandbox's folder: %w", err)
+	} else if folder.Type != unix.TMPFS_MAGIC {
+		inMemory.Disk = 0
+	}
+	if err := draft.Limit(inMemory, sameUser); err != nil {
 		return err
 	}
 	if draft.Plan.Watch == nil {

@@ -92,7 +92,10 @@ func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
 		return err
 	}
 	if draft.Meter == nil {
-		draft.Plan.Watch.Tmpfs = []string{scratch}
+		// The mount keeps the disk limit, which it rounds up to a page.
+		draft.Plan.Watch.Tmpfs, draft.Plan.Watch.Disk = []string{scratch}, limits.Disk+int64(os.Getpagesize())
+	} else {
+		draft.Plan.Memory.Tmpfs = []string{scratch}
 	}
 	// Before Linux 5.14 the count is of all the user's processes.
 	if kernelAtLeast(5, 14) {

@@ -12,6 +12,7 @@ import (
 
 // Limit plans the limits on memory, processes and CPU: by a cgroup, or else by
 // the guest's watchdog. sameUser says that the guest runs as the server's user.
+// limits.Disk is what the sandbox's folders may hold in memory.
 func (d *Draft) Limit(limits sandbox.Limits, sameUser bool) error {
 	d.Plan.Rlimits = []confine.Rlimit{{Resource: unix.RLIMIT_CORE}, {Resource: unix.RLIMIT_NOFILE, Value: 8192}}
 	parent, err := cgroup.Find()
@@ -22,12 +23,17 @@ func (d *Draft) Limit(limits sandbox.Limits, sameUser bool) error {
 	if limits.CPUs > 0 && !parent.LimitsCPU() {
 		d.Plan.Watch = &confine.Watch{CPUs: limits.CPUs}
 	}
-	group, err := parent.New(cgroup.Limits{Memory: limits.Memory, Processes: limits.Processes, CPUs: limits.CPUs})
+	group, err := parent.New(cgroup.Limits{
+		Memory: limits.Memory, Files: limits.Disk, Processes: limits.Processes, CPUs: limits.CPUs,
+	})
 	if err != nil {
 		return err
 	}
-	d.Meter = meter{group}
+	d.Meter = group
 	d.OnRelease(group.Remove)
+	if err := d.guardMemory(group, limits); err != nil {
+		return err
+	}
 	doors, err := group.Doors()
 	for _, door := range doors {
 		d.Plan.Cgroups = append(d.Plan.Cgroups, d.Inherit(door))
@@ -42,6 +48,21 @@ func (d *Draft) Limit(limits sandbox.Limits, sameUser bool) error {
 	return err
 }
 
+// guardMemory has the guest tell the programs' memory from their files, which the group cannot.
+func (d *Draft) guardMemory(group *cgroup.Group, limits sandbox.Limits) error {
+	files, err := group.MemoryFiles()
+	inherit := func(file *os.File) int {
+		if file == nil {
+			return 0
+		}
+		return d.Inherit(file)
+	}
+	d.Plan.Memory = &confine.Memory{Limit: limits.Memory, Files: limits.Disk, Cgroup: confine.CgroupFiles{
+		Stat: inherit(files.Stat), Peak: inherit(files.Peak), Events: inherit(files.Events), Limit: inherit(files.Limit),
+	}}
+	return err
+}
+
 // guestThreads is room for the guest's own threads in a limit that counts them too.
 const guestThreads = 8
 
@@ -52,11 +73,4 @@ func (d *Draft) CountProcesses(limits sandbox.Limits) {
 		d.Plan.Rlimits = append(d.Plan.Rlimits, confine.Rlimit{Resource: unix.RLIMIT_NPROC, Value: uint64(limits.Processes + guestThreads)})
 		d.Plan.Watch.Processes = 0
 	}
-}
-
-type meter struct{ *cgroup.Group }
-
-func (m meter) Usage() sandbox.Usage {
-	used := m.Group.Usage()
-	return sandbox.Usage{CPU: used.CPU, PeakMemory: used.PeakMemory, OutOfMemory: used.OutOfMemory}
 }

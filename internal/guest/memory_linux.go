@@ -1,0 +1,244 @@
+package guest
+
+import (
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// The kernel charges a tmpfs file to its writer's cgroup, and no limit can be
+// raised as fast as a program can write. So the cgroup's limit is memory plus
+// disk, and the guest holds the programs' own memory to the first:
+//
+//	own = what the cgroup cannot drop - the files in the sandbox's folders
+//
+// It polls for that, and learns of a burst between two polls from the cgroup's peak.
+
+const (
+	// restingPoll is the shortest interval that polls slow down to. It is longer
+	// where a program would need longer to reach its limit at fastestGrowth bytes a second.
+	restingPoll   = 50 * time.Millisecond
+	fastestGrowth = 4 << 30
+	// kernelShare is how far the cgroup's peak can pass a sample for the kernel's own memory alone.
+	kernelShare = 8 << 20
+	// noise is an amount that tells nothing, since the kernel counts in batches.
+	noise = 1 << 20
+)
+
+// A memoryGuard enforces and measures the memory limit of programs that have a cgroup.
+type memoryGuard struct {
+	plan    confine.Memory
+	polling sync.Once
+	woken   chan struct{}
+
+	mu     sync.Mutex
+	cgroup memoryCgroup
+	files  filesInMemory
+	last   memorySample
+	// victim is a process that was killed, and may not have given its memory back yet.
+	victim int
+	// used says that a program has been given work, so that the cgroup's counts are no longer zero.
+	used bool
+	run  memoryRun
+}
+
+// memorySample is the cgroup at one moment.
+type memorySample struct {
+	// own is the programs' memory, and other what their files and cached pages add.
+	own, other int64
+	// files is what the folders hold in memory, whoever wrote it.
+	files int64
+	peak  int64
+}
+
+// memoryRun is what is known of the time since begin.
+type memoryRun struct {
+	limit int64
+	// The cgroup's events at the beginning.
+	kills, ownShortages int64
+	// highest holds the highest of each part of the samples.
+	highest memorySample
+	// unseen is the highest peak that the files at the polls around it do not explain.
+	unseen int64
+	passed bool
+}
+
+func newMemoryGuard(plan confine.Memory, folders []string) *memoryGuard {
+	if plan.Container {
+		plan.Cgroup = ownCgroup()
+	}
+	return &memoryGuard{
+		plan: plan, woken: make(chan struct{}, 1), cgroup: memoryCgroup{CgroupFiles: plan.Cgroup},
+		files: filesInMemory{folders: folders, mounts: plan.Tmpfs, limit: plan.Files},
+		run:   memoryRun{limit: plan.Limit + plan.Overhead},
+	}
+}
+
+// begin sets the limit and measures afresh.
+func (g *memoryGuard) begin(limit int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.run = memoryRun{limit: limit + g.plan.Overhead}
+	if g.used {
+		g.run.kills, g.run.ownShortages = g.cgroup.events()
+		g.cgroup.resetPeak()
+		g.last = g.sample()
+		g.check()
+	}
+}
+
+// wake polls at the full rate.
+func (g *memoryGuard) wake() {
+	g.polling.Do(func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.used = true
+		go g.poll()
+	})
+	select {
+	case g.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (g *memoryGuard) poll() {
+	interval := busyPoll
+	for timer := time.NewTimer(interval); ; {
+		select {
+		case <-g.woken:
+			// A stream of input must not keep putting the poll off.
+			if interval > busyPoll {
+				interval = busyPoll
+				timer.Reset(interval)
+			}
+			continue
+		case <-timer.C:
+		}
+		g.mu.Lock()
+		before := g.last
+		g.check()
+		now, room := g.last, g.run.limit-g.last.own
+		g.mu.Unlock()
+		untilFull := time.Duration(float64(room) / fastestGrowth * float64(time.Second))
+		if interval = min(2*interval, idlePoll, max(restingPoll, untilFull)); now != before {
+			interval = busyPoll
+		}
+		timer.Reset(interval)
+	}
+}
+
+func (g *memoryGuard) sample() memorySample {
+	charged := g.cgroup.charges()
+	files := g.files.count(charged.shared)
+	// The request's files were written by the guest, and are not among the charges.
+	written := min(charged.shared, files.bytes)
+	return memorySample{
+		own: max(0, charged.held-written), other: written + files.inodes + charged.cached,
+		files: files.bytes + files.inodes, peak: g.cgroup.peak(),
+	}
+}
+
+// check takes a sample, and kills a process if that is past the limit.
+func (g *memoryGuard) check() {
+	if g.victim != 0 && holdsMemory(g.victim) {
+		return
+	}
+	g.victim = 0
+	now := g.sample()
+	if now.own > g.last.own+noise && now.files > noise || now.own > g.run.limit {
+		// A file that goes between the two readings of a sample passes for memory.
+		if again := g.sample(); again.own < now.own {
+			now = again
+		}
+	}
+	run := &g.run
+	run.highest.own, run.highest.files = max(run.highest.own, now.own), max(run.highest.files, now.files)
+	if now.peak > g.last.peak {
+		run.unseen = max(run.unseen, now.peak-max(now.other, g.last.other))
+	}
+	highestPeak := now.peak
+	if now.peak > now.own+now.other+kernelShare {
+		// An old peak would hide a lower one.
+		g.cgroup.resetPeak()
+		now.peak = g.cgroup.peak()
+	}
+	run.highest.peak = max(run.highest.peak, highestPeak, now.peak)
+	if g.last = now; now.own > run.limit {
+		// As the kernel would, this spares a session's other interpreters.
+		run.passed, g.victim = true, largestProcess()
+		if g.victim != 0 {
+			_ = syscall.Kill(g.victim, syscall.SIGKILL)
+		}
+	}
+}
+
+// report adds what has happened since begin to an answer.
+func (g *memoryGuard) report(answer *wire.Answer) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.check()
+	peak := g.ownPeak()
+	passed := g.run.passed || peak > g.run.limit
+	if kills, ownShortages := g.cgroup.events(); kills > g.run.kills && !passed {
+		full := ownShortages > g.run.ownShortages
+		if ownShortages < 0 {
+			full = g.run.highest.peak >= g.cgroup.limit()-noise
+		}
+		switch {
+		case !full:
+			answer.HostOutOfMemory = true
+		case g.plan.Files > 0 && g.run.highest.files >= g.plan.Files:
+			answer.OutOfDisk = true
+		default:
+			passed, peak = true, g.run.limit
+		}
+	}
+	answer.OutOfMemory = answer.OutOfMemory || passed
+	// A container's cgroup holds its guest too, so the watchdog's figure is the better one.
+	if !g.plan.Container || passed {
+		answer.PeakMemory = min(peak, g.run.limit-g.plan.Overhead)
+	}
+}
+
+// ownPeak believes an unseen peak only as far as some process bears it out,
+// since it may also be of a file that came and went between two polls.
+func (g *memoryGuard) ownPeak() int64 {
+	seen, unseen := g.run.highest.own, g.run.unseen
+	if unseen > min(seen+kernelShare, g.run.limit) {
+		unseen = min(unseen, highestResident())
+	}
+	return max(seen, unseen)
+}
+
+// highestResident is the most that any one process has had in memory, with the files that it mapped.
+func highestResident() int64 {
+	var highest int64
+	for _, pid := range descendants() {
+		highest = max(highest, procValue(readProc(liveThread(pid)+"status"), "VmHWM")<<10)
+	}
+	var reaped syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &reaped)
+	return max(highest, reaped.Maxrss<<10)
+}
+
+// largestProcess is zero where no process has any memory.
+func largestProcess() (largest int) {
+	var most int64
+	for _, pid := range descendants() {
+		if stat := statFields(pid); len(stat) > statResident {
+			if resident := residentOf(pid, stat); resident > most {
+				largest, most = pid, resident
+			}
+		}
+	}
+	return largest
+}
+
+// holdsMemory is true until a process's last thread has ended.
+func holdsMemory(pid int) bool {
+	stat := statFields(pid)
+	return len(stat) > statThreads && (string(stat[0]) != "Z" || number(stat[statThreads]) > 1)
+}
