@@ -18,6 +18,8 @@ type Run struct {
 	// Code is the source. Driver and Packages are as in its language's row.
 	Code, Driver, Packages string
 	ExitCode, Signal       int
+	// Provides says whether the run's packages have a module. It may be nil.
+	Provides func(module string) bool
 	// Failure is the uncaught exception, where a driver reported one.
 	Failure string
 	// Output is the end of stdout and Errors the end of stderr.

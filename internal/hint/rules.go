@@ -20,7 +20,7 @@ var (
 	comment        = pattern(`(?m)(?:^|\s)(?:#|//).*`)
 	quotedPath     = pattern("['\"‘`]((?:~?/|[A-Za-z]:[\\\\/])[^'\"’`\n]*)")
 	barePath       = pattern(`(?:^|[\s(])((?:~?/|[A-Za-z]:\\)[^\s:'"]+)`)
-	moduleName     = pattern(`(?:No module named|Cannot find (?:module|package)|Missing optional dependency) ['"]([^'"./][^'"]*)`)
+	moduleName     = pattern(`(?m)(?:No module named|Cannot find (?:module|package)|Missing optional dependency) ['"]([^'"./][^'"]*)|No module named (\w[\w.]*)$|No package metadata was found for (\S+)`)
 	crateName      = pattern("(?:unlinked crate|undeclared crate or module|missing crate|find crate for) `(\\w+)`")
 	loopback       = pattern(`\b(localhost|127(?:\.\d{1,3}){3})(?::| port |['"], ?(?:port=)?)(\d{2,5})\b`)
 	undefinedName  = pattern(`NameError: name '(\w+)' is not defined|ReferenceError: ([\w$]+) is not defined`)
@@ -177,6 +177,9 @@ func missingModule(r Run, evidence string) string {
 	name := submatch(moduleName(), evidence)
 	switch {
 	case r.Packages == "":
+		return ""
+	case name != "" && r.Provides != nil && r.Provides(name):
+		// The program looked with another interpreter, or for a part that this version lacks.
 		return ""
 	case name != "" && r.NoInstall:
 		return fmt.Sprintf("%s is not among the cached packages, and --no-install forbids new ones", Line(name))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 )
 
@@ -26,6 +27,9 @@ type Finder struct {
 	versions singleflight.Group
 	asking   *asking
 	other    func() *Finder
+
+	pythons    sync.Map // from a PythonID to *Python
+	pythonTurn *semaphore.Weighted
 }
 
 // A finding is what a search for one language gave. It holds while its stamps do.
@@ -53,10 +57,10 @@ func (e *MissingError) Error() string {
 // the folders that programs can write to: a tool planted there would be run
 // outside the sandbox, for its version.
 func NewFinder(cacheDir, dataDir string, writable ...string) *Finder {
-	f := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: newAsking()}
+	f := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: newAsking(), pythonTurn: semaphore.NewWeighted(1)}
 	f.other = sync.OnceValue(func() *Finder {
 		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, asking: f.asking, public: true}
-		public.other = f.other
+		public.other, public.pythonTurn = f.other, f.pythonTurn
 		return public
 	})
 	return f
@@ -114,6 +118,7 @@ func (f *Finder) search(ctx context.Context, l *Language) (*finding, error) {
 	if l.AllToolchains {
 		found.Location = s.withAllToolchains(l, at)
 	}
+	found.Location.Interpreters = s.interpreters(l, found.Location)
 	found.Stamps = s.stamps
 	return found, nil
 }
@@ -130,6 +135,7 @@ func (f *Finder) Fetched(l *Language, path string) (*Toolchain, error) {
 	for _, key := range toolKeys(l.Tools[0]) {
 		at.Tools[key] = real
 	}
+	at.Interpreters = s.interpreters(l, at)
 	tc := f.toolchain(l, &finding{Location: at})
 	tc.own = append(tc.own, real)
 	tc.Version, err = f.version(context.Background(), tc)
@@ -140,8 +146,8 @@ func (f *Finder) toolchain(l *Language, found *finding) *Toolchain {
 	at := found.Location
 	tc := &Toolchain{
 		Language: l, Tools: at.Tools, Root: at.Root, Dirs: at.Dirs, Version: found.Version,
-		Fingerprint: hash(l.ID, l.definition, at.Identity),
-		bin:         at.Bin, own: []string{at.Installed},
+		Fingerprint: hash(l.ID, l.definition, at.Identity), Interpreters: at.Interpreters,
+		bin: at.Bin, own: []string{at.Installed},
 	}
 	tc.Env = slices.Concat([]string{"PATH=" + at.Path}, at.Env, tc.settings())
 	return tc

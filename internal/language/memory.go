@@ -50,7 +50,7 @@ func (all stamps) settled() bool {
 }
 
 // memoryFormat changes when a search would give another result from the same files.
-const memoryFormat = "2"
+const memoryFormat = "3"
 
 // memoryFile has a fixed number of slots for each name, so that ever new keys cannot fill the disk.
 func (f *Finder) memoryFile(name, key string) string {

@@ -17,6 +17,8 @@ type survey struct {
 	seen            map[string]stamp
 	// tools are the files of the tools that were found.
 	tools map[string]bool
+	// bins are the folders that tools other than Python's were found in.
+	bins map[string]bool
 	// folders is the search path, once it is needed.
 	folders []string
 	// private is a tool that was passed over because other users cannot reach it.
@@ -33,12 +35,13 @@ type location struct {
 	// Identity changes when a tool does.
 	Identity string
 	// Installed is the real path of the folder that Install fills.
-	Installed string
+	Installed    string
+	Interpreters Interpreters
 }
 
 func (f *Finder) newSurvey() *survey {
 	home, _ := os.UserHomeDir()
-	s := &survey{home: realPath(home), public: f.public, seen: map[string]stamp{}, tools: map[string]bool{}}
+	s := &survey{home: realPath(home), public: f.public, seen: map[string]stamp{}, tools: map[string]bool{}, bins: map[string]bool{}}
 	for _, dir := range f.writable {
 		if dir, err := filepath.Abs(dir); err == nil {
 			s.writable = append(s.writable, realPath(dir))
@@ -99,6 +102,9 @@ func (s *survey) locate(l *Language) (location, bool) {
 		s.tools[real] = true
 		at.Dirs = append(at.Dirs, s.ownFolders(real)...)
 		bins = append(bins, filepath.Dir(path))
+		if l.Packages != "pypi" {
+			s.bins[filepath.Dir(path)] = true
+		}
 	}
 	at.Dirs = outermost(append(at.Dirs, s.matches(l.Dirs, at.Root)...))
 	at.Path = searchPath(bins, nil)

@@ -28,7 +28,10 @@ type Toolchain struct {
 	// Fingerprint changes with the tools, the image and the language's row.
 	Fingerprint string
 	Image       string
+	Interpreters
 
+	// digest is the image's.
+	digest string
 	// bin is the folder of the file that the main tool leads to.
 	bin string
 	// own are the folders of Sandpit's that may hold some of Dirs.
@@ -37,14 +40,32 @@ type Toolchain struct {
 
 // InImage returns the toolchain that a container image holds.
 func InImage(l *Language, image, digest string) *Toolchain {
-	tc := &Toolchain{Language: l, Tools: map[string]string{}, Image: image, Fingerprint: hash(l.ID, l.definition, image, digest)}
+	tc := &Toolchain{Language: l, Tools: map[string]string{}, Image: image, digest: digest, Fingerprint: hash(l.ID, l.definition, image, digest)}
 	for _, tool := range slices.Concat(l.Tools, l.Optional) {
 		for _, name := range toolKeys(tool) {
 			tc.Tools[name] = nameInImage(tool)
 		}
 	}
 	tc.Env = tc.settings()
+	switch l.Packages {
+	case "pypi":
+		tc.Python = tc.Tool()
+	case "mixed":
+		tc.Python = "python3"
+	default:
+		return tc
+	}
+	tc.PythonID = hash(tc.Python, image, digest)
 	return tc
+}
+
+// InSameImage returns the toolchain that tc's image would have for another language.
+func (tc *Toolchain) InSameImage(id string) (*Toolchain, error) {
+	l, err := tc.Language.table.Lookup(id)
+	if err != nil {
+		return nil, err
+	}
+	return InImage(l, tc.Image, tc.digest), nil
 }
 
 // nameInImage returns the first of a tool's names that does not depend on a folder of the host's.

@@ -1,0 +1,36 @@
+package venv
+
+import (
+	_ "embed"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+//go:embed host-packages.cjs
+var nodeHook []byte
+
+// hooksNode says that Node must be kept from the host's packages. Most hosts have none that it could reach.
+func (v *Venv) hooksNode() bool {
+	return !v.HostPackages && (v.Interpreters.NodeSearched || v.Interpreters.NodeCommands)
+}
+
+func (v *Venv) nodeFiles() []sandbox.File {
+	if !v.hooksNode() {
+		return nil
+	}
+	lists, _ := json.Marshal([][]string{append([]string{}, v.Interpreters.NodeGlobal...), v.Interpreters.NodeTools})
+	return []sandbox.File{{Path: "host-packages.cjs", Data: slices.Concat(nodeHook, []byte("hide(..."), lists, []byte(");\n"))}}
+}
+
+func (v *Venv) nodeEnv(env []string) []string {
+	switch global := v.Interpreters.NodeGlobal; {
+	case v.hooksNode():
+		return []string{Join("NODE_OPTIONS", " ", "--require "+strconv.Quote(v.dir("host-packages.cjs")), Lookup(env, "NODE_OPTIONS"))}
+	case v.HostPackages && len(global) > 0:
+		return []string{Join("NODE_PATH", ":", slices.Concat([]string{Lookup(env, "NODE_PATH")}, global)...)}
+	}
+	return nil
+}
