@@ -69,7 +69,8 @@ func (r *Runner) listFiles(x *execution, result *Result) {
 	// A session's end has a note of its own.
 	ended := x.begun.Load() && x.session == nil && x.sandbox.box.Err() != nil
 	if wanted && ended && len(result.Files) == 0 {
-		result.Notes = append(result.Notes, "the sandbox ended before its files were listed, so any that the program made are lost")
+		result.Notes = append(result.Notes,
+			"the sandbox ended before its files were listed, so any that the program made are lost")
 	}
 }
 
@@ -145,7 +146,7 @@ func (r *Runner) open(ctx context.Context, caller, id, name string) (*kept.File,
 		if !kept.IsStream(name) {
 			file, err := r.kept.Copy(caller, r.spool, workspaceOf(ctx, last.box), name, r.policy.Disk)
 			if errors.Is(err, kept.ErrCrowded) {
-				err = refuse(ErrBusy, "%v", err)
+				err = refuse(ErrBusy, "%v; try again shortly", err)
 			}
 			return file, err
 		}

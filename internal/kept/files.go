@@ -23,8 +23,9 @@ var (
 	// ErrExcess is what a program gets for files that look larger than the disk that holds them.
 	ErrExcess = errors.New("there is no room: with holes and hard links counted in full, the run's files pass --disk")
 	// ErrCrowded passes once other calls have been answered.
-	ErrCrowded = fmt.Errorf("there is no room: files that other calls are still being given fill the %d GiB that is kept; "+
-		"try again shortly", FileBudget>>30)
+	ErrCrowded = fmt.Errorf("there is no room: files that other calls are still being given fill the %d GiB that is kept",
+		FileBudget>>30)
+	errRunCrowded = fmt.Errorf("%w; run the program again later", ErrCrowded)
 	errPastBudget = fmt.Errorf("there is no room: at most %d GiB of files is kept; "+
 		"use --out, or write to a folder given with --mount PATH:rw", FileBudget>>30)
 )
@@ -103,7 +104,7 @@ func (s *Shelf) Expect(caller string, r *Run, files []sandbox.FileInfo, limit in
 		case totals[n+1] > FileBudget:
 			refused[i] = errPastBudget
 		case totals[n+1] > reserved:
-			refused[i] = ErrCrowded
+			refused[i] = errRunCrowded
 		}
 		r.files[i] = file{FileInfo: files[i], err: refused[i]}
 	}
