@@ -32,6 +32,7 @@ func TestOneTokenCannotTakeTheWholeQueue(t *testing.T) {
 	if r := s.expect(429, "the queue is full", "POST", "/mcp", toolCall("run_code", held), ann); r.header.Get("Retry-After") == "" || r.fields["id"] != 1.0 {
 		t.Errorf("over MCP: got %v and %s", r.header, r.body)
 	}
+	s.expect(429, `"retry":true`, "POST", "/v1/run", held, ann)
 	calls.Go(func() { s.expect(200, "through", "POST", "/v1/run", held, bob) })
 	s.await("another token's call to be queued", func() bool { return s.open() == flood-len(codes)+1 })
 }

@@ -27,7 +27,11 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, message string) 
 	if status == http.StatusInternalServerError {
 		kind = sandpit.StatusInternalError
 	}
-	writeJSON(w, status, map[string]any{"status": kind, "error": message})
+	reply := map[string]any{"status": kind, "error": message}
+	if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
+		reply["retry"] = true
+	}
+	writeJSON(w, status, reply)
 }
 
 // writeRPCError leaves out an id that is not known, since MCP allows no null there.

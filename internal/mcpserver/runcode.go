@@ -97,6 +97,7 @@ func refuse(message string, notes []string) *mcp.CallToolResult {
 
 func failure(status sandpit.Status, message string, notes []string) *mcp.CallToolResult {
 	result := &sandpit.Result{Status: status, ExitCode: 125, Error: message, Notes: notes}
+	result.Retry = status == sandpit.StatusInternalError
 	fit(result, tool.MaxReply/2)
 	return reply(result.Status, resultText(result), result)
 }

@@ -105,6 +105,9 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed)", status, r.Passed, r.Failed))
 	}
 	p.fact("error", r.Error)
+	if r.Retry {
+		p.fact("retry", "the host had a hand in this result, so it is no verdict on the program; call again")
+	}
 	numbers := strings.Trim(fmt.Sprint(r.FailedCases[:min(len(r.FailedCases), maxNumbered)]), "[]")
 	if len(r.FailedCases) > maxNumbered {
 		numbers += " and more"
@@ -126,6 +129,9 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 		fmt.Fprintf(&p, "=== case %d %s ===", c.Case, verdict)
 		p.fact("status", statusLine(&c.Result))
 		p.fact("error", c.Error)
+		if c.Retry {
+			p.fact("retry", "the host had a hand in this case")
+		}
 		p.output(&c.Result)
 	}
 	return p.String()
