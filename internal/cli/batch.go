@@ -104,7 +104,7 @@ func (a *app) batch(cmd *cobra.Command, input io.Reader, flags batchFlags) (err 
 	if err := errors.Join(err, output.Close()); err != nil || summary.Unfinished == 0 {
 		return err
 	}
-	fmt.Fprintf(a.stderr, "%d could not be run on this host, as their errors say. --resume tries them again.\n", summary.Unfinished)
+	fmt.Fprintf(a.stderr, "%d could not be run on this host, as their errors or notes say. --resume tries them again.\n", summary.Unfinished)
 	return exitCode(exitOwnFailure)
 }
 

@@ -32,7 +32,7 @@ func TestAKeyWhoseLossWouldChangeTheVerdictIsRefused(t *testing.T) {
 		{"run_code", `"cases": [{"expected_stdout": "1"}]`, `call run_tests`},
 		{"run_code", `"expected_output": "1"`, `call run_tests`},
 		{"run_code", `"input": "1"`, `"stdin"?`},
-		{"run_code", `"dependancies": ["x"]`, `"dependencies"?`},
+		{"run_code", `"dependences": ["x"]`, `"dependencies"?`},
 		{"run_code", `"files": [{"path": "a", "content": "YQ==", "encodng": "base64"}]`, `"encoding"?`},
 	} {
 		if text, refused := call(test.tool, test.arguments); !refused || !strings.Contains(text, test.want) {
