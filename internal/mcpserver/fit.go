@@ -17,7 +17,8 @@ const (
 )
 
 // fit cuts a result until it takes at most room bytes, as text or as JSON.
-func fit(result *sandpit.Result, room int) {
+// It returns how many files it took off the list.
+func fit(result *sandpit.Result, room int) (unlisted int) {
 	result.Error = tool.Cut(result.Error, maxLine)
 	result.Notes = result.Notes[:min(len(result.Notes), maxNotes)]
 	room -= fixedSize + tool.Size(result.Error) + fitLines(result.Notes) + fitLines(result.Installed)
@@ -26,8 +27,7 @@ func fit(result *sandpit.Result, room int) {
 	for i, file := range result.Files {
 		size := tool.Size(file.Path) + tool.Size(file.SavedAs) + len(file.MIMEType) + len(`{"path":"","size":1000000000,"mime_type":"","saved_as":""},`)
 		if listing+size > room/2 {
-			result.Notes = append(result.Notes, fmt.Sprintf("%d more files are not listed", len(result.Files)-i))
-			result.Files = result.Files[:i]
+			result.Files, unlisted = result.Files[:i], len(result.Files)-i
 			break
 		}
 		listing += size
@@ -43,6 +43,14 @@ func fit(result *sandpit.Result, room int) {
 	if cut := tool.Cut(value, share); cut != value || portabilityOf(value) == unreadable {
 		result.Result, _ = json.Marshal(cut) // a string always encodes
 		result.Truncated = result.Truncated || cut != value
+	}
+	return unlisted
+}
+
+// noteUnlisted is for the structured half. The text lists fewer files, and gives its own count.
+func noteUnlisted(result *sandpit.Result, unlisted int) {
+	if unlisted > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("%d more files are not listed", unlisted))
 	}
 }
 

@@ -154,7 +154,7 @@ func position(file sandpit.FileInfo, offset int64, length int) string {
 
 func withCaption(file sandpit.FileInfo, position string, notes []string, block mcp.Content) *mcp.CallToolResult {
 	var p page
-	p.WriteString(fileListing([]sandpit.FileInfo{file}))
+	p.WriteString(fileListing([]sandpit.FileInfo{file}, 0))
 	p.fact("page", position)
 	p.notes(notes)
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: p.String()}, block}}

@@ -72,12 +72,14 @@ func (s *service) runCode(ctx context.Context, request *sandpit.Request, notes [
 
 	media, size := s.attachMedia(ctx, result)
 	if len(media) == 0 {
-		fit(result, (tool.MaxReply-maxLine)/2)
-		return reply(result.Status, resultText(result), withAllDigits(*result))
+		unlisted := fit(result, (tool.MaxReply-maxLine)/2)
+		text := resultText(result, unlisted)
+		noteUnlisted(result, unlisted)
+		return reply(result.Status, text, withAllDigits(*result))
 	}
 	// Codex drops images that come beside a structured half.
-	fit(result, tool.MaxReply-size)
-	answer := reply(result.Status, resultText(result), nil)
+	unlisted := fit(result, tool.MaxReply-size)
+	answer := reply(result.Status, resultText(result, unlisted), nil)
 	answer.Content = append(answer.Content, media...)
 	return answer
 }
@@ -99,5 +101,5 @@ func failure(status sandpit.Status, message string, notes []string) *mcp.CallToo
 	result := &sandpit.Result{Status: status, ExitCode: 125, Error: message, Notes: notes}
 	result.Retry = status == sandpit.StatusInternalError
 	fit(result, tool.MaxReply/2)
-	return reply(result.Status, resultText(result), result)
+	return reply(result.Status, resultText(result, 0), result)
 }

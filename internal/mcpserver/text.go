@@ -9,7 +9,7 @@ import (
 	"github.com/sandpit/sandpit"
 )
 
-// maxFilesInText keeps the text short. The structured half lists them all.
+// maxFilesInText keeps the text short. The structured half lists as many as fit.
 const maxFilesInText = 100
 
 // page builds the text half of a reply: lines of facts, then headed sections.
@@ -44,7 +44,7 @@ func (p *page) endLine() {
 	}
 }
 
-func resultText(result *sandpit.Result) string {
+func resultText(result *sandpit.Result, unlisted int) string {
 	var p page
 	p.fact("status", statusLine(result))
 	p.fact("error", result.Error)
@@ -61,7 +61,7 @@ func resultText(result *sandpit.Result) string {
 		p.fact("truncated", "read_file with this id and the path :stdout, :stderr or :result gives what was cut")
 	}
 	p.output(result)
-	p.section("files", fileListing(result.Files))
+	p.section("files", fileListing(result.Files, unlisted))
 	if result.Status == sandpit.StatusOK && result.Stdout == "" && result.Stderr == "" && result.Result == nil && result.Files == nil {
 		p.WriteString("\n(no output)")
 	}
@@ -92,7 +92,7 @@ func valueText(value json.RawMessage) string {
 	return string(value)
 }
 
-func fileListing(files []sandpit.FileInfo) string {
+func fileListing(files []sandpit.FileInfo, unlisted int) string {
 	var listing strings.Builder
 	for _, file := range files[:min(len(files), maxFilesInText)] {
 		fmt.Fprintf(&listing, "%s (%s, %d bytes)", printable(file.Path), file.MIMEType, file.Size)
@@ -101,7 +101,7 @@ func fileListing(files []sandpit.FileInfo) string {
 		}
 		listing.WriteByte('\n')
 	}
-	if more := len(files) - maxFilesInText; more > 0 {
+	if more := max(0, len(files)-maxFilesInText) + unlisted; more > 0 {
 		fmt.Fprintf(&listing, "and %d more\n", more)
 	}
 	return listing.String()
