@@ -19,7 +19,7 @@ import (
 // conclude makes a Run's result, saves its files and keeps what ReadFile may be
 // asked for. The files to keep are copied out of the sandbox while the reply is
 // on its way, and the call holds its slot until that is done.
-func (r *Runner) conclude(_ context.Context, x *execution, cause error) (*Result, error) {
+func (r *Runner) conclude(x *execution, cause error) (*Result, error) {
 	result, err := r.result(x, cause)
 	x.inline(result, nil, 0)
 	result.Notes, result.Installed = slices.Concat(x.notes, result.Notes), x.installed()

@@ -14,7 +14,7 @@ func (r *Runner) Run(ctx context.Context, request Request) (*Result, error) {
 	ctx, j := newJob(ctx, request)
 	x := r.newExecution(j, request.Stdin, request.Args)
 	x.undo.add(j.release)
-	result, err := r.conclude(ctx, x, r.run(ctx, x))
+	result, err := r.conclude(x, r.run(ctx, x))
 	j.finish(result.Status, result.DurationMS, err)
 	return result, err
 }

@@ -27,8 +27,6 @@ import (
 )
 
 const (
-	// spoolBudget is the disk that the output and files of all runs share.
-	spoolBudget = 1 << 30
 	// placesPerSlot sizes the queue. One caller gets at most half of its places.
 	placesPerSlot = 32
 )
@@ -59,8 +57,6 @@ type Runner struct {
 	sessions     sessions
 	// suites holds a queue for each caller's test requests.
 	suites sync.Map
-	// saving keeps two runs from choosing the same place in OutDir.
-	saving sync.Mutex
 	saver  outdir.Saver
 
 	// life ends with Close, which then waits for calls. closing keeps a call from joining meanwhile.
@@ -103,7 +99,7 @@ func New(policy Policy) (*Runner, error) {
 	r.cores = queue.New(runtime.GOMAXPROCS(0), 0)
 	r.pool, r.templates = pool.New[*ready](), template.New()
 	r.kept = kept.NewShelf()
-	r.spool = spool.NewStore(policy.CacheDir, spoolBudget, r.kept.Reclaim)
+	r.spool = spool.NewStore(policy.CacheDir, kept.StoreBudget, r.kept.Reclaim)
 	r.life, r.end = context.WithCancel(context.Background())
 	r.close = sync.OnceValue(r.shutDown)
 	return r, nil
