@@ -45,12 +45,16 @@ func (b *Box) open(stdout, stderr io.Writer, offsets ...uint32) (*request, error
 
 // ask sends a request that takes no time to speak of, and waits for its answer.
 func (b *Box) ask(ctx context.Context, kind wire.Kind, payload any, content io.Writer) (wire.Answer, error) {
+	alarm := b.expectProgress()
+	defer alarm.Stop()
+	if content != nil {
+		content = &untimedWriter{content, alarm, time.Now().Add(patience)}
+	}
 	r, err := b.open(content, nil)
 	if err != nil {
 		return wire.Answer{}, err
 	}
 	defer r.redirect(nil, nil)
-	defer b.expectProgress().Stop()
 	if err := b.sent(b.conn.Send(kind, r.id, wire.Encode(payload))); err != nil {
 		return wire.Answer{}, err
 	}
@@ -73,6 +77,23 @@ func (b *Box) ask(ctx context.Context, kind wire.Kind, payload any, content io.W
 // expectProgress ends the sandbox unless the timer is stopped in time.
 func (b *Box) expectProgress() *time.Timer {
 	return time.AfterFunc(patience, func() { b.fail(errors.New("the sandbox stopped answering")) })
+}
+
+// An untimedWriter stops an alarm's clock while the host writes, since a slow disk is not the guest's doing.
+type untimedWriter struct {
+	w     io.Writer
+	alarm *time.Timer
+	due   time.Time
+}
+
+func (u *untimedWriter) Write(p []byte) (int, error) {
+	left := time.Until(u.due)
+	u.alarm.Stop()
+	defer func() {
+		u.due = time.Now().Add(left)
+		u.alarm.Reset(left)
+	}()
+	return u.w.Write(p)
 }
 
 func (r *request) wait(ctx context.Context) error {
