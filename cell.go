@@ -44,7 +44,9 @@ type session struct {
 	// pins holds the newest environment of each kind of package, and held all
 	// that a driver may still read.
 	pins map[string]*deps.Environment
-	held []*deps.Environment
+	// python is the newest of them that has Python packages.
+	python *deps.Environment
+	held   []*deps.Environment
 }
 
 // lastCall is what ReadFile needs of a session, without waiting for a turn.
@@ -83,6 +85,9 @@ func (s *session) pin(kind string, packages *deps.Environment) {
 	} else if old != packages {
 		packages.Release()
 	}
+	if packages.PythonSite() != "" {
+		s.python = s.pins[kind]
+	}
 }
 
 // onDeno says that the session's JavaScript state is Deno's.
@@ -116,6 +121,9 @@ func (s *session) admits(rt *language.Runtime) error {
 func (r *Runner) executeCell(ctx context.Context, x *execution) error {
 	s := x.session
 	if err := r.readySandbox(ctx, x); err != nil {
+		return err
+	}
+	if err := r.addSessionVenv(ctx, s.sandbox, x.runtime); err != nil {
 		return err
 	}
 	x.sandbox = s.sandbox
@@ -158,7 +166,7 @@ func (r *Runner) resident(ctx context.Context, x *execution) (*driver.Process, e
 	if err := s.sandbox.box.Begin(r.policy.Memory); err != nil {
 		return nil, err
 	}
-	p, err := r.startDriver(ctx, s.sandbox.box, x.runtime, true)
+	p, err := r.startDriver(ctx, s.sandbox, x.runtime, true)
 	if err == nil {
 		s.drivers[name] = p
 	}

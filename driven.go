@@ -27,7 +27,7 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 	x.start = time.Now()
 	report, refused := p.Call(driver.Call{
 		Fields: fields, Session: inSession, Limit: MaxOutputBytes, Log: x.options.Log,
-		Packages: func(modules []string, script string) ([]string, error) {
+		Packages: func(modules []string, script string) error {
 			w.Unlimit()
 			defer w.Limit(freshPatience, errStalled)
 			err := r.installForDriver(ctx, x, modules, script)
@@ -37,9 +37,9 @@ func (r *Runner) callDriver(ctx context.Context, x *execution, p *driver.Process
 			}
 			if err != nil {
 				x.committed = false // The driver waits for this answer before it begins.
-				return nil, err
+				return err
 			}
-			return r.driverEnv(x, x.packages), x.furnishHome(x.packages)
+			return x.showPackages()
 		},
 		Started: func() {
 			x.begin(w)
@@ -97,7 +97,7 @@ func (r *Runner) runFields(x *execution) map[string]string {
 	if driver.ReportsImports(x.language.Driver) {
 		fields["ask"] = when(deps.Declares(x.need()))
 	} else {
-		fields["env"] = driver.List(r.driverEnv(x, x.packages))
+		fields["env"] = driver.List(r.driverEnv(x))
 	}
 	if x.script != nil {
 		maps.Copy(fields, x.script.Fields)

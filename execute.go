@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sandpit/sandpit/internal/deps"
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/hint"
 	"github.com/sandpit/sandpit/internal/kept"
@@ -201,7 +200,7 @@ func (x *execution) furnish(ctx context.Context, p *driver.Process, oneTry bool)
 		err = cmp.Or(err, box.Put(language.OutDir(box.Dirs), x.product.Files))
 	}
 	if p == nil || !driver.ReportsImports(x.language.Driver) {
-		err = cmp.Or(err, x.furnishHome(x.packages))
+		err = cmp.Or(err, x.showPackages())
 	}
 	// The answer shows that the files fitted, and that a pooled guest still
 	// lives. For a lone program that may be tried again, a driver's own answer shows as much.
@@ -209,13 +208,6 @@ func (x *execution) furnish(ctx context.Context, p *driver.Process, oneTry bool)
 		_, err = box.Sync(ctx)
 	}
 	return cmp.Or(err, box.Begin(x.limits.memory))
-}
-
-func (x *execution) furnishHome(packages *deps.Environment) error {
-	if packages == nil {
-		return nil
-	}
-	return x.sandbox.box.Put(x.sandbox.box.Dirs.Home, packages.Home)
 }
 
 // begin starts the run's time limit.
@@ -245,6 +237,7 @@ func (r *Runner) startCommand(x *execution, w *watchdog.Watchdog) error {
 	box := x.sandbox.box
 	command := x.runtime.RunCommand(x.program, box.Dirs, x.args)
 	command.Env = slices.Concat(command.Env, r.env)
+	command = x.sandbox.venv.Activate(x.runtime.Toolchain, command)
 	command.Env = append(command.Env, packageEnv(command.Env, x.packages)...)
 	command.Stdout, command.Stderr, command.Linger = x.stdout, x.stderr, x.session != nil
 	x.warn()

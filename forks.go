@@ -28,7 +28,11 @@ func (r *Runner) forkOrStart(ctx context.Context, rt *language.Runtime, key stri
 
 func (r *Runner) fork(ctx context.Context, plan template.Plan) (s *ready, err error) {
 	s = r.newReady()
-	s.box, s.driver, err = r.templates.Start(ctx, plan, r.spec(s.denied))
+	if plan.Venv, err = r.planVenv(ctx, plan.Runtime); err != nil {
+		return nil, err
+	}
+	started, err := r.templates.Start(ctx, plan, r.spec(s.denied))
+	s.box, s.venv, s.driver = started.Box, started.Venv, started.Driver
 	return s, err
 }
 
@@ -42,7 +46,7 @@ func (r *Runner) preferLoaded(x *execution, imports []string, packages *deps.Env
 	if load.Modules == nil {
 		return nil
 	}
-	load.Env, load.Home = r.driverEnv(x, packages), packages.Home
+	load.Site, load.Home = packages.PythonSite(), packages.Home
 	key := strings.Join(append([]string{r.recipe(x.runtime).Key, packages.Key}, load.Modules...), " ")
 	plan := template.Plan{Key: key, Runtime: x.runtime, Forks: true, Env: r.env, Load: load}
 	recipe := pool.Recipe[*ready]{Key: key, Make: func(ctx context.Context) (*ready, error) { return r.fork(ctx, plan) }}

@@ -23,7 +23,7 @@ func (r *Runner) prepare(ctx context.Context, j *job, t *turn) (err error) {
 		if err := r.analyze(ctx, j, t); err != nil {
 			return err
 		}
-		imports = j.script.Imports
+		imports = r.withoutHostModules(j.runtime, j.script.Imports)
 	}
 	if j.session != nil {
 		if err := j.session.admits(j.runtime); err != nil {
@@ -100,7 +100,8 @@ func (r *Runner) runtimeOrFetch(ctx context.Context, l *language.Language) (*lan
 func (j *job) need() deps.Need {
 	need := deps.Need{Runtime: j.runtime, Program: j.program, Declared: j.request.Dependencies}
 	if j.session != nil {
-		need.Pin = j.session.pins[j.runtime.Language.Packages]
+		kind := j.runtime.Language.Packages
+		need.Pin = j.session.pins[kind].WithPython(kind, j.session.python)
 	}
 	return need
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/pool"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/venv"
 )
 
 // ready is a sandbox that waits for a program.
@@ -18,6 +19,7 @@ type ready struct {
 	box *sandbox.Box
 	// driver is nil where the program is started as a command.
 	driver *driver.Process
+	venv   *venv.Venv
 	denied *denials
 	// snapshot is from just before box started.
 	snapshot sandbox.Snapshot
@@ -74,21 +76,24 @@ func (r *Runner) makeReady(ctx context.Context, rt *language.Runtime, env ...str
 	return r.addDriver(ctx, s, rt, env...)
 }
 
-// addDriver starts the driver that s needs and lacks. If it fails, it closes s.
+// addDriver gives s the virtual environment and the driver that it needs and lacks. If it fails, it closes s.
 func (r *Runner) addDriver(ctx context.Context, s *ready, rt *language.Runtime, env ...string) (_ *ready, err error) {
-	if s.driver == nil && driver.Serves(rt.Language.Driver, false) {
-		if s.driver, err = r.startDriver(ctx, s.box, rt, false, env...); err != nil {
-			s.Close()
-			return nil, err
-		}
+	err = r.addVenv(ctx, s, rt)
+	if err == nil && s.driver == nil && driver.Serves(rt.Language.Driver, false) {
+		s.driver, err = r.startDriver(ctx, s, rt, false, env...)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }
 
-func (r *Runner) startDriver(ctx context.Context, box *sandbox.Box, rt *language.Runtime, session bool, env ...string) (*driver.Process, error) {
-	launch := driver.Plan(rt.Toolchain, box.Dirs, session)
+func (r *Runner) startDriver(ctx context.Context, s *ready, rt *language.Runtime, session bool, env ...string) (*driver.Process, error) {
+	launch := driver.Plan(rt.Toolchain, s.box.Dirs, session)
 	launch.Command.Env = slices.Concat(launch.Command.Env, r.env, env)
-	return driver.Open(ctx, box, rt.Language.Driver, launch)
+	launch.Command = s.venv.Activate(rt.Toolchain, launch.Command)
+	return driver.Open(ctx, s.box, rt.Language.Driver, launch)
 }
 
 // spec is what the policy gives every program, whatever its toolchain.

@@ -170,7 +170,8 @@ func (x *execution) keepResult() (problem string) {
 func (r *Runner) evidence(x *execution, denied []string) hint.Run {
 	dirs, l, isolation := x.sandbox.box.Dirs, x.runtime.Language, x.runtime.Backend.Name()
 	return hint.Run{
-		Code: x.program.Code, Driver: l.Driver, Packages: l.Packages,
+		Provides: x.packages.Provides,
+		Code:     x.program.Code, Driver: l.Driver, Packages: l.Packages,
 		ExitCode: x.exit.Code, Signal: x.exit.Signal, Failure: x.report.Failure,
 		Output: x.output.Stdout.Tail(evidenceSize), Errors: x.output.Stderr.Tail(evidenceSize),
 		Tier: isolation, Offline: r.proxy == nil && r.policy.Network == networkNone && isolation != tier.None,

@@ -40,7 +40,7 @@ func (t *trial) installed(module string) (*client, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := c.run("run_code", object{"language": "python", "code": fmt.Sprintf("import %s\nprint(%[1]s.__path__[0])", module)})
+	r, err := c.run("run_code", object{"language": "python", "code": fmt.Sprintf("import os, %s\nprint(os.path.realpath(%[1]s.__path__[0]))", module)})
 	return c, []string{"PYTHONPATH=" + filepath.Dir(strings.TrimSpace(r.Stdout)), "MPLCONFIGDIR=" + t.dir}, err
 }
 

@@ -52,9 +52,6 @@ func (pypi) install(j *job, lock, dir string) (contents, error) {
 			return c, err
 		}
 	}
-	if err := honourPathFiles(site); err != nil {
-		return c, err
-	}
 	c.Modules = listModules(os.DirFS(site), ".")
 	var err error
 	if c.Packages["matplotlib"] != "" {
@@ -90,16 +87,6 @@ func makeFolder(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-// honourPathFiles makes child processes read the .pth files, which Python ignores on PYTHONPATH.
-func honourPathFiles(site string) error {
-	entries, err := os.ReadDir(site)
-	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return path.Ext(e.Name()) == ".pth" }) ||
-		slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), "sitecustomize") }) {
-		return err
-	}
-	return save(site, "sitecustomize.py", []byte("import os, site\n\nsite.addsitedir(os.path.dirname(__file__))\n"))
-}
-
 // fontCache has matplotlib list the system's fonts, which it would otherwise do
 // in every run. That runs the packages' code, so the step has no network and
 // writes nothing, and its product is kept with just these packages.
@@ -108,7 +95,7 @@ func (j *job) fontCache(dir string) (names []string, err error) {
 	var files []sandbox.File
 	b := bench{shown: []string{dir}, env: []string{"PYTHONPATH=" + j.Backend.Path(filepath.Join(dir, "site"))}}
 	err = j.step(b, func(w *workshop) error {
-		_, err := w.run("", j.Tool(), "-B", "-c", "import matplotlib.font_manager")
+		_, err := w.run("", j.Tool(), "-B", "-S", "-c", "import matplotlib.font_manager")
 		if errors.As(err, new(*Error)) {
 			// The program will meet the same failure and show it better.
 			return context.Cause(w.ctx)
@@ -125,8 +112,25 @@ func (j *job) fontCache(dir string) (names []string, err error) {
 	return names, err
 }
 
-func (pypi) expose(e *Environment, rt *language.Runtime, p *part) error {
-	e.Env = append(e.Env, "PYTHONPATH="+p.inside(rt, "site"))
-	e.Bin = append(e.Bin, p.inside(rt, "site", "bin"))
+// expose sets no variable: a sandbox's virtual environment links to PythonSite.
+func (pypi) expose(*Environment, *language.Runtime, *part) error { return nil }
+
+// PythonSite returns the host's folder of the Python packages, or "". Their commands are in its folder "bin".
+func (e *Environment) PythonSite() string {
+	if p := e.python(); p != nil {
+		return filepath.Join(p.entry.Dir, "site")
+	}
+	return ""
+}
+
+func (e *Environment) python() *part {
+	if e == nil {
+		return nil
+	}
+	for _, p := range e.parts {
+		if p.entry != nil && len(p.Specs) > 0 && p.Specs[0].Kind == kindPyPI {
+			return p
+		}
+	}
 	return nil
 }

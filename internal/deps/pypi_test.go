@@ -172,7 +172,7 @@ func TestCredentialsReachTheIndexAndNothingElse(t *testing.T) {
 	t.Setenv("UV_DEFAULT_INDEX", strings.Replace(x.URL, "//", "//me:"+secret+"@", 1)+"/simple")
 	refused := x.run(runner, "python", "pass", with("§==2"))
 	fails(t, refused, sandpit.StatusInstallError, "no version")
-	result := x.run(runner, "python", "import §, os, sys; print(os.path.basename(os.path.dirname(os.path.dirname(§.__file__)))); print(os.environ, file=sys.stderr)")
+	result := x.run(runner, "python", "import §, os, sys; print(os.path.basename(os.path.dirname(os.path.dirname(os.path.realpath(§.__file__))))); print(os.environ, file=sys.stderr)")
 	seen := []byte(encode(refused) + encode(result))
 	environment := filepath.Join(sandpittest.CacheDir(), "sandpit-store", "packages", strings.TrimSpace(result.Stdout))
 	must(t, filepath.WalkDir(environment, func(path string, _ fs.DirEntry, err error) error {
@@ -221,7 +221,7 @@ func TestAnInstallOutlivesItsCaller(t *testing.T) {
 func TestAnEnvironmentThatWasRemovedIsInstalledAgain(t *testing.T) {
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	x.wheel("§", "1.0")
-	result := x.run(runner, "python", "import §, os; print(os.path.basename(os.path.dirname(os.path.dirname(§.__file__))))")
+	result := x.run(runner, "python", "import §, os; print(os.path.basename(os.path.dirname(os.path.dirname(os.path.realpath(§.__file__)))))")
 	x.wheel("§", "2.0")
 	module := filepath.Join(sandpittest.CacheDir(), "sandpit-store", "packages", strings.TrimSpace(result.Stdout), "site", x.name("§.py"))
 	must(t, os.Truncate(module, 0))

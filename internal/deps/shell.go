@@ -39,19 +39,26 @@ func (e *Environment) has(kind string) bool {
 	return e != nil && slices.ContainsFunc(e.parts, func(p *part) bool { return len(p.Specs) > 0 && p.Specs[0].Kind == kind })
 }
 
+// WithPython returns a session's Pin for a kind of language. It is e with the Python
+// packages of newest, since Python and Bash share one virtual environment. It holds nothing.
+func (e *Environment) WithPython(kind string, newest *Environment) *Environment {
+	python := newest.python()
+	if python == nil || kind != kindPyPI && kind != kindMixed {
+		return e
+	}
+	pin := &Environment{Packages: python.Packages, parts: []*part{python}}
+	if e != nil {
+		pin.parts = append(pin.parts, e.parts...)
+	}
+	return pin
+}
+
 // beside gives the toolchain for a kind of package, as the shell's own sandbox has it.
 func (m *Manager) beside(ctx context.Context, shell *language.Runtime, kind string) (*language.Runtime, error) {
 	id := map[string]string{kindPyPI: "python", kindNPM: "javascript"}[kind]
 	if shell.Image != "" {
-		table, err := language.Load("")
-		if err != nil {
-			return nil, err
-		}
-		l, err := table.Lookup(id)
-		if err != nil {
-			return nil, err
-		}
-		return &language.Runtime{Toolchain: language.InImage(l, shell.Image, shell.Fingerprint), Backend: shell.Backend}, nil
+		toolchain, err := shell.InSameImage(id)
+		return &language.Runtime{Toolchain: toolchain, Backend: shell.Backend}, err
 	}
 	rt, err := m.options.Runtime(ctx, id)
 	if err != nil {

@@ -41,7 +41,7 @@ const (
 	Run = "run"
 	// Imports has modules (list of dotted names) and script (a PEP 723 block's TOML).
 	Imports = "imports"
-	// Packages has env (list of NAME=VALUE), which may be empty. With the flag
+	// Packages says that they are in place. With the flag
 	// abort, a session's driver runs nothing and says done.
 	Packages = "packages"
 	Start    = "start"

@@ -99,8 +99,8 @@ type Call struct {
 	Session bool
 	// Limit bounds a result, and the log as a whole.
 	Limit int
-	// Packages answers the driver's imports with variables to set.
-	Packages func(modules []string, script string) (env []string, err error)
+	// Packages answers the driver's imports by putting packages in its virtual environment.
+	Packages func(modules []string, script string) error
 	// Started is called when the program is about to run.
 	Started func()
 	// Log may be nil.
@@ -144,11 +144,10 @@ func (p *Process) Call(c Call) (report Report, refused error) {
 			return report, refused
 		case m.Kind == Imports && !started && !asked:
 			asked = true
-			env, err := c.Packages(m.List("modules"), m.Fields["script"])
-			answer := map[string]string{"env": List(env)}
-			if refused = err; err != nil {
+			answer := map[string]string{}
+			if refused = c.Packages(m.List("modules"), m.Fields["script"]); refused != nil {
 				if !c.Session {
-					return report, err
+					return report, refused
 				}
 				answer["abort"] = "1"
 			}

@@ -27,10 +27,11 @@ func pythonLaunch(tc *language.Toolchain, dirs sandbox.Dirs, _ bool) Launch {
 	}
 }
 
-// PlanTemplate returns the launch of a Python that imports modules, from the packages that env shows, and then forks drivers.
-func PlanTemplate(tc *language.Toolchain, dirs sandbox.Dirs, env, modules []string) Launch {
+// PlanTemplate returns the launch of a Python that imports modules and then forks drivers.
+// Its files go in dirs.Template, where the forks see them too.
+func PlanTemplate(tc *language.Toolchain, dirs sandbox.Dirs, modules []string) Launch {
 	launch := pythonLaunch(tc, dirs, false)
-	launch.Command.Args = slices.Concat([]string{tc.Tool(), dirs.Private + "/python/template.py"}, env, []string{"--"}, modules)
+	launch.Command.Args = slices.Concat([]string{tc.Tool(), dirs.Template + "/python/template.py"}, modules)
 	return launch
 }
 

@@ -20,7 +20,13 @@ type PutError struct{ Message string }
 func (e *PutError) Error() string { return e.Message }
 
 // folders lists the writable folders in the order that frames number them.
-func (d Dirs) folders() []string { return []string{d.Workspace, d.Private, d.Home, d.Tmp} }
+func (d Dirs) folders() []string {
+	folders := []string{d.Workspace, d.Private, d.Home, d.Tmp}
+	if d.Template != "" {
+		return append(folders, d.Template)
+	}
+	return folders
+}
 
 // locate names rel within dir, which is one of the writable folders or lies inside one.
 func (d Dirs) locate(dir, rel string) (wire.Path, error) {

@@ -108,6 +108,8 @@ type Dirs struct {
 	Workspace, Home, Tmp string
 	// Private holds drivers and built programs, so that they stay out of the workspace.
 	Private string
+	// Template is set in a template's sandbox. The sandboxes within it see this folder too, read-only.
+	Template string
 	// Self is set with Spec.ShowSelf.
 	Self string
 }

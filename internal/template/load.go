@@ -31,8 +31,8 @@ var trusted = strings.Fields(`
 // Load is the packages that a template imports.
 type Load struct {
 	Modules []string
-	// Env shows the packages, and Home holds the files that they expect there.
-	Env  []string
+	// Site is the host's folder of the packages, and Home holds the files that they expect there.
+	Site string
 	Home []sandbox.File
 }
 

@@ -7,6 +7,7 @@
 package template
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/sandpit/sandpit/internal/driver"
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/venv"
 )
 
 const (
@@ -38,7 +40,8 @@ type Plan struct {
 	// Forks says that it holds a Python. Otherwise it holds no process.
 	Forks bool
 	// Env adds to the toolchain's variables.
-	Env []string
+	Env  []string
+	Venv venv.Plan
 	// Load is what it imports beforehand. Its zero value is nothing.
 	Load Load
 }
@@ -85,12 +88,19 @@ func (s *Set) Running(key string) bool {
 	return t != nil && t.box != nil && t.box.Err() == nil
 }
 
+// Started is a sandbox within a template.
+type Started struct {
+	Box  *sandbox.Box
+	Venv *venv.Venv
+	// Driver is a confined fork, where the template forks.
+	Driver *driver.Process
+}
+
 // Start returns a new sandbox within the template, which it starts if need be.
-// Where the template forks, a confined fork waits in the sandbox.
-func (s *Set) Start(ctx context.Context, plan Plan, spec sandbox.Spec) (box *sandbox.Box, p *driver.Process, err error) {
+func (s *Set) Start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ Started, err error) {
 	t, err := s.use(plan, spec)
 	if err != nil {
-		return nil, nil, err
+		return Started{}, err
 	}
 	defer func() {
 		if err != nil {
@@ -100,30 +110,49 @@ func (s *Set) Start(ctx context.Context, plan Plan, spec sandbox.Spec) (box *san
 	select {
 	case <-t.started:
 	case <-ctx.Done():
-		return nil, nil, ctx.Err()
+		return Started{}, ctx.Err()
 	}
 	if t.err != nil {
-		return nil, nil, t.err
+		return Started{}, t.err
 	}
 	spec.Within = t.box
-	if box, err = plan.Runtime.Start(ctx, spec); err == nil && plan.Forks {
-		command := driver.Plan(plan.Runtime.Toolchain, box.Dirs, false).Command
-		command.Env, command.Fork = slices.Concat(command.Env, plan.Env, plan.Load.Env), true
-		if p, err = driver.Open(ctx, box, driver.Python, driver.Launch{Command: command}); err != nil {
-			box.Close()
-		}
-	}
+	started, err := startWithin(ctx, plan, spec)
 	if err != nil {
 		if ctx.Err() == nil {
 			s.retire(plan.Key, t)
 		}
-		return nil, nil, err
+		return Started{}, err
 	}
 	go func() {
-		<-box.Done()
+		<-started.Box.Done()
 		s.leave(t)
 	}()
-	return box, p, nil
+	return started, nil
+}
+
+func startWithin(ctx context.Context, plan Plan, spec sandbox.Spec) (s Started, err error) {
+	if s.Box, err = plan.Runtime.Start(ctx, spec); err != nil {
+		return s, err
+	}
+	if s.Venv, err = createVenv(plan, s.Box); err == nil && plan.Forks {
+		command := driver.Plan(plan.Runtime.Toolchain, s.Box.Dirs, false).Command
+		command.Env, command.Fork = slices.Concat(command.Env, plan.Env), true
+		command = s.Venv.Activate(plan.Runtime.Toolchain, command)
+		s.Driver, err = driver.Open(ctx, s.Box, driver.Python, driver.Launch{Command: command})
+	}
+	if err != nil {
+		s.Box.Close()
+	}
+	return s, err
+}
+
+// createVenv gives a template and each sandbox within it the same environment, at the same path.
+func createVenv(plan Plan, box *sandbox.Box) (*venv.Venv, error) {
+	v, err := plan.Venv.Create(box)
+	if err != nil {
+		return nil, err
+	}
+	return v, v.Show(plan.Runtime.Backend, plan.Load.Site)
 }
 
 func (s *Set) use(plan Plan, spec sandbox.Spec) (*template, error) {
@@ -219,12 +248,13 @@ func start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ *sandbox.Box, e
 	if !plan.Forks {
 		return box, box.Done(), nil
 	}
-	launch := driver.PlanTemplate(plan.Runtime.Toolchain, box.Dirs, plan.Load.Env, plan.Load.Modules)
+	launch := driver.PlanTemplate(plan.Runtime.Toolchain, box.Dirs, plan.Load.Modules)
 	launch.Command.Env = slices.Concat(launch.Command.Env, plan.Env)
 	launch.Command.Linger = true // Its end must not be that of the runs within.
 	var p *driver.Process
-	if err = box.Put(box.Dirs.Home, plan.Load.Home); err == nil {
-		p, err = driver.Open(ctx, box, driver.Python, launch)
+	v, err := createVenv(plan, box)
+	if err = cmp.Or(err, box.Put(box.Dirs.Home, plan.Load.Home), box.Put(box.Dirs.Template, launch.Files)); err == nil {
+		p, err = driver.Open(ctx, box, driver.Python, driver.Launch{Command: v.Activate(plan.Runtime.Toolchain, launch.Command)})
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, box.Close())

@@ -108,6 +108,8 @@ while :; do
 	_sandpit_receive || builtin exit 0
 	builtin echo >|"$_sandpit_dir/running"
 	_sandpit_apply_env
+	# The call's packages may have brought a command that an earlier call found elsewhere.
+	builtin hash -r 2>/dev/null
 	BASH_ARGV0=$_sandpit_main
 	builtin set -- "${_sandpit_args[@]}"
 	builtin trap 'builtin exit 130' INT

@@ -1,20 +1,18 @@
 """A started Python that forks the driver once for each run.
 
-Its arguments are the variables that show packages, then "--", then the modules to import.
+Its arguments are the modules to import.
 """
 
 import gc
 import os
 import sys
 
-from _sandpit import common, forking, packages, rehearsal, serve
+from _sandpit import common, forking, rehearsal, serve
 
 
-def prepare(arguments: list[str]) -> None:
-    divide = arguments.index("--")
+def prepare(modules: list[str]) -> None:
     rehearsal.preload()
-    packages.apply(arguments[:divide])
-    for name in arguments[divide + 1 :]:
+    for name in modules:
         __import__(name)
     common.load(lambda: False)
     # A collection in a fork would copy every page that it looked at.

@@ -17,7 +17,7 @@ import (
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
-// templateFiles is a template's private folder. The sandboxes that it forks into see it too, read-only.
+// templateFiles holds a template's driver. The sandboxes that it forks into see it too, read-only.
 const templateFiles = scratch + "/template"
 
 // tiePatience is how long a template's guest may take to start or end another.
@@ -32,7 +32,7 @@ func hostTemplate(draft *native.Draft) error {
 		return err
 	}
 	draft.OnRelease(ours.Close)
-	draft.Nursery, draft.Dirs.Private = &sandbox.Nursery{Socket: ours, Root: identify(draft.Plan.Root.Steps)}, templateFiles
+	draft.Nursery, draft.Dirs.Template = &sandbox.Nursery{Socket: ours, Root: identify(draft.Plan.Root.Steps)}, templateFiles
 	draft.Plan.Nursery = draft.Inherit(theirs)
 	draft.Plan.Landlock, draft.Plan.Seccomp = nil, confine.Seccomp(confine.Exposure{Template: true})
 	// The kernel would count every run within the template against this limit, so one run could stop its forks.

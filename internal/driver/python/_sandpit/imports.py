@@ -27,8 +27,8 @@ def _walk(root: _ast.AST) -> "Iterator[_ast.AST]":
             pending += vars(node).values()
 
 
-def infer(program: Program, installed: list[str]) -> list[str]:
-    """List the dotted names that are neither standard nor the caller's own."""
+def infer(program: Program, installed: str) -> list[str]:
+    """List the dotted names that only the folder of installed packages could provide."""
     workspace = os.path.dirname(program.path)
     sources = [
         os.path.join(workspace, name)
@@ -37,7 +37,7 @@ def infer(program: Program, installed: list[str]) -> list[str]:
     ]
     mounts = channel.items(program.request, "mounts")
     roots = [workspace, workspace + "/src", *mounts]
-    # A session's earlier cells may have added folders.
+    # PYTHONPATH, or a session's earlier cells, may have added folders.
     roots += [p for p in sys.path[1:] if p not in STANDARD_PATH and not _under(p, installed)]
     files = [(program.path, program.source, program.tree), *_parse(sources)]
     for _, source, tree in files:
@@ -64,7 +64,24 @@ def infer(program: Program, installed: list[str]) -> list[str]:
             elif not any(f"{q}{top}.py{q}".encode() in source for q in "'\""):
                 # Otherwise the program probably writes that module itself.
                 found.add(name)
-    return sorted(found)
+    return sorted(name for name in found if not _importable(name, installed))
+
+
+def _importable(name: str, installed: str) -> bool:
+    """Say whether the module is elsewhere: in an image, among the host's, or put there by pip."""
+    find_spec = sys.modules["_frozen_importlib"]._find_spec
+    top, _, rest = name.partition(".")
+    try:
+        spec = find_spec(top, None)
+        folders = list(spec.submodule_search_locations or ()) if spec else []
+    except Exception:
+        return False  # A package's own finder failed, as it will for the program.
+    if spec is not None and spec.origin:
+        return not spec.origin.startswith(installed)
+    # Projects share a namespace package, so only what lies within it counts.
+    folders = [folder for folder in folders if not folder.startswith(installed)]
+    files = [file for folder in folders for file in _files_of(folder, rest)] if rest else []
+    return any(map(os.path.isfile, files))
 
 
 def _files_of(root: str, name: str) -> "Iterator[str]":
@@ -74,8 +91,8 @@ def _files_of(root: str, name: str) -> "Iterator[str]":
         yield from (root + ".py", root + "/__init__.py")
 
 
-def _under(path: object, folders: list[str]) -> bool:
-    return not isinstance(path, str) or path.startswith(tuple(folders))
+def _under(path: object, folder: str) -> bool:
+    return not isinstance(path, str) or path.startswith(folder)
 
 
 def _parse(paths: list[str]) -> "Iterator[tuple[str, bytes, _ast.Module]]":

@@ -6,39 +6,46 @@ import sys
 from . import channel, imports, pictures
 from .program import Program
 
-# The folders that the host has given so far.
-_folders: list[str] = []
+# The host shows packages by pointing this link at them. It is on sys.path from the start.
+_LINK = os.path.join(sys.prefix, "site-packages")
+
+
+def _target() -> str:
+    return os.readlink(_LINK) if os.path.islink(_LINK) else ""
+
+
+def _path_files() -> set[str]:
+    names = os.listdir(_LINK) if os.path.isdir(_LINK) else []
+    return {name for name in names if name.endswith(".pth") and not name.startswith(".")}
+
+
+# What the interpreter has already taken up.
+_shown = _target()
+_read = _path_files()
 
 
 def get(program: Program) -> None:
-    request = program.request
-    apply(channel.items(request, "env"))
-    modules = imports.infer(program, _folders)
+    modules = imports.infer(program, _LINK)
     script = imports.script_block(program.source)
-    if modules or script or "ask" in request:
+    if modules or script or "ask" in program.request:
         listed = "".join(name + "\0" for name in modules)
         channel.send("imports", modules=listed.encode(), script=script)
-        answer = channel.receive()
-        if "abort" in answer:
+        if "abort" in channel.receive():
             raise channel.Aborted
-        apply(channel.items(answer, "env"))
+        refresh()
     pictures.watch(os.path.dirname(program.path))
 
 
-def apply(env: list[str]) -> None:
-    for entry in env:
-        name, _, value = entry.partition("=")
-        os.environ[name] = value
-        if name == "PYTHONPATH":
-            for folder in reversed(value.split(os.pathsep)):
-                if folder and folder not in _folders:
-                    _add(folder)
-
-
-def _add(folder: str) -> None:
-    _folders.append(folder)
-    if folder in sys.path:
+def refresh() -> None:
+    """Do for new packages what Python does as it starts."""
+    global _shown
+    target = _target()
+    if target == _shown:
         return
-    sys.path.insert(1, folder)
-    if os.path.isdir(folder) and any(name.endswith(".pth") for name in os.listdir(folder)):
-        sys.modules["site"].addsitedir(folder)
+    _shown = target
+    for folder in list(sys.path_importer_cache):
+        if folder.startswith(_LINK):
+            del sys.path_importer_cache[folder]
+    for name in sorted(_path_files() - _read):
+        _read.add(name)
+        sys.modules["site"].addpackage(_LINK, name, None)

@@ -59,7 +59,7 @@ class Program:
             packages.get(self)
 
 
-_NEED_PACKAGES = {"sources", "env", "ask"}
+_NEED_PACKAGES = {"sources", "ask"}
 
 
 def new_main(path: str) -> "dict[str, object]":

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import channel, failure, handler, output, pictures, program, standard
+from . import channel, failure, handler, output, packages, pictures, program, standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,9 +61,12 @@ class Session:
         sys.argv = [main, *channel.items(request, "args")]
         output.reopen()
         _open_stdin(request.get("stdin") or os.devnull)
-        # The folders' listings are cached, and a call may have brought new modules.
-        for finder in sys.path_importer_cache.values():
+        # The folders' listings are cached, and a call may have brought new modules or folders.
+        for folder, finder in list(sys.path_importer_cache.items()):
+            if finder is None:
+                del sys.path_importer_cache[folder]
             getattr(finder, "invalidate_caches", int)()
+        packages.refresh()  # A call in Bash may have added some.
         cell = program.Program(request, os.path.join(self._workspace, main), name, _TOP_LEVEL_AWAIT)
         # Every cell is saved at the same path, so tracebacks get the lines from here.
         lines = [line.decode(errors="replace") + "\n" for line in cell.source.splitlines()]
