@@ -15,6 +15,7 @@ func pattern(expression string) func() *regexp.Regexp {
 
 var (
 	installCommand = pattern(`\b(?:pip3?|npm|pnpm|yarn|uv|conda|go|cargo)["', ]+(?:install|add|get|i)\b`)
+	pipInstall     = pattern(`\bpip3?["', ]+install\b`)
 	systemInstall  = pattern(`\b(?:apt|apt-get|yum|dnf|apk|brew)["', ]+(?:-\S+ +)*(?:install|update|add)\b`)
 	installerSpoke = pattern(`(?m)\b(?:pip3?|npm|pnpm|yarn|uv|conda|cargo|apt|apt-get|sudo|yum|dnf|apk|brew)\b|^go: |^E: |externally-managed|No matching distribution`)
 	comment        = pattern(`(?m)(?:^|\s)(?:#|//).*`)
@@ -36,8 +37,12 @@ func installer(r Run, evidence string) string {
 	if !unreachable(evidence) && len(r.Denied) == 0 && !installerSpoke().MatchString(evidence) {
 		return ""
 	}
+	online := !r.Offline && len(r.Denied) == 0 && !unreachable(evidence)
 	// A comment such as "# pip install pandas" installs nothing.
 	switch code := comment().ReplaceAllString(r.Code, ""); {
+	case online && pipInstall().MatchString(code):
+		// With the network, pip can install into the run's virtual environment.
+		return ""
 	case r.Foreign && installCommand().MatchString(code):
 		return "a program need not install packages: those that it imports are installed for it"
 	case installCommand().MatchString(code):
