@@ -52,9 +52,9 @@ func (v *Venv) pythonFiles() []sandbox.File {
 	case python.Pip == "":
 		return files
 	case strings.HasSuffix(python.Pip, ".whl"):
-		files = append(files, link("seed", python.Pip))
+		files = append(files, link("lib/pip.whl", python.Pip))
 	default:
-		files = append(files, link("seed/pip", python.Pip))
+		files = append(files, link("lib/pip", python.Pip))
 	}
 	return append(files, v.script("pip", []byte(pipScript)), link("bin/pip3", "pip"))
 }
@@ -62,7 +62,9 @@ func (v *Venv) pythonFiles() []sandbox.File {
 // pathFile is also read by a Python that was started by its own path, as the host's
 // commands start it, since the environment is that Python's user folder.
 func (v *Venv) pathFile() []byte {
-	text := fmt.Appendf(nil, "import site, sys; site.addsitedir(%+q, set(sys.path))\n../../../seed\n", v.dir("site-packages"))
+	text := fmt.Appendf(nil, "import site, sys; site.addsitedir(%+q, set(sys.path))\n", v.dir("site-packages"))
+	// These find the interpreter's pip, after any that the run declared.
+	text = append(text, "../..\n../../pip.whl\n"...)
 	if !v.HostPackages {
 		return append(text, "import site, sys; site.PREFIXES[:] = set(site.PREFIXES) - {sys.base_prefix, sys.base_exec_prefix}\n"...)
 	}

@@ -6,7 +6,7 @@
 //	venv/bin/                              python, pip and the packages' commands
 //	venv/lib/python3.N/site-packages/      what pip installs, and a .pth file that adds the next two
 //	venv/site-packages                     a link to the run's packages in the cache
-//	venv/seed/                             the interpreter's pip
+//	venv/lib/pip                           a link to the interpreter's pip
 //
 // It is made before the request comes and needs nothing of the cache. Packages
 // only add the link and their commands, so a started interpreter can take them up.
