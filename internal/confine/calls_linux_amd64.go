@@ -14,3 +14,6 @@ var (
 	oldCreate = []uint32{unix.SYS_CREAT, unix.SYS_MKNOD}
 	oldOpen   = []uint32{unix.SYS_OPEN}
 )
+
+// The older calls that take a path and an owner, and that the guest has to tell apart.
+const OldChown, OldLchown = unix.SYS_CHOWN, unix.SYS_LCHOWN

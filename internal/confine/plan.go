@@ -42,7 +42,8 @@ type Plan struct {
 	Landlock     *Landlock
 	// Seccomp is a filter's instructions, as the kernel takes them.
 	Seccomp []byte
-	// Exposure has the guest make Seccomp, for a host of another system or architecture.
+	// Exposure has the guest make Seccomp. The host may be of another system or
+	// architecture, and cannot know whether the guest will be able to supervise.
 	Exposure *Exposure
 	// Supervised is a second filter, which hands calls to the guest to decide.
 	Supervised []byte
@@ -52,7 +53,9 @@ type Plan struct {
 type Exposure struct {
 	// WritableMounts says that files written here outlive the sandbox.
 	WritableMounts bool
-	// Template lets a process enter namespaces. Each of its forks then takes on the usual filter.
+	// Supervised says that the guest decides each change of mode that asks for a set-id bit.
+	Supervised bool
+	// Template lets a process enter namespaces and make a listener. Each of its forks then takes on the usual filter.
 	Template bool
 	// Host says that there are no namespaces: processes, sockets and files are
 	// the host's, kept apart by Landlock at this ABI.

@@ -1,10 +1,6 @@
 package confine
 
-import (
-	"slices"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // Seccomp returns the filter for a sandbox. It denies what is dangerous and allows the rest.
 func Seccomp(e Exposure) []byte {
@@ -12,9 +8,13 @@ func Seccomp(e Exposure) []byte {
 	denyKernel(f)
 	if e.Template {
 		delete(f, unix.SYS_SETNS)
+		delete(f, unix.SYS_SECCOMP)
 	}
 	if e.WritableMounts {
 		denySetID(f)
+	}
+	if e.WritableMounts && !e.Supervised {
+		onSetIDChange(f, forbidden)
 	}
 	if e.Host {
 		denyHostSockets(f, e)
@@ -31,9 +31,19 @@ func Seccomp(e Exposure) []byte {
 func Supervised(abi int) []byte {
 	f := filter{}
 	f.always(askGuest, append([]uint32{unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_UTIMENSAT}, oldChmod...)...)
+	// cp drops a folder's set-group-id bit unless it can give the copy its owner, even the one that it has.
+	f.always(askGuest, append([]uint32{unix.SYS_FCHOWN, unix.SYS_FCHOWNAT}, oldChown...)...)
 	if abi < ABIScopes {
 		f.always(askGuest, unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL)
 	}
+	return f.assemble()
+}
+
+// SupervisedSetID returns the filter whose calls the guest decides elsewhere. A set-id
+// bit is harmless on a folder, and a filter cannot tell one from a file.
+func SupervisedSetID() []byte {
+	f := filter{}
+	onSetIDChange(f, askGuest)
 	return f.assemble()
 }
 
@@ -82,19 +92,28 @@ func denyRareSockets(f filter) {
 		isNot(2, 0), isNot(2, unix.IPPROTO_TCP), isNot(2, unix.IPPROTO_UDP), isNot(2, unix.IPPROTO_ICMP), isNot(2, unix.IPPROTO_ICMPV6))
 }
 
-// denySetID keeps a program from leaving a file that runs with its owner's rights on the host.
+// SetID are the bits of a mode that make a file run with its owner's rights, or its group's.
+const SetID = unix.S_ISUID | unix.S_ISGID
+
+func onSetIDChange(f filter, then verdict) {
+	for _, call := range append([]uint32{unix.SYS_FCHMOD}, oldChmod...) {
+		f.when(call, then, hasAny(1, SetID))
+	}
+	f.when(unix.SYS_FCHMODAT, then, hasAny(2, SetID))
+}
+
+// denySetID keeps a program from making a set-id file on the host. onSetIDChange covers those that exist.
 func denySetID(f filter) {
-	const setID, creating = unix.S_ISUID | unix.S_ISGID, unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
-	for _, call := range slices.Concat([]uint32{unix.SYS_FCHMOD}, oldChmod, oldCreate) {
-		f.when(call, forbidden, hasAny(1, setID))
+	const creating = unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
+	for _, call := range oldCreate {
+		f.when(call, forbidden, hasAny(1, SetID))
 	}
-	for _, call := range []uint32{unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_MKNODAT} {
-		f.when(call, forbidden, hasAny(2, setID))
-	}
+	f.when(unix.SYS_MKNODAT, forbidden, hasAny(2, SetID))
+	f.when(unix.SYS_FCHMODAT2, absent, hasAny(2, SetID))
 	for _, call := range oldOpen {
-		f.when(call, forbidden, hasAny(1, creating), hasAny(2, setID))
+		f.when(call, forbidden, hasAny(1, creating), hasAny(2, SetID))
 	}
-	f.when(unix.SYS_OPENAT, forbidden, hasAny(2, creating), hasAny(3, setID))
+	f.when(unix.SYS_OPENAT, forbidden, hasAny(2, creating), hasAny(3, SetID))
 	f.always(absent, unix.SYS_OPENAT2)
 }
 
@@ -144,7 +163,7 @@ func denyHostProcesses(f filter, e Exposure) {
 
 // denyHostFiles closes the changes to a file that Landlock does not see.
 func denyHostFiles(f filter, e Exposure) {
-	f.always(forbidden, append([]uint32{unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_INOTIFY_ADD_WATCH}, oldChown...)...)
+	f.always(forbidden, unix.SYS_INOTIFY_ADD_WATCH)
 	f.always(absent, append([]uint32{unix.SYS_FCHMODAT2, unix.SYS_OPENAT2}, oldUtime...)...)
 	f.always(failWith(unix.EOPNOTSUPP),
 		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR)

@@ -36,9 +36,6 @@ type jail struct {
 // enter applies a plan. After an error the guest is half confined and must start nothing.
 func enter(plan *confine.Plan) (*jail, error) {
 	j := &jail{plan: plan, forker: func(fork func()) { fork() }, started: map[int]func(int, int){}}
-	if plan.Exposure != nil {
-		plan.Seccomp = confine.Seccomp(*plan.Exposure)
-	}
 	if plan.Watch != nil && plan.Watch.Container {
 		reserveThreads()
 	}
@@ -49,6 +46,10 @@ func enter(plan *confine.Plan) (*jail, error) {
 		if err := step(); err != nil {
 			return nil, err
 		}
+	}
+	if plan.Exposure != nil {
+		plan.Exposure.Supervised = plan.Supervised != nil
+		plan.Seccomp = confine.Seccomp(*plan.Exposure)
 	}
 	if plan.Memory != nil {
 		j.memory = newMemoryGuard(*plan.Memory, plan.Folders)
@@ -67,7 +68,7 @@ func enter(plan *confine.Plan) (*jail, error) {
 // programs, and fills the numbers that a child's descriptors are moved to.
 func (j *jail) guardDescriptors() error {
 	err := unix.CloseRange(3, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC)
-	if err != nil && j.plan.Seccomp != nil {
+	if err != nil && (j.plan.Seccomp != nil || j.plan.Exposure != nil) {
 		return fmt.Errorf("guarding inherited descriptors: %w", err)
 	}
 	for {

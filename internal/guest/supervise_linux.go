@@ -1,17 +1,16 @@
 package guest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/confine"
 )
 
 // notification and response are the kernel's struct seccomp_notif and seccomp_notif_resp.
@@ -31,12 +30,27 @@ type response struct {
 	flags uint32
 }
 
-// supervise has the guest decide the calls of confine.Supervised. The filter is
-// put on the one thread that forks, so children inherit it and the guest gets its listener.
+// supervise has the guest decide the calls of the plan's Supervised filter.
 func (j *jail) supervise() error {
-	if j.plan.Supervised == nil {
-		return nil
+	if j.plan.Supervised != nil {
+		return j.listen()
 	}
+	if j.hasWritableMounts() {
+		j.plan.Supervised = confine.SupervisedSetID()
+		// gVisor has no listeners, and under another's the kernel allows no second. The usual filter then refuses those calls.
+		if j.listen() != nil {
+			j.plan.Supervised = nil
+		}
+	}
+	return nil
+}
+
+func (j *jail) hasWritableMounts() bool {
+	return j.plan.Exposure != nil && j.plan.Exposure.WritableMounts
+}
+
+// listen puts the filter on the one thread that forks, so children inherit it and the guest gets its listener.
+func (j *jail) listen() error {
 	forks, done := make(chan func()), make(chan struct{})
 	go func() {
 		runtime.LockOSThread()
@@ -56,29 +70,42 @@ func (j *jail) supervise() error {
 	if errno != 0 {
 		return fmt.Errorf("making a seccomp listener: %w", errno)
 	}
-	if err := unix.SetNonblock(int(listener), true); err != nil {
+	return j.answer(int(listener))
+}
+
+// answer decides the calls that come on a listener.
+func (j *jail) answer(listener int) error {
+	if err := unix.SetNonblock(listener, true); err != nil {
 		return err
 	}
-	var s supervisor
-	for _, rule := range j.plan.Landlock.Rules {
-		if rule.Access&unix.LANDLOCK_ACCESS_FS_MAKE_REG != 0 {
-			s.writable = append(s.writable, rule.Path)
+	s := supervisor{writableMounts: j.hasWritableMounts(), sharesRoot: j.plan.Scratch != ""}
+	if s.sharesRoot {
+		for _, rule := range j.plan.Landlock.Rules {
+			if rule.Access&unix.LANDLOCK_ACCESS_FS_MAKE_REG != 0 {
+				s.writable = append(s.writable, rule.Path)
+			}
 		}
 	}
-	raw, _ := os.NewFile(listener, "seccomp").SyscallConn() // It fails only for a nil file.
+	raw, _ := os.NewFile(uintptr(listener), "seccomp").SyscallConn() // It fails only for a nil file.
 	go func() { _ = raw.Read(s.answerWaiting) }()
 	return nil
 }
 
-// A supervisor allows a program to change the modes and times of files that it may write, and to signal its own tree.
-type supervisor struct{ writable []string }
+// A supervisor allows a program to change the modes, times and groups of files that it may write, and to signal its own tree.
+type supervisor struct {
+	writableMounts bool
+	// sharesRoot says that the file system is the host's, of which programs may
+	// change only what lies in writable. Otherwise the sandbox's mounts see to that.
+	sharesRoot bool
+	writable   []string
+}
 
 func (s supervisor) answerWaiting(listener uintptr) (finished bool) {
 	for {
 		// The listener blocks even when it is told not to.
 		waiting := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
 		if _, err := unix.Poll(waiting, 0); err == nil && waiting[0].Revents&unix.POLLIN == 0 {
-			return false
+			return waiting[0].Revents&unix.POLLHUP != 0
 		} else if err != nil {
 			continue
 		}
@@ -119,60 +146,18 @@ func (s supervisor) decide(n *notification) (proceed bool, err error) {
 			}
 			return unix.UtimesNanoAt(unix.AT_FDCWD, path, times[:], 0)
 		})
+	case unix.SYS_FCHOWN:
+		return false, s.change(pid, first, 0, false, chown(n.args[1], n.args[2]))
+	case unix.SYS_FCHOWNAT:
+		return false, s.change(pid, first, n.args[1], n.args[4]&unix.AT_SYMLINK_NOFOLLOW != 0, chown(n.args[2], n.args[3]))
+	case confine.OldChown, confine.OldLchown:
+		return false, s.change(pid, unix.AT_FDCWD, n.args[0], n.call == confine.OldLchown, chown(n.args[1], n.args[2]))
 	case unix.SYS_FCHMOD:
-		return false, s.change(pid, first, 0, false, chmod(n.args[1]))
+		return false, s.change(pid, first, 0, false, s.chmod(n.args[1]))
 	case unix.SYS_FCHMODAT:
-		return false, s.change(pid, first, n.args[1], false, chmod(n.args[2]))
+		return false, s.change(pid, first, n.args[1], false, s.chmod(n.args[2]))
 	}
-	return false, s.change(pid, unix.AT_FDCWD, n.args[0], false, chmod(n.args[1]))
-}
-
-func chmod(mode uint64) func(string, bool) error {
-	return func(path string, top bool) error {
-		if top {
-			mode |= 0o700 // The guest has to be able to measure and list it.
-		}
-		return unix.Chmod(path, uint32(mode&0o1777))
-	}
-}
-
-// change applies a change to the file that pid names by dir and the string at name, if that lies in a writable folder.
-func (s supervisor) change(pid, dir int, name uint64, noFollow bool, apply func(path string, top bool) error) error {
-	path := procPath(pid, "cwd")
-	if dir != unix.AT_FDCWD {
-		path = procPath(pid, "fd/"+strconv.Itoa(dir))
-	}
-	flags := unix.O_PATH | unix.O_CLOEXEC
-	if name != 0 {
-		buffer := make([]byte, unix.PathMax)
-		text, _, ok := bytes.Cut(buffer[:readMemory(pid, name, buffer)], []byte{0})
-		switch rest, own := strings.CutPrefix(string(text), "/proc/self/"); {
-		case !ok:
-			return unix.EFAULT
-		case len(text) == 0:
-			return unix.ENOENT
-		case own:
-			path = procPath(pid, rest)
-		case text[0] == '/':
-			path = string(text)
-		default:
-			path += "/" + string(text)
-		}
-		if noFollow {
-			flags |= unix.O_NOFOLLOW
-		}
-	}
-	fd, err := unix.Open(path, flags, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	opened := "/proc/self/fd/" + strconv.Itoa(fd)
-	real, err := os.Readlink(opened)
-	if err != nil || !slices.ContainsFunc(s.writable, func(dir string) bool { return strings.HasPrefix(real+"/", dir+"/") }) {
-		return unix.EPERM
-	}
-	return apply(opened, slices.Contains(s.writable, real))
+	return false, s.change(pid, unix.AT_FDCWD, n.args[0], false, s.chmod(n.args[1]))
 }
 
 // readMemory fills as much of into as pid has mapped at address.

@@ -23,8 +23,9 @@ import (
 //	                           A byte on the tie says that the guest has started. One from the
 //	                           host has it killed, and the tie closes once it has ended.
 //	new guest -> template      flags, limits, filter, folder and variables, between NULs,
-//	                           with: six streams, a report pipe, the guest's pidfd, its cgroups, its ruleset
-//	fork -> new guest          on the report pipe, its pid or what failed
+//	                           with: six streams, a report socket, the guest's pidfd, its cgroups, its ruleset
+//	fork -> new guest          on the report socket: a space with its seccomp listener, if the flags
+//	                           ask for one, and then its pid or what failed
 
 // nest starts a guest for each request on the plan's socket, and makes the socket that they reach the template on.
 func (j *jail) nest() error {
@@ -106,10 +107,11 @@ func (j *jail) adopt(cmd wire.Command, files []*os.File, ended func(code, signal
 		return 0, err
 	}
 	defer unix.Close(self)
-	outcome, report, err := os.Pipe()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return 0, err
 	}
+	outcome, report := os.NewFile(uintptr(pair[0]), "outcome"), os.NewFile(uintptr(pair[1]), "report")
 	defer outcome.Close()
 	var fds []int
 	for _, file := range append(files, report) {
@@ -123,6 +125,9 @@ func (j *jail) adopt(cmd wire.Command, files []*os.File, ended func(code, signal
 	if j.plan.Landlock != nil {
 		flags, fds = flags+" landlock", append(fds, j.ruleset)
 	}
+	if j.plan.Supervised != nil {
+		flags += fmt.Sprintf(" supervised=%d:%x", unix.SYS_SECCOMP, j.plan.Supervised)
+	}
 	for _, limit := range j.plan.Rlimits {
 		limits += fmt.Sprintf(" %d=%d", limit.Resource, attainable(limit))
 	}
@@ -135,13 +140,40 @@ func (j *jail) adopt(cmd wire.Command, files []*os.File, ended func(code, signal
 		return 0, fmt.Errorf("asking the template: %w", err)
 	}
 	_ = outcome.SetReadDeadline(time.Now().Add(forkPatience))
-	said, err := io.ReadAll(outcome)
+	var said []byte
+	if j.plan.Supervised != nil {
+		err = j.answerFork(outcome)
+	}
+	if err == nil {
+		said, err = io.ReadAll(outcome)
+	}
 	pid, _ := strconv.Atoi(string(said))
 	if err != nil || pid <= 1 {
 		return 0, errors.Join(fmt.Errorf("the template made no fork: %s", said), err)
 	}
 	j.started[pid] = ended
 	return pid, nil
+}
+
+// answerFork takes the listener of a fork, which cannot inherit the guest's own.
+func (j *jail) answerFork(outcome *os.File) (err error) {
+	said, control := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
+	var n, controlSize int
+	raw, _ := outcome.SyscallConn() // It fails only for a nil file.
+	waitErr := raw.Read(func(fd uintptr) (finished bool) {
+		n, controlSize, _, _, err = unix.Recvmsg(int(fd), said, control, unix.MSG_CMSG_CLOEXEC)
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	if err = errors.Join(waitErr, err); err != nil {
+		return err
+	}
+	if messages, _ := unix.ParseSocketControlMessage(control[:controlSize]); len(messages) == 1 {
+		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
+			return j.answer(fds[0])
+		}
+	}
+	rest, _ := io.ReadAll(outcome)
+	return fmt.Errorf("it sent no listener: %s%s", said[:n], rest)
 }
 
 // forkPatience is how long a template may take before it counts as hung.

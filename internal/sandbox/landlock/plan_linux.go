@@ -29,8 +29,13 @@ func planFor(abi int, rules []confine.Rule, scratch sandbox.Scratch, view sandbo
 		Scratch:    scratch.Path,
 		Links:      sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, filepath.Clean),
 		Landlock:   confine.NewLandlock(abi, rules, true),
-		Seccomp:    confine.Seccomp(confine.Exposure{WritableMounts: native.HasWritable(view), Host: true, ABI: abi, HostNetwork: spec.HostNetwork}),
 		Supervised: confine.Supervised(abi),
+	}
+	exposure := confine.Exposure{WritableMounts: native.HasWritable(view), Host: true, ABI: abi, HostNetwork: spec.HostNetwork}
+	if exposure.WritableMounts {
+		plan.Exposure = &exposure
+	} else {
+		plan.Seccomp = confine.Seccomp(exposure)
 	}
 	plan.Landlock.OwnProc = true
 	for _, mount := range view.Mounts {

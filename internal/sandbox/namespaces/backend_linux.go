@@ -14,18 +14,15 @@ import (
 type backend struct {
 	options sandbox.Options
 	abi     func() int
-	// filters are for sandboxes without writable mounts, and with them.
-	filters map[bool]func() []byte
-	idmaps  idmaps
+	// filter is for sandboxes without writable mounts.
+	filter func() []byte
+	idmaps idmaps
 }
 
 // New returns the backend.
 func New(options sandbox.Options) sandbox.Backend {
-	b := &backend{options: options, abi: sync.OnceValue(confine.LandlockABI), filters: map[bool]func() []byte{}}
-	for _, writable := range []bool{false, true} {
-		b.filters[writable] = sync.OnceValue(func() []byte { return confine.Seccomp(confine.Exposure{WritableMounts: writable}) })
-	}
-	return b
+	filter := sync.OnceValue(func() []byte { return confine.Seccomp(confine.Exposure{}) })
+	return &backend{options: options, abi: sync.OnceValue(confine.LandlockABI), filter: filter}
 }
 
 func (*backend) Name() string            { return Name }
@@ -76,9 +73,14 @@ func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, e
 
 func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) confine.Plan {
 	plan := confine.Plan{
-		Root:    &confine.Root{Steps: layout.steps, Loopback: !spec.HostNetwork, Hostname: hostname},
-		Links:   sandbox.HomeLinks(spec.Mounts, layout.dirs.Home, b.Path),
-		Seccomp: b.filters[native.HasWritable(view)](),
+		Root:  &confine.Root{Steps: layout.steps, Loopback: !spec.HostNetwork, Hostname: hostname},
+		Links: sandbox.HomeLinks(spec.Mounts, layout.dirs.Home, b.Path),
+	}
+	// A template runs no program, and is given a filter of its own.
+	if native.HasWritable(view) && !spec.Template {
+		plan.Exposure = &confine.Exposure{WritableMounts: true}
+	} else {
+		plan.Seccomp = b.filter()
 	}
 	// At ABI 1 Landlock forbids every rename between folders, which costs more than it adds here.
 	if abi := b.abi(); abi >= confine.ABIRefer {

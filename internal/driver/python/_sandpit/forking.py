@@ -24,6 +24,7 @@ _NEW_PID = 0x20000000
 _NEW_OTHERS = 0x10000000 | 0x00020000 | 0x04000000 | 0x08000000  # user, mount, UTS, IPC
 _NEW_NETWORK = 0x40000000
 _SET_SECCOMP, _READ_BOUND, _DROP_BOUND, _NO_NEW_PRIVILEGES = 22, 23, 24, 38
+_SET_FILTER, _NEW_LISTENER = 1, 8
 _LANDLOCK_RESTRICT_SELF = 446
 _CAPABILITY_VERSION = 0x20080522
 
@@ -70,7 +71,7 @@ def fork_for_each_guest() -> None:
 def _become_child(fields: list[bytes], descriptors: list[int]) -> None:
     report = descriptors[_STREAMS]
     try:
-        _confine(fields, descriptors[_STREAMS + 1 :])
+        _confine(fields, descriptors[_STREAMS:])
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
         # An orphan goes to the guest, which then knows its end as it knows any child's.
         if os.fork():
@@ -89,7 +90,7 @@ def _become_child(fields: list[bytes], descriptors: list[int]) -> None:
 
 def _confine(fields: list[bytes], descriptors: list[int]) -> None:
     flags, limits, program, folder, *variables = fields
-    guest, *cgroups = descriptors
+    report, guest, *cgroups = descriptors
     ruleset = cgroups.pop() if b"landlock" in flags else None
     for cgroup in cgroups:
         os.write(cgroup, b"0")
@@ -108,6 +109,27 @@ def _confine(fields: list[bytes], descriptors: list[int]) -> None:
     _check("forbidding new privileges", _prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0))
     if ruleset is not None:
         _check("applying Landlock", _syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0))
-    code = ctypes.create_string_buffer(bytes.fromhex(program.decode()))
-    header = _Words(len(code) // 8, ctypes.addressof(code))
+    if b"supervised=" in flags:
+        _supervise(flags.partition(b"supervised=")[2], report)
+    _code, header = _filter(program)
     _check("applying seccomp", _prctl(_SET_SECCOMP, 2, ctypes.addressof(header), 0, 0))
+
+
+def _filter(program: bytes) -> "tuple[object, ctypes.Array[ctypes.c_ulong]]":
+    """Return a filter's code, which has to outlive the second value: the header that points to it."""
+    code = ctypes.create_string_buffer(bytes.fromhex(program.decode()))
+    return code, _Words(len(code) // 8, ctypes.addressof(code))
+
+
+def _supervise(setting: bytes, report: int) -> None:
+    """Take on the filter whose calls the guest decides, and send the guest its listener."""
+    seccomp, program = setting.split(b":")
+    _code, header = _filter(program)
+    listener = _syscall(int(seccomp), _SET_FILTER, _NEW_LISTENER, header)
+    _check("making a seccomp listener", listener)
+    guest = _socket.socket(fileno=report)
+    try:
+        guest.sendmsg([b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder))])
+    finally:
+        guest.detach()
+        os.close(listener)
