@@ -1,7 +1,6 @@
 package cgroup
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
-	systemd "github.com/coreos/go-systemd/v22/dbus"
-	"github.com/godbus/dbus/v5"
 	"golang.org/x/sys/unix"
 )
 
@@ -23,7 +19,7 @@ const serverGroup = "sandpit-server"
 // left is the group that this process has stepped down from.
 var left atomic.Pointer[string]
 
-// version2 finds a parent: own where it already is one, or where this process is alone in it; else a new scope.
+// version2 finds a parent: own where it already is one, or where it is this process's alone; else a new scope.
 func version2(own string) (*Parent, error) {
 	if own == "" {
 		return nil, errors.New("no cgroup file system is mounted")
@@ -34,9 +30,9 @@ func version2(own string) (*Parent, error) {
 	if !claimed.Load() {
 		return nil, errors.New("a cgroup v2 limit would mean moving this program, which only the sandpit command does")
 	}
-	if !writable(own) || !slices.Equal(words(own, "cgroup.procs"), []string{strconv.Itoa(os.Getpid())}) {
+	if !writable(own) || !slices.Equal(words(own, "cgroup.procs"), []string{strconv.Itoa(os.Getpid())}) || keptBySystemd(own) {
 		var err error
-		if own, err = enterScope(); err != nil {
+		if own, err = enterScope(own); err != nil {
 			return nil, fmt.Errorf("this process has no cgroup to itself, and systemd gave none: %w", err)
 		}
 	}
@@ -89,54 +85,6 @@ func moveBack() {
 	}
 	_ = write(*own, "cgroup.procs", "0")
 	_ = unix.Rmdir(filepath.Join(*own, serverGroup))
-}
-
-// enterScope asks the user's systemd for a delegated scope around this process, and returns its folder.
-func enterScope() (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	conn, err := systemd.NewConnection(func() (*dbus.Conn, error) { return dialSystemd(ctx) })
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close()
-	name := fmt.Sprintf("sandpit-%d.scope", os.Getpid())
-	finished := make(chan string, 1)
-	_, err = conn.StartTransientUnitContext(ctx, name, "fail", []systemd.Property{
-		systemd.PropDescription("Sandpit and its sandboxes"),
-		systemd.PropPids(uint32(os.Getpid())),
-		{Name: "Delegate", Value: dbus.MakeVariant(true)},
-		{Name: "CollectMode", Value: dbus.MakeVariant("inactive-or-failed")},
-	}, finished)
-	if err != nil {
-		return "", err
-	}
-	select {
-	case <-finished:
-	case <-ctx.Done():
-	}
-	own, err := ownFolders()
-	if err == nil && filepath.Base(own[""]) != name {
-		err = errors.New("the scope did not start")
-	}
-	return own[""], err
-}
-
-// dialSystemd uses the manager's own socket, which needs neither a session bus
-// nor the variables that MCP clients leave out.
-func dialSystemd(ctx context.Context) (*dbus.Conn, error) {
-	socket := fmt.Sprintf("/run/user/%d/systemd/private", os.Geteuid())
-	if os.Geteuid() == 0 {
-		socket = "/run/systemd/private"
-	}
-	conn, err := dbus.Dial("unix:path="+socket, dbus.WithContext(ctx))
-	if err != nil {
-		return nil, err
-	}
-	if err := conn.Auth([]dbus.Auth{dbus.AuthExternal(strconv.Itoa(os.Geteuid()))}); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
 }
 
 // words reads a control file. One that is missing has none.
