@@ -20,8 +20,23 @@ type Parent struct {
 	dirs map[string]string
 }
 
-// Find returns the Parent, or why there is none.
-var Find = sync.OnceValues(func() (*Parent, error) {
+var found struct {
+	sync.Mutex
+	parent *Parent
+	err    error
+}
+
+// Find returns the Parent, or why there is none. It remembers either, except a failure that may pass.
+func Find(mayPass func(error) bool) (*Parent, error) {
+	found.Lock()
+	defer found.Unlock()
+	if found.parent == nil && (found.err == nil || mayPass(found.err)) {
+		found.parent, found.err = find()
+	}
+	return found.parent, found.err
+}
+
+func find() (*Parent, error) {
 	own, err := ownFolders()
 	if err != nil {
 		return nil, err
@@ -34,7 +49,7 @@ var Find = sync.OnceValues(func() (*Parent, error) {
 		go parent.sweep()
 	}
 	return parent, err
-})
+}
 
 // LimitsCPU says whether groups can be held to a number of cores.
 func (p *Parent) LimitsCPU() bool { return p.dirs["cpu"] != "" }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestLocate(t *testing.T) {
@@ -45,5 +47,22 @@ func TestSweepRemovesOnlyADeadServersGroups(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(dir, name)); errors.Is(err, fs.ErrNotExist) == want {
 			t.Errorf("%s: should stay: %t", name, want)
 		}
+	}
+}
+
+func TestAShortageOfDescriptorsIsNotRemembered(t *testing.T) {
+	found.parent, found.err = nil, nil
+	var usual unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &usual)
+	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Max: usual.Max}); err != nil {
+		t.Fatal(err)
+	}
+	isShortage := func(err error) bool { return errors.Is(err, unix.EMFILE) }
+	_, during := Find(isShortage)
+	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &usual); err != nil {
+		t.Fatal(err)
+	}
+	if _, after := Find(isShortage); !isShortage(during) || isShortage(after) {
+		t.Errorf("got %v, and then %v", during, after)
 	}
 }

@@ -96,7 +96,7 @@ func Probe(ctx context.Context, backend sandbox.Backend, report sandbox.Report) 
 	if err != nil {
 		return sandbox.Report{}, err
 	}
-	if parent, err := cgroup.Find(); err == nil {
+	if parent, err := cgroup.Find(sandbox.Passing); err == nil {
 		report.Gives = append(report.Gives, fmt.Sprintf("Memory and processes are limited by a cgroup (v%d).", parent.Version))
 	} else {
 		report.Lacks = append(report.Lacks, fmt.Sprintf("Memory and CPU are polled, so a program can overshoot before it is stopped (%v). "+

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -15,8 +16,10 @@ import (
 // limits.Disk is what the sandbox's folders may hold in memory.
 func (d *Draft) Limit(limits sandbox.Limits, sameUser bool) error {
 	d.Plan.Rlimits = []confine.Rlimit{{Resource: unix.RLIMIT_CORE}, {Resource: unix.RLIMIT_NOFILE, Value: 8192}}
-	parent, err := cgroup.Find()
-	if err != nil {
+	parent, err := cgroup.Find(sandbox.Passing)
+	if sandbox.Passing(err) {
+		return fmt.Errorf("looking for a cgroup: %w", err)
+	} else if err != nil {
 		d.Plan.Watch = &confine.Watch{Memory: limits.Memory, Processes: limits.Processes, CPUs: limits.CPUs}
 		return nil
 	}

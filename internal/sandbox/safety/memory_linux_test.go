@@ -111,7 +111,7 @@ func TestPassingALargeDiskLimitIsNotOutOfMemory(t *testing.T) {
 
 func needsCgroup(t *testing.T) {
 	t.Helper()
-	if _, err := cgroup.Find(); err != nil || tier(t) != "namespaces" && tier(t) != "landlock" {
+	if _, err := cgroup.Find(sandbox.Passing); err != nil || tier(t) != "namespaces" && tier(t) != "landlock" {
 		t.Skip("the memory limit is polled")
 	}
 }
