@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit/sandpit/internal/language"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/script/analysis"
+	"github.com/sandpit/sandpit/internal/watchdog"
 )
 
 const (
@@ -62,7 +63,7 @@ func (w *worker) alive() bool {
 
 // analyze makes one exchange. After an error the worker is of no more use.
 func (w *worker) analyze(caller context.Context, request analysis.Request) (reply analysis.Reply, err error) {
-	ctx, cancel := context.WithTimeout(caller, timeLimit)
+	ctx, cancel := watchdog.WithTimeout(caller, timeLimit)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { w.box.Close() })()
 

@@ -14,7 +14,7 @@ type Chunk struct {
 	Executable, Last bool
 	// Link makes the file a symbolic link to Data.
 	Link bool
-	Data             []byte
+	Data []byte
 }
 
 const (
