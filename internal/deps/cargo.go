@@ -60,7 +60,7 @@ incompatible-rust-versions = "fallback"
 func (cargo) install(j *job, manifest, dir string) (contents, error) {
 	tool := j.Tools["cargo"]
 	if tool == "" {
-		return contents{}, failure("cannot install %s: this Rust has no cargo beside it; install cargo", brief(j.specs))
+		return contents{}, hostFailure("cannot install %s: this Rust has no cargo beside it; install cargo", brief(j.specs))
 	}
 	scratch := filepath.Join(dir, "scratch")
 	b := bench{

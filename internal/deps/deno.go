@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/call"
 	"github.com/sandpit/sandpit/internal/language"
@@ -65,9 +66,13 @@ func (deno) install(j *job, lock, dir string) (contents, error) {
 		}
 	}
 	call.Report(j.ctx, "Installing %s", brief(specs))
+	config := map[string]any{"imports": whole, "lock": false, "nodeModulesDir": "none", "minimumDependencyAge": 0}
+	if newest, _ := j.settings.DenoCutoff(); !newest.IsZero() {
+		config["minimumDependencyAge"] = newest.UTC().Format(time.RFC3339)
+	}
 	b := bench{
 		target: dir, online: true,
-		files: []sandbox.File{{Path: "gateway.pem", Data: certificate}, {Path: "deno.json", Data: encode(map[string]any{"imports": whole, "lock": false, "nodeModulesDir": "none"})}},
+		files: []sandbox.File{{Path: "gateway.pem", Data: certificate}, {Path: "deno.json", Data: encode(config)}},
 		env: []string{
 			"DENO_DIR=" + j.Backend.Path(dir), "DENO_CERT=gateway.pem", "DENO_NO_UPDATE_CHECK=1", "DENO_NO_PROMPT=1",
 			"NPM_CONFIG_REGISTRY=" + registry.NPMAddress, "JSR_URL=" + registry.JSRAddress,
@@ -191,7 +196,7 @@ func narrow(root *os.Root, file string, installed func(version string) bool) (na
 	var listing map[string]json.RawMessage
 	var known struct {
 		Name     string
-		Versions map[string]json.RawMessage
+		Versions map[string]map[string]json.RawMessage
 		Tags     map[string]string `json:"dist-tags"`
 	}
 	if err := errors.Join(json.Unmarshal(body, &listing), json.Unmarshal(body, &known)); err != nil {
@@ -201,8 +206,13 @@ func narrow(root *os.Root, file string, installed func(version string) bool) (na
 		// It is for another system, and Deno still resolves it.
 		return known.Name, "", nil
 	}
-	maps.DeleteFunc(known.Versions, func(version string, _ json.RawMessage) bool { return !installed(version) })
+	maps.DeleteFunc(known.Versions, func(version string, _ map[string]json.RawMessage) bool { return !installed(version) })
 	newest = slices.MaxFunc(slices.Collect(maps.Keys(known.Versions)), compareVersions)
+	// The versions have passed the user's cutoff. A program's Deno would judge their dates by its default one.
+	delete(listing, "time")
+	for _, fields := range known.Versions {
+		delete(fields, "createdAt")
+	}
 	listing["versions"] = encode(known.Versions)
 	if known.Tags != nil {
 		known.Tags["latest"] = newest

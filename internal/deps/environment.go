@@ -43,6 +43,8 @@ type Environment struct {
 	Scripted []string
 
 	parts []*part
+	// project is what the request, or its session, says about indexes and versions.
+	project project
 }
 
 // Release lets the cache evict the environment. It may be called twice, and on nil.
@@ -73,6 +75,8 @@ type part struct {
 	entry *cache.Entry
 	// made says that this call installed it.
 	made bool
+	// incomplete is Environment.Incomplete.
+	incomplete bool
 }
 
 // contentsFile describes an environment's folder, at its top.
@@ -94,11 +98,14 @@ type contents struct {
 func (e *Environment) add(o order, p *part) error {
 	e.parts = append(e.parts, p)
 	e.Notes = append(e.Notes, p.Dropped...)
+	e.Incomplete = e.Incomplete || p.incomplete
 	e.Scripted = append(e.Scripted, p.Scripted...)
 	asked := map[string]bool{}
 	for _, s := range o.specs {
 		switch name := s.id(); {
 		case asked[name]:
+		case slices.Contains(p.Skipped, name) && !p.Young[name].IsZero():
+			e.Notes = append(e.Notes, name+" was not installed because "+tooYoung)
 		case slices.Contains(p.Skipped, name):
 			e.Notes = append(e.Notes, name+" was not installed because the package index has no such package")
 		case slices.Contains(p.Scripted, name):

@@ -29,4 +29,15 @@ func failure(format string, args ...any) *Error {
 	return &Error{Message: fmt.Sprintf(format, args...)}
 }
 
+// hostFailure is a failure that says nothing about the request.
+func hostFailure(format string, args ...any) *Error {
+	return &Error{Message: fmt.Sprintf(format, args...), Retry: true}
+}
+
+// isFinal says whether err is an install's failure that the same request would meet again.
+func isFinal(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && !e.Retry
+}
+
 func (e *Error) Error() string { return e.Message }

@@ -67,14 +67,14 @@ func (m *Manager) goImports(ctx context.Context, need Need) (imports []string, e
 	}
 	t := newTarget(need.Runtime)
 	entry, _, err := m.fillInTurn(ctx, cache.Builds, t.Language.ID, "imports-"+cache.Key(append(parts, t.id)...), func(ctx context.Context, dir string) error {
-		ctx, cancel := context.WithTimeoutCause(ctx, m.options.Timeout, failure("reading the program's imports timed out"))
+		ctx, cancel := context.WithTimeoutCause(ctx, m.options.Timeout, hostFailure("reading the program's imports timed out"))
 		defer cancel()
-		gateway, ctx := registry.Open(ctx, nil)
+		gateway, ctx := registry.Open(ctx, nil, registry.Options{})
 		defer gateway.Close()
-		j := &job{m, order{target: t, specs: []spec{{Name: "the program's imports"}}}, ctx, gateway}
+		j := &job{m, order{target: t, settings: &registry.Settings{}, specs: []spec{{Name: "the program's imports"}}}, ctx, gateway}
 		return j.step(bench{files: files, env: goEnv("GOPROXY=off", "GOFLAGS=-mod=mod -buildvcs=false")}, func(w *workshop) error {
 			listed, err := w.run("", t.Tool(), "list", "-e", "-f", `{{range .Imports}}{{println .}}{{end}}`, "./...")
-			if errors.As(err, new(*Error)) {
+			if isFinal(err) {
 				// What is wrong with the source is for the compiler to say.
 				err = context.Cause(w.ctx)
 			}

@@ -3,11 +3,7 @@ package deps
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/call"
@@ -27,14 +23,20 @@ func (m *Manager) work(ctx context.Context, o order, do func(*job) error) error 
 	if m.options.NoInstall {
 		return notCached(o)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, m.options.Timeout, failure(
+	ctx, cancel := context.WithTimeoutCause(ctx, m.options.Timeout, hostFailure(
 		"installing %s timed out after %v; the package index may be slow: try again, or raise --install-timeout", brief(o.specs), m.options.Timeout))
 	defer cancel()
-	var hosts []string
-	if o.kind == kindDeno {
-		hosts = m.options.ImportHosts
+	var options registry.Options
+	switch o.kind {
+	case kindDeno:
+		options.ImportHosts = m.options.ImportHosts
+	case kindPyPI:
+		var err error
+		if options.Pins, err = o.pins(); err != nil {
+			return err
+		}
 	}
-	gateway, ctx := registry.Open(ctx, hosts)
+	gateway, ctx := registry.Open(ctx, o.settings, options)
 	defer gateway.Close()
 	j := &job{m, o, ctx, gateway}
 	return j.explain(do(j))
@@ -94,7 +96,7 @@ func (j *job) explain(err error) error {
 			return j.failed(err)
 		}
 	}
-	if errors.As(err, new(*registry.Fault)) {
+	if errors.As(err, new(*registry.Fault)) || errors.As(err, new(registry.Refusal)) {
 		return j.failed(err)
 	}
 	return err
@@ -106,96 +108,23 @@ func (j *job) failed(err error) error {
 		return err
 	}
 	e := failure("cannot install %s: %v", brief(j.specs), err)
-	if fault, ok := errors.AsType[*registry.Fault](err); ok {
-		e.Retry = !fault.Denied()
-	}
+	e.Retry = !registry.Final(err)
 	return e
 }
 
 // resolve chooses the order's versions.
 func (j *job) resolve() (r resolution, lock string, err error) {
 	call.Report(j.ctx, "Resolving %s", brief(j.specs))
-	r.Time = time.Now()
-	if r.Specs, r.Skipped, err = j.existing(); err != nil {
+	if r, err = j.existing(); err != nil || len(r.Specs) == 0 {
 		return r, "", err
-	}
-	if len(r.Skipped) > 0 {
-		r.Indexes = indexes()
-	}
-	if len(r.Specs) == 0 {
-		return r, "", nil
 	}
 	lock, err = j.ecosystem.lock(j, r.Specs)
 	// A guess must not stop a program that may run without it.
 	needed := needed(r.Specs)
-	if errors.As(err, new(*Error)) && j.ctx.Err() == nil && j.gateway.Denial() == nil && len(needed) < len(r.Specs) && len(needed) > 0 {
+	if isFinal(err) && j.ctx.Err() == nil && j.gateway.Denial() == nil && len(needed) < len(r.Specs) && len(needed) > 0 {
 		r.Specs, r.Dropped = needed, []string{leftOut(err)}
 		lock, err = j.ecosystem.lock(j, needed)
 	}
-	r.Environment = "env-" + cache.Key(layout, j.id, lock)[:32]
+	r.Environment = "env-" + cache.Key(layout, j.id, j.settings.Key, lock)[:32]
 	return r, lock, err
-}
-
-// existing asks the indexes which of the order's packages they have.
-func (j *job) existing() (found []spec, skipped []string, err error) {
-	exists := make([]bool, len(j.specs))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, s := range j.specs {
-		group.Go(func() (err error) {
-			if exists[i], err = j.has(s); err != nil {
-				j.gateway.Abort(err)
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, nil, err
-	}
-	var absent []string
-	for i, s := range j.specs {
-		switch {
-		case exists[i]:
-			found = append(found, s)
-		case s.Origin == declared:
-			absent = append(absent, s.id())
-		default:
-			skipped = append(skipped, s.id())
-		}
-	}
-	if len(absent) > 0 {
-		return nil, nil, failure("the package index has no package named %s; check the name%s", brief(absent), mistakenModules(j.specs))
-	}
-	return found, slices.Compact(skipped), nil
-}
-
-func (j *job) has(s spec) (bool, error) {
-	switch {
-	case s.Marker != "":
-		// It may be meant for another system.
-		return true, nil
-	case s.Kind == kindPyPI:
-		return ask(j, j.gateway.PyPI, s)
-	case s.Kind == kindNPM:
-		return ask(j, j.gateway.NPM, s)
-	case s.Kind == kindJSR:
-		return ask(j, j.gateway.Deno, s)
-	case s.Kind == kindGo:
-		return ask(j, j.gateway.Go, s)
-	case s.Kind == kindCargo:
-		return ask(j, j.gateway.Crates, s)
-	}
-	return true, nil
-}
-
-type index interface {
-	Has(ctx context.Context, name string) (bool, error)
-}
-
-func ask[T index](j *job, open func() (T, error), s spec) (bool, error) {
-	index, err := open()
-	if err != nil {
-		return false, err
-	}
-	return index.Has(j.ctx, s.Name)
 }

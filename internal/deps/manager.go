@@ -45,15 +45,18 @@ type Manager struct {
 	// slots bound the installers' sandboxes, which no queue of runs counts.
 	slots chan struct{}
 	// turns bound the orders in progress, which callers who leave could otherwise pile up.
-	turns chan struct{}
-	kept  sync.Map
+	turns  chan struct{}
+	kept   sync.Map
+	reader registry.Reader
 }
 
 // New returns a Manager. It does no work until a program needs a package.
 func New(store *cache.Store, options Options) *Manager {
 	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
 	options.ImportHosts = slices.Concat(registry.TrustedHosts(), options.ImportHosts)
-	return &Manager{store: store, options: options, slots: make(chan struct{}, maxSandboxes), turns: make(chan struct{}, maxSandboxes)}
+	m := &Manager{store: store, options: options, slots: make(chan struct{}, maxSandboxes), turns: make(chan struct{}, maxSandboxes)}
+	m.reader.Writable = m.writable
+	return m
 }
 
 // An ecosystem is one way to install packages.
@@ -96,7 +99,7 @@ func (t target) label(name, version string) string {
 }
 
 // Resolve gives the environment that a program needs, installing it if the
-// cache lacks it. It is nil when the program needs nothing. Its error is
+// cache lacks it. It is nil when the request says nothing about packages. Its error is
 // ErrSpec, an *Error, ctx's, or Sandpit's own failure.
 func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) {
 	kind := need.Runtime.Language.Packages
@@ -107,7 +110,7 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 	if err != nil {
 		return nil, err
 	}
-	e := &Environment{}
+	e := &Environment{project: need.project()}
 	switch kind {
 	case kindPyPI:
 		err = m.resolvePython(ctx, e, need, specs)
@@ -118,7 +121,11 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 	default:
 		err = m.resolveFor(ctx, e, need.Runtime, specs, need.Pin)
 	}
-	if err != nil || len(e.parts) == 0 {
+	if len(e.parts) == 0 {
+		// A session must remember its files' settings, but not a script block that chose nothing.
+		e.project.Script = ""
+	}
+	if err != nil || len(e.parts) == 0 && e.project.Empty() {
 		e.Release()
 		return nil, err
 	}
@@ -133,6 +140,14 @@ func (m *Manager) resolveFor(ctx context.Context, e *Environment, rt *language.R
 	o.pinned = pin.part(o.target)
 	if o.specs, err = m.permitted(specs); err != nil || len(o.specs) == 0 && o.pinned == nil {
 		return err
+	}
+	if o.settings, err = m.settingsFor(o.target, e.project); err != nil {
+		return err
+	}
+	for _, s := range o.specs {
+		if reason := o.settings.Barred(s.Name); reason != "" && s.Marker == "" && s.Origin != guessed {
+			return badSpec("%s cannot come from an index: %s", s.Name, reason)
+		}
 	}
 	p, err := m.obtain(ctx, o)
 	if err != nil {

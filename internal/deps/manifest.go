@@ -63,9 +63,16 @@ func within(place string, err error) error {
 	return nil
 }
 
-func decodeTOML(content string, into any) error {
+func checkNesting(content string) error {
 	if strings.Count(content, "[")+strings.Count(content, "{")+strings.Count(content, ".") > maxNesting {
 		return badSpec("it is too complex; list the packages in dependencies")
+	}
+	return nil
+}
+
+func decodeTOML(content string, into any) error {
+	if err := checkNesting(content); err != nil {
+		return err
 	}
 	if _, err := toml.Decode(content, into); err != nil {
 		return badSpec("%v", err)
@@ -131,16 +138,19 @@ func (n Need) cargoToml() (specs []spec, err error) {
 	if content == "" {
 		return nil, err
 	}
-	var manifest struct{ Dependencies map[string]any }
+	var manifest struct{ Dependencies, Patch, Replace map[string]any }
 	if err := decodeTOML(content, &manifest); err != nil {
 		return nil, within("Cargo.toml", err)
+	}
+	if len(manifest.Patch)+len(manifest.Replace) > 0 {
+		return nil, badSpec("Cargo.toml: [patch] and [replace] are refused, since a dependency is a crate and a version; remove them")
 	}
 	for _, name := range slices.Sorted(maps.Keys(manifest.Dependencies)) {
 		table, ok := manifest.Dependencies[name].(map[string]any)
 		if !ok {
 			table = map[string]any{"version": manifest.Dependencies[name]}
 		}
-		for _, key := range []string{"git", "path", "registry", "package", "workspace"} {
+		for _, key := range []string{"git", "path", "registry", "registry-index", "package", "workspace"} {
 			if table[key] != nil {
 				return nil, badSpec("Cargo.toml: %q has %s, but a dependency must be a crate's own name with a version and features", name, key)
 			}

@@ -43,7 +43,7 @@ func Check(l *language.Language, dependencies []string) error {
 // Declares says whether a call needs Resolve even if its program imports nothing new.
 func Declares(need Need) bool {
 	specs, err := need.specs()
-	return err != nil || len(specs) > 0
+	return err != nil || len(specs) > 0 || !need.project().Empty()
 }
 
 func parseSpecs(kind string, texts []string) (specs []spec, err error) {
@@ -109,11 +109,15 @@ func (n Need) specs() ([]spec, error) {
 	return specs, nil
 }
 
-// overlay adds the weak specs whose packages no strong one names.
+// overlay adds the weak specs whose packages no strong one names. To name a package again does not lose its hashes.
 func overlay(strong, weak []spec) []spec {
 	all := slices.Clip(strong)
 	for _, s := range weak {
-		if !slices.ContainsFunc(strong, func(other spec) bool { return other.Kind == s.Kind && other.Name == s.Name }) {
+		overrides := func(other spec) bool {
+			agrees := s.hashed() && (other.Version == "" || satisfies(s.Kind, s.exactVersion(), other.Version) || other.Version == s.Version)
+			return other.Kind == s.Kind && other.Name == s.Name && !agrees
+		}
+		if !slices.ContainsFunc(strong, overrides) {
 			all = append(all, s)
 		}
 	}
@@ -123,12 +127,15 @@ func overlay(strong, weak []spec) []spec {
 // canonical sorts specs and keeps the surest of those that are alike.
 func canonical(specs []spec) []spec {
 	slices.SortFunc(specs, func(a, b spec) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.String(), b.String()), cmp.Compare(a.Origin, b.Origin))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.String(), b.String()), slices.Compare(a.Hashes, b.Hashes),
+			cmp.Compare(a.Origin, b.Origin))
 	})
 	return slices.CompactFunc(specs, spec.same)
 }
 
-func (s spec) same(other spec) bool { return s.Kind == other.Kind && s.String() == other.String() }
+func (s spec) same(other spec) bool {
+	return s.Kind == other.Kind && s.String() == other.String() && slices.Equal(s.Hashes, other.Hashes)
+}
 
 // permitted applies the operator's lists.
 func (m *Manager) permitted(specs []spec) (kept []spec, err error) {
@@ -163,7 +170,7 @@ func (s spec) matches(entry string) bool {
 	entry = strings.TrimPrefix(entry, s.Kind+":")
 	stem, wild := strings.CutSuffix(entry, "*")
 	if s.Kind == kindPyPI {
-		stem = headless(projectName(stem))
+		stem, s.Name = headless(registry.ProjectName(stem)), headless(s.Name)
 	}
 	return s.Name == stem || wild && strings.HasPrefix(s.Name, stem) || s.Kind == kindGo && strings.HasPrefix(s.Name, stem+"/")
 }

@@ -71,12 +71,12 @@ func TestTheDataFilesHoldValidNames(t *testing.T) {
 
 func TestRequirementsAreReadHoweverTheyWereSaved(t *testing.T) {
 	const clean = "# pinned\n-i https://pypi.org/simple\n\nrequests==2.31.0 \\\n    --hash=sha256:aa \\\n    --hash=sha256:bb\n    # via me\n" +
-		"-r more/dev.txt\nsix\t>= 1.16  # why\ncolorama; os_name == 'nt'"
+		"-r more/dev.txt\nsix\t== 1.16 --hash sha256:cc  # why\ncolorama==1; os_name == 'nt' --hash=sha256:dd"
 	windows := strings.ReplaceAll(clean, "\n", "\r\n")
 	powerShell, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	for _, content := range []string{clean, windows, "\ufeff" + windows, powerShell, strings.ReplaceAll(clean, "\n", "\r")} {
-		wants(t, needOf(kindPyPI, "", "requirements.txt", content, "more/dev.txt", "--requirement=../requirements.txt\npytest\n"),
-			"colorama; os_name == 'nt' pytest requests==2.31.0 six>=1.16")
+		wants(t, needOf(kindPyPI, "", "requirements.txt", content, "more/dev.txt", "--requirement=../requirements.txt\npytest==8 --hash=sha256:ee\n"),
+			"colorama==1; os_name == 'nt' pytest==8 requests==2.31.0 six==1.16")
 	}
 }
 
@@ -90,7 +90,11 @@ func TestOtherProjectFilesAreRead(t *testing.T) {
 func TestBadProjectFilesNameThePlace(t *testing.T) {
 	for _, c := range []struct{ kind, file, content, want string }{
 		{kindPyPI, "requirements.txt", "six\n-e .\n", "requirements.txt, line 2"},
-		{kindPyPI, "requirements.txt", "--extra-index-url https://x.test", "the operator's settings choose the index"},
+		{kindPyPI, "requirements.txt", "a==1 --hash=sha256:aa\nb==1", "line 2: b has no --hash"},
+		{kindPyPI, "requirements.txt", "a>=1 --hash=sha256:aa", "needs an exact version"},
+		{kindPyPI, "requirements.txt", "a==1 --hash=md5:aa", "--hash=sha256:DIGEST"},
+		{kindCargo, "Cargo.toml", "[patch.crates-io]\na = { path = 'x' }", "[patch]"},
+		{kindCargo, "Cargo.toml", "[dependencies]\na = { registry-index = 'x' }", "has registry-index"},
 		{kindPyPI, "requirements.txt", "-r /etc/passwd", "is not among the files"},
 		{kindPyPI, "requirements.txt", "s\x00i\x00x\x00", "save it as UTF-8"},
 		{kindPyPI, "requirements.txt", strings.Repeat("a\n", 2000), "at most 1000 packages"},

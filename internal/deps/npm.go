@@ -44,7 +44,7 @@ type npmLock struct {
 func (j *job) npmStep(b bench, do func(w *workshop, npm string) error) error {
 	tool := j.Tools["npm"]
 	if tool == "" {
-		return failure("cannot install %s: this Node has no npm beside it; install npm", brief(j.specs))
+		return hostFailure("cannot install %s: this Node has no npm beside it; install npm", brief(j.specs))
 	}
 	b.online = true
 	for _, setting := range []string{
@@ -113,7 +113,7 @@ func exactLock(data []byte) (string, error) {
 		Packages        map[string]map[string]any `json:"packages"`
 	}
 	if json.Unmarshal(data, &lock) != nil || json.Unmarshal(data, &whole) != nil || whole.Packages[""] == nil {
-		return "", failure("npm wrote no usable lock file; npm 7 or later is needed")
+		return "", hostFailure("npm wrote no usable lock file; npm 7 or later is needed")
 	}
 	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
 		p := lock.Packages[folder]

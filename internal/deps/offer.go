@@ -68,5 +68,5 @@ func (p *part) meets(s spec) bool {
 	case kindCargo:
 		ok = ok && p.Libraries[libraryName(s.Name)] != ""
 	}
-	return ok && len(s.Extras) == 0 && satisfies(s.Kind, version, s.Version)
+	return ok && len(s.Extras) == 0 && !s.hashed() && satisfies(s.Kind, version, s.Version)
 }

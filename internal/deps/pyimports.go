@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sandpit/sandpit/internal/registry"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
@@ -57,7 +58,7 @@ func pythonImports(modules []string, named []spec) (specs []spec) {
 func mistakenModules(specs []spec) (fix string) {
 	for _, row := range rows(importsData) {
 		named := func(s spec) bool {
-			return s.Kind == kindPyPI && s.Name == projectName(row[0]) && !provides(s.Name, row[1:])
+			return s.Kind == kindPyPI && s.Name == registry.ProjectName(row[0]) && !provides(s.Name, row[1:])
 		}
 		if row[1] != "-" && !strings.HasSuffix(row[1], "*") && slices.ContainsFunc(specs, named) {
 			fix += "; the module " + row[0] + " comes from the package " + row[1]
@@ -70,7 +71,7 @@ func mistakenModules(specs []spec) (fix string) {
 func provides(name string, projects []string) bool {
 	return slices.ContainsFunc(projects, func(project string) bool {
 		project, _, _ = strings.Cut(project, "[")
-		variant, ok := strings.CutPrefix(name, projectName(project))
+		variant, ok := strings.CutPrefix(name, registry.ProjectName(project))
 		return ok && slices.Contains([]string{"", "-binary", "-cpu", "-gpu", "-headless", "-nightly"}, variant)
 	})
 }

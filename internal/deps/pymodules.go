@@ -14,7 +14,7 @@ import (
 func (m *Manager) resolvePython(ctx context.Context, e *Environment, need Need, specs []spec) error {
 	named := slices.DeleteFunc(slices.Clone(specs), func(s spec) bool { return s.Origin != declared })
 	if slices.ContainsFunc(specs, func(s spec) bool { return s.Origin == inferred }) {
-		var first Environment
+		first := Environment{project: e.project}
 		defer first.Release()
 		if err := m.resolveFor(ctx, &first, need.Runtime, named, need.Pin); err != nil {
 			return err

@@ -3,12 +3,9 @@ package deps
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/registry"
@@ -37,28 +34,9 @@ func (j *job) uvStep(b bench, do func(w *workshop, pip func(args ...string) (str
 	})
 }
 
-// lock gives a line for each project: its version and the hashes of its files.
-func (pypi) lock(j *job, specs []spec) (lock string, err error) {
-	var wanted, pins []byte
-	for _, s := range specs {
-		wanted = fmt.Appendln(wanted, s)
-	}
-	if j.pinned != nil {
-		for _, name := range slices.Sorted(maps.Keys(j.pinned.Packages)) {
-			pins = fmt.Appendf(pins, "%s==%s\n", name, j.pinned.Packages[name])
-		}
-	}
-	files := []sandbox.File{{Path: "wanted.txt", Data: wanted}, {Path: "pins.txt", Data: pins}}
-	err = j.uvStep(bench{files: files}, func(_ *workshop, pip func(...string) (string, error)) error {
-		lock, err = pip("compile", "wanted.txt", "--constraint", "pins.txt", "--generate-hashes", "--no-header", "--no-annotate", "--quiet")
-		return err
-	})
-	return strings.ReplaceAll(strings.ReplaceAll(lock, "\r", ""), "\\\n", ""), err
-}
-
 // wheel installs and byte-compiles one line of a lock.
 func (j *job) wheel(line string) (*cache.Entry, error) {
-	key := "wheel-" + cache.Key(layout, j.id, line)[:32]
+	key := "wheel-" + cache.Key(layout, j.id, j.settings.IndexKey, line)[:32]
 	entry, _, err := j.share(j.ctx, cache.Packages, j.Language.ID, key, func(_ context.Context, dir string) error {
 		site, scratch := filepath.Join(dir, "site"), filepath.Join(dir, "scratch")
 		b := bench{target: dir, files: []sandbox.File{{Path: "wheel.txt", Data: []byte(line)}}}

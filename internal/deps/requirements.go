@@ -1,9 +1,12 @@
 package deps
 
 import (
+	"encoding/hex"
 	"fmt"
-	"path"
+	"slices"
 	"strings"
+
+	"github.com/sandpit/sandpit/internal/registry"
 )
 
 func (n Need) scriptBlock() (specs []spec, err error) {
@@ -17,58 +20,79 @@ func (n Need) scriptBlock() (specs []spec, err error) {
 	return specs, within("the # /// script block", err)
 }
 
-func (n Need) requirements() ([]spec, error) {
-	return n.requirementsFile("requirements.txt", map[string]bool{})
-}
-
-// requirementsFile reads pip's format, and the request's files that it includes.
-func (n Need) requirementsFile(name string, seen map[string]bool) (specs []spec, err error) {
-	if seen[name] {
+// requirementLines reads requirements.txt, and the request's files that it includes.
+func (n Need) requirementLines() ([]registry.Requirement, error) {
+	const top = "requirements.txt"
+	if _, found, _ := n.read(top); !found {
 		return nil, nil
 	}
-	seen[name] = true
-	content, found, err := n.read(name)
-	if !found && len(seen) > 1 {
-		return nil, badSpec("%q is not among the files", name)
-	} else if err != nil {
+	lines, err := registry.ReadRequirements(top, registry.Wanted, func(name string) (string, error) {
+		content, found, err := n.read(name)
+		if !found {
+			return "", fmt.Errorf("%q is not among the files", name)
+		}
+		return content, err
+	})
+	if err != nil {
+		return nil, badSpec("%v", err)
+	}
+	return lines, nil
+}
+
+// requirements gives the packages that requirements.txt wants. Its options are among the project's settings.
+func (n Need) requirements() (specs []spec, err error) {
+	lines, err := n.requirementLines()
+	if err != nil {
 		return nil, err
 	}
-	var joined strings.Builder
-	number := 0
-	for line := range strings.Lines(content + "\n\n") {
-		number++
-		line, _, _ = strings.Cut(" "+strings.Join(strings.Fields(line), " "), " #")
-		line, continues := strings.CutSuffix(line, `\`)
-		if joined.WriteString(line); continues {
-			continue
-		}
-		more, err := n.requirement(strings.TrimSpace(joined.String()), name, seen)
-		if specs = append(specs, more...); len(specs) > maxSpecs {
-			err = errTooMany()
+	var places []string
+	for _, line := range lines {
+		if strings.HasPrefix(line.Role, "-") {
+			err = registry.CheckOption(line)
+		} else if line.Role == registry.Wanted {
+			var s spec
+			s, err = parseRequirement(line.Text)
+			specs, places, err = append(specs, s), append(places, line.Place), within(line.Place, err)
 		}
 		if err != nil {
-			return nil, within(fmt.Sprintf("%s, line %d", name, number), err)
+			return nil, badSpec("%v", err)
+		} else if len(specs) > maxSpecs {
+			return nil, errTooMany()
 		}
-		joined.Reset()
+	}
+	// As for pip, one hash asks for all.
+	if slices.ContainsFunc(specs, spec.hashed) {
+		for i, s := range specs {
+			isTwin := func(other spec) bool { return other.Name == s.Name && other.hashed() }
+			if !slices.ContainsFunc(specs, isTwin) {
+				return nil, badSpec("%s: %s has no --hash, though other requirements have; add its hash", places[i], s.Name)
+			}
+		}
 	}
 	return specs, nil
 }
 
-func (n Need) requirement(line, file string, seen map[string]bool) ([]spec, error) {
-	option, value, _ := strings.Cut(strings.Replace(line, "=", " ", 1), " ")
-	switch option {
-	case "", "--prefer-binary", "--only-binary", "--require-hashes":
-		return nil, nil
-	case "-r", "--requirement":
-		return n.requirementsFile(path.Join(path.Dir(file), strings.TrimSpace(value)), seen)
-	case "-i", "--index-url", "--extra-index-url":
-		// Pipenv and Poetry export the default index's address.
-		if strings.TrimSuffix(strings.TrimSpace(value), "/") == "https://pypi.org/simple" {
-			return nil, nil
-		}
-		return nil, badSpec("%s is refused because the operator's settings choose the index; remove the line", option)
+// parseRequirement reads a spec and the hashes after it.
+func parseRequirement(text string) (spec, error) {
+	text, options, hashed := strings.Cut(text, " --hash")
+	s, err := parseSpec(kindPyPI, text)
+	if err != nil || !hashed {
+		return s, err
 	}
-	// The hashes that count are the index's, which the install checks.
-	line, _, _ = strings.Cut(line, " --hash")
-	return parseSpecs(kindPyPI, []string{line})
+	for option := range strings.SplitSeq(options, " --hash") {
+		hash := strings.ToLower(strings.Trim(option, ` ="'`))
+		algorithm, digest, _ := strings.Cut(hash, ":")
+		if _, err := hex.DecodeString(digest); err != nil || digest == "" ||
+			!slices.Contains([]string{"sha256", "sha384", "sha512"}, algorithm) {
+			return s, badSpec("a hash must be written --hash=sha256:DIGEST, with sha256, sha384 or sha512")
+		}
+		s.Hashes = append(s.Hashes, hash)
+	}
+	if s.exactVersion() == "" {
+		return s, badSpec("%s has a --hash, so it needs an exact version: %[1]s==VERSION", s.Name)
+	}
+	// The hashes are those of the project that was named, and not of a build that would suit better.
+	s.Name = registry.ProjectName(patterns().pypi.FindStringSubmatch(strings.TrimPrefix(strings.TrimSpace(text), "pypi:"))[1])
+	slices.Sort(s.Hashes)
+	return s, nil
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	// layout is in every key. It changes when what is stored under one does.
-	layout         = "2"
+	layout         = "3"
 	resolutionFile = "resolution.json"
 	lockFile       = "lock"
 	// absenceLasts is how long an index is believed that it lacks a package.
@@ -26,7 +26,10 @@ const (
 // An order is one call's wishes for one target.
 type order struct {
 	target
-	specs []spec
+	specs    []spec
+	settings *registry.Settings
+	// variant tells the order from others that have the same specs.
+	variant []string
 	// pinned is what a session already has.
 	pinned *part
 	// offered makes the result serve later orders for any of its packages.
@@ -38,19 +41,20 @@ type resolution struct {
 	// Environment is the key of the installed folder. It is empty when no spec was left.
 	Environment string
 	Specs       []spec
-	// Skipped are the imports that the indexes lacked. Indexes says which were asked, and Time when.
+	// Skipped are the imports that the indexes lacked at Time, or that were too young then.
 	Skipped []string `json:",omitempty"`
-	Indexes string   `json:",omitempty"`
 	Time    time.Time
+	// Young gives the first publication of the packages that were too young for an import, skipped or not.
+	Young map[string]time.Time `json:",omitempty"`
 	// Dropped says why optional needs were left out.
 	Dropped []string `json:",omitempty"`
 }
 
 // place gives where the order's resolution is kept. Offers lie apart, where they are quickly listed.
-func (o order) place(more ...string) (cache.Area, string) {
-	parts := append([]string{layout}, more...)
+func (o order) place() (cache.Area, string) {
+	parts := append([]string{layout}, o.variant...)
 	for _, s := range o.specs {
-		parts = append(parts, s.Kind, s.String())
+		parts = append(append(parts, s.Kind, s.String()), s.Hashes...)
 	}
 	if o.pinned != nil {
 		parts = append(parts, o.pinned.Environment)
@@ -62,39 +66,56 @@ func (o order) place(more ...string) (cache.Area, string) {
 	return area, o.prefix() + cache.Key(parts...)[:40]
 }
 
-func (t target) prefix() string { return "set" + layout + "-" + t.id + "-" }
-
-func indexes() string { return cache.Key(registry.Sources()...) }
+func (o order) prefix() string { return "set" + layout + "-" + o.id + "-" + o.settings.Key + "-" }
 
 // obtain answers an order from the cache where it can.
 func (m *Manager) obtain(ctx context.Context, o order) (*part, error) {
 	if o.pinned != nil {
 		o.specs = canonical(slices.Concat(o.specs, o.pinned.Specs))
 	}
-	p := m.cached(o)
-	if p == nil {
-		var err error
-		area, key := o.place()
-		if p, err = m.fill(ctx, o, area, key); err != nil {
-			return m.withoutGuesses(o, err)
-		}
+	p, err := m.answer(ctx, o)
+	if err == nil && !m.fits(o, p) {
+		p.entry.Release()
+		o.variant = append(m.unsure(o), string(encode(o.specs)))
+		p, err = m.answer(ctx, o)
 	}
-	if len(p.Skipped) == 0 {
+	if err != nil {
+		return m.withoutGuesses(o, err)
+	}
+	if len(p.Skipped) == 0 || m.options.NoInstall || time.Since(p.Time) < absenceLasts {
 		return p, nil
 	}
 	return m.reconsider(ctx, o, p)
 }
 
-// reconsider asks about skipped packages again when they are now declared, when
-// the indexes have changed, and once a day.
-func (m *Manager) reconsider(ctx context.Context, o order, old *part) (*part, error) {
-	enough, asked := old.covers(o.specs), indexes()
-	if enough && (m.options.NoInstall || old.Indexes == asked && time.Since(old.Time) < absenceLasts) {
-		return old, nil
+func (m *Manager) answer(ctx context.Context, o order) (*part, error) {
+	if p := m.cached(o); p != nil {
+		return p, nil
 	}
-	area, key := o.place(asked, string(encode(o.specs)), time.Now().UTC().Truncate(absenceLasts).String())
-	p, err := m.fill(ctx, o, area, key)
-	if enough && errors.As(err, new(*Error)) {
+	return m.fill(ctx, o)
+}
+
+// fits is false for the answer to an order that named what this one only imports, or the reverse, where that matters.
+func (m *Manager) fits(o order, p *part) bool {
+	if slices.ContainsFunc(o.specs, func(s spec) bool { return s.Origin == declared && slices.Contains(p.Skipped, s.id()) }) {
+		return false
+	}
+	for id, published := range p.Young {
+		skipped, unsure := slices.Contains(p.Skipped, id), slices.Contains(m.unsure(o), id)
+		if skipped != unsure && time.Since(published) < minimumAge && !m.options.NoInstall {
+			return false
+		}
+	}
+	return true
+}
+
+// reconsider asks about skipped packages again, once a day.
+func (m *Manager) reconsider(ctx context.Context, o order, old *part) (*part, error) {
+	o.variant = append(m.unsure(o), string(encode(o.specs)), time.Now().UTC().Truncate(absenceLasts).String())
+	p, err := m.fill(ctx, o)
+	if errors.As(err, new(*Error)) {
+		old.Dropped = append(slices.Clip(old.Dropped), "asking the index again failed: "+err.Error())
+		old.incomplete = !isFinal(err)
 		return old, nil
 	}
 	old.entry.Release()
@@ -103,10 +124,10 @@ func (m *Manager) reconsider(ctx context.Context, o order, old *part) (*part, er
 
 // withoutGuesses lets a program run with what is cached when only its optional needs cannot be had.
 func (m *Manager) withoutGuesses(o order, err error) (*part, error) {
-	if o.specs = needed(o.specs); errors.As(err, new(*Error)) {
+	if o.specs, o.variant = needed(o.specs), nil; errors.As(err, new(*Error)) {
 		if p := m.cached(o); p != nil {
-			if p.covers(o.specs) {
-				p.Dropped = []string{leftOut(err)}
+			if p.covers(o.specs) && m.fits(o, p) {
+				p.Dropped, p.incomplete = []string{leftOut(err)}, !isFinal(err)
 				return p, nil
 			}
 			p.entry.Release()
@@ -122,13 +143,13 @@ func needed(specs []spec) []spec {
 func leftOut(err error) string { return "optional packages were left out: " + err.Error() }
 
 func notCached(o order) error {
-	return failure("the cache has no environment with %s, and --no-install forbids making one; the operator can add packages with: sandpit warm %s --dep PACKAGE",
-		brief(o.specs), o.Language.ID)
+	return failure("the cache has no environment with %s under the present index settings, and --no-install forbids making one; "+
+		"the operator can add packages with: sandpit warm %s --dep PACKAGE", brief(o.specs), o.Language.ID)
 }
 
 // cached holds an environment that answers the order, if the cache has one.
 func (m *Manager) cached(o order) (p *part) {
-	if o.pinned != nil && o.pinned.covers(o.specs) {
+	if o.pinned != nil && o.variant == nil && o.pinned.covers(o.specs) {
 		p = m.hold(o.target, o.pinned.resolution)
 	} else if r, ok := m.resolution(o.place()); ok {
 		p = m.hold(o.target, r)
@@ -159,7 +180,8 @@ func (m *Manager) hold(t target, r resolution) *part {
 }
 
 // fill resolves an order and installs the result, each unless some process has.
-func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string) (*part, error) {
+func (m *Manager) fill(ctx context.Context, o order) (*part, error) {
+	area, key := o.place()
 	installed := false
 	entry, made, err := m.fillInTurn(ctx, area, o.Language.ID, key, func(ctx context.Context, dir string) error {
 		return m.work(ctx, o, func(j *job) error {
@@ -194,7 +216,7 @@ func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string
 		}
 		var environment *cache.Entry
 		if environment, made, err = m.install(ctx, o, r.Environment, string(lock), nil); err != nil {
-			if errors.As(err, new(*Error)) && !m.options.NoInstall {
+			if isFinal(err) && !m.options.NoInstall {
 				// The index may have dropped one of those versions, so the next call chooses afresh.
 				entry.Release()
 				_, _ = m.store.Remove(area, key)
@@ -203,7 +225,7 @@ func (m *Manager) fill(ctx context.Context, o order, area cache.Area, key string
 		}
 		defer environment.Release()
 		if p = m.hold(o.target, r); p == nil {
-			return nil, failure("the cache was deleted during the install; try again")
+			return nil, hostFailure("the cache was deleted during the install; try again")
 		}
 	}
 	p.made = made

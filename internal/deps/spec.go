@@ -8,17 +8,19 @@ import (
 	"sync"
 
 	"golang.org/x/mod/module"
+
+	"github.com/sandpit/sandpit/internal/registry"
 )
 
 // The kinds of package. Those that a language can have are its Packages value.
 const (
-	kindPyPI  = "pypi"
-	kindNPM   = "npm"
+	kindPyPI  = registry.ForPython
+	kindNPM   = registry.ForNPM
 	kindJSR   = "jsr"
 	kindURL   = "url"
-	kindGo    = "go"
-	kindCargo = "cargo"
-	kindDeno  = "deno"
+	kindGo    = registry.ForGo
+	kindCargo = registry.ForCargo
+	kindDeno  = registry.ForDeno
 	kindMixed = "mixed"
 )
 
@@ -31,6 +33,8 @@ type spec struct {
 	Version    string   `json:",omitempty"`
 	Extras     []string `json:",omitempty"` // Python's extras, Rust's features
 	Marker     string   `json:",omitempty"` // a PEP 508 condition
+	// Hashes, each "ALGORITHM:DIGEST", are those that a Python package's file may have.
+	Hashes []string `json:",omitempty"`
 	// Path is what follows the name in a JSR import, with its slash.
 	Path   string `json:",omitempty"`
 	Origin origin `json:",omitempty"`
@@ -71,7 +75,25 @@ func (s spec) id() string {
 	return s.Name
 }
 
-type grammar struct{ pypi, separators, npm, crate, archive, goVersion *regexp.Regexp }
+func (s spec) hashed() bool { return len(s.Hashes) > 0 }
+
+// exactVersion gives the one version that a Python or JavaScript spec allows, if it allows just one.
+func (s spec) exactVersion() string {
+	if s.Kind != kindPyPI {
+		if numbers, _ := release(s.Version); len(numbers) == 3 {
+			return s.Version
+		}
+		return ""
+	}
+	for clause := range strings.SplitSeq(s.Version, ",") {
+		if strings.HasPrefix(clause, "==") && !strings.Contains(clause, "*") {
+			return strings.TrimLeft(clause, "=")
+		}
+	}
+	return ""
+}
+
+type grammar struct{ pypi, npm, crate, archive, goVersion *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() grammar {
 	const (
@@ -83,11 +105,10 @@ var patterns = sync.OnceValue(func() grammar {
 	return grammar{
 		pypi: regexp.MustCompile(`^(` + word + `) *` + extras + ` *(?:\(?(` + clause + `(?: *, *` + clause +
 			`)*)\)?|@([0-9][0-9a-z.]*|latest))? *(?:; *([a-z_("'][A-Za-z0-9_ .'"<>=!~()*-]*))?$`),
-		separators: regexp.MustCompile(`[-_.]+`),
-		npm:        regexp.MustCompile(`^(@` + part + `/[A-Za-z0-9_][A-Za-z0-9._-]*|` + part + `)(?:(?:@|==)([0-9A-Za-z*^~<>=][0-9A-Za-z .*^~<>=|+-]*))?$`),
-		crate:      regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_-]*)` + extras + `(?: *(?:@|==?) *"?(latest|[0-9*^~<>=][0-9A-Za-z .*^~<>=,+-]*)"?)?$`),
-		archive:    regexp.MustCompile(`(?i)\.(whl|zip|tgz|tbz|txz|tlz|tar|tar\.[a-z0-9]+)$`),
-		goVersion:  regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.+_-]*$`),
+		npm:       regexp.MustCompile(`^(@` + part + `/[A-Za-z0-9_][A-Za-z0-9._-]*|` + part + `)(?:(?:@|==)([0-9A-Za-z*^~<>=][0-9A-Za-z .*^~<>=|+-]*))?$`),
+		crate:     regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_-]*)` + extras + `(?: *(?:@|==?) *"?(latest|[0-9*^~<>=][0-9A-Za-z .*^~<>=,+-]*)"?)?$`),
+		archive:   regexp.MustCompile(`(?i)\.(whl|zip|tgz|tbz|txz|tlz|tar|tar\.[a-z0-9]+)$`),
+		goVersion: regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.+_-]*$`),
 	}
 })
 
@@ -132,16 +153,11 @@ func parsePyPI(text string) (spec, bool) {
 	if m == nil || patterns().archive.MatchString(m[1]) || patterns().archive.MatchString(m[4]) {
 		return spec{}, false
 	}
-	s := spec{Kind: kindPyPI, Name: headless(projectName(m[1])), Extras: splitList(m[2]), Version: strings.ReplaceAll(m[3], " ", ""), Marker: m[5]}
+	s := spec{Kind: kindPyPI, Name: headless(registry.ProjectName(m[1])), Extras: splitList(m[2]), Version: strings.ReplaceAll(m[3], " ", ""), Marker: m[5]}
 	if m[4] != "" && m[4] != "latest" {
 		s.Version = "==" + m[4]
 	}
 	return s, true
-}
-
-// projectName normalises a Python project's name as PEP 503 does.
-func projectName(name string) string {
-	return patterns().separators.ReplaceAllString(strings.ToLower(name), "-")
 }
 
 // headless swaps OpenCV for its makers' build without windows. The usual one

@@ -25,7 +25,8 @@ import (
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// The releases that Sandpit is tested with. An index that lacks one gives its newest.
+// The releases that Sandpit is tested with. An index that lacks one gives
+// its newest that the user's cutoffs admit.
 const (
 	uvVersion   = "0.13.15"
 	denoVersion = "2.9.6"
@@ -105,9 +106,20 @@ func hostUV(writable []string) (string, os.FileInfo) {
 
 func (j *job) fetchUV(dir string) error {
 	call.Report(j.ctx, "Fetching uv")
-	data, err := j.downloadUV()
+	// Every request will use this uv, so the settings of the one that came first have no say.
+	settings, err := j.settingsFor(j.target, project{})
 	if err != nil {
-		return failure("uv is not installed and could not be fetched: %v", err)
+		return err
+	}
+	pins := map[string]registry.Pin{"uv": {Versions: []string{uvVersion}}}
+	data, err := downloadUV(j.ctx, settings, pins, j.Backend)
+	if errors.Is(err, errNoUV) {
+		data, err = downloadUV(j.ctx, settings, nil, j.Backend)
+	}
+	if err != nil {
+		e := failure("uv is not installed and could not be fetched: %v", err)
+		e.Retry = !registry.Final(err)
+		return e
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
@@ -123,35 +135,40 @@ func (j *job) fetchUV(dir string) error {
 			return err
 		}
 	}
-	return failure("the index's uv package has no uv program; install uv")
+	return hostFailure("the index's uv package has no uv program; install uv")
 }
 
-func (j *job) downloadUV() ([]byte, error) {
+var errNoUV = errors.New("the package index has no uv for this system; install uv")
+
+func downloadUV(ctx context.Context, settings *registry.Settings, pins map[string]registry.Pin, backend sandbox.Backend) ([]byte, error) {
 	// The musl builds are static, so they run on any Linux and in any image.
 	platform := map[string][2]string{
 		"linux/amd64": {"musllinux", "x86_64"}, "linux/arm64": {"musllinux", "aarch64"},
 		"darwin/amd64": {"macosx", "x86_64"}, "darwin/arm64": {"macosx", "arm64"},
 		"windows/amd64": {"win", "amd64"}, "windows/arm64": {"win", "arm64"},
-	}[system(j.Backend)+"/"+runtime.GOARCH]
-	index, err := j.gateway.PyPI()
+	}[system(backend)+"/"+runtime.GOARCH]
+	gateway, ctx := registry.Open(ctx, settings, registry.Options{Pins: pins})
+	defer gateway.Close()
+	index, err := gateway.PyPI()
 	if err != nil {
 		return nil, err
 	}
-	files, err := index.Files(j.ctx, "uv")
+	files, err := index.Files(ctx, "uv")
 	if err != nil && !errors.Is(err, registry.ErrNotFound) {
 		return nil, err
 	}
 	wheels := map[string]registry.File{}
 	for _, file := range files {
-		if platform[0] != "" && strings.Contains(file.Name, platform[0]) && strings.HasSuffix(file.Name, "_"+platform[1]+".whl") &&
-			(file.Yanked == nil || file.Yanked == false) {
-			wheels[strings.Split(file.Name, "-")[1]] = file
+		version := strings.Split(file.Name, "-")[1]
+		fits := platform[0] != "" && strings.Contains(file.Name, platform[0]) && strings.HasSuffix(file.Name, "_"+platform[1]+".whl")
+		if fits && (file.Yanked == nil || file.Yanked == false) && (version == uvVersion || index.Admits("uv", file)) {
+			wheels[version] = file
 		}
 	}
 	if len(wheels) == 0 {
-		return nil, errors.New("the package index has no uv for this system; install uv")
+		return nil, errNoUV
 	}
-	return index.Download(j.ctx, wheels[choose(slices.Collect(maps.Keys(wheels)), uvVersion)])
+	return index.Download(ctx, wheels[choose(slices.Collect(maps.Keys(wheels)), uvVersion)])
 }
 
 // Deno gives the host's path of a Deno for the tier, fetching its makers' npm
@@ -167,6 +184,11 @@ func (m *Manager) Deno(ctx context.Context, backend sandbox.Backend) (string, er
 		if m.options.NoInstall {
 			return failure("Deno is not installed and --no-install forbids fetching it; run: sandpit warm deno")
 		}
+		settings, err := m.reader.Read(kindNPM, "")
+		if err != nil {
+			return hostFailure("Deno cannot be fetched while this host's package settings are in error: %v", err)
+		}
+		o.settings = settings
 		return m.work(ctx, o, func(j *job) error { return j.failed(j.fetchDeno("@deno/"+platform, name, dir)) })
 	})
 	if err != nil {
@@ -176,6 +198,8 @@ func (m *Manager) Deno(ctx context.Context, backend sandbox.Backend) (string, er
 	return filepath.Join(entry.Dir, "bin", name), nil
 }
 
+var errNoDeno = errors.New("the npm registry has no Deno for this system that the settings admit; install Deno")
+
 func (j *job) fetchDeno(from, name, dir string) error {
 	call.Report(j.ctx, "Fetching Deno")
 	index, err := j.gateway.NPM()
@@ -183,8 +207,16 @@ func (j *job) fetchDeno(from, name, dir string) error {
 		return err
 	}
 	listing, err := index.Package(j.ctx, from)
-	if err != nil {
+	if errors.Is(err, registry.ErrNotFound) {
+		return errNoDeno
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
+	}
+	if listing.Versions[denoVersion] == nil {
+		listing = index.Admitted(from, listing)
+	}
+	if len(listing.Versions) == 0 {
+		return errNoDeno
 	}
 	data, err := index.Download(j.ctx, listing, choose(slices.Collect(maps.Keys(listing.Versions)), denoVersion))
 	if err != nil {

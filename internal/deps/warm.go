@@ -56,18 +56,22 @@ func (m *Manager) Warm(ctx context.Context, rt *language.Runtime, packages []str
 		if side != "" {
 			own, err = m.beside(ctx, rt, side)
 		}
+		empty := order{offered: true}
+		if err == nil {
+			empty.target = newTarget(own)
+			empty.settings, err = m.settingsFor(empty.target, project{})
+		}
 		if err != nil {
 			settle(wishes, err)
 			continue
 		}
-		t := newTarget(own)
-		m.warm(ctx, t, wishes)
+		m.warm(ctx, empty, wishes)
 		for _, w := range wishes {
 			if *w.err == nil {
 				continue
 			}
 			// An earlier warm-up may have got it.
-			if p := m.offer(offerOf(t, w)); p != nil {
+			if p := m.offer(offerOf(empty, w)); p != nil {
 				*w.err = nil
 				p.entry.Release()
 			}
@@ -88,8 +92,8 @@ func settle(wishes []*wish, err error) {
 	}
 }
 
-func offerOf(t target, wishes ...*wish) order {
-	o := order{target: t, offered: true}
+// offerOf gives an empty order its specs.
+func offerOf(o order, wishes ...*wish) order {
 	for _, w := range wishes {
 		o.specs = append(o.specs, w.spec)
 	}
@@ -97,9 +101,9 @@ func offerOf(t target, wishes ...*wish) order {
 	return o
 }
 
-func (m *Manager) warm(ctx context.Context, t target, wishes []*wish) {
+func (m *Manager) warm(ctx context.Context, empty order, wishes []*wish) {
 	try := func(wishes ...*wish) error {
-		p, err := m.obtain(ctx, offerOf(t, wishes...))
+		p, err := m.obtain(ctx, offerOf(empty, wishes...))
 		if p != nil {
 			p.entry.Release()
 		}
@@ -127,19 +131,19 @@ func (m *Manager) warm(ctx context.Context, t target, wishes []*wish) {
 		}
 		settle(group, err)
 	}
-	if rest := m.reachable(ctx, t, wishes); len(rest) > 0 {
+	if rest := m.reachable(ctx, empty, wishes); len(rest) > 0 {
 		add(rest)
 	}
 }
 
 // reachable settles the wishes that no index answers for, which is quicker than
 // finding them by installing, and gives the others.
-func (m *Manager) reachable(ctx context.Context, t target, wishes []*wish) []*wish {
+func (m *Manager) reachable(ctx context.Context, empty order, wishes []*wish) []*wish {
 	var checks sync.WaitGroup
 	for _, w := range wishes {
 		checks.Go(func() {
-			*w.err = m.work(ctx, offerOf(t, w), func(j *job) error {
-				_, _, err := j.existing()
+			*w.err = m.work(ctx, offerOf(empty, w), func(j *job) error {
+				_, err := j.existing()
 				return err
 			})
 		})

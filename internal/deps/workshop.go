@@ -104,7 +104,7 @@ func watchSize(ctx context.Context, stop context.CancelCauseFunc, dir string, li
 		case <-tick:
 		}
 		if safefs.Measure(dir, limit, fs.FileInfo.Size) > limit {
-			stop(failure("the packages are larger than the cache; raise --cache-size"))
+			stop(hostFailure("the packages are larger than the cache; raise --cache-size"))
 		}
 	}
 }
@@ -122,6 +122,8 @@ func (w *workshop) run(dir string, args ...string) (string, error) {
 		return "", err
 	case exit.OutOfMemory:
 		return "", w.failed(errors.New("the installer ran out of memory"))
+	case exit.Signal != 0:
+		return "", w.failed(fmt.Errorf("the installer was ended by signal %d", exit.Signal))
 	case exit.Code != 0:
 		output := strings.TrimSpace(string(stderr[max(0, len(stderr)-maxReported):]))
 		return string(stdout), w.diagnose(strings.ToValidUTF8(output, ""), exit.Code)

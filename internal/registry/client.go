@@ -8,13 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -33,11 +37,38 @@ const (
 type client struct {
 	settings
 	secure, insecure *http.Transport
+	// withheld holds, by package, why it has fewer versions than its index lists.
+	withheld sync.Map
+}
+
+// certificateFiles looks into folders. As for npm, Node and uv, a file that is absent adds nothing.
+func certificateFiles(names []string) (files []string) {
+	for _, name := range names {
+		name = expandHome(name)
+		if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil || !info.IsDir() {
+			files = append(files, name)
+			continue
+		}
+		entries, _ := os.ReadDir(name)
+		for _, entry := range entries {
+			if info, err := os.Stat(filepath.Join(name, entry.Name())); err == nil && info.Mode().IsRegular() {
+				files = append(files, filepath.Join(name, entry.Name()))
+			}
+		}
+	}
+	return files
 }
 
 func newClient(s settings) (*client, error) {
+	if s.netrc {
+		if err := s.addNetrc(); err != nil {
+			return nil, err
+		}
+	}
 	config := &tls.Config{}
-	if len(s.caFiles) > 0 || s.caText != "" {
+	if s.caFiles = certificateFiles(s.caFiles); len(s.caFiles) > 0 || s.caText != "" {
 		roots, err := x509.SystemCertPool()
 		if err != nil {
 			return nil, err
@@ -105,6 +136,8 @@ func (c *client) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c *client) do(ctx context.Context, method string, u *url.URL, header http.Header) (*http.Response, error) {
 	if u.Scheme == "file" {
 		return openFile(u)
+	} else if s := c.offline; s != "" {
+		return nil, refuse("it is not in the cache, and %s forbids fetching it", s)
 	}
 	for attempt, wait := 1, firstBackoff; ; attempt, wait = attempt+1, wait*3 {
 		request := (&http.Request{Method: method, URL: u, Header: header}).WithContext(ctx)
@@ -205,6 +238,26 @@ func (c *client) relay(w http.ResponseWriter, r *http.Request, u *url.URL) error
 	return forward(w, response)
 }
 
+// relayListing is relay for metadata. An installer would blame the package for a page that is something else.
+func (c *client) relayListing(w http.ResponseWriter, r *http.Request, u *url.URL, valid func([]byte) bool) error {
+	page, err := c.listing(r.Context(), u, valid)
+	if err == nil {
+		if page.json {
+			w.Header().Set("Content-Type", "application/json")
+		}
+		_, _ = w.Write(page.body)
+	}
+	return err
+}
+
+func (c *client) listing(ctx context.Context, u *url.URL, valid func([]byte) bool) (page, error) {
+	page, err := c.read(ctx, u, "*/*")
+	if err == nil && !valid(page.body) {
+		err = page.malformed()
+	}
+	return page, err
+}
+
 // errCut is a response that broke off after it had begun.
 var errCut = errors.New("a download broke off")
 
@@ -223,8 +276,10 @@ func openFile(u *url.URL) (*http.Response, error) {
 		file += "index.html"
 	}
 	f, err := os.Open(file)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, ErrNotFound
+	} else if err != nil {
+		return nil, &Fault{Host: "in a folder", Reason: err.Error()}
 	}
 	return &http.Response{StatusCode: http.StatusOK, Body: f, Request: &http.Request{URL: u}}, nil
 }

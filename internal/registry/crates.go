@@ -1,11 +1,13 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
 	"path"
 	"strings"
+	"time"
 )
 
 // Crates serves Cargo's sparse protocol from the registry that stands for crates.io.
@@ -29,17 +31,34 @@ func prefix(name string) string {
 
 func (c *Crates) entry(ctx context.Context, name string) (page, error) {
 	name = strings.ToLower(name)
+	if reason := c.whyBarred(name); reason != "" {
+		return page{}, refuse("%s cannot come from a registry: %s", name, reason)
+	}
 	return c.entries.get(ctx, name, func() (page, error) {
-		listing, err := c.read(ctx, c.sources[0].JoinPath(prefix(name), name), "text/plain")
+		listing, err := c.listing(ctx, c.sources[0].JoinPath(prefix(name), name), isJSONLines)
 		c.entries.charge(listing)
 		return listing, err
 	})
 }
 
-// Has says whether the crate exists under exactly this name.
-func (c *Crates) Has(ctx context.Context, name string) (bool, error) {
+func isJSONLines(body []byte) bool {
+	for line := range bytes.Lines(bytes.TrimSpace(body)) {
+		if len(bytes.TrimSpace(line)) > 0 && !json.Valid(line) {
+			return false
+		}
+	}
+	return true
+}
+
+// Has gives ErrNotFound unless the crate exists under exactly this name.
+func (c *Crates) Has(ctx context.Context, name string) error {
 	_, err := c.entry(ctx, name)
-	return exists(err)
+	return err
+}
+
+// Published gives no date, since no crate is inferred.
+func (*Crates) Published(context.Context, string, time.Time) (time.Time, error) {
+	return time.Time{}, nil
 }
 
 func (c *Crates) serve(w http.ResponseWriter, r *http.Request) error {

@@ -2,16 +2,21 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Deno serves JSR, and modules from the hosts that URL imports may name.
-type Deno struct{ *client }
+type Deno struct {
+	*client
+	packages memo[time.Time]
+}
 
 // TrustedHosts are those that Deno itself allows imports from.
 func TrustedHosts() []string {
@@ -35,14 +40,40 @@ func Listed(hosts []string, u *url.URL) bool {
 	})
 }
 
-// Has says whether the package exists on JSR.
-func (d *Deno) Has(ctx context.Context, name string) (bool, error) {
-	_, err := d.read(ctx, d.sources[0].JoinPath(name, "meta.json"), "application/json")
-	return exists(err)
+// Has gives ErrNotFound unless the package exists on JSR.
+func (d *Deno) Has(ctx context.Context, name string) error {
+	_, err := d.Published(ctx, name, time.Time{})
+	return err
+}
+
+// Published gives when the package first came out, or zero if JSR does not say.
+func (d *Deno) Published(ctx context.Context, name string, _ time.Time) (time.Time, error) {
+	return d.packages.get(ctx, name, func() (time.Time, error) {
+		page, err := d.read(ctx, d.sources[0].JoinPath(name, "meta.json"), "application/json")
+		if err != nil {
+			return time.Time{}, err
+		}
+		var listing struct {
+			Versions map[string]struct{ CreatedAt any }
+		}
+		if json.Unmarshal(page.body, &listing) != nil {
+			return time.Time{}, page.malformed()
+		}
+		var dates []time.Time
+		for _, version := range listing.Versions {
+			dates = append(dates, dateOf(version.CreatedAt))
+		}
+		return earliest(dates), nil
+	})
 }
 
 func (d *Deno) serve(w http.ResponseWriter, r *http.Request) error {
-	return d.relay(w, r, d.sources[0].JoinPath(r.URL.EscapedPath()))
+	u := d.sources[0].JoinPath(r.URL.EscapedPath())
+	// The package's listing, and each version's. Modules lie deeper.
+	if strings.HasSuffix(r.URL.Path, "meta.json") && strings.Count(r.URL.Path, "/") == 3 {
+		return d.relayListing(w, r, u, json.Valid)
+	}
+	return d.relay(w, r, u)
 }
 
 // serveModule fetches a URL import. Deno follows redirects itself, since it

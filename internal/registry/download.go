@@ -1,14 +1,15 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"strings"
 )
@@ -33,12 +34,16 @@ func (c *client) download(ctx context.Context, u *url.URL, algorithm, digest str
 	return page.body, nil
 }
 
-// digestOf gives a local file's SHA-256. If it cannot be read, the install says so.
-func digestOf(file string) string {
-	hash := sha256.New()
-	if f, err := os.Open(file); err == nil {
-		defer f.Close()
-		_, _ = io.Copy(hash, f)
+// sha256 gives the digest of a file whose index lists none.
+func (c *client) sha256(ctx context.Context, u *url.URL) (string, error) {
+	response, err := c.do(ctx, http.MethodGet, u, http.Header{"Accept-Encoding": {"identity"}})
+	if err != nil {
+		return "", err
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	defer response.Body.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, response.Body); err != nil {
+		return "", cmp.Or[error](context.Cause(ctx), &Fault{Host: index{URL: u}.label(), Reason: reason(err)})
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
 }

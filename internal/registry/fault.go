@@ -9,6 +9,19 @@ import (
 // ErrNotFound is an index's definite answer that it has no such package.
 var ErrNotFound = errors.New("no such package")
 
+// A Refusal is a package that the settings do not let in. Asking again changes nothing.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// Final says that an error is an answer about the package, and no fault of an index or of the host.
+func Final(err error) bool {
+	fault, isFault := errors.AsType[*Fault](err)
+	return isFault && fault.Denied() || errors.Is(err, ErrNotFound) || errors.As(err, new(Refusal))
+}
+
 // A Fault is an index that gave no usable answer. It says nothing about whether
 // the package exists, and it names the host alone, since a path may hold a token.
 type Fault struct {

@@ -10,6 +10,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -19,7 +20,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -34,7 +34,7 @@ const (
 	CratesAddress = "http://crates.sandpit.invalid/"
 )
 
-// A Gateway serves one install. Each index's settings are read when it is first used.
+// A Gateway serves one install.
 type Gateway struct {
 	PyPI   func() (*PyPI, error)
 	NPM    func() (*NPM, error)
@@ -55,17 +55,27 @@ type Gateway struct {
 	denial  error
 }
 
-// Open makes a gateway that also fetches from importHosts (see Listed). The
-// context that it returns ends, with a *Fault as its cause, as soon as an index
-// proves to be out of order, so that nobody waits for an installer's own retries.
-func Open(ctx context.Context, importHosts []string) (*Gateway, context.Context) {
+// Options say what one install needs beyond the settings.
+type Options struct {
+	// ImportHosts may be fetched from too (see Listed).
+	ImportHosts []string
+	// Pins are the exact versions and hashes that are wanted of Python projects.
+	Pins map[string]Pin
+}
+
+// Open makes a gateway to the indexes of s, which is nil for none. The context
+// that it returns ends, with a *Fault as its cause, as soon as an index proves to
+// be out of order, so that nobody waits for an installer's own retries.
+func Open(ctx context.Context, s *Settings, options Options) (*Gateway, context.Context) {
 	ctx, abort := context.WithCancelCause(ctx)
-	g := &Gateway{importHosts: importHosts, abort: abort, password: rand.Text(), authority: sync.OnceValues(newAuthority)}
-	g.PyPI = lazy(g, pypiSettings, func(c *client) (*PyPI, error) { return &PyPI{client: c}, nil })
-	g.NPM = lazy(g, npmSettings, func(c *client) (*NPM, error) { return &NPM{client: c}, nil })
-	g.Deno = lazy(g, denoSettings, func(c *client) (*Deno, error) { return &Deno{client: c}, nil })
-	g.Crates = lazy(g, cargoSettings, func(c *client) (*Crates, error) { return &Crates{client: c}, nil })
-	g.Go = lazy(g, goSettings, newGo)
+	g := &Gateway{importHosts: options.ImportHosts, abort: abort, password: rand.Text(), authority: sync.OnceValues(newAuthority)}
+	s = cmp.Or(s, &Settings{})
+	is := func(ecosystem string) bool { return s.ecosystem == ecosystem }
+	g.PyPI = lazy(g, is(ForPython), s.main, func(c *client) *PyPI { return &PyPI{client: c, pins: options.Pins} })
+	g.NPM = lazy(g, is(ForNPM) || is(ForDeno), s.main, func(c *client) *NPM { return &NPM{client: c, dated: is(ForDeno)} })
+	g.Deno = lazy(g, is(ForDeno), s.jsr, func(c *client) *Deno { return &Deno{client: c} })
+	g.Crates = lazy(g, is(ForCargo), s.main, func(c *client) *Crates { return &Crates{client: c} })
+	g.Go = lazy(g, is(ForGo), s.main, func(c *client) *Go { return &Go{client: c, Env: c.goEnv} })
 	g.listenOnce = sync.OnceValues(g.listen)
 	g.server = &http.Server{
 		Handler:     http.HandlerFunc(g.handle),
@@ -80,11 +90,10 @@ func Open(ctx context.Context, importHosts []string) (*Gateway, context.Context)
 
 type connKey struct{}
 
-func lazy[T any](g *Gateway, load func() (settings, error), build func(*client) (*T, error)) func() (*T, error) {
+func lazy[T any](g *Gateway, served bool, s settings, build func(*client) *T) func() (*T, error) {
 	return sync.OnceValues(func() (*T, error) {
-		s, err := load()
-		if err != nil {
-			return nil, err
+		if !served {
+			return nil, errRefused
 		}
 		c, err := newClient(s)
 		if err != nil {
@@ -93,7 +102,7 @@ func lazy[T any](g *Gateway, load func() (settings, error), build func(*client) 
 		g.mu.Lock()
 		g.clients = append(g.clients, c)
 		g.mu.Unlock()
-		return build(c)
+		return build(c), nil
 	})
 }
 
@@ -126,6 +135,25 @@ func (g *Gateway) Denial() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.denial
+}
+
+// Withheld says why one of the packages that an installer's output names has fewer versions than its index lists.
+func (g *Gateway) Withheld(output string) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \n'\"`=<>~!^[(,:", r) }
+	for _, word := range strings.FieldsFunc(output, isSeparator) {
+		name := strings.TrimRight(word, ".")
+		if at := strings.LastIndex(name, "@"); at > 0 {
+			name = name[:at]
+		}
+		for _, c := range g.clients {
+			if reason, ok := c.withheld.Load(name); ok {
+				return reason.(string)
+			}
+		}
+	}
+	return ""
 }
 
 // Listen serves on the host's loopback, for tiers whose sandboxes have none of
@@ -184,7 +212,10 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 func (g *Gateway) note(fault *Fault) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.denial = fault
+	// A broken download may explain a later failure, whatever was turned down since.
+	if g.denial == nil || Final(g.denial) || !fault.Denied() {
+		g.denial = fault
+	}
 }
 
 var errRefused = errors.New("only the configured package indexes can be reached")
@@ -231,27 +262,4 @@ func reply(w http.ResponseWriter, value any) error {
 		_, _ = w.Write(data)
 	}
 	return err
-}
-
-func exists(err error) (bool, error) {
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// Sources names the indexes that the settings point to now, without credentials.
-// What one set of indexes lacked, another may have.
-func Sources() []string {
-	var all []*url.URL
-	for _, load := range []func() (settings, error){pypiSettings, npmSettings, denoSettings, goSettings} {
-		s, _ := load()
-		all = append(all, s.indexes()...)
-	}
-	names := make([]string, len(all))
-	for i, u := range all {
-		names[i] = u.String()
-	}
-	slices.Sort(names)
-	return names
 }

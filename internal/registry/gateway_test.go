@@ -21,8 +21,10 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 }
 
 // installer opens a gateway, and gives its proxy's URL and a way to fetch through that.
-func installer(t *testing.T) (*Gateway, *url.URL, func(address string) string) {
-	g, _ := Open(t.Context(), nil)
+func installer(t *testing.T, ecosystem string) (*Gateway, *url.URL, func(address string) string) {
+	settings, err := new(Reader).Read(ecosystem, "")
+	must(t, err)
+	g, _ := Open(t.Context(), settings, Options{})
 	t.Cleanup(g.Close)
 	address, err := g.Listen()
 	must(t, err)
@@ -50,7 +52,7 @@ func TestTheGatewayServesOnlyItsInstallerAndOnlyIndexes(t *testing.T) {
 	var reached atomic.Int32
 	index := serve(t, func(w http.ResponseWriter, r *http.Request) { reached.Add(1); fmt.Fprint(w, r.URL.Path) })
 	t.Setenv("JSR_URL", index.URL+"/jsr")
-	g, proxy, get := installer(t)
+	g, proxy, get := installer(t, ForDeno)
 	has(t, get(JSRAddress+"a"), "200 /jsr/a")
 	has(t, get(JSRAddress+"../admin"), "403")
 	has(t, get(JSRAddress+"%252e%252e/admin"), "403")
@@ -75,7 +77,7 @@ func TestARedirectCarriesNoCredentials(t *testing.T) {
 		}
 	})
 	t.Setenv("GOPROXY", strings.Replace(index.URL, "//", "//me:secret@", 1)+"/token")
-	_, _, get := installer(t)
+	_, _, get := installer(t, ForGo)
 	has(t, get(GoAddress+"a.test/b/@v/v1.0.0.zip"), "200 []")
 }
 
@@ -87,7 +89,7 @@ func TestABriefFaultIsRetried(t *testing.T) {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
 	}).URL)
-	_, _, get := installer(t)
+	_, _, get := installer(t, ForDeno)
 	has(t, get(JSRAddress+"a"), "200")
 }
 
@@ -100,16 +102,16 @@ func TestTheUsersProxyAndCertificatesAreUsed(t *testing.T) {
 	private := httptest.NewTLSServer(http.HandlerFunc(listing))
 	defer private.Close()
 	t.Setenv("PIP_INDEX_URL", private.URL)
-	_, _, get := installer(t)
+	_, _, get := installer(t, ForPython)
 	has(t, get(PyPIAddress+"a/"), "502")
 	t.Setenv("PIP_CERT", filepath.Join(dir, "ca.pem"))
 	must(t, os.WriteFile(os.Getenv("PIP_CERT"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw}), 0o600))
-	_, _, get = installer(t)
+	_, _, get = installer(t, ForPython)
 	has(t, get(PyPIAddress+"a/"), `"url":"/files/a/a-1-.whl"`)
 
 	t.Setenv("PIP_INDEX_URL", "http://behind-the-proxy.invalid")
 	t.Setenv("PIP_PROXY", serve(t, listing).URL)
-	_, _, get = installer(t)
+	_, _, get = installer(t, ForPython)
 	has(t, get(PyPIAddress+"a/"), "a-1-behind-the-proxy.invalid.whl")
 }
 
@@ -119,7 +121,7 @@ func TestOnlyTheUserCanNameLocalFiles(t *testing.T) {
 	t.Setenv("PIP_INDEX_URL", serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<h1>Links for my-lib</h1><a href="%s">x</a>`, fileURL(filepath.Join(dir, "private-1.txt")))
 	}).URL)
-	_, _, get := installer(t)
+	_, _, get := installer(t, ForPython)
 	has(t, get("http://pypi.sandpit.invalid/files/my-lib/My_Lib-1.0-py3-none-any.whl"), "200 wheel")
 	has(t, get("http://pypi.sandpit.invalid/files/my-lib/private-1.txt"), "404")
 }

@@ -5,14 +5,20 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
+
+	"golang.org/x/mod/semver"
 )
 
 // NPM serves package metadata and tarballs from the user's npm registries.
 type NPM struct {
 	*client
+	// dated says that the installer needs the versions' dates, which only the full metadata has.
+	dated    bool
 	packages memo[*Package]
 }
 
@@ -21,7 +27,8 @@ type Package struct {
 	Name     string                                `json:"name"`
 	Tags     map[string]string                     `json:"dist-tags"`
 	Versions map[string]map[string]json.RawMessage `json:"versions"`
-	Time     json.RawMessage                       `json:"time,omitempty"`
+	Time     map[string]any                        `json:"time,omitempty"`
+	Modified any                                   `json:"modified,omitempty"`
 
 	tarballs map[string]tarball
 }
@@ -34,14 +41,26 @@ type tarball struct {
 	source *url.URL
 }
 
-// Package gives a package's metadata. One with no versions is ErrNotFound.
+// Package gives a package's metadata, before any cutoff applies. One with no versions is ErrNotFound.
 func (n *NPM) Package(ctx context.Context, name string) (*Package, error) {
-	return n.packages.get(ctx, name, func() (*Package, error) {
-		source := n.sources[0]
-		if scope, _, _ := strings.Cut(name, "/"); n.scopes[scope] != nil {
-			source = n.scopes[scope]
+	return n.fetch(ctx, name, n.dated || !strictest(n.ages, name, index{}).off())
+}
+
+func (n *NPM) fetch(ctx context.Context, name string, full bool) (*Package, error) {
+	accept := "application/vnd.npm.install-v1+json, application/json;q=0.8"
+	if full {
+		accept = "application/json"
+	}
+	return n.packages.get(ctx, name+" "+accept, func() (*Package, error) {
+		scope, _, _ := strings.Cut(name, "/")
+		source, ok := n.scopes[scope]
+		if !ok {
+			source = n.sources[0]
 		}
-		page, err := n.read(ctx, source.JoinPath(url.PathEscape(name)), "application/vnd.npm.install-v1+json, application/json;q=0.8")
+		if source.broken != nil {
+			return nil, source.broken
+		}
+		page, err := n.read(ctx, source.JoinPath(url.PathEscape(name)), accept)
 		if err != nil {
 			return nil, err
 		}
@@ -71,10 +90,73 @@ func (n *NPM) Package(ctx context.Context, name string) (*Package, error) {
 	})
 }
 
-// Has says whether the package exists.
-func (n *NPM) Has(ctx context.Context, name string) (bool, error) {
+// Has gives ErrNotFound unless the package exists.
+func (n *NPM) Has(ctx context.Context, name string) error {
 	_, err := n.Package(ctx, name)
-	return exists(err)
+	return err
+}
+
+// Published gives a time by which the package had come out, or zero if its registry does not say.
+// It is the first publication's, unless both are before since.
+func (n *NPM) Published(ctx context.Context, name string, since time.Time) (time.Time, error) {
+	p, err := n.Package(ctx, name)
+	if err == nil && len(p.Time) == 0 {
+		if modified := dateOf(p.Modified); !modified.IsZero() && modified.Before(since) {
+			return modified, nil
+		}
+		p, err = n.fetch(ctx, name, true)
+	}
+	if err != nil {
+		return time.Time{}, err
+	}
+	var dates []time.Time
+	for key, value := range p.Time {
+		if date := dateOf(value); key != "modified" && !date.IsZero() {
+			dates = append(dates, date)
+		}
+	}
+	return earliest(dates), nil
+}
+
+func dateOf(value any) time.Time {
+	text, _ := value.(string)
+	return parseTime(text, time.UTC)
+}
+
+// Admitted gives the package with only the versions that the settings let in.
+func (n *NPM) Admitted(name string, whole *Package) *Package {
+	p, limit := *whole, strictest(n.ages, name, index{})
+	p.Versions, p.Tags = maps.Clone(p.Versions), map[string]string{}
+	for version := range p.Versions {
+		if published := dateOf(p.Time[version]); !limit.admits(published) {
+			delete(p.Versions, version)
+			n.withheld.Store(name, limit.explain(name, published.IsZero()))
+		}
+	}
+	for tag, version := range whole.Tags {
+		if p.Versions[version] == nil && whole.Versions[version] != nil {
+			version = p.newestUpTo(version)
+		}
+		if version != "" {
+			p.Tags[tag] = version
+		}
+	}
+	if version := p.Tags[n.tag]; version != "" {
+		p.Tags["latest"] = version
+	}
+	return &p
+}
+
+// newestUpTo gives what npm makes of a tag whose own version is too new.
+func (p *Package) newestUpTo(tagged string) (newest string) {
+	for version := range p.Versions {
+		fits := semver.Compare("v"+version, "v"+tagged) <= 0
+		stable := semver.Prerelease("v"+version) == "" || semver.Prerelease("v"+tagged) != ""
+		if fits && stable && semver.Compare("v"+version, "v"+newest) > 0 {
+			newest = version
+		}
+	}
+	return newest
 }
 
 // Download gives a version's tarball, once it matches the SHA-512 that the registry lists.
@@ -95,7 +177,7 @@ func (n *NPM) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	if !isFile {
 		w.Header().Set("Content-Type", "application/json")
-		return reply(w, p)
+		return reply(w, n.Admitted(name, p))
 	}
 	// A package's own shrinkwrap file uses the public registry's form, NAME-VERSION.tgz.
 	version := strings.TrimSuffix(file, ".tgz")

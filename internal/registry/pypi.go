@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/html"
 )
@@ -26,79 +27,85 @@ type File struct {
 	RequiresPython any               `json:"requires-python,omitempty"`
 	Yanked         any               `json:"yanked,omitempty"`
 	Metadata       any               `json:"core-metadata,omitempty"`
+	Uploaded       string            `json:"upload-time,omitempty"`
 
 	source *url.URL
+	from   index
 }
 
 // PyPI serves the Simple API, in JSON, from the user's Python indexes.
 type PyPI struct {
 	*client
-	projects memo[[]File]
+	pins     map[string]Pin
+	projects memo[offer]
 	flat     memo[[]File]
 }
 
-// Files lists a project, given its normalised name: what the first index that
-// knows it has, and what the find-links have. None at all is ErrNotFound.
+// Files lists a project, given its normalised name, before any cutoff applies. None at all is ErrNotFound.
 func (p *PyPI) Files(ctx context.Context, project string) ([]File, error) {
-	return p.projects.get(ctx, project, func() ([]File, error) {
-		files, err := p.linked(ctx, project)
-		if err != nil {
-			return nil, err
+	chosen, err := p.project(ctx, project)
+	return chosen.files, err
+}
+
+func (p *PyPI) project(ctx context.Context, name string) (offer, error) {
+	return p.projects.get(ctx, name, func() (offer, error) {
+		chosen, err := p.choose(ctx, name)
+		for i, file := range chosen.files {
+			chosen.files[i].URL = "/files/" + name + "/" + url.PathEscape(file.Name)
 		}
-		for i, source := range p.sources {
-			listed, err := p.list(ctx, source.JoinPath(project+"/"))
-			// An extra index on object storage, such as PyTorch's, answers 403 for what it lacks.
-			var fault *Fault
-			if errors.Is(err, ErrNotFound) || errors.As(err, &fault) && fault.Status == http.StatusForbidden &&
-				i < len(p.sources)-1 && p.authorization(source) == "" {
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			files = append(files, listed...)
-			break
-		}
-		if len(files) == 0 {
-			return nil, ErrNotFound
-		}
-		for i := range files {
-			files[i].URL = "/files/" + project + "/" + url.PathEscape(files[i].Name)
-		}
-		return files, nil
+		return chosen, err
 	})
 }
 
-// linked gives the project's wheels among the find-links.
-func (p *PyPI) linked(ctx context.Context, project string) (files []File, err error) {
-	for _, link := range p.links {
+// Admits says whether the settings' cutoffs let a project's file in. Find-links have no dates, and are exempt.
+func (p *PyPI) Admits(project string, file File) bool {
+	limit, published := strictest(p.ages, project, file.from), parseTime(file.Uploaded, time.UTC)
+	if file.from.flat || limit.admits(published) {
+		return true
+	}
+	p.withheld.Store(project, limit.explain(project, published.IsZero()))
+	return false
+}
+
+// linked gives the project's wheels among find-links.
+func (p *PyPI) linked(ctx context.Context, links []index, project string) (files []File, err error) {
+	for _, link := range links {
 		all, err := p.flat.get(ctx, link.String(), func() ([]File, error) {
-			entries, err := os.ReadDir(localPath(link))
+			entries, err := os.ReadDir(localPath(link.URL))
 			if link.Scheme != "file" || err != nil {
-				return p.list(ctx, link)
+				return p.list(ctx, link, link.URL)
 			}
 			var all []File
 			for _, entry := range entries {
-				all = append(all, File{Name: entry.Name(), Hashes: map[string]string{}, source: fileURL(filepath.Join(localPath(link), entry.Name()))})
+				source := fileURL(filepath.Join(localPath(link.URL), entry.Name()))
+				all = append(all, File{Name: entry.Name(), source: source, from: link})
 			}
 			return all, nil
 		})
-		if err != nil && !errors.Is(err, ErrNotFound) {
+		if errors.Is(err, ErrNotFound) && !link.optional {
+			return nil, &Fault{Host: link.label(), Reason: "these find-links do not exist"}
+		} else if err != nil && !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}
 		for _, file := range all {
-			name, _, _ := strings.Cut(strings.ToLower(file.Name), "-")
-			if strings.HasSuffix(file.Name, ".whl") && strings.NewReplacer("_", "-", ".", "-").Replace(name) == project {
-				if file.source.Scheme == "file" {
-					file.Hashes = map[string]string{"sha256": digestOf(localPath(file.source))}
-				}
-				files = append(files, file)
+			name, _, _ := strings.Cut(file.Name, "-")
+			if !strings.HasSuffix(file.Name, ".whl") || ProjectName(name) != project {
+				continue
 			}
+			if file.source.Scheme == "file" {
+				sum, err := p.sha256(ctx, file.source)
+				if err != nil {
+					return nil, err
+				}
+				file.Hashes = map[string]string{"sha256": sum}
+			}
+			files = append(files, file)
 		}
 	}
 	return files, nil
 }
 
-func (p *PyPI) list(ctx context.Context, u *url.URL) ([]File, error) {
+func (p *PyPI) list(ctx context.Context, from index, u *url.URL) ([]File, error) {
 	page, err := p.read(ctx, u, simpleJSON+", text/html;q=0.1")
 	if err != nil {
 		return nil, err
@@ -117,7 +124,7 @@ func (p *PyPI) list(ctx context.Context, u *url.URL) ([]File, error) {
 	var files []File
 	for _, file := range listing.Files {
 		if source, ok := page.link(file.URL); ok && strings.Contains(file.Name, "-") {
-			file.source = source
+			file.source, file.from = source, from
 			if file.Hashes == nil {
 				file.Hashes = map[string]string{}
 			}
@@ -125,7 +132,7 @@ func (p *PyPI) list(ctx context.Context, u *url.URL) ([]File, error) {
 		}
 	}
 	// A proxy's sign-in page must not pass for a project that has no files.
-	if len(files) == 0 && !page.json && !bytes.Contains(page.body, []byte("Links for")) && !slices.Contains(p.links, u) {
+	if len(files) == 0 && !page.json && !bytes.Contains(page.body, []byte("Links for")) && !from.flat {
 		return nil, page.malformed()
 	}
 	return files, nil
@@ -154,6 +161,8 @@ func parseAnchors(body []byte) (files []File, base string) {
 				}
 			case "data-requires-python":
 				file.RequiresPython = attribute.Val
+			case "data-upload-time":
+				file.Uploaded = attribute.Val
 			case "data-yanked":
 				file.Yanked = true
 			case "data-core-metadata", "data-dist-info-metadata":
@@ -165,10 +174,16 @@ func parseAnchors(body []byte) (files []File, base string) {
 	return files, base
 }
 
-// Has says whether the project exists.
-func (p *PyPI) Has(ctx context.Context, project string) (bool, error) {
-	_, err := p.Files(ctx, project)
-	return exists(err)
+// Has gives ErrNotFound unless the project exists.
+func (p *PyPI) Has(ctx context.Context, project string) error {
+	_, err := p.project(ctx, project)
+	return err
+}
+
+// Published gives when the project first came out, or zero if its index does not say.
+func (p *PyPI) Published(ctx context.Context, project string, _ time.Time) (time.Time, error) {
+	chosen, err := p.project(ctx, project)
+	return chosen.published, err
 }
 
 // Download gives a file's content, once it matches the SHA-256 that the index lists.
@@ -186,6 +201,7 @@ func (p *PyPI) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if len(parts) == 2 {
+		files = slices.DeleteFunc(append([]File{}, files...), func(f File) bool { return !p.Admits(parts[1], f) })
 		w.Header().Set("Content-Type", simpleJSON)
 		return reply(w, map[string]any{"meta": map[string]string{"api-version": "1.0"}, "name": parts[1], "files": files})
 	}

@@ -7,9 +7,9 @@ import (
 )
 
 // denoSettings serve JSR and URL imports.
-func denoSettings() (settings, error) {
+func denoSettings(*host) (settings, error) {
 	var s settings
-	s.addCAFile(getenv("DENO_CERT", "SSL_CERT_FILE"))
+	s.caFiles = []string{getenv("DENO_CERT", "SSL_CERT_FILE")}
 	for entry := range strings.SplitSeq(strings.TrimSpace(os.Getenv("DENO_AUTH_TOKENS")), ";") {
 		if at := strings.LastIndex(entry, "@"); at > 0 {
 			header := "Bearer " + entry[:at]
@@ -20,6 +20,7 @@ func denoSettings() (settings, error) {
 			s.credentials = append(s.credentials, credential{host: "." + entry[at+1:], header: header})
 		}
 	}
-	err := s.addSources(cmp.Or(os.Getenv("JSR_URL"), "https://jsr.io"))
+	source, err := s.locate("JSR_URL", cmp.Or(os.Getenv("JSR_URL"), "https://jsr.io"))
+	s.sources = []index{source}
 	return s, err
 }

@@ -4,20 +4,24 @@ import (
 	"cmp"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 )
 
 // addNetrc adds the .netrc logins of the configured hosts, and of no others.
 func (s *settings) addNetrc() error {
-	content, err := readText(expandHome(cmp.Or(os.Getenv("NETRC"), inHome(".netrc"))))
+	var h host
+	content, err := h.text(expandHome(cmp.Or(os.Getenv("NETRC"), inHome(".netrc"))))
 	if content == "" && runtime.GOOS == "windows" {
-		content, err = readText(inHome("_netrc"))
+		content, err = h.text(inHome("_netrc"))
 	}
 	logins := parseNetrc(content)
-	for _, u := range s.indexes() {
-		if login := logins[u.Hostname()]; login != nil {
-			s.credentials = append(s.credentials, credential{u.Host, "", basic(cmp.Or(login["login"], login["user"]), login["password"])})
+	s.credentials = slices.Clip(s.credentials)
+	for _, i := range s.known {
+		if login := logins[i.Hostname()]; login != nil {
+			header := basic(cmp.Or(login["login"], login["user"]), login["password"])
+			s.credentials = append(s.credentials, credential{host: i.Host, header: header})
 		}
 	}
 	return err

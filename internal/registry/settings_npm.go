@@ -4,50 +4,76 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
-	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
-func npmSettings() (settings, error) {
-	s := settings{scopes: map[string]*url.URL{}}
-	values, err := npmValues()
+func npmSettings(h *host) (settings, error) {
+	s := settings{scopes: map[string]index{}}
+	layers, err := npmLayers(h)
 	if err != nil {
 		return s, err
 	}
-	if err := s.addSources(cmp.Or(values["registry"], "https://registry.npmjs.org")); err != nil {
+	values := map[string]string{"registry": "https://registry.npmjs.org"}
+	for _, layer := range layers {
+		// The two ways to write a cutoff replace each other.
+		if layer["before"] != "" || layer["min-release-age"] != "" {
+			delete(values, "before")
+			delete(values, "min-release-age")
+		}
+		maps.Copy(values, layer)
+	}
+	maps.DeleteFunc(values, func(key, value string) bool {
+		return value == "null" && key != "registry" || value == "false" && strings.HasSuffix(key, "proxy")
+	})
+	source, err := s.locate("npm's registry", values["registry"])
+	if err != nil {
 		return s, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		value, at := values[key], strings.LastIndex(key, ":")
-		if at < 0 || value == "" {
+		at := strings.LastIndex(key, ":")
+		if at < 0 {
 			continue
 		}
-		prefix, field := key[:at], key[at+1:]
+		prefix, field, value := key[:at], key[at+1:], values[key]
 		host, path, _ := strings.Cut(strings.TrimPrefix(prefix, "//"), "/")
-		switch field {
-		case "registry":
-			if s.scopes[prefix], err = s.locate(value); err != nil {
-				return s, err
+		switch {
+		case field == "registry" && strings.Contains(prefix, "${"):
+			return s, fmt.Errorf("npm's setting %s uses a variable that is not set", key)
+		case field == "registry":
+			if s.scopes[prefix], err = s.locate("npm's "+key, value); err != nil {
+				// As for npm, only that scope's packages fail.
+				s.scopes[prefix] = index{broken: err}
 			}
-		case "_authToken", "_auth", "_password":
+		case value == "":
+		case field == "_authToken", field == "_auth", field == "_password":
 			s.credentials = append(s.credentials, credential{host, "/" + path, npmAuthorization(values, prefix)})
-		case "certfile":
+		case field == "certfile":
 			s.certFile, s.keyFile = value, cmp.Or(values[prefix+":keyfile"], value)
 		}
 	}
-	s.proxy, s.noProxy = cmp.Or(values["https-proxy"], values["proxy"]), strings.Join(strings.Fields(values["noproxy"]), ",")
-	for _, file := range []string{values["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"), os.Getenv("DENO_CERT")} {
-		s.addCAFile(file)
-	}
+	s.sources = []index{source}
+	s.proxy = cmp.Or(values["https-proxy"], values["proxy"])
+	s.noProxy = strings.Join(strings.Fields(values["noproxy"]), ",")
+	s.caFiles = []string{values["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"), os.Getenv("DENO_CERT")}
 	s.caText = strings.ReplaceAll(values["ca"], `\n`, "\n")
 	if values["strict-ssl"] == "false" {
 		s.unverified = []string{"*"}
+	}
+	if err := s.addNPMRules("npm's settings", values); err != nil {
+		return s, err
+	}
+	if len(s.ages) == 0 && values["min-release-age"] != "" {
+		s.ages = []ageRule{{}}
+	}
+	if len(s.ages) > 0 {
+		s.ages[0].replacesDefault = values["min-release-age"] != "" && values["before"] == ""
 	}
 	return s, nil
 }
@@ -63,97 +89,93 @@ func npmAuthorization(values map[string]string, prefix string) string {
 	return basic(values[prefix+":username"], string(password))
 }
 
-// npmValues merges the global .npmrc, the user's and the variables.
-func npmValues() (map[string]string, error) {
-	variables := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		const prefix = "npm_config_"
-		if strings.HasPrefix(strings.ToLower(name), prefix) && value != "" {
-			key := name[len(prefix):]
-			if !strings.HasPrefix(key, "//") {
-				key = strings.ReplaceAll(strings.ToLower(key), "_", "-")
-			}
-			variables[key] = expandVariables(strings.TrimSpace(value))
-		}
+// addNPMRules takes the settings that both the operator and a request may have.
+func (s *settings) addNPMRules(from string, values map[string]string) error {
+	// The default scope's registry serves every package that has no other.
+	if source, ok := s.scopes["@"+strings.TrimPrefix(values["scope"], "@")]; ok {
+		s.sources = []index{source}
 	}
-	user, err := readNpmrc(cmp.Or(variables["userconfig"], inHome(".npmrc")))
+	if value, set := values["offline"]; set && value != "false" {
+		s.offline = cmp.Or(s.offline, "offline in "+from)
+	}
+	if values["tag"] != "latest" {
+		s.tag = cmp.Or(s.tag, values["tag"])
+	}
+	limit, err := parseCutoff("before", values["before"], startOfUTCDay)
+	if days := values["min-release-age"]; values["before"] == "" && days != "" {
+		limit, err = parseCount("min-release-age", days, day)
+	}
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("%s: %w", from, err)
 	}
-	maps.Copy(user, variables)
-	values := map[string]string{}
-	for _, file := range globalNpmrcs(user) {
-		global, err := readNpmrc(file)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(values, global)
+	if limit.off() {
+		return nil
 	}
-	maps.Copy(values, user)
-	maps.DeleteFunc(values, func(key, value string) bool {
-		return value == "null" || value == "false" && strings.HasSuffix(key, "proxy")
-	})
-	return values, nil
+	rule := ageRule{all: limit, packages: map[string]cutoff{}}
+	for pattern := range strings.FieldsSeq(strings.ReplaceAll(values["min-release-age-exclude"], ",", " ")) {
+		rule.packages[pattern] = cutoff{}
+	}
+	s.addAge(rule)
+	return nil
 }
 
-// globalNpmrcs gives the file that the user's settings name, or else the places of those that Node's installers make.
-func globalNpmrcs(user map[string]string) []string {
-	if named := user["globalconfig"]; named != "" {
-		return []string{named}
+// parseCount reads an age that is a number of units.
+func parseCount(name, value string, unit time.Duration) (cutoff, error) {
+	count, err := strconv.ParseFloat(value, 64)
+	if err != nil || !(count >= 0) {
+		return cutoff{}, fmt.Errorf("%s is not a number", name)
 	}
-	files := []string{"/etc/npmrc", under(os.Getenv("APPDATA"), "npm", "etc", "npmrc")}
-	if prefix := cmp.Or(user["prefix"], os.Getenv("PREFIX")); prefix != "" {
-		return append(files, under(expandHome(prefix), "etc", "npmrc"))
-	}
-	node, _ := exec.LookPath("node")
-	real, _ := filepath.EvalSymlinks(node)
-	for _, program := range []string{node, real} {
-		files = append(files, under(filepath.Dir(filepath.Dir(program)), "etc", "npmrc"))
-	}
-	return files
+	return cutoff{setting: name + " = " + value, age: times(count, unit)}, nil
 }
 
-// readNpmrc puts the items of a list, written KEY[]=ITEM, on lines of one value.
-func readNpmrc(file string) (map[string]string, error) {
-	content, err := readText(expandHome(file))
-	values := map[string]string{}
-	for line := range strings.Lines(content) {
-		key, value, ok := strings.Cut(line, "=")
-		if key = expandVariables(iniText(key)); !ok && strings.HasPrefix(key, "[") {
-			break // npm reads no setting from a section.
+// addNpmrc applies a request's .npmrc. It gets none of the host's variables, and its logins are not used.
+func (s *settings) addNpmrc(content string) error {
+	values := parseNpmrc(content, func(text string) string { return text })
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "null" })
+	s.scopes = maps.Clone(s.scopes)
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		scope, isScoped := strings.CutSuffix(key, ":registry")
+		if !isScoped && key != "registry" || isPublic(values[key]) {
+			continue
 		}
-		value = expandVariables(iniText(value))
-		if list, isItem := strings.CutSuffix(key, "[]"); isItem {
-			values[list] += "\n" + value
-		} else if ok && key != "" {
-			values[key] = value
+		source, err := s.configured(".npmrc", values[key])
+		switch {
+		case err != nil:
+			return err
+		case isScoped:
+			s.scopes[scope] = source
+		default:
+			s.sources = []index{source}
 		}
 	}
-	return values, err
+	return s.addNPMRules(".npmrc", values)
 }
 
-// iniText takes the quotes from a key or a value, or else its comment.
-func iniText(text string) string {
-	text = strings.TrimSpace(text)
-	if last := len(text) - 1; last > 0 && text[0] == text[last] && strings.Contains(`"'`, text[:1]) {
-		plain := text[1:last]
-		_ = json.Unmarshal([]byte(text), &plain) // A Windows path is no JSON string, and stays as it is.
-		return plain
+// addDenoConfig applies the minimumDependencyAge of a request's deno.json.
+func (s *settings) addDenoConfig(content string) error {
+	const name = "minimumDependencyAge"
+	if !strings.Contains(content, name) {
+		return nil
 	}
-	var plain strings.Builder
-	for i := 0; i < len(text) && text[i] != '#' && text[i] != ';'; i++ {
-		if text[i] == '\\' && i+1 < len(text) && strings.Contains(`\#;`, text[i+1:i+2]) {
-			i++
+	var config struct{ MinimumDependencyAge any }
+	if json.Unmarshal([]byte(content), &config) != nil {
+		return errors.New("deno.json has " + name + ", which Sandpit reads only from plain JSON; remove the file's comments")
+	}
+	value, rule := config.MinimumDependencyAge, ageRule{packages: map[string]cutoff{}}
+	if table, ok := value.(map[string]any); ok {
+		excluded, _ := table["exclude"].([]any)
+		for _, specifier := range excluded {
+			rule.packages[strings.TrimPrefix(fmt.Sprint(specifier), "npm:")] = cutoff{}
 		}
-		plain.WriteByte(text[i])
+		value = table["age"]
 	}
-	return strings.TrimSpace(plain.String())
-}
-
-func expandVariables(text string) string {
-	if !strings.Contains(text, "${") {
-		return text
+	if value == nil {
+		return nil
 	}
-	return regexp.MustCompile(`\$\{[^${}]+\}`).ReplaceAllStringFunc(text, func(name string) string { return os.Getenv(strings.Trim(name, "${}?")) })
+	var err error
+	if rule.all, err = parseCount(name, fmt.Sprint(value), time.Minute); err != nil {
+		rule.all, err = parseCutoff(name, fmt.Sprint(value), startOfUTCDay)
+	}
+	s.addAge(rule)
+	return err
 }

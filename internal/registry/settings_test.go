@@ -16,7 +16,7 @@ func home(t *testing.T, files ...string) string {
 	dir := t.TempDir()
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		for _, prefix := range []string{"PIP_", "UV_", "NPM_", "GO", "CARGO_", "XDG_", "NETRC", "PREFIX", "NODE_EXTRA", "JSR_", "DENO_", "HTTP", "ALL_PROXY", "NO_PROXY"} {
+		for _, prefix := range []string{"PIP_", "UV_", "NPM_", "GO", "CARGO_", "XDG_", "NETRC", "PREFIX", "VIRTUAL_ENV", "NODE_EXTRA", "JSR_", "DENO_", "HTTP", "ALL_PROXY", "NO_PROXY"} {
 			if strings.HasPrefix(strings.ToUpper(name), prefix) {
 				t.Setenv(name, "")
 			}
@@ -39,10 +39,13 @@ func must(t *testing.T, err error) {
 }
 
 // check compares the sources, and the Authorization header for each address.
-func check(t *testing.T, load func() (settings, error), sources string, headers map[string]string) settings {
+func check(t *testing.T, load func(*host) (settings, error), sources string, headers map[string]string) settings {
 	t.Helper()
-	s, err := load()
+	s, err := load(&host{})
 	must(t, err)
+	c, err := newClient(s)
+	must(t, err)
+	s = c.settings
 	if got := fmt.Sprint(s.sources); got != "["+sources+"]" {
 		t.Errorf("sources are %s, want [%s]", got, sources)
 	}
@@ -171,15 +174,15 @@ func TestNetrcHasCommentsAndQuotes(t *testing.T) {
 func TestAHomeThatIsNoFolderHasNoSettings(t *testing.T) {
 	home(t)
 	t.Setenv("HOME", os.DevNull)
-	for _, load := range []func() (settings, error){pypiSettings, npmSettings} {
-		_, err := load()
+	for _, load := range []func(*host) (settings, error){pypiSettings, npmSettings} {
+		_, err := load(&host{})
 		must(t, err)
 	}
 }
 
 func TestAnIndexPageMayNameTheBaseOfItsLinks(t *testing.T) {
 	dir := home(t, "simple/a/index.html", `<base href="https://files.test/all/"/><a href="a-1-py3-none-any.whl">a</a>`)
-	files, err := (&PyPI{client: &client{settings: settings{sources: []*url.URL{fileURL(dir + "/simple")}}}}).Files(t.Context(), "a")
+	files, err := (&PyPI{client: &client{settings: settings{sources: []index{{URL: fileURL(dir + "/simple")}}}}}).Files(t.Context(), "a")
 	must(t, err)
 	if got := files[0].source.String(); got != "https://files.test/all/a-1-py3-none-any.whl" {
 		t.Errorf("got %s", got)
@@ -194,15 +197,15 @@ func TestGoAndCargoSettings(t *testing.T) {
 	check(t, goSettings, "https://a.test/go https://b.test/", nil)
 	check(t, cargoSettings, "https://crates.test/i/", map[string]string{"https://crates.test/dl": "token"})
 	t.Setenv("GOPROXY", "direct")
-	if _, err := goSettings(); err == nil {
+	if _, err := goSettings(&host{}); err == nil {
 		t.Error("GOPROXY=direct fell back to a proxy")
 	}
 }
 
 func TestErrorsInSettingsQuoteNoSecret(t *testing.T) {
 	home(t, ".cargo/credentials.toml", "token = hunter", ".npmrc", "registry=https://me:hunter@bad host/")
-	for _, load := range []func() (settings, error){cargoSettings, npmSettings} {
-		if _, err := load(); err == nil || strings.Contains(err.Error(), "hunter") {
+	for _, load := range []func(*host) (settings, error){cargoSettings, npmSettings} {
+		if _, err := load(&host{}); err == nil || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("got %v", err)
 		}
 	}

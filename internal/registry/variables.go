@@ -6,15 +6,14 @@ import (
 	"strings"
 )
 
-// settingVariables are the variables that the settings are read from. A "*" at the end stands for any rest.
+// settingVariables are the variables that the settings are read from, besides those of pipKeys.
+// A "*" at the end stands for any rest.
 const settingVariables = `
-	PIP_CONFIG_FILE PIP_INDEX_URL PIP_PYPI_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_NO_INDEX PIP_TRUSTED_HOST PIP_PROXY
-	PIP_CERT PIP_CLIENT_CERT PIP_CONSTRAINT PIP_REQUIRE_HASHES PIP_UPLOADED_PRIOR_TO PIP_ONLY_FINAL PIP_NO_BINARY
 	UV_CONFIG_FILE UV_NO_CONFIG UV_NO_SYSTEM_CONFIG UV_INDEX UV_INDEX_* UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS
 	UV_INSECURE_HOST UV_OFFLINE UV_EXCLUDE_NEWER UV_CONSTRAINT UV_OVERRIDE UV_EXCLUDE UV_REQUIRE_HASHES UV_RESOLUTION
-	UV_PRERELEASE UV_TORCH_BACKEND VIRTUAL_ENV CONDA_PREFIX
+	UV_PRERELEASE UV_TORCH_BACKEND VIRTUAL_ENV PIP_CONFIG_FILE
 	NPM_CONFIG_* NODE_EXTRA_CA_CERTS PREFIX JSR_URL DENO_AUTH_TOKENS DENO_CERT
-	GOENV GOPROXY GOSUMDB GONOSUMDB GOPRIVATE GONOPROXY
+	GOENV GOPROXY GOSUMDB GONOSUMDB GOPRIVATE GONOPROXY GOAUTH
 	CARGO_HOME CARGO_REGISTRIES_* CARGO_HTTP_PROXY CARGO_HTTP_CAINFO CARGO_NET_OFFLINE
 	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NETRC XDG_CONFIG_HOME XDG_CONFIG_DIRS
 	SSL_CERT_FILE SSL_CERT_DIR SSL_CLIENT_CERT REQUESTS_CA_BUNDLE CURL_CA_BUNDLE`
@@ -23,8 +22,11 @@ const settingVariables = `
 // the package settings are read from. Their values may hold secrets. The home
 // folder and PATH, which every process has, are left out.
 func Variables() (names []string) {
+	var h host
+	_, _ = npmLayers(&h) // An install says what is wrong with a file.
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); value != "" && isSettingVariable(name) {
+		name, value, _ := strings.Cut(entry, "=")
+		if value != "" && (isSettingVariable(name) || slices.Contains(h.variables, name) && name != "HOME") {
 			names = append(names, name)
 		}
 	}
@@ -33,6 +35,9 @@ func Variables() (names []string) {
 }
 
 func isSettingVariable(name string) bool {
+	if key, ok := strings.CutPrefix(name, "PIP_"); ok && slices.Contains(strings.Fields(pipKeys), pipKey(key)) {
+		return true
+	}
 	name = strings.ToUpper(name)
 	return slices.ContainsFunc(strings.Fields(settingVariables), func(known string) bool {
 		stem, wild := strings.CutSuffix(known, "*")

@@ -1,0 +1,142 @@
+package registry
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/BurntSushi/toml"
+)
+
+// addPythonProject applies a request's script block, its uv.toml and pyproject.toml, and its requirements' options.
+func (s *settings) addPythonProject(project Project) error {
+	script, err := parseToolTables("the # /// script block", project.Script)
+	if err != nil {
+		return err
+	}
+	own, err := parseUVFile("uv.toml", project.UV)
+	if err != nil {
+		return err
+	}
+	shared, err := parseToolTables("pyproject.toml", project.PyProject)
+	if err != nil {
+		return err
+	}
+	pip := pythonOptions{from: "requirements.txt", pip: true, request: true}
+	if err := pip.addLines(project.Requirements); err != nil {
+		return err
+	}
+	layers := slices.Concat(script, own, shared, []pythonOptions{pip})
+	for i := range layers {
+		layers[i].request = true
+	}
+	// The weakest layer goes first, so that each later one can put its indexes ahead.
+	for _, layer := range slices.Backward(layers) {
+		if err := s.chooseIndexes(layer); err != nil {
+			return err
+		}
+	}
+	s.pinSources(layers)
+	return cmp.Or(s.addPythonRules(layers), s.addUVAges(layers))
+}
+
+// parseToolTables reads [tool.uv], and the indexes that Poetry and PDM are given.
+func parseToolTables(name, content string) ([]pythonOptions, error) {
+	type tool struct {
+		Source []struct{ Name, URL, Priority string }
+	}
+	var file struct {
+		Tool struct {
+			UV          uvTable
+			Poetry, PDM tool
+		}
+	}
+	keys, err := decodeTOML(name, content, &file)
+	if err != nil {
+		return nil, err
+	}
+	table := file.Tool.UV
+	for _, source := range append(file.Tool.Poetry.Source, file.Tool.PDM.Source...) {
+		if source.URL != "" {
+			table.Named = append(table.Named, pythonIndex{Name: source.Name, URL: source.URL})
+		}
+	}
+	unknown := slices.DeleteFunc(keys.Undecoded(), func(key toml.Key) bool { return len(key) < 3 || key[1] != "uv" })
+	return table.layers(name), misspelt(name, unknown)
+}
+
+// chooseIndexes puts the indexes that one of a request's layers names where its tool would have them.
+func (s *settings) chooseIndexes(layer pythonOptions) error {
+	var extra, last []index
+	for _, named := range layer.indexes() {
+		if named.Explicit && named.Default {
+			last = []index{}
+		}
+		if named.Explicit || isPublic(named.URL) {
+			continue
+		}
+		i, err := s.configured(layer.from, named.URL)
+		if err != nil {
+			return err
+		}
+		switch {
+		case i.flat:
+			s.links = distinct(append(slices.Clip(s.links), i))
+		case named.Default:
+			last = []index{i}
+		default:
+			i.ranked = !layer.pip
+			extra = append(extra, i)
+		}
+	}
+	kept := slices.Clone(s.sources)
+	if last != nil {
+		// pip's option replaces all other indexes, and uv's only the default one.
+		kept = slices.DeleteFunc(kept, func(i index) bool { return layer.pip || !i.ranked || i.public() })
+		// Beside a default index of the request's, PyPI is a choice.
+		if slices.ContainsFunc(layer.indexes(), func(n pythonIndex) bool { return !n.Explicit && isPublic(n.URL) }) {
+			last = append(last, s.sources[max(0, len(s.sources)-1):]...)
+		}
+	}
+	if s.sources = inOrder(slices.Concat(extra, kept, last)); layer.NoIndex {
+		s.sources = nil
+	}
+	return nil
+}
+
+// pinSources applies uv's sources. One that cannot be honoured matters only if its package is wanted.
+func (s *settings) pinSources(layers []pythonOptions) {
+	barred := map[string]string{}
+	s.pinned = map[string]index{}
+	for _, layer := range slices.Backward(layers) {
+		for name, source := range layer.Sources {
+			name = ProjectName(name)
+			if i, err := s.sourceIndex(layer.from, source, layers); err != nil {
+				barred[name] = err.Error()
+			} else {
+				s.pinned[name] = i
+			}
+		}
+	}
+	s.bar(barred)
+}
+
+func (s *settings) sourceIndex(from string, source any, layers []pythonOptions) (index, error) {
+	if list, ok := source.([]any); ok && len(list) == 1 {
+		source = list[0]
+	}
+	table, _ := source.(map[string]any)
+	name, _ := table["index"].(string)
+	if name == "" || len(table) > 1 {
+		return index{}, fmt.Errorf("its source in %s is not one index with no condition, "+
+			"and git, URL and path dependencies are refused", from)
+	}
+	for _, layer := range layers {
+		for _, named := range layer.Named {
+			if named.Name == name {
+				return s.configured(layer.from, named.URL)
+			}
+		}
+	}
+	return index{}, fmt.Errorf("its source in %s is the index %.40q, which the request does not define", from, name)
+}

@@ -1,0 +1,239 @@
+package registry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// pipKeys are the options of pip's that are read. Each also has a variable.
+const pipKeys = `index-url pypi-url extra-index-url find-links no-index trusted-host proxy cert client-cert
+	constraint require-hashes uploaded-prior-to pre only-final no-binary`
+
+// pipValues gives the options that "pip install" would take from its variables, and from its files.
+func pipValues(h *host) (variables, files map[string]string, err error) {
+	variables = map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "PIP_") {
+			variables[pipKey(name[len("PIP_"):])] = value
+		}
+	}
+	names, err := pipFiles(h)
+	if err != nil {
+		return nil, nil, err
+	}
+	global, install := map[string]string{}, map[string]string{}
+	for _, name := range names {
+		content, err := h.text(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		sections, err := parsePipFile(content)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
+		}
+		maps.Copy(global, sections["global"])
+		maps.Copy(install, sections["install"])
+	}
+	return merged(variables), merged(global, install), nil
+}
+
+func pipKey(name string) string {
+	key := strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(name), "_", "-"), "--")
+	return strings.Replace(key, "pypi-url", "index-url", 1)
+}
+
+// merged lets later layers win. To pip an empty value is none.
+func merged(layers ...map[string]string) map[string]string {
+	all := map[string]string{}
+	for _, layer := range layers {
+		for key := range strings.FieldsSeq(pipKeys) {
+			all[key] = cmp.Or(layer[key], all[key])
+		}
+	}
+	return all
+}
+
+// pipFiles gives the places of pip's files, the weakest first.
+func pipFiles(h *host) ([]string, error) {
+	named := os.Getenv("PIP_CONFIG_FILE")
+	if named == os.DevNull {
+		return nil, nil
+	}
+	base := "pip.conf"
+	system := append(xdgSystem("pip", base), "/etc/pip.conf")
+	user := []string{inHome(".pip", base), under(xdgConfig(), "pip", base)}
+	switch runtime.GOOS {
+	case "darwin":
+		system = append(system, "/Library/Application Support/pip/pip.conf", "/opt/homebrew/share/pip/pip.conf")
+		user = append(user, inHome("Library", "Application Support", "pip", base))
+	case "windows":
+		base = "pip.ini"
+		system = []string{under(os.Getenv("ProgramData"), "pip", base)}
+		user = []string{inHome("pip", base), under(os.Getenv("APPDATA"), "pip", base)}
+	}
+	if found, _ := h.exists(named); found {
+		user = nil
+	}
+	// The interpreter has a file of its own, and so has a virtual environment that the user's pip runs in.
+	onPath := append(prefixes("python3"), "")[0]
+	var site []string
+	for _, prefix := range []string{h.root, onPath, os.Getenv("VIRTUAL_ENV")} {
+		file := under(prefix, base)
+		if found, _ := h.exists(file); found && h.writable != nil && h.writable(file) {
+			return nil, fmt.Errorf("%s lies in a writable mount, where a program could have chosen its index; "+
+				"move its settings to your own pip.conf", file)
+		}
+		site = append(site, file)
+	}
+	return slices.Concat(system, user, site, []string{named}), nil
+}
+
+// parsePipFile reads configparser's format, where a line that is indented further continues a value.
+func parsePipFile(content string) (map[string]map[string]string, error) {
+	sections := map[string]map[string]string{}
+	var section map[string]string
+	key, keyIndent, number := "", 0, 0
+	for line := range strings.Lines(content) {
+		number++
+		indent := len(line) - len(strings.TrimLeft(line, " \t"))
+		line = strings.TrimSpace(line)
+		header, _, closed := strings.Cut(line, "]")
+		switch at := strings.IndexAny(line, "=:"); {
+		case line == "" || line[0] == '#' || line[0] == ';':
+		case key != "" && indent > keyIndent:
+			section[key] = strings.TrimSpace(section[key] + " " + line)
+		case line[0] == '[' && closed:
+			if sections[header[1:]] == nil {
+				sections[header[1:]] = map[string]string{}
+			}
+			section, key = sections[header[1:]], ""
+		case section == nil:
+			return nil, fmt.Errorf("line %d comes before any section, such as [global]", number)
+		case at <= 0:
+			return nil, fmt.Errorf("line %d is not KEY = VALUE", number)
+		default:
+			key, keyIndent = pipKey(strings.TrimSpace(line[:at])), indent
+			if _, repeated := section[key]; repeated {
+				return nil, fmt.Errorf("line %d sets an option a second time", number)
+			}
+			section[key] = strings.TrimSpace(line[at+1:])
+		}
+	}
+	for _, section := range sections {
+		for key, value := range sections["DEFAULT"] {
+			if _, own := section[key]; !own {
+				section[key] = value
+			}
+		}
+	}
+	return sections, nil
+}
+
+func pipIndexes(values map[string]string) pythonOptions {
+	return pythonOptions{
+		from: "pip's settings", pip: true,
+		IndexURL:  values["index-url"],
+		Extra:     strings.Fields(values["extra-index-url"]),
+		FindLinks: strings.Fields(values["find-links"]),
+		Insecure:  trustedHosts(values["trusted-host"]),
+	}
+}
+
+// pipRules gives the options that name no index.
+func pipRules(h *host, values map[string]string) (pythonOptions, error) {
+	o := pythonOptions{from: "pip's settings", pip: true}
+	for _, key := range []string{"no-index", "require-hashes", "pre"} {
+		if on, err := parseSwitch("pip's "+key, values[key]); err != nil {
+			return o, err
+		} else if on {
+			o.setPipOption("--"+key, "")
+		}
+	}
+	for _, key := range []string{"only-final", "no-binary"} {
+		if values[key] != "" {
+			o.setPipOption("--"+key, values[key])
+		}
+	}
+	err := o.include(h, "pip's constraint", Constraint, values["constraint"])
+	return o, err
+}
+
+func (s *settings) addPipAge(values map[string]string) error {
+	limit, err := parseCutoff("uploaded-prior-to", values["uploaded-prior-to"], startOfDay)
+	s.addAge(ageRule{all: limit})
+	return err
+}
+
+// setPipOption takes an option that a requirements file may have. It is false for one that it does not know.
+func (o *pythonOptions) setPipOption(option, value string) bool {
+	switch option {
+	case "--index-url", "--pypi-url":
+		o.IndexURL = value
+	case "--extra-index-url":
+		o.Extra = append(o.Extra, value)
+	case "--find-links":
+		o.FindLinks = append(o.FindLinks, value)
+	case "--no-index":
+		o.NoIndex = true
+	case "--require-hashes":
+		o.RequireHashes = true
+	case "--pre":
+		o.Prerelease = "allow"
+	case "--only-final":
+		if value != ":none:" {
+			o.Prerelease = "disallow"
+		}
+	case "--no-binary":
+		if value != ":none:" {
+			o.NoBinaryPackage = append(o.NoBinaryPackage, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
+		}
+	case "--prefer-binary", "--only-binary", "--trusted-host":
+		// Only wheels are installed anyway, and only the operator can waive a certificate.
+	default:
+		return false
+	}
+	return true
+}
+
+// addLines takes the lines of a requirements file, but for the packages that it wants.
+func (o *pythonOptions) addLines(lines []Requirement) error {
+	for _, line := range lines {
+		if line.Operator = !o.request; !strings.HasPrefix(line.Role, "-") {
+			o.lines = append(o.lines, line)
+		} else if !o.setPipOption(line.Role, line.Text) {
+			return fmt.Errorf("%s: Sandpit cannot honour the option %.40s; remove it", line.Place, line.Role)
+		}
+	}
+	return nil
+}
+
+// CheckOption refuses an option in a requirements file that Sandpit does not have.
+func CheckOption(line Requirement) error { return new(pythonOptions).addLines([]Requirement{line}) }
+
+// include reads the operator's files of constraints or the like.
+func (o *pythonOptions) include(h *host, setting, role, files string) error {
+	for file := range strings.FieldsSeq(files) {
+		lines, err := ReadRequirements(filepath.ToSlash(expandHome(file)), role, func(name string) (string, error) {
+			if local, ok := strings.CutPrefix(name, "file://"); ok {
+				return h.required(local)
+			} else if strings.Contains(name, "://") {
+				return "", errors.New("a URL is not fetched; download the file and name the copy")
+			}
+			return h.required(filepath.FromSlash(name))
+		})
+		if err == nil {
+			err = o.addLines(lines)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", setting, err)
+		}
+	}
+	return nil
+}

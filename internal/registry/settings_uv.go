@@ -1,0 +1,153 @@
+package registry
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"github.com/agnivade/levenshtein"
+)
+
+// uvLayers gives uv's variables and then its files, the strongest first.
+func uvLayers(h *host) ([]pythonOptions, error) {
+	variables, err := uvVariables(h)
+	if err != nil {
+		return nil, err
+	}
+	files, err := uvFiles(h)
+	if err != nil {
+		return nil, err
+	}
+	layers := []pythonOptions{variables}
+	for _, file := range files {
+		content, err := h.required(file)
+		if err != nil {
+			return nil, err
+		}
+		more, err := parseUVFile(file, content)
+		if err != nil {
+			return nil, err
+		}
+		for _, layer := range more {
+			layer.dir, _ = filepath.Abs(filepath.Dir(file))
+			layers = append(layers, layer)
+		}
+	}
+	return layers, nil
+}
+
+func uvVariables(h *host) (pythonOptions, error) {
+	o := pythonOptions{
+		from:         "uv's variables",
+		IndexURL:     os.Getenv("UV_INDEX_URL"),
+		Extra:        strings.Fields(os.Getenv("UV_EXTRA_INDEX_URL")),
+		FindLinks:    strings.FieldsFunc(os.Getenv("UV_FIND_LINKS"), func(r rune) bool { return r == ',' }),
+		Strategy:     os.Getenv("UV_INDEX_STRATEGY"),
+		ExcludeNewer: scalar(os.Getenv("UV_EXCLUDE_NEWER")),
+		Resolution:   os.Getenv("UV_RESOLUTION"),
+		Prerelease:   os.Getenv("UV_PRERELEASE"),
+		TorchBackend: os.Getenv("UV_TORCH_BACKEND"),
+		Insecure:     trustedHosts(os.Getenv("UV_INSECURE_HOST")),
+	}
+	for _, variable := range []string{"UV_INDEX", "UV_DEFAULT_INDEX"} {
+		for _, value := range strings.Fields(os.Getenv(variable)) {
+			index := pythonIndex{URL: value, Default: variable == "UV_DEFAULT_INDEX"}
+			if name, address, ok := strings.Cut(value, "="); ok && !strings.Contains(name, ":") {
+				index.Name, index.URL = name, address
+			}
+			o.Named = append(o.Named, index)
+		}
+	}
+	var err error
+	if o.Offline, err = switchVariable("UV_OFFLINE"); err != nil {
+		return o, err
+	}
+	if o.RequireHashes, err = switchVariable("UV_REQUIRE_HASHES"); err != nil {
+		return o, err
+	}
+	for _, list := range [][2]string{{"UV_CONSTRAINT", Constraint}, {"UV_OVERRIDE", Override}, {"UV_EXCLUDE", Exclusion}} {
+		if err := o.include(h, list[0], list[1], os.Getenv(list[0])); err != nil {
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+func switchVariable(name string) (bool, error) { return parseSwitch(name, os.Getenv(name)) }
+
+// uvFiles gives those of uv's files that count, the strongest first.
+func uvFiles(h *host) (files []string, err error) {
+	if named := os.Getenv("UV_CONFIG_FILE"); named != "" {
+		return []string{expandHome(named)}, nil
+	}
+	if none, err := switchVariable("UV_NO_CONFIG"); none || err != nil {
+		return nil, err
+	}
+	groups := [][]string{{under(cmp.Or(os.Getenv("APPDATA"), xdgConfig()), "uv", "uv.toml")}}
+	if none, err := switchVariable("UV_NO_SYSTEM_CONFIG"); err != nil {
+		return nil, err
+	} else if !none {
+		system := under(cmp.Or(os.Getenv("ProgramData"), "/etc"), "uv", "uv.toml")
+		groups = append(groups, append(xdgSystem("uv", "uv.toml"), system))
+	}
+	// Only the first of the system's files counts.
+	for _, group := range groups {
+		for _, file := range group {
+			if found, err := h.exists(file); err != nil {
+				return nil, err
+			} else if found {
+				files = append(files, file)
+				break
+			}
+		}
+	}
+	return files, nil
+}
+
+// uvTable is a uv.toml, or the [tool.uv] of another file.
+type uvTable struct {
+	pythonOptions
+	Pip pythonOptions
+}
+
+func (t uvTable) layers(from string) []pythonOptions {
+	t.from, t.Pip.from = from, from
+	return []pythonOptions{t.Pip, t.pythonOptions}
+}
+
+func parseUVFile(name, content string) ([]pythonOptions, error) {
+	var table uvTable
+	keys, err := decodeTOML(name, content, &table)
+	if err != nil {
+		return nil, err
+	}
+	if keys.IsDefined("tool") {
+		return nil, fmt.Errorf("%s has a [tool] table, which belongs in pyproject.toml; leave out the prefix tool.uv", name)
+	}
+	return table.layers(name), misspelt(name, keys.Undecoded())
+}
+
+// misspelt finds a key that uv would refuse, and whose loss would loosen the settings.
+// Other unknown keys may be those of a later uv.
+func misspelt(file string, unknown []toml.Key) error {
+	important := []string{
+		"index", "index-url", "extra-index-url", "default-index", "no-index", "find-links", "sources", "default", "explicit",
+		"exclude-newer", "exclude-newer-package", "constraint-dependencies", "require-hashes", "offline",
+	}
+	for _, key := range unknown {
+		name := key[len(key)-1]
+		table := ""
+		if len(key) > 1 {
+			table = key[len(key)-2]
+		}
+		isNear := func(known string) bool { return len(name) < 40 && levenshtein.ComputeDistance(name, known) <= 2 }
+		if slices.Contains([]string{"", "uv", "pip", "index"}, table) && slices.ContainsFunc(important, isNear) {
+			return fmt.Errorf("%s has the key %s, which uv does not know there", file, key)
+		}
+	}
+	return nil
+}
