@@ -47,6 +47,8 @@ type session struct {
 	// python is the newest of them that has Python packages.
 	python *deps.Environment
 	held   []*deps.Environment
+	// project is what its calls have said about indexes and versions.
+	project deps.Project
 }
 
 // lastCall is what ReadFile needs of a session, without waiting for a turn.

@@ -102,6 +102,7 @@ func (j *job) need() deps.Need {
 	if j.session != nil {
 		kind := j.runtime.Language.Packages
 		need.Pin = j.session.pins[kind].WithPython(kind, j.session.python)
+		need.Earlier = j.session.project
 	}
 	return need
 }
@@ -115,6 +116,9 @@ func (r *Runner) install(ctx context.Context, j *job, imports []string, script s
 		need.Imports, need.Script = imports, script
 		j.packages, j.installErr = r.packages.Resolve(ctx, need)
 		j.resolved = true
+		if j.session != nil && j.installErr == nil {
+			j.session.project = need.Project()
+		}
 		if j.session != nil && j.packages != nil {
 			j.session.pin(j.runtime.Language.Packages, j.packages)
 		}

@@ -44,7 +44,7 @@ type Environment struct {
 
 	parts []*part
 	// project is what the request, or its session, says about indexes and versions.
-	project project
+	project Project
 }
 
 // Release lets the cache evict the environment. It may be called twice, and on nil.

@@ -110,7 +110,7 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 	if err != nil {
 		return nil, err
 	}
-	e := &Environment{project: need.project()}
+	e := &Environment{project: need.Project()}
 	switch kind {
 	case kindPyPI:
 		err = m.resolvePython(ctx, e, need, specs)
@@ -121,11 +121,7 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 	default:
 		err = m.resolveFor(ctx, e, need.Runtime, specs, need.Pin)
 	}
-	if len(e.parts) == 0 {
-		// A session must remember its files' settings, but not a script block that chose nothing.
-		e.project.Script = ""
-	}
-	if err != nil || len(e.parts) == 0 && e.project.Empty() {
+	if err != nil || len(e.parts) == 0 {
 		e.Release()
 		return nil, err
 	}

@@ -29,6 +29,8 @@ type Need struct {
 	Script string
 	// Pin is a session's environment so far. The result holds all of it, at the same versions.
 	Pin *Environment
+	// Earlier are the settings of a session's earlier calls, which hold until a file replaces them.
+	Earlier Project
 }
 
 // Check refuses dependencies that are malformed, before any work is done for a request.
@@ -43,7 +45,9 @@ func Check(l *language.Language, dependencies []string) error {
 // Declares says whether a call needs Resolve even if its program imports nothing new.
 func Declares(need Need) bool {
 	specs, err := need.specs()
-	return err != nil || len(specs) > 0 || !need.project().Empty()
+	// A session must hear of new settings even in a call that installs nothing.
+	need.Earlier = Project{}
+	return err != nil || len(specs) > 0 || !need.Project().empty()
 }
 
 func parseSpecs(kind string, texts []string) (specs []spec, err error) {

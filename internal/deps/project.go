@@ -1,7 +1,7 @@
 package deps
 
 import (
-	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,19 +10,22 @@ import (
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// A project is a request's own package settings. What is wrong with them matters only once a package is wanted.
-type project struct {
-	registry.Project
-	err error
+// A Project is a request's own package settings. The zero value has none.
+type Project struct {
+	settings registry.Project
+	// unread says what is wrong with a file, which matters only once a package of its kind is wanted.
+	unread map[settingsFile]error
 }
 
-// project gathers the request's settings. A session keeps those of its earlier calls, as it keeps their files.
-func (n Need) project() (p project) {
-	if n.Pin != nil {
-		p.Project = n.Pin.project.Project
-	}
+type settingsFile struct{ kind, name string }
+
+// Project gathers the call's settings over the session's earlier ones. It takes
+// those of every kind, since a session's languages share their files.
+func (n Need) Project() Project {
+	p := Project{settings: n.Earlier.settings, unread: map[settingsFile]error{}}
+	maps.Copy(p.unread, n.Earlier.unread)
 	// take reads a file, if it has any of the words that settings have.
-	take := func(into *string, name string, words ...string) {
+	take := func(kind string, into *string, name string, words ...string) {
 		content, found, err := n.read(name)
 		if !found {
 			return
@@ -31,46 +34,46 @@ func (n Need) project() (p project) {
 		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(content, word) }) {
 			*into = content
 		}
-		if err == nil && !strings.Contains(name, "npmrc") && !strings.Contains(name, ".json") {
-			err = within(name, checkNesting(*into))
+		if isTOML := kind == kindPyPI || kind == kindCargo; isTOML && checkNesting(*into) != nil {
+			*into, err = "", badSpec("%s is too complex to read its package settings from; send a shorter one", name)
 		}
-		p.err = errors.Join(p.err, err)
-	}
-	kind := n.Runtime.Language.Packages
-	if kind == kindPyPI || kind == kindMixed {
-		if strings.Contains(n.Script, "tool") {
-			p.Script = n.Script
-		}
-		take(&p.UV, "uv.toml", "=")
-		take(&p.PyProject, "pyproject.toml", "tool.uv", "[tool]", "poetry.source", "pdm.source")
-		if lines, _ := n.requirementLines(); lines != nil {
-			p.Requirements = slices.DeleteFunc(lines, func(line registry.Requirement) bool { return line.Role == registry.Wanted })
+		if delete(p.unread, settingsFile{kind, name}); err != nil {
+			p.unread[settingsFile{kind, name}] = err
 		}
 	}
-	if kind == kindNPM || kind == kindDeno || kind == kindMixed {
-		take(&p.Npmrc, ".npmrc", "=", "offline")
+	own := &p.settings
+	if strings.Contains(n.Script, "tool") {
+		own.Script = n.Script
 	}
-	if kind == kindDeno {
-		take(&p.Deno, "deno.jsonc", "minimumDependencyAge")
-		take(&p.Deno, "deno.json", "minimumDependencyAge")
+	take(kindPyPI, &own.UV, "uv.toml", "=")
+	take(kindPyPI, &own.PyProject, "pyproject.toml", "tool.uv", "[tool]", "poetry.source", "pdm.source")
+	if _, found, _ := n.read(requirementsFile); found {
+		// What is wrong with it is reported with its packages.
+		lines, _ := n.requirementLines()
+		own.Requirements = slices.DeleteFunc(lines, func(line registry.Requirement) bool { return line.Role == registry.Wanted })
 	}
-	if kind == kindCargo {
-		take(&p.Cargo, ".cargo/config.toml", "=")
-		take(&p.Cargo, ".cargo/config", "=")
-	}
+	take(kindNPM, &own.Npmrc, ".npmrc", "=", "offline")
+	take(kindDeno, &own.Deno, "deno.jsonc", "minimumDependencyAge")
+	take(kindDeno, &own.Deno, "deno.json", "minimumDependencyAge")
+	take(kindCargo, &own.Cargo, ".cargo/config.toml", "=")
+	take(kindCargo, &own.Cargo, ".cargo/config", "=")
 	return p
 }
 
+func (p Project) empty() bool { return p.settings.Empty() && len(p.unread) == 0 }
+
 // settingsFor gives what the operator has told a target's tools, with what the request adds.
-func (m *Manager) settingsFor(t target, p project) (*registry.Settings, error) {
-	if p.err != nil {
-		return nil, p.err
+func (m *Manager) settingsFor(t target, p Project) (*registry.Settings, error) {
+	for file, err := range p.unread {
+		if file.kind == t.kind || file.kind == kindNPM && t.kind == kindDeno {
+			return nil, err
+		}
 	}
 	settings, err := m.reader.Read(t.kind, t.Root)
 	if err != nil {
 		return nil, hostFailure("nothing is installed while this host's package settings are in error: %v", err)
 	}
-	if settings, err = settings.With(p.Project); err != nil {
+	if settings, err = settings.With(p.settings); err != nil {
 		return nil, badSpec("%v", err)
 	}
 	return settings, nil

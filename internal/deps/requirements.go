@@ -9,6 +9,8 @@ import (
 	"github.com/sandpit/sandpit/internal/registry"
 )
 
+const requirementsFile = "requirements.txt"
+
 func (n Need) scriptBlock() (specs []spec, err error) {
 	if n.Script == "" {
 		return nil, nil
@@ -22,11 +24,10 @@ func (n Need) scriptBlock() (specs []spec, err error) {
 
 // requirementLines reads requirements.txt, and the request's files that it includes.
 func (n Need) requirementLines() ([]registry.Requirement, error) {
-	const top = "requirements.txt"
-	if _, found, _ := n.read(top); !found {
+	if _, found, _ := n.read(requirementsFile); !found {
 		return nil, nil
 	}
-	lines, err := registry.ReadRequirements(top, registry.Wanted, func(name string) (string, error) {
+	lines, err := registry.ReadRequirements(requirementsFile, registry.Wanted, func(name string) (string, error) {
 		content, found, err := n.read(name)
 		if !found {
 			return "", fmt.Errorf("%q is not among the files", name)
@@ -92,7 +93,13 @@ func parseRequirement(text string) (spec, error) {
 		return s, badSpec("%s has a --hash, so it needs an exact version: %[1]s==VERSION", s.Name)
 	}
 	// The hashes are those of the project that was named, and not of a build that would suit better.
-	s.Name = registry.ProjectName(patterns().pypi.FindStringSubmatch(strings.TrimPrefix(strings.TrimSpace(text), "pypi:"))[1])
+	s.Name = writtenName(text)
 	slices.Sort(s.Hashes)
 	return s, nil
+}
+
+// writtenName gives the project that a valid requirement begins with, which parseSpec may swap for another build.
+func writtenName(text string) string {
+	text = strings.TrimPrefix(strings.TrimSpace(text), "pypi:")
+	return registry.ProjectName(text[:strings.IndexAny(text+" ", " \t[(<>=!~@;")])
 }

@@ -107,7 +107,7 @@ func hostUV(writable []string) (string, os.FileInfo) {
 func (j *job) fetchUV(dir string) error {
 	call.Report(j.ctx, "Fetching uv")
 	// Every request will use this uv, so the settings of the one that came first have no say.
-	settings, err := j.settingsFor(j.target, project{})
+	settings, err := j.settingsFor(j.target, Project{})
 	if err != nil {
 		return err
 	}

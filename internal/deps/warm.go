@@ -59,7 +59,7 @@ func (m *Manager) Warm(ctx context.Context, rt *language.Runtime, packages []str
 		empty := order{offered: true}
 		if err == nil {
 			empty.target = newTarget(own)
-			empty.settings, err = m.settingsFor(empty.target, project{})
+			empty.settings, err = m.settingsFor(empty.target, Project{})
 		}
 		if err != nil {
 			settle(wishes, err)
