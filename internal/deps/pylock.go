@@ -11,10 +11,15 @@ import (
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// rules gives the constraints, overrides and exclusions that apply to a Python order, by role.
-// A session's versions are constraints too.
-func (o order) rules() (map[string][]spec, error) {
-	rules := map[string][]spec{}
+// A rule is a constraint, an override or an exclusion.
+type rule struct {
+	spec
+	role     string
+	operator bool
+}
+
+// rules gives those that apply to a Python order. A session's versions are constraints too.
+func (o order) rules() (rules []rule, err error) {
 	for _, line := range o.settings.Python().Requirements {
 		s, err := parseRequirement(line.Text)
 		if err != nil && line.Operator {
@@ -23,12 +28,16 @@ func (o order) rules() (map[string][]spec, error) {
 		} else if err != nil {
 			return nil, within(line.Place, err)
 		}
-		rules[line.Role] = append(rules[line.Role], s)
+		rules = append(rules, rule{s, line.Role, line.Operator})
+		// A package may depend on the build that requests are steered away from.
+		if written := writtenName(line.Text); written != s.Name {
+			s.Name = written
+			rules = append(rules, rule{s, line.Role, line.Operator})
+		}
 	}
 	if o.pinned != nil {
 		for _, name := range slices.Sorted(maps.Keys(o.pinned.Packages)) {
-			pin := spec{Kind: kindPyPI, Name: name, Version: "==" + o.pinned.Packages[name]}
-			rules[registry.Constraint] = append(rules[registry.Constraint], pin)
+			rules = append(rules, rule{spec: spec{Kind: kindPyPI, Name: name, Version: "==" + o.pinned.Packages[name]}, role: registry.Constraint})
 		}
 	}
 	return rules, nil
@@ -37,14 +46,38 @@ func (o order) rules() (map[string][]spec, error) {
 // pins gives the exact versions and the hashes that a Python order wants.
 func (o order) pins() (map[string]registry.Pin, error) {
 	rules, err := o.rules()
-	pins := map[string]registry.Pin{}
-	for _, s := range slices.Concat(o.specs, rules[registry.Constraint], rules[registry.Override]) {
-		if version := s.exactVersion(); version != "" {
-			pin := pins[s.Name]
-			pins[s.Name] = registry.Pin{Versions: append(pin.Versions, version), Hashes: append(pin.Hashes, s.Hashes...)}
-		}
+	if err != nil {
+		return nil, err
 	}
-	return pins, err
+	for _, s := range o.specs {
+		rules = append(rules, rule{spec: s})
+	}
+	pins, allowed := map[string]registry.Pin{}, map[string][]string{}
+	for _, r := range rules {
+		version, pin := r.exactVersion(), pins[r.Name]
+		if version == "" || r.role == registry.Exclusion {
+			continue
+		}
+		if pin.Versions = append(pin.Versions, version); r.operator {
+			allowed[r.Name] = append(allowed[r.Name], r.Hashes...)
+		} else {
+			pin.Hashes = append(pin.Hashes, r.Hashes...)
+		}
+		pins[r.Name] = pin
+	}
+	// A request may choose among the operator's hashes, but not add to them.
+	for name, hashes := range allowed {
+		pin := pins[name]
+		if len(pin.Hashes) == 0 {
+			pin.Hashes = hashes
+		} else if len(hashes) > 0 {
+			if pin.Hashes = slices.DeleteFunc(pin.Hashes, func(hash string) bool { return !slices.Contains(hashes, hash) }); len(pin.Hashes) == 0 {
+				return nil, failure("cannot install %s: no --hash of %s is among those that the operator's constraints allow", brief(o.specs), name)
+			}
+		}
+		pins[name] = pin
+	}
+	return pins, nil
 }
 
 // lock gives a line for each project: its version and the hashes that its file may have.
@@ -101,7 +134,11 @@ func (j *job) compile(specs []spec) (lock string, err error) {
 	files := []sandbox.File{list("wanted.txt", specs)}
 	args := []string{"compile", "wanted.txt", "--generate-hashes", "--no-header", "--no-annotate", "--quiet"}
 	options := map[string]string{registry.Constraint: "--constraint", registry.Override: "--override", registry.Exclusion: "--excludes"}
-	for role, specs := range rules {
+	byRole := map[string][]spec{}
+	for _, r := range rules {
+		byRole[r.role] = append(byRole[r.role], r.spec)
+	}
+	for role, specs := range byRole {
 		files, args = append(files, list(role+".txt", specs)), append(args, options[role], role+".txt")
 	}
 	python := j.settings.Python()

@@ -96,7 +96,7 @@ func (s *settings) locate(setting, address string) (index, error) {
 
 // configured gives the operator's index at an address that a request names. The request's own credentials are not used.
 func (s *settings) configured(setting, address string) (index, error) {
-	i, _, err := parseIndex(setting, address)
+	i, _, err := parseIndex(setting, withoutLogin(address))
 	if err != nil {
 		return i, err
 	}
@@ -105,6 +105,16 @@ func (s *settings) configured(setting, address string) (index, error) {
 	}
 	return i, fmt.Errorf("%s names an index on %s that the operator has not configured; "+
 		"remove it, or have the operator add it to this host's package settings", setting, i.label())
+}
+
+// withoutLogin works on the text, since a login such as "me:${TOKEN}" is not valid in a URL.
+func withoutLogin(address string) string {
+	scheme, rest, isURL := strings.Cut(address, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	if !isURL {
+		return address
+	}
+	return scheme + "://" + rest[strings.LastIndex(authority, "@")+1:]
 }
 
 // isPublic says whether an address is a public index's. Tools write it into

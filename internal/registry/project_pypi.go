@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/BurntSushi/toml"
 )
@@ -56,10 +57,19 @@ func parseToolTables(name, content string) ([]pythonOptions, error) {
 		return nil, err
 	}
 	table := file.Tool.UV
-	for _, source := range append(file.Tool.Poetry.Source, file.Tool.PDM.Source...) {
+	var hasPrimary, namesPyPI bool
+	for i, source := range slices.Concat(file.Tool.Poetry.Source, file.Tool.PDM.Source) {
+		isPyPI := strings.EqualFold(source.Name, "pypi")
 		if source.URL != "" {
-			table.Named = append(table.Named, pythonIndex{Name: source.Name, URL: source.URL})
+			// PDM's source of that name replaces PyPI.
+			table.Named = append(table.Named, pythonIndex{Name: source.Name, URL: source.URL, Default: isPyPI})
 		}
+		namesPyPI = namesPyPI || isPyPI || isPublic(source.URL)
+		hasPrimary = hasPrimary || i < len(file.Tool.Poetry.Source) && slices.Contains([]string{"", "primary", "default"}, source.Priority)
+	}
+	if hasPrimary && !namesPyPI {
+		// Poetry then leaves PyPI out, which is what an explicit default index means to uv.
+		table.Named = append(table.Named, pythonIndex{Default: true, Explicit: true})
 	}
 	unknown := slices.DeleteFunc(keys.Undecoded(), func(key toml.Key) bool { return len(key) < 3 || key[1] != "uv" })
 	return table.layers(name), misspelt(name, unknown)
@@ -69,7 +79,9 @@ func parseToolTables(name, content string) ([]pythonOptions, error) {
 func (s *settings) chooseIndexes(layer pythonOptions) error {
 	var extra, last []index
 	for _, named := range layer.indexes() {
-		if named.Explicit && named.Default {
+		if named.Default && last != nil {
+			continue // Only the first default index counts.
+		} else if named.Default && named.Explicit {
 			last = []index{}
 		}
 		if named.Explicit || isPublic(named.URL) {
@@ -133,7 +145,12 @@ func (s *settings) sourceIndex(from string, source any, layers []pythonOptions) 
 	}
 	for _, layer := range layers {
 		for _, named := range layer.Named {
-			if named.Name == name {
+			switch {
+			case named.Name != name:
+			case isPublic(named.URL) && len(s.sources) > 0:
+				// PyPI stands for the operator's last resort, which may be a mirror of it.
+				return s.sources[len(s.sources)-1], nil
+			default:
 				return s.configured(layer.from, named.URL)
 			}
 		}

@@ -33,6 +33,20 @@ type File struct {
 	from   index
 }
 
+// release gives the project and the version in the name of a wheel or a source archive, and nothing for another file.
+func (f File) release() (project, version string) {
+	if parts := strings.Split(f.Name, "-"); strings.HasSuffix(f.Name, ".whl") && len(parts) > 1 {
+		return ProjectName(parts[0]), parts[1]
+	}
+	for _, suffix := range []string{".tar.gz", ".zip", ".tgz", ".tar.bz2", ".tar.xz"} {
+		stem, ok := strings.CutSuffix(f.Name, suffix)
+		if at := strings.LastIndex(stem, "-"); ok && at > 0 {
+			return ProjectName(stem[:at]), stem[at+1:]
+		}
+	}
+	return "", ""
+}
+
 // PyPI serves the Simple API, in JSON, from the user's Python indexes.
 type PyPI struct {
 	*client
@@ -67,7 +81,7 @@ func (p *PyPI) Admits(project string, file File) bool {
 	return false
 }
 
-// linked gives the project's wheels among find-links.
+// linked gives the project's files among find-links. A source archive cannot be installed, but it claims the name.
 func (p *PyPI) linked(ctx context.Context, links []index, project string) (files []File, err error) {
 	for _, link := range links {
 		all, err := p.flat.get(ctx, link.String(), func() ([]File, error) {
@@ -88,8 +102,7 @@ func (p *PyPI) linked(ctx context.Context, links []index, project string) (files
 			return nil, err
 		}
 		for _, file := range all {
-			name, _, _ := strings.Cut(file.Name, "-")
-			if !strings.HasSuffix(file.Name, ".whl") || ProjectName(name) != project {
+			if name, _ := file.release(); name != project {
 				continue
 			}
 			if file.source.Scheme == "file" {

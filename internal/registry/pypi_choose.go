@@ -230,17 +230,10 @@ func (pin Pin) hasHash(file File) bool {
 
 // hasVersion compares as PEP 440's == does: 1.0 is 1.0.0, and also 1.0+cpu.
 func (pin Pin) hasVersion(file File) bool {
-	full := plainVersion(file.version())
+	_, version := file.release()
+	full := plainVersion(version)
 	public, _, _ := strings.Cut(full, "+")
 	return slices.ContainsFunc(pin.Versions, func(v string) bool { return plainVersion(v) == full || plainVersion(v) == public })
-}
-
-func (f File) version() string {
-	parts := strings.Split(f.Name, "-")
-	if strings.HasSuffix(f.Name, ".whl") {
-		return parts[1]
-	}
-	return strings.TrimSuffix(strings.TrimSuffix(parts[len(parts)-1], ".zip"), ".tar.gz")
 }
 
 var trailingZeros = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^v?([0-9!.]*?[0-9])(?:\.0)*($|[^0-9.].*|\.[a-z].*)`) })

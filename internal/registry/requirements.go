@@ -26,6 +26,13 @@ type Requirement struct {
 	Operator bool
 }
 
+// direct gives the project of a line that reads "NAME @ URL".
+func (r Requirement) direct() (project string, ok bool) {
+	name, location, _ := strings.Cut(r.Text, "@")
+	name, _, _ = strings.Cut(strings.TrimSpace(name), "[")
+	return ProjectName(name), strings.Contains(location, "/") && !strings.ContainsAny(name, ":/<>=;* ")
+}
+
 // maxRequirements bounds the lines of a file and those that it includes.
 const maxRequirements = 20_000
 
@@ -62,8 +69,10 @@ func (r *requirementsReader) file(name, role string) error {
 		}
 		if text := strings.TrimSpace(joined.String()); text != "" {
 			place := fmt.Sprintf("%s, line %d", name, number)
-			if err := r.line(name, Requirement{Role: role, Text: text, Place: place}); err != nil {
-				return fmt.Errorf("%s: %w", place, err)
+			for _, text := range splitOptions(text) {
+				if err := r.line(name, Requirement{Role: role, Text: text, Place: place}); err != nil {
+					return fmt.Errorf("%s: %w", place, err)
+				}
 			}
 		}
 		joined.Reset()
@@ -91,6 +100,14 @@ func (r *requirementsReader) line(file string, line Requirement) error {
 	}
 	r.lines = append(r.lines, line)
 	return nil
+}
+
+// splitOptions parts a line of several options, such as "--pre -i URL". A requirement keeps its own.
+func splitOptions(line string) []string {
+	if !strings.HasPrefix(line, "-") {
+		return []string{line}
+	}
+	return strings.Split(strings.ReplaceAll(line, " -", "\n-"), "\n")
 }
 
 // cutOption reads "-i URL", "-iURL", "--index-url URL" and "--index-url=URL". It gives no option for a requirement.

@@ -108,7 +108,7 @@ func parsePipFile(content string) (map[string]map[string]string, error) {
 		switch at := strings.IndexAny(line, "=:"); {
 		case line == "" || line[0] == '#' || line[0] == ';':
 		case key != "" && indent > keyIndent:
-			section[key] = strings.TrimSpace(section[key] + " " + line)
+			section[key] = strings.TrimSpace(section[key] + " " + withoutComment(line))
 		case line[0] == '[' && closed:
 			if sections[header[1:]] == nil {
 				sections[header[1:]] = map[string]string{}
@@ -123,7 +123,7 @@ func parsePipFile(content string) (map[string]map[string]string, error) {
 			if _, repeated := section[key]; repeated {
 				return nil, fmt.Errorf("line %d sets an option a second time", number)
 			}
-			section[key] = strings.TrimSpace(line[at+1:])
+			section[key] = withoutComment(line[at+1:])
 		}
 	}
 	for _, section := range sections {
@@ -134,6 +134,14 @@ func parsePipFile(content string) (map[string]map[string]string, error) {
 		}
 	}
 	return sections, nil
+}
+
+// withoutComment drops a remark after a value. pip takes it for more addresses, which lead nowhere.
+func withoutComment(value string) string {
+	for _, mark := range []string{" #", "\t#", " ;", "\t;"} {
+		value, _, _ = strings.Cut(value, mark)
+	}
+	return strings.TrimSpace(value)
 }
 
 func pipIndexes(values map[string]string) pythonOptions {

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -40,8 +41,9 @@ func pypiSettings(h *host) (settings, error) {
 	if err != nil {
 		return s, err
 	}
-	// A pip variable replaces the file's value, except that the indexes of both are asked.
 	either := merged(files, variables)
+	// A pip variable replaces the file's value, also where that is a list.
+	maps.DeleteFunc(files, func(key, _ string) bool { return variables[key] != "" })
 	pip, err := pipRules(h, either)
 	if err != nil {
 		return s, err
@@ -49,7 +51,8 @@ func pypiSettings(h *host) (settings, error) {
 	if err := cmp.Or(s.addPythonRules(append(slices.Clip(uv), pip)), s.addUVAges(uv), s.addPipAge(either)); err != nil {
 		return s, err
 	}
-	layers := slices.Concat(uv[:1], []pythonOptions{pipIndexes(variables)}, uv[1:], []pythonOptions{pipIndexes(files), pip})
+	// An index in a file of constraints counts as one on pip's command line, which is stronger than a variable.
+	layers := slices.Concat(uv[:1], []pythonOptions{pip, pipIndexes(variables)}, uv[1:], []pythonOptions{pipIndexes(files)})
 	if err := s.addPythonIndexes(layers); err != nil {
 		return s, err
 	}
@@ -172,7 +175,14 @@ func (s *settings) addPythonRules(layers []pythonOptions) error {
 	rules, barred := &s.python, map[string]string{}
 	rules.Requirements = slices.Clip(rules.Requirements)
 	for _, layer := range layers {
-		rules.Requirements = append(rules.Requirements, layer.requirements()...)
+		for _, line := range layer.requirements() {
+			// Such a line matters only if its project is wanted. It is not quoted, as the URL may hold a password.
+			if project, ok := line.direct(); ok {
+				barred[project] = line.Place + " takes it from a URL, and git, URL and path dependencies are refused"
+			} else {
+				rules.Requirements = append(rules.Requirements, line)
+			}
+		}
 		if layer.RequireHashes {
 			rules.RequireHashes = cmp.Or(rules.RequireHashes, "require-hashes in "+layer.from)
 		}
