@@ -2,11 +2,13 @@ package deps_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sandpit/sandpit"
@@ -115,4 +117,27 @@ else:
         cache.write_text(f"read-only, proxy {'HTTP_PROXY' in os.environ}")
 `})
 	prints(t, x.run(runner, "bash", "python3 -c 'import matplotlib.font_manager'", with("matplotlib==0+§")), "found read-only, proxy False")
+}
+
+func TestAnInstallStepCannotReadAHiddenPath(t *testing.T) {
+	x, open := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	// A step sees little but the toolchain, so the file to hide is one of Python's own.
+	found := x.run(open, "python", "import importlib.util as u, os; print(os.path.realpath(u.find_spec('antigravity').origin))")
+	if found.Isolation == "none" || found.Isolation == "container" {
+		t.Skip("this tier has no file of the host's to hide")
+	}
+	secret := strings.TrimSpace(found.Stdout)
+	hiding := sandpittest.Runner(t, sandpit.Policy{Hidden: []string{secret}})
+	for want, runner := range map[string]*sandpit.Runner{"read": open, "hidden": hiding} {
+		// The font cache's step is the one that runs a package's code, and the program is given what it wrote.
+		x.wheelWith("matplotlib", "0+§"+want, map[string]string{"matplotlib/__init__.py": "", "matplotlib/font_manager.py": fmt.Sprintf(`
+import pathlib
+try:
+    seen = pathlib.Path(%q).read_text()
+except OSError:
+    seen = ""
+pathlib.Path.home().joinpath("fontlist-v1.json").write_text("read" if seen else "hidden")
+`, secret)})
+		prints(t, x.run(runner, "bash", "cat ~/fontlist-v1.json; echo", with("matplotlib==0+§"+want)), want)
+	}
 }

@@ -85,7 +85,7 @@ func TestAFullCacheDisk(t *testing.T) {
 		!result.Retry || !result.Truncated || !strings.HasPrefix(result.Stdout, "first\n") || !strings.HasSuffix(result.Stdout, "last\n") {
 		t.Errorf("long output: %.300s", encode(result))
 	}
-	if result := live.begin(usesPackage)(); result.Status == sandpit.StatusOK || !strings.Contains(result.Error, "disk is full") {
+	if result := live.begin(usesPackage)(); result.Status == sandpit.StatusOK || !result.Retry || !strings.Contains(result.Error, "disk is full") {
 		t.Errorf("an install: %s", encode(result))
 	}
 	must(t, os.Remove(filler))
