@@ -50,3 +50,18 @@ func TestAnOrderWhoseCallerLeftBeforeItsTurnNeverStarts(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnEntryThatWasMadeAnewIsReadAgain(t *testing.T) {
+	var files parsedFiles[string]
+	dir := t.TempDir()
+	for _, want := range []string{"first", "second"} {
+		if err := os.WriteFile(filepath.Join(dir, "a.json"), encode(want), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for range 2 {
+			if got, ok := files.read(dir, "a.json"); !ok || got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	}
+}

@@ -48,6 +48,9 @@ type Manager struct {
 	turns  chan struct{}
 	kept   sync.Map
 	reader registry.Reader
+
+	resolutions parsedFiles[resolution]
+	contents    parsedFiles[contents]
 }
 
 // New returns a Manager. It does no work until a program needs a package.

@@ -20,8 +20,11 @@ func (m *Manager) offer(o order) *part {
 	for _, area := range areas {
 		for _, key := range m.store.Keys(area, o.prefix()) {
 			r, ok := m.resolution(area, key)
+			if !ok || r.Environment == "" {
+				continue
+			}
 			p := &part{resolution: r}
-			if !ok || r.Environment == "" || readJSON(m.store.Path(cache.Packages, r.Environment), contentsFile, &p.contents) != nil || !p.covers(o.specs) || !p.keeps(o.pinned) {
+			if p.contents, ok = m.contents.read(m.store.Path(cache.Packages, r.Environment), contentsFile); !ok || !p.covers(o.specs) || !p.keeps(o.pinned) {
 				continue
 			}
 			if p = m.hold(o.target, r); p != nil {

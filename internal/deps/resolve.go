@@ -162,8 +162,11 @@ func (m *Manager) cached(o order) (p *part) {
 
 func (m *Manager) resolution(area cache.Area, key string) (r resolution, ok bool) {
 	entry, ok := m.store.Get(area, key)
+	if !ok {
+		return r, false
+	}
 	defer entry.Release()
-	return r, ok && readJSON(entry.Dir, resolutionFile, &r) == nil
+	return m.resolutions.read(entry.Dir, resolutionFile)
 }
 
 func (m *Manager) hold(t target, r resolution) *part {
@@ -172,7 +175,10 @@ func (m *Manager) hold(t target, r resolution) *part {
 		return p
 	}
 	var ok bool
-	if p.entry, ok = m.store.Get(cache.Packages, r.Environment); !ok || readJSON(p.entry.Dir, contentsFile, &p.contents) != nil {
+	if p.entry, ok = m.store.Get(cache.Packages, r.Environment); ok {
+		p.contents, ok = m.contents.read(p.entry.Dir, contentsFile)
+	}
+	if !ok {
 		p.entry.Release()
 		return nil
 	}
