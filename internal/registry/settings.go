@@ -29,10 +29,18 @@ type settings struct {
 	offline string
 	// tag is the npm dist-tag that stands for "latest".
 	tag string
+	// replacedHost is npm's replace-registry-host.
+	replacedHost string
+	// overrides is the JSON of the versions that a request's package.json forces.
+	overrides string
+	// cargo is the operator's config, which a request's is merged with.
+	cargo cargoConfig
 	// goEnv holds the choices of what to check and what to keep private, for the go command.
 	goEnv []string
 	// private are the patterns of the Go modules that no proxy may be asked for.
 	private string
+	// sumdbName is what proxies know the checksum database as. It is empty if they are not to be asked.
+	sumdbName string
 	// sumdb is the checksum database's own address, for proxies that do not relay it.
 	sumdb  index
 	python PythonRules
