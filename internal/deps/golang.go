@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -30,13 +31,24 @@ func goEnv(more ...string) []string {
 }
 
 func (m *Manager) resolveGo(ctx context.Context, e *Environment, need Need, specs []spec) (err error) {
+	if need.vendors() {
+		return nil
+	}
 	if e.Imports, err = m.goImports(ctx, need); err != nil {
 		return err
 	}
 	for _, path := range e.Imports {
 		specs = append(specs, spec{Kind: kindGo, Name: path, Origin: inferred})
 	}
+	for _, local := range need.workspaceModules() {
+		isLocal := func(path string) bool { return strings.HasPrefix(path+"/", local+"/") }
+		e.Imports = slices.DeleteFunc(e.Imports, isLocal)
+		specs = slices.DeleteFunc(specs, func(s spec) bool { return isLocal(s.Name) })
+	}
 	if err := m.resolveFor(ctx, e, need.Runtime, specs, need.Pin); err != nil || e.Key == "" {
+		return err
+	}
+	if err := need.checkGoChoices(e); err != nil {
 		return err
 	}
 	// The program imports its own packages by the path in its own go.mod.
@@ -123,7 +135,7 @@ func (golang) install(j *job, lock, dir string) (contents, error) {
 		}
 	}
 	call.Report(j.ctx, "Installing %s", brief(specs))
-	env := goEnv("GOPROXY="+registry.GoAddress, "GOMODCACHE="+j.Backend.Path(filepath.Join(dir, "modules")), "GOFLAGS=-mod=mod -modcacherw -buildvcs=false")
+	env := goEnv("GOMODCACHE="+j.Backend.Path(filepath.Join(dir, "modules")), "GOFLAGS=-mod=mod -modcacherw -buildvcs=false")
 	err = j.step(bench{target: dir, online: true, env: append(env, index.Env...)}, func(w *workshop) error {
 		commands := [][]string{{"mod", "init", "main"}}
 		if len(named) > 0 {

@@ -75,7 +75,7 @@ func Open(ctx context.Context, s *Settings, options Options) (*Gateway, context.
 	g.NPM = lazy(g, is(ForNPM) || is(ForDeno), s.main, func(c *client) *NPM { return &NPM{client: c, dated: is(ForDeno)} })
 	g.Deno = lazy(g, is(ForDeno), s.jsr, func(c *client) *Deno { return &Deno{client: c} })
 	g.Crates = lazy(g, is(ForCargo), s.main, func(c *client) *Crates { return &Crates{client: c} })
-	g.Go = lazy(g, is(ForGo), s.main, func(c *client) *Go { return &Go{client: c, Env: c.goEnv} })
+	g.Go = lazy(g, is(ForGo), s.main, func(c *client) *Go { return &Go{client: c, Env: c.goEnv, note: g.note} })
 	g.listenOnce = sync.OnceValues(g.listen)
 	g.server = &http.Server{
 		Handler:     http.HandlerFunc(g.handle),

@@ -78,7 +78,7 @@ func TestARedirectCarriesNoCredentials(t *testing.T) {
 	})
 	t.Setenv("GOPROXY", strings.Replace(index.URL, "//", "//me:secret@", 1)+"/token")
 	_, _, get := installer(t, ForGo)
-	has(t, get(GoAddress+"a.test/b/@v/v1.0.0.zip"), "200 []")
+	has(t, get(GoAddress+"0/a.test/b/@v/v1.0.0.zip"), "200 []")
 }
 
 func TestABriefFaultIsRetried(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,40 +17,40 @@ import (
 	"golang.org/x/mod/semver"
 )
 
-// Go serves the module proxy protocol, and the checksum database through it.
+// Go serves the module proxy protocol for each of the user's proxies, under its number, and the checksum database.
 type Go struct {
 	*client
-	// Env holds the user's choices of what to check and what to keep private, for the go command.
-	Env   []string
+	// Env tells the go command where those are, what to check and what to keep private.
+	Env []string
+	// note records a failure that does not end the install.
+	note  func(*Fault)
 	pages memo[page]
 }
 
-// try asks the proxies in turn, as the go command does.
-func try(proxies []index, ask func(proxy index) error) error {
+// first gives the proxy that has something, asking them in turn as the go command does.
+func (g *Go) first(has func(proxy index) error) (index, error) {
 	result := ErrNotFound
-	for _, proxy := range proxies {
-		switch err := ask(proxy); {
+	for _, proxy := range g.sources {
+		switch err := has(proxy); {
 		case errors.Is(err, ErrNotFound):
-		case err == nil || !proxy.optional || errors.Is(err, errCut):
-			return err
+		case err == nil || !proxy.optional:
+			return proxy, err
 		default:
 			result = err
 		}
 	}
-	return result
+	return index{}, result
 }
 
 // metadata gives one of the protocol's small files.
-func (g *Go) metadata(ctx context.Context, file string) (page, error) {
+func (g *Go) metadata(ctx context.Context, proxy index, file string) (page, error) {
 	valid := func(body []byte) bool { return !bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) }
 	if strings.HasSuffix(file, ".info") || strings.HasSuffix(file, "/@latest") {
 		valid = json.Valid
 	}
-	return g.pages.get(ctx, file, func() (found page, err error) {
-		err = try(g.sources, func(proxy index) error {
-			found, err = g.listing(ctx, proxy.JoinPath(file), valid)
-			return err
-		})
+	address := proxy.JoinPath(file)
+	return g.pages.get(ctx, address.String(), func() (page, error) {
+		found, err := g.listing(ctx, address, valid)
 		g.pages.charge(found)
 		return found, err
 	})
@@ -67,33 +68,45 @@ func modules(importPath string) (paths []string) {
 
 // Has gives ErrNotFound unless some module could provide an import path.
 func (g *Go) Has(ctx context.Context, importPath string) error {
+	_, err := g.provider(ctx, importPath)
+	return err
+}
+
+// provider gives the first proxy with a module that could provide an import path.
+func (g *Go) provider(ctx context.Context, importPath string) (index, error) {
 	if module.MatchPrefixPatterns(g.private, importPath) {
-		return refuse("GOPRIVATE or GONOPROXY keeps it from the module proxy, and Sandpit fetches nothing from version control")
+		return index{}, refuse("GOPRIVATE or GONOPROXY keeps it from the module proxy, and Sandpit fetches nothing from version control")
 	}
-	var fault error
-	for _, name := range modules(importPath) {
-		page, err := g.metadata(ctx, name+"/@v/list")
-		if err == nil && len(page.body) == 0 {
-			// A module with no tagged version has an empty list.
-			_, err = g.metadata(ctx, name+"/@latest")
+	return g.first(func(proxy index) error {
+		var denial error
+		for _, name := range modules(importPath) {
+			page, err := g.metadata(ctx, proxy, name+"/@v/list")
+			if err == nil && len(page.body) == 0 {
+				// A module with no tagged version has an empty list.
+				_, err = g.metadata(ctx, proxy, name+"/@latest")
+			}
+			if err == nil || !Final(err) {
+				return err
+			} else if !errors.Is(err, ErrNotFound) {
+				// A proxy may turn down a path that is no module's.
+				denial = cmp.Or(denial, err)
+			}
 		}
-		if err == nil || !Final(err) {
-			return err
-		} else if !errors.Is(err, ErrNotFound) {
-			// A proxy may turn down a path that is no module's.
-			fault = cmp.Or(fault, err)
-		}
-	}
-	return cmp.Or(fault, ErrNotFound)
+		return cmp.Or(denial, ErrNotFound)
+	})
 }
 
 // Published gives the time of the oldest tagged version that it finds among the modules around an import path,
 // so that a new major version is as old as its project. It stops at one from before since. With no tags it is zero.
 func (g *Go) Published(ctx context.Context, importPath string, since time.Time) (time.Time, error) {
 	const maxVersions = 10
+	proxy, err := g.provider(ctx, importPath)
+	if err != nil {
+		return time.Time{}, err
+	}
 	var dates []time.Time
 	for _, name := range modules(importPath) {
-		list, err := g.metadata(ctx, name+"/@v/list")
+		list, err := g.metadata(ctx, proxy, name+"/@v/list")
 		if err != nil && !Final(err) {
 			return time.Time{}, err
 		}
@@ -101,7 +114,7 @@ func (g *Go) Published(ctx context.Context, importPath string, since time.Time) 
 		semver.Sort(versions)
 		for _, version := range versions[:min(len(versions), maxVersions)] {
 			escaped, _ := module.EscapeVersion(version)
-			page, err := g.metadata(ctx, name+"/@v/"+escaped+".info")
+			page, err := g.metadata(ctx, proxy, name+"/@v/"+escaped+".info")
 			if err != nil && !Final(err) {
 				return time.Time{}, err
 			}
@@ -118,21 +131,47 @@ func (g *Go) Published(ctx context.Context, importPath string, since time.Time) 
 }
 
 func (g *Go) serve(w http.ResponseWriter, r *http.Request) error {
-	parts := strings.SplitN(r.URL.Path, "/", 4)
-	isSum := len(parts) == 4 && parts[1] == "sumdb"
-	if !isSum && !strings.HasSuffix(r.URL.Path, ".zip") {
-		page, err := g.metadata(r.Context(), r.URL.Path)
-		if err == nil {
-			_, _ = w.Write(page.body)
-		}
-		return err
+	folder, file, _ := strings.Cut(r.URL.Path[1:], "/")
+	if folder == "sumdb" {
+		return g.serveDatabase(w, r, file)
 	}
-	if isSum && parts[3] == "supported" {
+	number, err := strconv.Atoi(folder)
+	if err != nil || number < 0 || number >= len(g.sources) {
+		return ErrNotFound
+	}
+	proxy := g.sources[number]
+	if strings.HasSuffix(file, ".zip") {
+		err = g.relay(w, r, proxy.JoinPath(file))
+	} else {
+		var found page
+		if found, err = g.metadata(r.Context(), proxy, file); err == nil {
+			_, _ = w.Write(found.body)
+		}
+	}
+	if fault, failed := errors.AsType[*Fault](err); failed && proxy.optional && !errors.Is(err, errCut) {
+		// The go command goes on to the next proxy.
+		g.note(fault)
+		w.WriteHeader(http.StatusBadGateway)
 		return nil
 	}
-	err := try(g.sources, func(proxy index) error { return g.relay(w, r, proxy.JoinPath(r.URL.Path)) })
-	if isSum && errors.Is(err, ErrNotFound) {
-		return g.relay(w, r, g.sumdb.JoinPath(parts[3]))
-	}
 	return err
+}
+
+// serveDatabase asks the first proxy that relays the checksum database, and the database itself if none does.
+func (g *Go) serveDatabase(w http.ResponseWriter, r *http.Request, file string) error {
+	if g.sumdbName != "" {
+		proxy, err := g.first(func(proxy index) error {
+			_, err := g.metadata(r.Context(), proxy, "sumdb/"+g.sumdbName+"/supported")
+			return err
+		})
+		if err == nil {
+			return g.relay(w, r, proxy.JoinPath("sumdb", g.sumdbName, file))
+		} else if !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	if g.sumdb.URL == nil {
+		return ErrNotFound
+	}
+	return g.relay(w, r, g.sumdb.JoinPath(file))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -23,7 +24,7 @@ func goValues(h *host) (func(name string) string, error) {
 		}
 		for line := range strings.Lines(content) {
 			name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-			values[name] = value
+			values[name] = cmp.Or(value, values[name])
 		}
 	}
 	return func(name string) string { return cmp.Or(os.Getenv(name), values[name]) }, nil
@@ -47,23 +48,42 @@ func goSettings(h *host) (settings, error) {
 	if auth := get("GOAUTH"); auth != "" && auth != "netrc" && auth != "off" && len(s.sources) > 1 {
 		return s, errors.New("Sandpit runs no GOAUTH command; put the proxy's login in .netrc and unset GOAUTH")
 	}
-	database := strings.Fields(cmp.Or(strings.TrimSpace(get("GOSUMDB")), "sum.golang.org"))
-	name, _, _ := strings.Cut(database[0], "+")
-	s.goEnv = []string{"GOSUMDB=" + database[0]}
-	if name == "sum.golang.google.cn" {
-		s.goEnv[0] = "GOSUMDB=sum.golang.org"
+	if err := s.addDatabase(get("GOSUMDB")); err != nil {
+		return s, err
 	}
 	for _, variable := range []string{"GOPRIVATE", "GONOPROXY", "GONOSUMDB"} {
 		s.goEnv = append(s.goEnv, variable+"="+get(variable))
 	}
 	s.private = cmp.Or(get("GONOPROXY"), get("GOPRIVATE"))
-	s.netrc, s.caFiles = true, []string{os.Getenv("SSL_CERT_FILE")}
-	s.sumdb, err = s.locate("GOSUMDB", append(database, "https://"+name)[1])
-	return s, err
+	s.netrc, s.caFiles = get("GOAUTH") != "off", []string{os.Getenv("SSL_CERT_FILE")}
+	return s, nil
+}
+
+// addDatabase reads GOSUMDB: a name or a key, and an address that, if it is given, is asked in place of the proxies.
+func (s *settings) addDatabase(setting string) (err error) {
+	switch setting = strings.TrimSpace(setting); setting {
+	case "off":
+		s.goEnv = append(s.goEnv, "GOSUMDB=off")
+		return nil
+	case "":
+		setting = "sum.golang.org"
+	case "sum.golang.google.cn":
+		setting = "sum.golang.org https://sum.golang.google.cn"
+	}
+	fields := strings.Fields(setting)
+	if len(fields) == 1 {
+		s.sumdbName, _, _ = strings.Cut(setting, "+")
+		fields = append(fields, "https://"+s.sumdbName)
+	}
+	s.goEnv = append(s.goEnv, "GOSUMDB="+fields[0]+" "+GoAddress+"sumdb")
+	s.sumdb, err = s.locate("GOSUMDB", fields[1])
+	return err
 }
 
 // addProxies reads GOPROXY. After a comma the next proxy is asked for what one lacks, and after "|" on any failure.
+// The go command gets a list of the same form, since it looks for all of an import's modules on one proxy before the next.
 func (s *settings) addProxies(list string) error {
+	relayed := ""
 	for list != "" {
 		end := strings.IndexAny(list+",", ",|")
 		address, optional := strings.TrimSpace(list[:end]), strings.HasPrefix(list[end:], "|")
@@ -81,11 +101,13 @@ func (s *settings) addProxies(list string) error {
 			return err
 		}
 		source.optional = optional
+		relayed += GoAddress + strconv.Itoa(len(s.sources)) + map[bool]string{false: ",", true: "|"}[optional]
 		s.sources = append(s.sources, source)
 	}
 	if len(s.sources) == 0 {
 		return errors.New("GOPROXY names no module proxy, and Sandpit fetches nothing from version control; " +
 			"set GOPROXY to a proxy's URL")
 	}
+	s.goEnv = append(s.goEnv, "GOPROXY="+relayed)
 	return nil
 }
