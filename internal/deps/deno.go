@@ -68,7 +68,7 @@ func (deno) install(j *job, lock, dir string) (contents, error) {
 	call.Report(j.ctx, "Installing %s", brief(specs))
 	config := map[string]any{"imports": whole, "lock": false, "nodeModulesDir": "none", "minimumDependencyAge": 0}
 	if newest, _ := j.settings.DenoCutoff(); !newest.IsZero() {
-		config["minimumDependencyAge"] = newest.UTC().Format(time.RFC3339)
+		config["minimumDependencyAge"] = map[string]any{"age": newest.UTC().Format(time.RFC3339), "exclude": j.settings.DenoExempt()}
 	}
 	b := bench{
 		target: dir, online: true,

@@ -25,7 +25,7 @@ func (n Need) listed(kind string) (all []spec, err error) {
 	for _, reader := range map[string][]func() ([]spec, error){
 		kindPyPI:  {n.scriptBlock, n.requirements},
 		kindNPM:   {n.packageJSON},
-		kindDeno:  {n.packageJSON},
+		kindDeno:  {n.importMap, n.packageJSON},
 		kindMixed: {n.requirements, n.packageJSON},
 		kindGo:    {n.goMod},
 		kindCargo: {n.cargoToml},

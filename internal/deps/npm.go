@@ -2,6 +2,7 @@ package deps
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -57,8 +58,30 @@ func (j *job) npmStep(b bench, do func(w *workshop, npm string) error) error {
 	return j.step(b, func(w *workshop) error { return do(w, tool) })
 }
 
-func packageFile(dependencies map[string]string) []byte {
-	return encode(map[string]any{"name": "sandpit-environment", "private": true, "dependencies": dependencies})
+// packageFile gives a package.json. npm refuses an override that differs from the project's own
+// dependency, which here may be an import or an exact version, so the two are made the same.
+func (j *job) packageFile(dependencies map[string]string) []byte {
+	manifest := map[string]any{"name": "sandpit-environment", "private": true, "dependencies": dependencies}
+	overrides := j.settings.Overrides()
+	for name, wanted := range dependencies {
+		table, key := overrides, name
+		if inner, ok := overrides[name].(map[string]any); ok {
+			table, key = inner, "."
+		}
+		forced, ok := table[key].(string)
+		if !ok {
+			continue
+		}
+		if other, refers := strings.CutPrefix(forced, "$"); refers {
+			forced = dependencies[other]
+		}
+		dependencies[name] = cmp.Or(wanted, forced)
+		table[key] = cmp.Or(dependencies[name], "*")
+	}
+	if overrides != nil {
+		manifest["overrides"] = overrides
+	}
+	return encode(manifest)
 }
 
 // lock gives a package-lock.json, for which npm reads metadata alone.
@@ -73,7 +96,7 @@ func (npm) lock(j *job, specs []spec) (string, error) {
 			wanted[s.Name] = version
 		}
 	}
-	b := bench{files: []sandbox.File{{Path: "package.json", Data: packageFile(wanted)}}}
+	b := bench{files: []sandbox.File{{Path: "package.json", Data: j.packageFile(wanted)}}}
 	if j.pinned != nil && j.pinned.entry != nil {
 		// npm keeps the versions in an existing lock where it can.
 		earlier, _ := readFiles(j.pinned.entry.Dir, "package-lock.json")
@@ -154,7 +177,7 @@ func (npm) install(j *job, text, dir string) (contents, error) {
 	}
 	call.Report(j.ctx, "Installing %s", brief(j.specs))
 	b := bench{target: dir}
-	if err := errors.Join(save(dir, "package.json", packageFile(lock.Packages[""].Dependencies)), save(dir, "package-lock.json", []byte(text)),
+	if err := errors.Join(save(dir, "package.json", j.packageFile(lock.Packages[""].Dependencies)), save(dir, "package-lock.json", []byte(text)),
 		os.Chmod(filepath.Join(dir, "package.json"), 0o644), os.Chmod(filepath.Join(dir, "package-lock.json"), 0o644)); err != nil {
 		return c, err
 	}

@@ -53,8 +53,14 @@ func (n Need) Project() Project {
 		own.Requirements = slices.DeleteFunc(lines, func(line registry.Requirement) bool { return line.Role == registry.Wanted })
 	}
 	take(kindNPM, &own.Npmrc, ".npmrc", "=", "offline")
-	take(kindDeno, &own.Deno, "deno.jsonc", "minimumDependencyAge")
-	take(kindDeno, &own.Deno, "deno.json", "minimumDependencyAge")
+	take(kindNPM, &own.PackageJSON, "package.json", `"overrides"`, `"workspaces"`)
+	for _, name := range []string{"deno.jsonc", "deno.json"} {
+		take(kindDeno, &own.Deno, name, `"minimumDependencyAge"`, `"import`, `"workspace"`, `"links"`, `"patch"`)
+	}
+	if own.PackageJSON+own.Deno != "" {
+		own.Members = n.members(own.Members)
+	}
+	own.AddsCrates = n.Runtime.Language.Packages == kindCargo && len(n.Declared) > 0
 	take(kindCargo, &own.Cargo, ".cargo/config.toml", "=")
 	take(kindCargo, &own.Cargo, ".cargo/config", "=")
 	return p

@@ -17,9 +17,10 @@ import (
 // NPM serves package metadata and tarballs from the user's npm registries.
 type NPM struct {
 	*client
-	// dated says that the installer needs the versions' dates, which only the full metadata has.
+	// dated says that the installer is Deno, which judges the versions' dates itself.
 	dated    bool
 	packages memo[*Package]
+	times    memo[map[string]any]
 }
 
 // A Package is an npm package's metadata, with its tarballs' addresses turned to the gateway.
@@ -42,25 +43,47 @@ type tarball struct {
 }
 
 // Package gives a package's metadata, before any cutoff applies. One with no versions is ErrNotFound.
+// Where a cutoff needs them, it has for each version a time by which that had come out.
 func (n *NPM) Package(ctx context.Context, name string) (*Package, error) {
-	return n.fetch(ctx, name, n.dated || !strictest(n.ages, name, index{}).off())
+	p, err := n.abbreviated(ctx, name)
+	limit := strictest(n.ages, name, index{})
+	if n.dated {
+		limit = n.denoCutoff()
+	}
+	if err != nil || limit.off() || len(p.Time) > 0 {
+		return p, err
+	}
+	dated := *p
+	if !limit.admits(dateOf(p.Modified)) {
+		dated.Time, err = n.fullTimes(ctx, name)
+		return &dated, err
+	}
+	dated.Time = map[string]any{}
+	for version := range p.Versions {
+		dated.Time[version] = p.Modified
+	}
+	return &dated, nil
 }
 
-func (n *NPM) fetch(ctx context.Context, name string, full bool) (*Package, error) {
-	accept := "application/vnd.npm.install-v1+json, application/json;q=0.8"
-	if full {
-		accept = "application/json"
+// registryOf gives the registry that a package comes from.
+func (s *settings) registryOf(name string) index {
+	scope, _, _ := strings.Cut(name, "/")
+	if source, ok := s.scopes[scope]; ok {
+		return source
 	}
-	return n.packages.get(ctx, name+" "+accept, func() (*Package, error) {
-		scope, _, _ := strings.Cut(name, "/")
-		source, ok := n.scopes[scope]
-		if !ok {
-			source = n.sources[0]
-		}
+	return s.sources[0]
+}
+
+// abbreviated gives the short form of the metadata, which from most registries has only the date of the last change.
+func (n *NPM) abbreviated(ctx context.Context, name string) (*Package, error) {
+	return n.packages.get(ctx, name, func() (*Package, error) {
+		source := n.registryOf(name)
 		if source.broken != nil {
 			return nil, source.broken
+		} else if reason := n.whyBarred(name); reason != "" {
+			return nil, refuse("%s cannot come from a registry: %s", name, reason)
 		}
-		page, err := n.read(ctx, source.JoinPath(url.PathEscape(name)), accept)
+		page, err := n.read(ctx, source.JoinPath(url.PathEscape(name)), "application/vnd.npm.install-v1+json, application/json;q=0.8")
 		if err != nil {
 			return nil, err
 		}
@@ -79,6 +102,7 @@ func (n *NPM) fetch(ctx context.Context, name string, full bool) (*Package, erro
 				delete(p.Versions, version)
 				continue
 			}
+			t.source = n.rehost(t.source, source)
 			t.URL = NPMAddress + name + "/-/" + version + ".tgz"
 			p.tarballs[version] = t
 			fields["dist"], _ = json.Marshal(t)
@@ -90,27 +114,62 @@ func (n *NPM) fetch(ctx context.Context, name string, full bool) (*Package, erro
 	})
 }
 
+// fullTimes takes the versions' dates from the full metadata, which can be many times as large.
+func (n *NPM) fullTimes(ctx context.Context, name string) (map[string]any, error) {
+	return n.times.get(ctx, name, func() (map[string]any, error) {
+		page, err := n.read(ctx, n.registryOf(name).JoinPath(url.PathEscape(name)), "application/json")
+		if err != nil {
+			return nil, err
+		}
+		var full struct{ Time map[string]any }
+		if json.Unmarshal(page.body, &full) != nil {
+			return nil, page.malformed()
+		}
+		return full.Time, nil
+	})
+}
+
+// rehost applies replace-registry-host. A mirror may list the public registry's addresses, which npm takes to mean its own.
+func (n *NPM) rehost(file *url.URL, source index) *url.URL {
+	from := &url.URL{Host: n.replacedHost}
+	if n.replacedHost == "" || n.replacedHost == "npmjs" {
+		from.Host = "registry.npmjs.org"
+	} else if u, err := url.Parse(n.replacedHost); err == nil && u.Host != "" {
+		from = u
+	}
+	rest, within := strings.CutPrefix(file.EscapedPath(), strings.TrimSuffix(from.EscapedPath(), "/")+"/")
+	if !within || n.replacedHost != "always" && file.Hostname() != from.Hostname() {
+		return file
+	}
+	// The address may have the registry's own folder in it already.
+	moved := source.JoinPath(strings.TrimPrefix("/"+rest, strings.TrimSuffix(source.EscapedPath(), "/")+"/"))
+	moved.RawQuery = file.RawQuery
+	return moved
+}
+
 // Has gives ErrNotFound unless the package exists.
 func (n *NPM) Has(ctx context.Context, name string) error {
-	_, err := n.Package(ctx, name)
+	_, err := n.abbreviated(ctx, name)
 	return err
 }
 
 // Published gives a time by which the package had come out, or zero if its registry does not say.
 // It is the first publication's, unless both are before since.
 func (n *NPM) Published(ctx context.Context, name string, since time.Time) (time.Time, error) {
-	p, err := n.Package(ctx, name)
-	if err == nil && len(p.Time) == 0 {
-		if modified := dateOf(p.Modified); !modified.IsZero() && modified.Before(since) {
-			return modified, nil
-		}
-		p, err = n.fetch(ctx, name, true)
-	}
+	p, err := n.abbreviated(ctx, name)
 	if err != nil {
 		return time.Time{}, err
 	}
+	times := p.Time
+	if modified := dateOf(p.Modified); !modified.IsZero() && modified.Before(since) {
+		return modified, nil
+	} else if len(times) == 0 {
+		if times, err = n.fullTimes(ctx, name); err != nil {
+			return time.Time{}, err
+		}
+	}
 	var dates []time.Time
-	for key, value := range p.Time {
+	for key, value := range times {
 		if date := dateOf(value); key != "modified" && !date.IsZero() {
 			dates = append(dates, date)
 		}

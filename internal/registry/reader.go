@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 )
 
 // The ecosystems that have settings.
@@ -39,11 +38,16 @@ type Project struct {
 	Requirements []Requirement
 	Npmrc, Deno  string
 	Cargo        string
+	PackageJSON  string
+	// Members are the names of the JavaScript packages in the request's folders.
+	Members []string
+	// AddsCrates says that crates are named outside a Cargo.toml.
+	AddsCrates bool
 }
 
 // Empty says that the project has no settings.
 func (p Project) Empty() bool {
-	return len(p.Requirements) == 0 && p.Script+p.UV+p.PyProject+p.Npmrc+p.Deno+p.Cargo == ""
+	return len(p.Requirements) == 0 && p.Script+p.UV+p.PyProject+p.Npmrc+p.Deno+p.Cargo+p.PackageJSON == "" && !p.AddsCrates
 }
 
 // A Reader reads the operator's settings: variables, and the user's, the system's and the toolchain's files.
@@ -97,13 +101,11 @@ func (s *Settings) With(project Project) (*Settings, error) {
 	case ForPython:
 		err = own.main.addPythonProject(project)
 	case ForNPM:
-		err = own.main.addNpmrc(project.Npmrc)
+		err = own.main.addNodeProject(project)
 	case ForDeno:
-		if err = own.main.addNpmrc(project.Npmrc); err == nil {
-			err = own.main.addDenoConfig(project.Deno)
-		}
+		err = own.main.addDenoProject(project)
 	case ForCargo:
-		err = own.main.addCargoConfig(project.Cargo)
+		err = own.main.addCargoProject(project)
 	}
 	own.Key = own.key()
 	return &own, err
@@ -115,20 +117,9 @@ func (s *Settings) Python() PythonRules { return s.main.python }
 // Barred gives the reason that a package cannot come from an index, if there is one.
 func (s *Settings) Barred(name string) string { return s.main.whyBarred(name) }
 
-// DenoCutoff gives the newest publication that Deno may choose, and the setting that says so.
-// The time is zero if the operator has switched Deno's own guard off.
-func (s *Settings) DenoCutoff() (newest time.Time, setting string) {
-	rules := s.main.ages
-	if !slices.ContainsFunc(rules, func(r ageRule) bool { return r.replacesDefault }) {
-		rules = append(slices.Clip(rules), ageRule{all: cutoff{age: day}})
-	}
-	limit := strictest(rules, "", index{})
-	return limit.time(), limit.setting
-}
-
 func (s *Settings) key() string {
 	m := &s.main
-	return digest(m.places(), s.jsr.places(), m.barred, m.ages, m.tag, m.goEnv, m.python.key())
+	return digest(m.places(), s.jsr.places(), m.barred, m.ages, m.tag, m.replacedHost, m.overrides, m.goEnv, m.python.key())
 }
 
 // places describes the indexes in use.

@@ -79,18 +79,49 @@ func (c cargoConfig) replacement(from string) (string, error) {
 	return "", fmt.Errorf("the sources in %s replace each other in a circle", from)
 }
 
+// registry gives a field of one of [registries], which a variable overrides.
+func (c cargoConfig) registry(name, field string) string {
+	variable := strings.ToUpper(strings.ReplaceAll("CARGO_REGISTRIES_"+name+"_"+field, "-", "_"))
+	return cmp.Or(os.Getenv(variable), c.get("registries."+name+"."+field))
+}
+
+// address gives where a source or a registry is.
 func (c cargoConfig) address(name string) string {
 	if name == "crates-io" {
 		return cratesIO
 	}
-	return cmp.Or(c.get("source."+name+".registry"), c.get("registries."+name+".index"))
+	return cmp.Or(c.get("source."+name+".registry"), c.registry(name, "index"))
+}
+
+// names lists the sources and registries in the files and in variables.
+func (c cargoConfig) names() (names []string) {
+	add := func(key, prefix, suffix string) {
+		rest, begins := strings.CutPrefix(key, prefix)
+		if name, ends := strings.CutSuffix(rest, suffix); begins && ends {
+			names = append(names, name)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(c)) {
+		add(key, "source.", ".registry")
+		add(key, "registries.", ".index")
+		add(key, "registries.", ".token")
+	}
+	for _, entry := range os.Environ() {
+		variable, _, _ := strings.Cut(entry, "=")
+		add(variable, "CARGO_REGISTRIES_", "_INDEX")
+	}
+	return names
 }
 
 // patched gives the crates that the config takes from elsewhere than a registry.
 func (c cargoConfig) patched(from string) map[string]string {
 	barred := map[string]string{}
 	for key, value := range c {
-		if rest, ok := strings.CutPrefix(key, "patch.crates-io."); ok {
+		for _, source := range []string{"crates-io", "https://github.com/rust-lang/crates.io-index", cratesIO} {
+			rest, ok := strings.CutPrefix(key, "patch."+source+".")
+			if !ok {
+				continue
+			}
 			name, field, _ := strings.Cut(rest, ".")
 			if field == "package" {
 				name = fmt.Sprint(value)
@@ -103,8 +134,8 @@ func (c cargoConfig) patched(from string) map[string]string {
 
 func cargoSettings(h *host) (settings, error) {
 	const from = "Cargo's config"
-	var s settings
 	config := cargoConfig{}
+	s := settings{cargo: config}
 	home, _ := filepath.Abs(cmp.Or(os.Getenv("CARGO_HOME"), inHome(".cargo"), "/"))
 	for _, name := range []string{"config", "credentials"} {
 		// Where both exist, Cargo reads only the one with no extension.
@@ -116,90 +147,76 @@ func cargoSettings(h *host) (settings, error) {
 			return s, err
 		}
 	}
-	name, err := config.replacement(from)
-	if err != nil {
-		return s, err
-	}
-	source, err := s.locateCargo(config, name)
-	if err != nil {
-		return s, err
-	}
-	for _, key := range slices.Sorted(maps.Keys(config)) {
-		if other, ok := strings.CutPrefix(key, "registries."); ok && strings.HasSuffix(other, ".index") {
-			// A request may choose it. One that cannot be used is simply not on offer.
-			_, _ = s.locateCargo(config, strings.TrimSuffix(other, ".index"))
+	for _, name := range append(config.names(), "crates-io") {
+		// One that cannot be used is an error only once it is chosen.
+		if address, isSparse := strings.CutPrefix(config.address(name), "sparse+"); isSparse {
+			if source, err := s.locate("", address); err == nil && name != "crates-io" {
+				// Cargo finds a source's token by its address.
+				first := &s.known[slices.IndexFunc(s.known, source.same)]
+				first.token = cmp.Or(first.token, config.registry(name, "token"))
+			}
 		}
 	}
-	s.useRegistry(source)
-	s.bar(config.patched(from))
-	if cmp.Or(os.Getenv("CARGO_NET_OFFLINE"), fmt.Sprint(config["net.offline"])) == "true" {
-		s.offline = "Cargo's net.offline"
+	if os.Getenv("CARGO_NET_OFFLINE") != "" {
+		config["net.offline"] = os.Getenv("CARGO_NET_OFFLINE") == "true"
 	}
 	s.proxy = cmp.Or(os.Getenv("CARGO_HTTP_PROXY"), config.get("http.proxy"))
 	s.caFiles = []string{cmp.Or(os.Getenv("CARGO_HTTP_CAINFO"), config.get("http.cainfo"), os.Getenv("SSL_CERT_FILE"))}
-	return s, nil
+	err := s.applyCargo(from, config)
+	return s, err
 }
 
-func (s *settings) locateCargo(config cargoConfig, name string) (index, error) {
-	variable := "CARGO_REGISTRIES_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	address := config.address(name)
-	if name != "crates-io" && config.get("source."+name+".registry") == "" {
-		address = cmp.Or(os.Getenv(variable+"_INDEX"), address)
+// applyCargo takes the settings that both the operator and a request may have.
+func (s *settings) applyCargo(from string, config cargoConfig) error {
+	if paths, _ := config["paths"].([]any); len(paths) > 0 {
+		return fmt.Errorf("%s has paths, and path dependencies are refused; remove it", from)
 	}
-	address, ok := strings.CutPrefix(address, "sparse+")
-	if !ok {
-		return index{}, notSparse("Cargo's config")
+	if config["net.offline"] == true {
+		s.offline = cmp.Or(s.offline, "net.offline in "+from)
 	}
-	source, err := s.locate("a registry in Cargo's config", address)
-	if err == nil {
-		source.token = cmp.Or(os.Getenv(variable+"_TOKEN"), config.get("registries."+name+".token"))
-		s.known[len(s.known)-1] = source
+	s.bar(config.patched(from))
+	name, err := config.replacement(from)
+	if err != nil {
+		return err
 	}
-	return source, err
-}
-
-func notSparse(from string) error {
-	return fmt.Errorf("the source that replaces crates.io in %s is not a sparse registry; give its sparse+https:// address", from)
-}
-
-func (s *settings) useRegistry(source index) {
+	address, isSparse := strings.CutPrefix(config.address(name), "sparse+")
+	if !isSparse {
+		return fmt.Errorf("the source that replaces crates.io in %s is not a sparse registry; give its sparse+https:// address", from)
+	} else if isPublic(address) && s.sources != nil {
+		return nil
+	}
+	source, err := s.configured(from, address)
+	if err != nil {
+		return err
+	}
 	s.sources = []index{source}
 	if source.token != "" {
 		s.credentials = append([]credential{{host: source.Host, header: source.token}}, s.credentials...)
 	}
+	return nil
 }
 
-// addCargoConfig applies a request's .cargo/config.toml.
-func (s *settings) addCargoConfig(content string) error {
+// addCargoProject applies a request's .cargo/config.toml, which may refer to the operator's sources by name.
+func (s *settings) addCargoProject(project Project) error {
 	const from = ".cargo/config.toml"
-	var table map[string]any
-	if _, err := decodeTOML(from, content, &table); err != nil {
-		return err
-	}
-	config := cargoConfig{}
-	config.add("", table)
-	for _, key := range []string{"include", "paths"} {
-		if config[key] != nil {
-			return fmt.Errorf("%s has %s, which Sandpit cannot honour; remove it", from, key)
+	config := maps.Clone(s.cargo)
+	if project.Cargo != "" {
+		var table map[string]any
+		if _, err := decodeTOML(from, project.Cargo, &table); err != nil {
+			return err
+		} else if table["include"] != nil {
+			return fmt.Errorf("%s has include, which Sandpit cannot honour; remove it", from)
+		}
+		config.add("", table)
+		if err := s.applyCargo(from, config); err != nil {
+			return err
 		}
 	}
-	if config["net.offline"] == true {
-		s.offline = "net.offline in " + from
+	// "cargo add" takes a crate from the default registry, while a Cargo.toml means crates.io.
+	name := cmp.Or(os.Getenv("CARGO_REGISTRY_DEFAULT"), config.get("registry.default"), "crates-io")
+	if project.AddsCrates && name != "crates-io" && s.sources[0].public() {
+		return fmt.Errorf("crates would come from crates.io, though Cargo's registry.default is %s; "+
+			"list them in a Cargo.toml if that is meant, or make that registry replace crates.io", name)
 	}
-	s.bar(config.patched(from))
-	name, err := config.replacement(from)
-	if err != nil {
-		return err
-	}
-	address, ok := strings.CutPrefix(config.address(name), "sparse+")
-	if !ok {
-		return notSparse(from)
-	} else if isPublic(address) {
-		return nil
-	}
-	source, err := s.configured(from, address)
-	if err == nil {
-		s.useRegistry(source)
-	}
-	return err
+	return nil
 }

@@ -3,8 +3,6 @@ package registry
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -23,7 +21,7 @@ func npmSettings(h *host) (settings, error) {
 	values := map[string]string{"registry": "https://registry.npmjs.org"}
 	for _, layer := range layers {
 		// The two ways to write a cutoff replace each other.
-		if layer["before"] != "" || layer["min-release-age"] != "" {
+		if layer["before"] != "" || layer["min-release-age"] != "" && layer["min-release-age"] != "null" {
 			delete(values, "before")
 			delete(values, "min-release-age")
 		}
@@ -54,6 +52,10 @@ func npmSettings(h *host) (settings, error) {
 		case value == "":
 		case field == "_authToken", field == "_auth", field == "_password":
 			s.credentials = append(s.credentials, credential{host, "/" + path, npmAuthorization(values, prefix)})
+			// The usual layout has the login here and the registry in the project's own file.
+			if login, _, err := parseIndex("", "https:"+prefix); err == nil {
+				s.known = append(s.known, login)
+			}
 		case field == "certfile":
 			s.certFile, s.keyFile = value, cmp.Or(values[prefix+":keyfile"], value)
 		}
@@ -66,16 +68,9 @@ func npmSettings(h *host) (settings, error) {
 	if values["strict-ssl"] == "false" {
 		s.unverified = []string{"*"}
 	}
-	if err := s.addNPMRules("npm's settings", values); err != nil {
-		return s, err
-	}
-	if len(s.ages) == 0 && values["min-release-age"] != "" {
-		s.ages = []ageRule{{}}
-	}
-	if len(s.ages) > 0 {
-		s.ages[0].replacesDefault = values["min-release-age"] != "" && values["before"] == ""
-	}
-	return s, nil
+	s.replacedHost = values["replace-registry-host"]
+	err = s.addNPMRules("npm's settings", values)
+	return s, err
 }
 
 // npmAuthorization picks among one registry's logins as npm does.
@@ -102,20 +97,31 @@ func (s *settings) addNPMRules(from string, values map[string]string) error {
 		s.tag = cmp.Or(s.tag, values["tag"])
 	}
 	limit, err := parseCutoff("before", values["before"], startOfUTCDay)
-	if days := values["min-release-age"]; values["before"] == "" && days != "" {
+	days := values["min-release-age"]
+	byAge := values["before"] == "" && days != ""
+	if byAge {
 		limit, err = parseCount("min-release-age", days, day)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
-	}
-	if limit.off() {
+	} else if limit.off() && !byAge {
 		return nil
 	}
-	rule := ageRule{all: limit, packages: map[string]cutoff{}}
+	// Deno reads min-release-age too, in place of its own guard.
+	rule := ageRule{all: limit, packages: map[string]cutoff{}, replacesDefault: byAge}
 	for pattern := range strings.FieldsSeq(strings.ReplaceAll(values["min-release-age-exclude"], ",", " ")) {
 		rule.packages[pattern] = cutoff{}
 	}
 	s.addAge(rule)
+	return checkPatterns(from, len(rule.packages))
+}
+
+// checkPatterns bounds a list that every package's name is compared with.
+func checkPatterns(from string, count int) error {
+	const most = 1000
+	if count > most {
+		return fmt.Errorf("%s: a setting may name at most %d packages", from, most)
+	}
 	return nil
 }
 
@@ -126,56 +132,4 @@ func parseCount(name, value string, unit time.Duration) (cutoff, error) {
 		return cutoff{}, fmt.Errorf("%s is not a number", name)
 	}
 	return cutoff{setting: name + " = " + value, age: times(count, unit)}, nil
-}
-
-// addNpmrc applies a request's .npmrc. It gets none of the host's variables, and its logins are not used.
-func (s *settings) addNpmrc(content string) error {
-	values := parseNpmrc(content, func(text string) string { return text })
-	maps.DeleteFunc(values, func(_, value string) bool { return value == "null" })
-	s.scopes = maps.Clone(s.scopes)
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		scope, isScoped := strings.CutSuffix(key, ":registry")
-		if !isScoped && key != "registry" || isPublic(values[key]) {
-			continue
-		}
-		source, err := s.configured(".npmrc", values[key])
-		switch {
-		case err != nil:
-			return err
-		case isScoped:
-			s.scopes[scope] = source
-		default:
-			s.sources = []index{source}
-		}
-	}
-	return s.addNPMRules(".npmrc", values)
-}
-
-// addDenoConfig applies the minimumDependencyAge of a request's deno.json.
-func (s *settings) addDenoConfig(content string) error {
-	const name = "minimumDependencyAge"
-	if !strings.Contains(content, name) {
-		return nil
-	}
-	var config struct{ MinimumDependencyAge any }
-	if json.Unmarshal([]byte(content), &config) != nil {
-		return errors.New("deno.json has " + name + ", which Sandpit reads only from plain JSON; remove the file's comments")
-	}
-	value, rule := config.MinimumDependencyAge, ageRule{packages: map[string]cutoff{}}
-	if table, ok := value.(map[string]any); ok {
-		excluded, _ := table["exclude"].([]any)
-		for _, specifier := range excluded {
-			rule.packages[strings.TrimPrefix(fmt.Sprint(specifier), "npm:")] = cutoff{}
-		}
-		value = table["age"]
-	}
-	if value == nil {
-		return nil
-	}
-	var err error
-	if rule.all, err = parseCount(name, fmt.Sprint(value), time.Minute); err != nil {
-		rule.all, err = parseCutoff(name, fmt.Sprint(value), startOfUTCDay)
-	}
-	s.addAge(rule)
-	return err
 }
