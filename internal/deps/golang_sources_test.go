@@ -49,11 +49,11 @@ func TestGoPassesACommaOnlyForWhatAProxyLacks(t *testing.T) {
 	private, public, runner := golangStart(t, ",")
 	private.golangModule("modules.test/§", "lib/", "private", 200)
 	public.golangModule("modules.test/§", "lib/", "public", 200)
-	for _, part := range []string{"", ".zip"} {
-		for status, retry := range map[int]bool{http.StatusForbidden: false, http.StatusServiceUnavailable: true} {
-			private.npmFail(status, part)
-			npmStops(t, private.run(runner, "go", golangPrint), retry, fmt.Sprint("HTTP ", status))
-		}
+	for _, part := range []string{private.name("§/@v/"), ".zip"} {
+		private.npmFail(http.StatusForbidden, part)
+		npmStops(t, private.run(runner, "go", golangPrint), false, "HTTP 403")
+		private.npmFail(http.StatusServiceUnavailable, part)
+		npmStops(t, private.run(runner, "go", golangPrint), true, "HTTP 503")
 	}
 	if public.count("") != 0 {
 		t.Errorf("the second proxy was asked: %q", public.asked)
