@@ -46,7 +46,7 @@ func goSettings(h *host) (settings, error) {
 	}
 	// A private proxy may answer 404 to a stranger, and the next one would then be asked.
 	if auth := get("GOAUTH"); auth != "" && auth != "netrc" && auth != "off" && len(s.sources) > 1 {
-		return s, errors.New("Sandpit runs no GOAUTH command; put the proxy's login in .netrc and unset GOAUTH")
+		return s, errors.New("GOAUTH names a command, and Sandpit runs none; put the proxy's login in .netrc and unset GOAUTH")
 	}
 	if err := s.addDatabase(get("GOSUMDB")); err != nil {
 		return s, err
