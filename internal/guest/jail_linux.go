@@ -42,6 +42,10 @@ func enter(plan *confine.Plan) (*jail, error) {
 	if plan.Watch != nil {
 		j.watchdog = &watchdog{limits: *plan.Watch, folders: plan.Folders, kill: j.killAll}
 	}
+	var peaks peakEvidence
+	if plan.Memory != nil {
+		peaks = openPeakEvidence()
+	}
 	for _, step := range []func() error{j.guardDescriptors, j.enterRoot, j.prepareFolders, j.guardSelf, j.makeRuleset, j.supervise, j.nest} {
 		if err := step(); err != nil {
 			return nil, err
@@ -52,7 +56,7 @@ func enter(plan *confine.Plan) (*jail, error) {
 		plan.Seccomp = confine.Seccomp(*plan.Exposure)
 	}
 	if plan.Memory != nil {
-		j.memory = newMemoryGuard(*plan.Memory, plan.Folders)
+		j.memory = newMemoryGuard(*plan.Memory, plan.Folders, peaks)
 	}
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)

@@ -42,7 +42,9 @@ type memoryGuard struct {
 	victim int
 	// used says that a program has been given work, so that the cgroup's counts are no longer zero.
 	used bool
-	run  memoryRun
+	// peaks weighs what happened between polls.
+	peaks peakEvidence
+	run   memoryRun
 }
 
 // memorySample is the cgroup at one moment.
@@ -64,9 +66,11 @@ type memoryRun struct {
 	// unseen is the highest peak that the files at the polls around it do not explain.
 	unseen int64
 	passed bool
+	// wroteFiles says that a poll has seen the files grow.
+	wroteFiles bool
 }
 
-func newMemoryGuard(plan confine.Memory, folders []string) *memoryGuard {
+func newMemoryGuard(plan confine.Memory, folders []string, peaks peakEvidence) *memoryGuard {
 	if plan.Container {
 		plan.Cgroup = ownCgroup()
 	}
@@ -74,6 +78,7 @@ func newMemoryGuard(plan confine.Memory, folders []string) *memoryGuard {
 		plan: plan, woken: make(chan struct{}, 1), cgroup: memoryCgroup{CgroupFiles: plan.Cgroup},
 		files: filesInMemory{folders: folders, mounts: plan.Tmpfs, limit: plan.Files},
 		run:   memoryRun{limit: plan.Limit + plan.Overhead},
+		peaks: peaks,
 	}
 }
 
@@ -85,6 +90,7 @@ func (g *memoryGuard) begin(limit int64) {
 	if g.used {
 		g.run.kills, g.run.ownShortages = g.cgroup.events()
 		g.cgroup.resetPeak()
+		g.peaks.begin(g.run.limit)
 		g.last = g.sample()
 		g.check()
 	}
@@ -156,6 +162,7 @@ func (g *memoryGuard) check() {
 	}
 	run := &g.run
 	run.highest.own, run.highest.files = max(run.highest.own, now.own), max(run.highest.files, now.files)
+	run.wroteFiles = run.wroteFiles || now.other > g.last.other+kernelShare && now.files > g.last.files
 	if now.peak > g.last.peak {
 		run.unseen = max(run.unseen, now.peak-max(now.other, g.last.other))
 	}
@@ -180,7 +187,7 @@ func (g *memoryGuard) report(answer *wire.Answer) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.check()
-	peak := g.ownPeak()
+	peak := g.peaks.ownPeak(g.run)
 	passed := g.run.passed || peak > g.run.limit
 	if kills, ownShortages := g.cgroup.events(); kills > g.run.kills && !passed {
 		full := ownShortages > g.run.ownShortages
@@ -201,27 +208,6 @@ func (g *memoryGuard) report(answer *wire.Answer) {
 	if !g.plan.Container || passed {
 		answer.PeakMemory = min(peak, g.run.limit-g.plan.Overhead)
 	}
-}
-
-// ownPeak believes an unseen peak only as far as some process bears it out,
-// since it may also be of a file that came and went between two polls.
-func (g *memoryGuard) ownPeak() int64 {
-	seen, unseen := g.run.highest.own, g.run.unseen
-	if unseen > min(seen+kernelShare, g.run.limit) {
-		unseen = min(unseen, highestResident())
-	}
-	return max(seen, unseen)
-}
-
-// highestResident is the most that any one process has had in memory, with the files that it mapped.
-func highestResident() int64 {
-	var highest int64
-	for _, pid := range descendants() {
-		highest = max(highest, procValue(readProc(liveThread(pid)+"status"), "VmHWM")<<10)
-	}
-	var reaped syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &reaped)
-	return max(highest, reaped.Maxrss<<10)
 }
 
 // largestProcess is zero where no process has any memory.

@@ -99,8 +99,8 @@ func TestTheEngineHoldsThePolicyAndACancelledRunLeavesNothing(t *testing.T) {
 	defer cancel()
 	_, err := during(ctx, runner, func() {
 		defer cancel()
-		// A runtime of an unknown name gets the room of one with a kernel of its own.
-		const want = "1000:1000 none true [ALL] [no-new-privileges] 436207616 1320 500000000 none second"
+		// A runtime of an unknown name gets the room of one with a kernel of its own, beside memory and disk.
+		const want = "1000:1000 none true [ALL] [no-new-privileges] 973078528 1320 500000000 none second"
 		if got := docker(t, "inspect", "--format", "{{.Config.User}} {{with .HostConfig}}{{.NetworkMode}} {{.ReadonlyRootfs}} {{.CapDrop}} "+
 			"{{.SecurityOpt}} {{.Memory}} {{.PidsLimit}} {{.NanoCpus}} {{.LogConfig.Type}} {{.Runtime}}{{end}}", docker(t, "ps", "-q")); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

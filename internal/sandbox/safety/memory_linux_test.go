@@ -125,6 +125,33 @@ func TestABurstOfMemoryIsSeen(t *testing.T) {
 	}
 }
 
+func TestABurstOfSeveralProcessesIsSeen(t *testing.T) {
+	needsCgroup(t)
+	const burst = `import mmap; time.sleep(0.3)
+(held, holds), (release, releases) = os.pipe(), os.pipe()
+child = os.fork()
+memory = mmap.mmap(-1, 25 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+if child == 0: os.write(holds, b"x"); os.read(release, 1); os._exit(0)
+os.read(held, 1); os.write(releases, b"x"); memory.close(); os.wait()`
+	for range 3 {
+		if exit, output := python(t, confined(t, roomy), burst); !exit.OutOfMemory {
+			t.Errorf("got %+v %s", exit, output)
+		}
+	}
+}
+
+func TestAnEarlierPeakDoesNotMakeAFileMemory(t *testing.T) {
+	needsCgroup(t)
+	box := confined(t, sandbox.Spec{Limits: sandbox.Limits{Memory: 256 << 20, Disk: 256 << 20, Processes: 24}})
+	succeeds(t, box, `held = b"x" * (120 << 20)`)
+	for range 3 {
+		must(t, box.Begin(24<<20))
+		if exit, output := python(t, box, filling+`time.sleep(0.3); fill(open("f", "wb"), 30); os.remove("f")`); exit.OutOfMemory {
+			t.Errorf("got %+v %s", exit, output)
+		}
+	}
+}
+
 func TestMemoryThatNoProcessShowsCounts(t *testing.T) {
 	needsCgroup(t)
 	exit, output := python(t, confined(t, roomy), filling+`
