@@ -84,7 +84,7 @@ func (r *Runner) execute(ctx context.Context, x *execution) error {
 	if !errors.Is(err, errLoadedElsewhere) {
 		return err
 	}
-	if err = r.executeBy(ctx, x, *x.loaded); err != nil && !x.begun.Load() && !x.committed && ctx.Err() == nil {
+	if err = r.executeBy(ctx, x, *x.loaded); err != nil && !x.mayHaveBegun() && ctx.Err() == nil {
 		return r.executeBy(ctx, x, plain)
 	}
 	return err
@@ -119,12 +119,19 @@ func (r *Runner) executeBy(ctx context.Context, x *execution, recipe pool.Recipe
 		if errors.Is(err, errYielded) {
 			return r.executeBy(ctx, x, recipe)
 		}
-		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || x.begun.Load() || x.committed || ctx.Err() != nil || blame(err).status != StatusInternalError {
+		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || x.mayHaveBegun() || ctx.Err() != nil || blame(err).status != StatusInternalError {
 			return err
 		}
 		// What befell this sandbox while it waited has probably befallen its neighbours.
 		r.pool.Flush(recipe.Key)
 	}
+}
+
+// mayHaveBegun rules out another try. A program's output can arrive before its driver's word that it has begun.
+func (x *execution) mayHaveBegun() bool {
+	stdout, _ := x.output.Stdout.Size()
+	stderr, _ := x.output.Stderr.Size()
+	return x.begun.Load() || x.committed || stdout+stderr > 0
 }
 
 // perform runs the program in x.sandbox, through p if that is not nil.
