@@ -89,7 +89,8 @@ func (r *Runner) keep(x *execution, result *Result) (fetch func(kept.Source)) {
 			continue
 		}
 		unkept.add("%q: %v", result.Files[i].Path, err)
-		if errors.Is(err, kept.ErrCrowded) && result.Files[i].SavedAs == "" && x.session == nil {
+		isHosts := errors.Is(err, kept.ErrCrowded) || errors.Is(err, kept.ErrDiskFull)
+		if isHosts && result.Files[i].SavedAs == "" && x.session == nil {
 			result.Retry = true
 		}
 	}

@@ -140,6 +140,8 @@ func (f *flight) leave(caller *context.Context) {
 	}
 }
 
+var errDiskFull = errors.New("the cache's disk is full; free some space or choose another --cache-dir")
+
 // produce fills and publishes an entry, unless another process does so first.
 func (s *Store) produce(ctx context.Context, n name, language string, fill FillFunc) (entry *Entry, made bool, err error) {
 	defer func() {
@@ -152,11 +154,12 @@ func (s *Store) produce(ctx context.Context, n name, language string, fill FillF
 		generation := s.Generation()
 		entry, made, err = s.attempt(ctx, n, language, fill)
 		switch {
-		case err == nil || ctx.Err() != nil:
+		// A fill within this one has already tried to make room.
+		case err == nil || ctx.Err() != nil || errors.Is(err, errDiskFull):
 			return entry, made, err
 		case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 			if tries > 1 || !s.makeRoom() {
-				return nil, false, fmt.Errorf("the cache's disk is full; free some space or choose another --cache-dir: %w", err)
+				return nil, false, fmt.Errorf("%w: %w", errDiskFull, err)
 			}
 		case tries > 1 || s.Generation() == generation:
 			return nil, false, err

@@ -82,6 +82,17 @@ func TestAFullCacheDiskCostsALoneRunNeitherOutputNorFiles(t *testing.T) {
 	}
 }
 
+func TestAFileThatAFullCacheDiskCannotKeepIsNamed(t *testing.T) {
+	s := newSite(t, "python3")
+	const input = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"run_code","arguments":{"language":"bash","code":"seq 90000 >large; echo >small"}}}
+`
+	output, _ := s.onFullDisk(s.Path("cache"), input, "mcp")
+	if !strings.Contains(output, `"retry":true`) || !strings.Contains(output, "1 of the files could not be kept") {
+		t.Errorf("got %s", output)
+	}
+}
+
 func TestAFullOutFolderIsTheHostsFault(t *testing.T) {
 	s := newSite(t, "python3")
 	output, code := s.onFullDisk(s.Path("out"), "", "run", "--json", "-l", "bash", "-c", "seq 40000 > a", "--out", s.Path("out"))

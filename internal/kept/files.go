@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,6 +26,8 @@ var (
 	// ErrCrowded passes once other calls have been answered.
 	ErrCrowded = fmt.Errorf("there is no room: files that other calls are still being given fill the %d GiB that is kept",
 		FileBudget>>30)
+	// ErrDiskFull is the host's fault too.
+	ErrDiskFull   = errors.New("there is no room: the cache's disk is full")
 	errRunCrowded = fmt.Errorf("%w; run the program again later", ErrCrowded)
 	errPastBudget = fmt.Errorf("there is no room: at most %d GiB of files is kept; "+
 		"use --out, or write to a folder given with --mount PATH:rw", FileBudget>>30)
@@ -63,6 +66,15 @@ func (p *pack) reserve(sizes ...int64) int64 {
 	return size
 }
 
+// fitting counts the sizes, which rise from zero, that the cache's disk has room for.
+// The files are copied after the reply, when it is too late to say that they were lost.
+func (p *pack) fitting(sizes []int64) int {
+	return sort.Search(len(sizes), func(i int) bool {
+		dir, growth := p.content.Growth(sizes[i])
+		return growth > 0 && sandbox.HasLessRoom(dir, growth)
+	})
+}
+
 func (p *pack) release() {
 	p.content.Release()
 	if p.shelf != nil {
@@ -95,7 +107,8 @@ func (s *Shelf) Expect(caller string, r *Run, files []sandbox.FileInfo, limit in
 	for n, i := range order[:allowed] {
 		totals[n+1] = totals[n] + files[i].Size
 	}
-	reserved := r.pack.reserve(totals...)
+	onDisk := r.pack.fitting(totals)
+	reserved := r.pack.reserve(totals[:onDisk]...)
 	r.files, refused = make([]file, len(files)), make([]error, len(files))
 	for n, i := range order {
 		switch {
@@ -103,6 +116,8 @@ func (s *Shelf) Expect(caller string, r *Run, files []sandbox.FileInfo, limit in
 			refused[i] = ErrExcess
 		case totals[n+1] > FileBudget:
 			refused[i] = errPastBudget
+		case n+1 >= onDisk:
+			refused[i] = ErrDiskFull
 		case totals[n+1] > reserved:
 			refused[i] = errRunCrowded
 		}

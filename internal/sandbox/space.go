@@ -14,11 +14,11 @@ func (b *Box) HostDiskFull(output string, limit int64, mounts ...string) error {
 	if !strings.Contains(output, "no space left on device") && !strings.Contains(output, "enospc") {
 		return nil
 	}
-	if own := b.guest.Plan.Scratch; own != "" && hasLessRoom(own, limit) {
+	if own := b.guest.Plan.Scratch; own != "" && HasLessRoom(own, limit) {
 		return fmt.Errorf("the host's disk is full at %s; free some space, or set TMPDIR", filepath.Dir(own))
 	}
 	for _, dir := range mounts {
-		if hasLessRoom(dir, limit) {
+		if HasLessRoom(dir, limit) {
 			return fmt.Errorf("the host's disk is full at %s; free some space", dir)
 		}
 	}

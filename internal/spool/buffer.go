@@ -51,6 +51,13 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Growth gives the store's folder, and the least that its file must grow for an empty buffer to take size bytes.
+func (b *Buffer) Growth(size int64) (dir string, bytes int64) {
+	b.store.mu.Lock()
+	defer b.store.mu.Unlock()
+	return b.store.dir, size - 3*blockSize - b.store.size
+}
+
 // spill moves the older half of last to disk.
 func (b *Buffer) spill() {
 	stored, err := b.store.put(b.last[:blockSize])
