@@ -23,10 +23,12 @@ var credentialStores = []string{
 	".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties",
 	".config/composer/auth.json", ".config/go/env", ".cache/huggingface/token", ".kaggle",
 	// Assistants and browsers.
-	".claude", ".codex", ".gemini", ".config/github-copilot",
+	".claude", ".claude.json", ".claude.json.backup", ".codex", ".gemini", ".cursor/mcp.json", ".config/github-copilot",
+	".config/Claude", ".config/Code/User/mcp.json",
 	".mozilla", ".thunderbird", ".config/google-chrome", ".config/chromium", ".config/microsoft-edge", ".config/BraveSoftware",
 	// macOS and Windows.
 	"Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox",
+	"Library/Application Support/Claude", "AppData/Roaming/Claude",
 	"AppData/Roaming/gcloud", "AppData/Roaming/GitHub CLI", "AppData/Roaming/gnupg", "AppData/Roaming/Mozilla",
 	"AppData/Roaming/Microsoft/Credentials", "AppData/Roaming/Microsoft/Protect", "AppData/Local/Google/Chrome/User Data",
 }

@@ -15,6 +15,8 @@ import (
 // readable is what the namespaces tier makes for itself, and this one has to take from the host.
 var readable = []string{
 	"/etc/passwd", "/etc/group", "/etc/nsswitch.conf",
+	// pip reads the one of these that it finds, and a program cannot be kept from finding a file.
+	"/etc/debian_version", "/etc/redhat-release", "/etc/fedora-release", "/etc/system-release", "/etc/arch-release", "/etc/gentoo-release",
 	"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime",
 }
 
