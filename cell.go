@@ -128,6 +128,12 @@ func (r *Runner) executeCell(ctx context.Context, x *execution) error {
 	if err := r.addSessionVenv(ctx, s.sandbox, x.runtime); err != nil {
 		return err
 	}
+	if s.python != nil {
+		// A sandbox that the session has moved to does not show them yet.
+		if err := s.sandbox.venv.Show(x.runtime.Backend, s.python.PythonSite()); err != nil {
+			return err
+		}
+	}
 	x.sandbox = s.sandbox
 	// A cell may run "git init" and the next "git commit".
 	defer func() { s.sandbox.snapshot.AdoptRepositories(r.snapshot()) }()

@@ -109,3 +109,21 @@ func TestASessionMovesWhenTheHostsFilesChange(t *testing.T) {
 		moves(`touch $p/.git/hook || deep/tool`, "mine\n", true)
 	}
 }
+
+func TestASessionThatMovesKeepsItsFolderAsItWas(t *testing.T) {
+	p := newProject(t)
+	runner := sandpittest.Runner(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: p.dir}}, Disk: 64 << 20})
+	isolation(t, runner, "none")
+	session := runner.NewSession()
+	const describe = `stat -c '%n %F %a %Y' empty/inner locked locked/key; readlink link; cat locked/key`
+	const want = "empty/inner directory 750 1000\nlocked directory 500 1000\nlocked/key regular file 600 1000\nlocked/key\nsecret\n"
+	prints(t, session, bash(`mkdir -p empty/inner locked; echo secret >locked/key; ln -s locked/key link; truncate -s 40M sparse; truncate -s 30M smaller
+chmod 750 empty/inner; chmod 600 locked/key; chmod 500 locked; touch -d @1000 empty/inner locked locked/key
+`+describe), want)
+
+	p.must(os.Rename(p.dir, p.dir+".old"))
+	p.write("data", "new\n")
+	if result := prints(t, session, bash(describe), want); !noted(result, `did not move, such as "sparse"`) || len(result.Files) > 0 {
+		t.Errorf("got %s", show(result))
+	}
+}

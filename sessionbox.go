@@ -1,7 +1,6 @@
 package sandpit
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,7 @@ import (
 )
 
 const movedNote = "a mounted folder, its .git or a hidden path in it changed on the host, so the session moved to a new sandbox: " +
-	"its state was lost (variables, functions, imports, processes, links and files outside the working folder); " +
+	"its state was lost (variables, functions, imports, processes and files outside the working folder); " +
 	"the working folder's files stay"
 
 // readySandbox gives the cell's session a sandbox that shows the host's files as they are now.
@@ -29,13 +28,14 @@ func (r *Runner) readySandbox(ctx context.Context, x *execution) error {
 		return err
 	}
 	if old := s.sandbox; old != nil {
-		if err := r.copyWorkspace(ctx, old.box, fresh.box); err != nil {
+		notes, err := old.box.CopyWorkspace(ctx, fresh.box, r.policy.Disk)
+		if err != nil {
 			fresh.Close()
 			return fmt.Errorf(`a mount changed on the host, and the session's files could not move to a new sandbox (%w); pass session "new"`, err)
 		}
 		old.Close()
 		clear(s.drivers)
-		x.notes = append(x.notes, movedNote)
+		x.notes = slices.Concat(x.notes, []string{movedNote}, notes)
 	}
 	s.sandbox, s.first, s.shows, s.generation = fresh, rt, slices.Concat(shows, r.spec(nil).Mounts), generation
 	return nil
@@ -76,22 +76,4 @@ func (r *Runner) openSandbox(ctx context.Context, rt *language.Runtime, shows []
 		s.Close()
 	}
 	return nil, errors.New("the mounted folders keep being replaced on the host; try again")
-}
-
-func (r *Runner) copyWorkspace(ctx context.Context, from, to *sandbox.Box) error {
-	files, err := from.List(ctx, from.Dirs.Workspace)
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		var content bytes.Buffer
-		if err := from.Fetch(ctx, from.Dirs.Workspace, file.Path, r.policy.Disk, &content); err != nil {
-			return err
-		}
-		if err := to.Put(to.Dirs.Workspace, []sandbox.File{{Path: file.Path, Data: content.Bytes(), Executable: file.Executable}}); err != nil {
-			return err
-		}
-	}
-	_, err = to.Sync(ctx)
-	return err
 }

@@ -1,6 +1,8 @@
 package deps_test
 
 import (
+	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -65,6 +67,7 @@ func TestPipShowsTheRunsPackages(t *testing.T) {
 	result := x.run(runner, "bash", `command -v pip >/dev/null || exit 77
 set -eo pipefail
 pip list --format freeze | grep -v ^pip=
+pip install --quiet --no-index §
 python -m pip show § | grep ^Version`, with("§"))
 	if result.ExitCode == 77 {
 		t.Skip("this Python has no pip")
@@ -99,4 +102,18 @@ func TestASessionsEnvironmentGrowsForPythonAndBashAlike(t *testing.T) {
 import subprocess
 subprocess.run([kept, "-I", "-c", "import §, §b; print(§.VERSION, §b.VERSION)"]).check_returncode()`
 	prints(t, x.run(runner, "python", both, session), "pth 2.0\n1.0 2.0")
+}
+
+func TestASessionThatMovesKeepsItsPackages(t *testing.T) {
+	x, parent := startIndex(t), t.TempDir()
+	if err := errors.Join(os.Chmod(parent+"/..", 0o755), os.Mkdir(parent+"/project", 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	runner := sandpittest.Runner(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: parent + "/project"}}})
+	x.wheel("§", "1.0")
+	session := in(x.run(runner, "python", "pass", with("§"), in("new")).Session)
+	if err := errors.Join(os.Rename(parent+"/project", parent+"/old"), os.Mkdir(parent+"/project", 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	prints(t, x.run(runner, "python", `import os; os.system("python -c 'import §; print(§.VERSION)'")`, session), "1.0")
 }

@@ -71,6 +71,9 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	if chunk.Link {
 		return safefs.Symlink(root, chunk.Path, string(chunk.Data))
 	}
+	if chunk.Attributes {
+		return f.setAttributes(root, chunk)
+	}
 	if f.writing == nil {
 		if f.writing, err = safefs.Create(root, chunk.Path, chunk.Executable); err != nil {
 			return err
@@ -91,6 +94,25 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	info, err := f.writing.Stat()
 	if err == nil {
 		f.seen[chunk.Path] = stampOf(info)
+	}
+	return err
+}
+
+// setAttributes is for a workspace that no program has used yet, so no link can be swapped in.
+func (f *files) setAttributes(root *os.Root, chunk wire.Chunk) error {
+	var attributes wire.Attributes
+	if err := wire.Decode(chunk.Data, &attributes); err != nil {
+		return err
+	}
+	if attributes.Folder {
+		if err := root.MkdirAll(chunk.Path, 0o700); err != nil {
+			return err
+		}
+	}
+	modified := time.Unix(0, attributes.Modified)
+	err := errors.Join(root.Chtimes(chunk.Path, modified, modified), root.Chmod(chunk.Path, fs.FileMode(attributes.Permissions).Perm()))
+	if seen, ok := f.seen[chunk.Path]; ok {
+		f.seen[chunk.Path] = stamp{seen.size, attributes.Modified}
 	}
 	return err
 }

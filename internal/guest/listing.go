@@ -15,8 +15,8 @@ import (
 const (
 	// maxVisited bounds a listing's time.
 	maxVisited = 4 * wire.MaxListed
-	// batchSize is how many files go in a frame. They fit even with the longest paths.
-	batchSize = 1024
+	// batchSize is how many files go in a frame. They fit even with the longest paths and links.
+	batchSize = 512
 )
 
 // changes lists what was made or changed in the workspace since it was put or last listed.
@@ -52,6 +52,7 @@ type listing struct {
 	// root is nil for a folder that cannot be opened.
 	root    *os.Root
 	start   string
+	whole   bool
 	batches io.Writer
 
 	batch        []wire.File
@@ -61,14 +62,14 @@ type listing struct {
 
 func (f *files) newListing(target wire.Path, batches io.Writer) *listing {
 	root, err := f.root(target.Folder)
-	l := &listing{root: root, start: target.Name, batches: batches}
+	l := &listing{root: root, start: target.Name, whole: target.Whole, batches: batches}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		l.skip(target.Name, err)
 	}
 	return l
 }
 
-// walk yields all but folders, and leaves out what is mounted among them.
+// walk yields folders only for a whole listing, and leaves out what is mounted among them.
 func (l *listing) walk() iter.Seq2[string, fs.FileInfo] {
 	return func(yield func(string, fs.FileInfo) bool) {
 		if l.root == nil {
@@ -80,7 +81,7 @@ func (l *listing) walk() iter.Seq2[string, fs.FileInfo] {
 				l.omitted.TooMany.Add(rel)
 				return
 			}
-			if !info.IsDir() && !yield(rel, info) {
+			if (l.whole || !info.IsDir()) && !yield(rel, info) {
 				return
 			}
 		}
@@ -101,21 +102,29 @@ func (l *listing) add(rel string, info fs.FileInfo) (settled bool) {
 	if l.start != "." {
 		name = strings.TrimPrefix(rel, l.start+"/")
 	}
+	file := wire.File{Path: name, Size: info.Size(), Executable: info.Mode()&0o100 != 0}
+	isLink := info.Mode()&fs.ModeSymlink != 0
+	if l.whole && (isLink || info.IsDir() || info.Mode().IsRegular()) {
+		target, _ := l.root.Readlink(rel) // Only a link has one.
+		file.Attributes = &wire.Attributes{
+			Folder: info.IsDir(), Link: target, Permissions: int64(info.Mode().Perm()), Modified: info.ModTime().UnixNano(),
+		}
+	}
 	switch {
-	case info.Mode()&fs.ModeSymlink != 0 && strings.HasPrefix(rel+"/", "node_modules/"):
+	case isLink && !l.whole && strings.HasPrefix(rel+"/", "node_modules/"):
 		return true // Node's driver makes these, to show the program its packages.
-	case !info.Mode().IsRegular():
+	case !info.Mode().IsRegular() && file.Attributes == nil:
 		l.omitted.Special.Add(name)
 		return true
-	case info.Mode()&0o400 == 0 && !l.canRead(rel):
+	case info.Mode().IsRegular() && info.Mode()&0o400 == 0 && !l.canRead(rel):
 		l.omitted.Unreadable.Add(name)
 		return false
-	case l.count == wire.MaxListed || l.bytes+len(name) > wire.MaxListedBytes:
+	case l.count == wire.MaxListed || l.bytes+file.Bytes() > wire.MaxListedBytes:
 		l.omitted.TooMany.Add(name)
 		return false
 	}
-	l.count, l.bytes = l.count+1, l.bytes+len(name)
-	l.batch = append(l.batch, wire.File{Path: name, Size: info.Size(), Executable: info.Mode()&0o100 != 0})
+	l.count, l.bytes = l.count+1, l.bytes+file.Bytes()
+	l.batch = append(l.batch, file)
 	if len(l.batch) == batchSize {
 		_, _ = l.batches.Write(wire.Encode(l.batch)) // A broken stream ends serve.
 		l.batch = l.batch[:0]

@@ -58,7 +58,7 @@ type listing struct {
 // add refuses more than an honest guest sends, which bounds the host's memory.
 func (l *listing) add(files []wire.File) error {
 	for _, file := range files {
-		l.bytes += len(file.Path)
+		l.bytes += file.Bytes()
 	}
 	if len(l.files)+len(files) > wire.MaxListed || l.bytes > wire.MaxListedBytes {
 		return errors.New("its guest listed too many files")
@@ -72,7 +72,7 @@ func listed(files []wire.File) []FileInfo {
 	infos := slices.Grow([]FileInfo(nil), len(files))
 	for _, file := range files {
 		if file.Size >= 0 && safefs.CheckPath(file.Path) == nil {
-			infos = append(infos, FileInfo(file))
+			infos = append(infos, FileInfo{file.Path, file.Size, file.Executable})
 		}
 	}
 	slices.SortFunc(infos, func(a, b FileInfo) int { return strings.Compare(a.Path, b.Path) })

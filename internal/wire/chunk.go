@@ -14,6 +14,8 @@ type Chunk struct {
 	Executable, Last bool
 	// Link makes the file a symbolic link to Data.
 	Link bool
+	// Attributes makes Data the Attributes of a file that is there, or of a folder, which is made.
+	Attributes bool
 	Data []byte
 }
 
@@ -21,6 +23,7 @@ const (
 	flagExecutable = 1 << iota
 	flagLast
 	flagLink
+	flagAttributes
 )
 
 // Head is what precedes Data in a payload: a byte of flags, the path and a NUL.
@@ -35,6 +38,9 @@ func (c Chunk) Head() []byte {
 	if c.Link {
 		flags |= flagLink
 	}
+	if c.Attributes {
+		flags |= flagAttributes
+	}
 	return append(append([]byte{flags}, c.Path...), 0)
 }
 
@@ -42,8 +48,8 @@ func (c Chunk) Head() []byte {
 func ParseChunk(payload []byte) (Chunk, error) {
 	if len(payload) > 0 {
 		if path, data, ok := bytes.Cut(payload[1:], []byte{0}); ok {
-			flags := payload[0]
-			return Chunk{string(path), flags&flagExecutable != 0, flags&flagLast != 0, flags&flagLink != 0, data}, nil
+			has := func(flag byte) bool { return payload[0]&flag != 0 }
+			return Chunk{string(path), has(flagExecutable), has(flagLast), has(flagLink), has(flagAttributes), data}, nil
 		}
 	}
 	return Chunk{}, errors.New("a file chunk has no path")

@@ -74,13 +74,33 @@ type Path struct {
 	Name   string
 	// Limit is the most bytes to fetch.
 	Limit int64
+	// Whole has a listing hold folders and links too, and give each entry's Attributes.
+	Whole bool
 }
 
-// File is a regular file in a listing.
+// File is an entry of a listing: a regular file, unless its Attributes say otherwise.
 type File struct {
 	Path       string
 	Size       int64
 	Executable bool
+	Attributes *Attributes
+}
+
+// Attributes are what a faithful copy needs besides a file's content.
+type Attributes struct {
+	Folder bool
+	// Link is a symbolic link's target.
+	Link string
+	// Modified is in nanoseconds since 1970.
+	Permissions, Modified int64
+}
+
+// Bytes is what an entry counts towards MaxListedBytes.
+func (f File) Bytes() int {
+	if f.Attributes != nil {
+		return len(f.Path) + len(f.Attributes.Link)
+	}
+	return len(f.Path)
 }
 
 // The most files that a listing holds, and the most bytes that their paths take. The shallowest come first.

@@ -49,7 +49,7 @@ func TestValuesArriveWholeOrNotAtAll(t *testing.T) {
 }
 
 func FuzzAnswer(f *testing.F) {
-	f.Add(Encode(Answer{Error: "no", Code: -1, Files: []File{{"a", 1, true}, {}}}))
+	f.Add(Encode(Answer{Error: "no", Code: -1, Files: []File{{"a", 1, true, &Attributes{Link: "b", Modified: -1}}, {}}}))
 	f.Add([]byte{0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0x7f})
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		var answer, again Answer
