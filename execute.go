@@ -119,7 +119,11 @@ func (r *Runner) executeBy(ctx context.Context, x *execution, recipe pool.Recipe
 		if errors.Is(err, errYielded) {
 			return r.executeBy(ctx, x, recipe)
 		}
-		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || x.mayHaveBegun() || ctx.Err() != nil || blame(err).status != StatusInternalError {
+		if x.mayHaveBegun() {
+			x.ran.Store(true)
+			return err
+		}
+		if err == nil || errors.Is(err, errLoadedElsewhere) || !x.pooled || ctx.Err() != nil || blame(err).status != StatusInternalError {
 			return err
 		}
 		// What befell this sandbox while it waited has probably befallen its neighbours.

@@ -193,7 +193,7 @@ func TestProductKeepsFoldersAndModesButNoLinks(t *testing.T) {
 	f := newFixture(t, "scripted", Options{})
 	job := f.job(`cd "$1"; mkdir sub; echo a > sub/tool; chmod +x sub/tool; : > empty; ln -s /etc/passwd link`)
 	for range 2 {
-		if got, want := fmt.Sprint(f.build(job).Files), "[{empty [] false} {sub/tool [97 10] true}]"; got != want {
+		if got, want := fmt.Sprint(f.build(job).Files), "[{empty [] false false} {sub/tool [97 10] true false}]"; got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	}

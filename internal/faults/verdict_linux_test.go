@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/livetest"
 	"github.com/sandpit/sandpit/internal/sandpittest"
@@ -116,6 +118,7 @@ func TestAPausedServerBlamesNoProgram(t *testing.T) {
 		wait := live.begin(request)
 		live.await("sleep")
 		must(t, live.Process.Signal(syscall.SIGSTOP))
+		must(t, unix.Waitid(unix.P_PID, live.Process.Pid, new(unix.Siginfo), unix.WSTOPPED, nil))
 		for _, pid := range livetest.Descendants(live.Process.Pid) {
 			if endsMeanwhile && livetest.Name(pid) == "sleep" {
 				must(t, syscall.Kill(pid, syscall.SIGKILL))

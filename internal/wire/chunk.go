@@ -16,7 +16,7 @@ type Chunk struct {
 	Link bool
 	// Attributes makes Data the Attributes of a file that is there, or of a folder, which is made.
 	Attributes bool
-	Data []byte
+	Data       []byte
 }
 
 const (

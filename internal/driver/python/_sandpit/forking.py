@@ -116,7 +116,7 @@ def _confine(fields: list[bytes], descriptors: list[int]) -> None:
 
 
 def _filter(program: bytes) -> "tuple[object, ctypes.Array[ctypes.c_ulong]]":
-    """Return a filter's code, which has to outlive the second value: the header that points to it."""
+    """Return a filter's code, and a header that points to it and must not outlive it."""
     code = ctypes.create_string_buffer(bytes.fromhex(program.decode()))
     return code, _Words(len(code) // 8, ctypes.addressof(code))
 
@@ -129,7 +129,9 @@ def _supervise(setting: bytes, report: int) -> None:
     _check("making a seccomp listener", listener)
     guest = _socket.socket(fileno=report)
     try:
-        guest.sendmsg([b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder))])
+        guest.sendmsg(
+            [b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder))]
+        )
     finally:
         guest.detach()
         os.close(listener)
