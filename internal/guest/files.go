@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ type files struct {
 	// A file that is being put is in writing, or else has failed until its last chunk.
 	writing *os.File
 	failed  bool
+	// exposed says that a process has been started, so that a path may now hold its links.
+	exposed bool
 }
 
 type stamp struct{ size, modified int64 }
@@ -63,7 +66,40 @@ func (f *files) put(folder int, chunk wire.Chunk) (err error) {
 	return err
 }
 
+// expose comes before each process's start.
+func (f *files) expose() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.exposed = true
+}
+
+// writeDirectly makes a new file or link of one chunk by its whole path, which takes
+// a fraction of the calls that safefs needs. Every sandbox begins with a dozen of them.
+func writeDirectly(name string, chunk wire.Chunk) error {
+	create := func() error {
+		if chunk.Link {
+			return os.Symlink(string(chunk.Data), name)
+		}
+		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, safefs.Mode(chunk.Executable))
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(chunk.Data)
+		return errors.Join(err, file.Close())
+	}
+	err := create()
+	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(path.Dir(name), 0o755) == nil {
+		return create()
+	}
+	return err
+}
+
 func (f *files) write(folder int, chunk wire.Chunk) error {
+	// The workspace has callers' names, and the other folders only Sandpit's own.
+	isOwn := !f.exposed && folder != workspace && f.writing == nil && chunk.Last
+	if isOwn && writeDirectly(f.folders[folder]+"/"+chunk.Path, chunk) == nil {
+		return nil
+	}
 	root, err := f.root(folder)
 	if err != nil {
 		return err

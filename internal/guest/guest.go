@@ -112,6 +112,7 @@ func (g *guest) handle(frame wire.Frame) error {
 		if err := wire.Decode(frame.Payload, &cmd); err != nil {
 			return err
 		}
+		g.files.expose()
 		if err := g.start(frame.ID, cmd); err != nil {
 			g.reply(frame.ID, wire.Answer{}, err)
 		}

@@ -24,6 +24,8 @@ const (
 	fastestGrowth = 4 << 30
 	// kernelShare is how far the cgroup's peak can pass a sample for the kernel's own memory alone.
 	kernelShare = 8 << 20
+	// smallPeak is a peak that is not worth telling apart, which takes the kernel far longer than reporting it.
+	smallPeak = 16 << 20
 	// noise is an amount that tells nothing, since the kernel counts in batches.
 	noise = 1 << 20
 )
@@ -92,7 +94,7 @@ func (g *memoryGuard) begin(limit int64) {
 		g.cgroup.resetPeak()
 		g.peaks.begin(g.run.limit)
 		g.last = g.sample()
-		g.check()
+		g.weigh(g.last)
 	}
 }
 
@@ -137,6 +139,9 @@ func (g *memoryGuard) poll() {
 }
 
 func (g *memoryGuard) sample() memorySample {
+	if peak := g.cgroup.peak(); peak > 0 && peak < min(smallPeak, g.run.limit/2) {
+		return memorySample{own: peak, peak: peak}
+	}
 	charged := g.cgroup.charges()
 	files := g.files.count(charged.shared)
 	// The request's files were written by the guest, and are not among the charges.
@@ -147,13 +152,14 @@ func (g *memoryGuard) sample() memorySample {
 	}
 }
 
-// check takes a sample, and kills a process if that is past the limit.
-func (g *memoryGuard) check() {
+func (g *memoryGuard) check() { g.weigh(g.sample()) }
+
+// weigh takes account of a sample, and kills a process if that is past the limit.
+func (g *memoryGuard) weigh(now memorySample) {
 	if g.victim != 0 && holdsMemory(g.victim) {
 		return
 	}
 	g.victim = 0
-	now := g.sample()
 	if now.own > g.last.own+noise && now.files > noise || now.own > g.run.limit {
 		// A file that goes between the two readings of a sample passes for memory.
 		if again := g.sample(); again.own < now.own {

@@ -10,8 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -70,15 +70,20 @@ func Open(root *os.Root, rel string) (*os.File, fs.FileInfo, error) {
 	return file, opened, nil
 }
 
+// Mode is that of a new file.
+func Mode(executable bool) fs.FileMode {
+	if executable {
+		return 0o755
+	}
+	return 0o644
+}
+
 // Create makes a new regular file and its folders, in place of any file or link of that name.
 func Create(root *os.Root, rel string, executable bool) (*os.File, error) {
 	if err := parents(root, rel, true); err != nil {
 		return nil, err
 	}
-	mode := fs.FileMode(0o644)
-	if executable {
-		mode = 0o755
-	}
+	mode := Mode(executable)
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | syscall.O_NONBLOCK
 	file, err := root.OpenFile(rel, flags, mode)
 	if errors.Is(err, fs.ErrExist) && root.Remove(rel) == nil {
@@ -142,7 +147,7 @@ func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, e
 		return "", err
 	}
 	defer root.Close()
-	partial := ".sandpit-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+	partial := passingName()
 	file, err := Create(root, partial, executable)
 	if err != nil {
 		return "", err
@@ -159,6 +164,13 @@ func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, e
 		return "", err
 	}
 	return strings.ReplaceAll(path.Join(dir, rel), "/", string(os.PathSeparator)), nil
+}
+
+var passingNames atomic.Int64
+
+// passingName is for a file that is being written. It is not random, since the guest would then import crypto/rand.
+func passingName() string {
+	return fmt.Sprintf(".sandpit-%x-%x-%x", os.Getpid(), time.Now().UnixNano(), passingNames.Add(1))
 }
 
 // descend opens the folder rel beneath dir, making it if need be. It goes one name at a time,

@@ -2,7 +2,6 @@ package safefs
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -76,7 +75,7 @@ func (t *Tree) stage(rel string, content Content, place func(staged, name string
 	if err := t.enter(path.Dir(rel)); err != nil {
 		return err
 	}
-	staged := ".sandpit-" + rand.Text()
+	staged := passingName()
 	if err := t.create(staged, content); err != nil {
 		return err
 	}
@@ -101,11 +100,7 @@ func (t *Tree) enter(rel string) error {
 
 // create makes a file under a name that nothing has.
 func (t *Tree) create(name string, content Content) error {
-	mode := fs.FileMode(0o644)
-	if content.Executable {
-		mode = 0o755
-	}
-	file, err := t.folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := t.folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, Mode(content.Executable))
 	if err != nil {
 		return err
 	}
