@@ -50,7 +50,21 @@ sleep 2
 find /sys/fs/cgroup -name 'sandpit*' | (! grep .)
 echo "the trial has" passed
 END
-chmod +x "$root/usr/local/bin/trial"
+
+# In root's service without Delegate=yes, the kernel's kill of one run must not stop the server.
+cat >"$root/usr/local/bin/service-trial" <<'END'
+#!/bin/bash
+set -euxo pipefail
+cat >/run/runs.jsonl <<'RUNS'
+{"language": "bash", "code": "python3 -c 'import mmap; mmap.mmap(-1, 500 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)'"}
+{"language": "bash", "code": "sleep 10; echo survived"}
+RUNS
+systemd-run --wait --setenv HOME=/root /usr/local/bin/sandpit batch /run/runs.jsonl --output /run/results.jsonl \
+	--concurrency 1 --memory 64MiB --disk 1MiB
+grep -q memory_limit /run/results.jsonl
+grep -q survived /run/results.jsonl
+END
+chmod +x "$root/usr/local/bin/trial" "$root/usr/local/bin/service-trial"
 
 cat >"$root/etc/systemd/system/trial.service" <<'END'
 [Unit]
@@ -63,6 +77,7 @@ Type=oneshot
 User=user
 PAMName=login
 WorkingDirectory=~
+ExecStartPre=+/usr/local/bin/service-trial
 ExecStart=/usr/local/bin/trial
 StandardOutput=file:/dev/ttyS1
 END
