@@ -127,24 +127,50 @@ var (
 	hostThenPath = regexp.MustCompile(`^(\[[^\]@]*\]|localhost|[^/:@]*\.[^/:@]*)(:\d+)?/`)
 	filePath     = regexp.MustCompile(`^(/|[A-Za-z]:[\\/])`)
 	query        = regexp.MustCompile(`\?[^\s,|]*`)
+	withPort     = regexp.MustCompile(`^[^/]*:\d+(/|$)`)
+	longRun      = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
+	uuid         = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
-// withoutSecrets takes the user, the password and the query out of each URL in a list.
+// unsetHost stands for an index whose address is a secret. Without its token such an
+// index may answer 404, and a public one would then be asked. This host only fails.
+const unsetHost = "secret-address-not-set.invalid/"
+
+// withoutSecrets takes the user, the password, the query and a token in the path out of each URL in a list.
 // It reads no URL strictly, since people paste passwords without escaping them.
 func withoutSecrets(list string) string {
 	// A proxy may be given with no scheme, so the text before the first one counts too.
 	parts, schemes := scheme.Split(list, -1), slices.Insert(scheme.FindAllString(list, -1), 0, "")
 	var clean strings.Builder
 	for i, part := range parts {
-		if at := endOfUser(part); at > 0 && (i > 0 || strings.Contains(part[:at], ":")) {
+		if at := endOfUser(part); at > 0 && (i > 0 || strings.Contains(part[:at], ":") || withPort.MatchString(part[at:])) {
 			part = part[at+1:]
 		}
 		if i > 0 {
-			part = query.ReplaceAllString(part, "")
+			part = withoutPathToken(query.ReplaceAllString(part, ""))
 		}
 		clean.WriteString(schemes[i] + part)
 	}
 	return clean.String()
+}
+
+// withoutPathToken takes a URL after its scheme, and what follows it in a list.
+func withoutPathToken(url string) string {
+	end := strings.IndexAny(url+" ", " \t\n,|")
+	host, path, _ := strings.Cut(url[:end], "/")
+	for part := range strings.SplitSeq(path, "/") {
+		if host != "" && looksRandom(part) {
+			return unsetHost + url[end:]
+		}
+	}
+	return url
+}
+
+// looksRandom passes over names that are made of words, such as pypi-release-2024.
+func looksRandom(name string) bool {
+	return uuid.MatchString(name) || slices.ContainsFunc(longRun.FindAllString(name, -1), func(run string) bool {
+		return strings.ContainsAny(run, "0123456789") || run[1:] != strings.ToLower(run[1:])
+	})
 }
 
 // endOfUser returns the place of the @ before the host, or -1. A password may hold @ and /, and so may the path.
