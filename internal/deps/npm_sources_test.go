@@ -146,3 +146,16 @@ func TestNpmKeepsToOverridesAndWorkspaces(t *testing.T) {
 	fails(t, x.run(runner, "javascript", npmPrint, manifest(`"workspaces": ["packages/*"]`), file("packages/a/package.json", `{"name": "§"}`)),
 		sandpit.StatusRefused, "workspace")
 }
+
+func TestAFolderThatHoldsAllTheFilesIsTheProject(t *testing.T) {
+	public, private := npmIndexes(t)
+	public.npm("§", "9.0.0", nil, nil)
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	const code = "require('§')"
+	own := file("proj/.npmrc", "registry="+private.URL)
+	fails(t, public.run(runner, "javascript", code, own, file("proj/lib/a.js", "")), sandpit.StatusRefused, "the operator has not configured")
+	linked := file("proj/package.json", `{"optionalDependencies": {"§": "file:./x"}}`)
+	if result := public.run(runner, "javascript", code, linked); !strings.Contains(result.Error, "takes it from elsewhere") {
+		t.Errorf("got %s", encode(result))
+	}
+}

@@ -1,6 +1,7 @@
 package deps
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,18 +14,30 @@ import (
 // must not be handed each other's choices. Only what the operator warmed is on
 // offer, unless callers can install nothing.
 func (m *Manager) offer(o order) *part {
+	p := m.offerUnder(o, o.settings.Key)
+	if operators := o.settings.OperatorKey(); p == nil && operators != o.settings.Key {
+		return m.offerUnder(o, operators)
+	}
+	return p
+}
+
+// offerUnder looks among the environments that were made under one key of settings.
+func (m *Manager) offerUnder(o order, settingsKey string) *part {
 	areas := []cache.Area{cache.Tools}
 	if m.options.NoInstall {
 		areas = append(areas, cache.Packages)
 	}
 	for _, area := range areas {
-		for _, key := range m.store.Keys(area, o.prefix()) {
+		for _, key := range m.store.Keys(area, o.prefix(settingsKey)) {
 			r, ok := m.resolution(area, key)
 			if !ok || r.Environment == "" {
 				continue
 			}
 			p := &part{resolution: r}
 			if p.contents, ok = m.contents.read(m.store.Path(cache.Packages, r.Environment), contentsFile); !ok || !p.covers(o.specs) || !p.keeps(o.pinned) {
+				continue
+			}
+			if settingsKey != o.settings.Key && !o.settings.SameAsOperators(maps.Keys(p.Packages)) {
 				continue
 			}
 			if p = m.hold(o.target, r); p != nil {

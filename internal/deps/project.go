@@ -2,6 +2,7 @@ package deps
 
 import (
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (n Need) Project() Project {
 	maps.Copy(p.unread, n.Earlier.unread)
 	// take reads a file, if it has any of the words that settings have.
 	take := func(kind string, into *string, name string, words ...string) {
-		content, found, err := n.read(name)
+		content, found, err := n.read(n.locate(name))
 		if !found {
 			return
 		}
@@ -46,14 +47,15 @@ func (n Need) Project() Project {
 		own.Script = n.Script
 	}
 	take(kindPyPI, &own.UV, "uv.toml", "=")
-	take(kindPyPI, &own.PyProject, "pyproject.toml", "tool.uv", "[tool]", "poetry.source", "pdm.source")
-	if _, found, _ := n.read(requirementsFile); found {
+	take(kindPyPI, &own.PyProject, "pyproject.toml", "tool.uv", "[tool]", "tool.poetry", "pdm.source", " @", "@ ", "@git+", "@http", "@file:")
+	take(kindPyPI, &own.Pipfile, "Pipfile", "=")
+	if _, found, _ := n.read(n.locate(requirementsFile)); found {
 		// What is wrong with it is reported with its packages.
-		lines, _ := n.requirementLines()
+		lines, _ := n.requirementLines(n.locate(requirementsFile))
 		own.Requirements = slices.DeleteFunc(lines, func(line registry.Requirement) bool { return line.Role == registry.Wanted })
 	}
 	take(kindNPM, &own.Npmrc, ".npmrc", "=", "offline")
-	take(kindNPM, &own.PackageJSON, "package.json", `"overrides"`, `"workspaces"`)
+	take(kindNPM, &own.PackageJSON, "package.json", `"overrides"`, `"workspaces"`, `"optionalDependencies"`)
 	for _, name := range []string{"deno.jsonc", "deno.json"} {
 		take(kindDeno, &own.Deno, name, `"minimumDependencyAge"`, `"import`, `"workspace"`, `"links"`, `"patch"`)
 	}
@@ -64,6 +66,22 @@ func (n Need) Project() Project {
 	take(kindCargo, &own.Cargo, ".cargo/config.toml", "=")
 	take(kindCargo, &own.Cargo, ".cargo/config", "=")
 	return p
+}
+
+// locate gives the path of a settings file. Where all the request's files
+// lie in one folder, that folder is the project, and its settings count too.
+func (n Need) locate(name string) string {
+	files := n.files()
+	if _, found, _ := n.read(name); found || len(files) < 2 {
+		return name
+	}
+	folder := path.Dir(path.Clean(files[1].Path))
+	for _, file := range files[2:] {
+		for folder != "." && !strings.HasPrefix(path.Clean(file.Path), folder+"/") {
+			folder = path.Dir(folder)
+		}
+	}
+	return path.Join(folder, name)
 }
 
 func (p Project) empty() bool { return p.settings.Empty() && len(p.unread) == 0 }

@@ -272,3 +272,75 @@ func TestAChangeOfIndexChangesThePackage(t *testing.T) {
 	prints(t, h.run(showVersion, with("§==1.0")), "old")
 	prints(t, h.run(showVersion, file("requirements.txt", "-i "+addresses[1])), "new")
 }
+
+func TestNoPublicPackageStandsInForOneThatTheProjectTakesElsewhere(t *testing.T) {
+	h := newPyHost(t)
+	_, private := h.index("2.0")
+	h.pypi.wheel("§", "99.0")
+	for name, content := range map[string]string{
+		"pyproject.toml":      "[project]\ndependencies = ['§ @ git+https://code.test/x']",
+		"proj/pyproject.toml": "[tool.poetry.group.dev.dependencies]\n'§' = {path = '../x'}",
+		"Pipfile":             "[packages]\n'§' = {git = 'https://code.test/x'}",
+	} {
+		if result := h.run(showVersion, file(name, content)); !strings.Contains(result.Error, "git, URL and path dependencies are refused") {
+			t.Errorf("%s: got %s", name, encode(result))
+		}
+	}
+	h.write("uv.toml", fmt.Sprintf("[[index]]\nurl = %q\nexplicit = true", private))
+	prints(t, h.run(showVersion, file("proj/requirements.txt", "-i "+private), file("proj/src/a.py", "")), "2.0")
+	prints(t, h.run(showVersion, file("Pipfile", fmt.Sprintf("[[source]]\nname = 'ours'\nurl = %q", private))), "2.0")
+	h.neverAskedPyPI()
+}
+
+func TestOneToolsDefaultOfPyPIDoesNotDropTheOthersIndex(t *testing.T) {
+	h := newPyHost(t)
+	_, private := h.index("2.0")
+	h.pypi.wheel("§", "99.0")
+	h.write("pip.conf", "[global]\nindex-url = "+private)
+	h.write("uv.toml", fmt.Sprintf("[[index]]\nurl = %q\ndefault = true", pypiURL))
+	prints(t, h.run(showVersion), "2.0")
+	h.neverAskedPyPI()
+}
+
+func TestPyPIInARequestStandsForAllOfTheOperatorsIndexes(t *testing.T) {
+	h := newPyHost(t)
+	_, private := h.index()
+	_, mirror := h.index("1.0")
+	h.write("pip.conf", "[global]\nindex-url = "+private+"\nextra-index-url = "+mirror)
+	prints(t, h.run(showVersion, file("requirements.txt", "-i "+private+"\n--extra-index-url "+pypiURL+"\n§")), "1.0")
+}
+
+func TestAHashChoosesBetweenIndexesThatListNone(t *testing.T) {
+	h := newPyHost(t)
+	ours, private := h.index("2.0")
+	theirs, other := h.index()
+	theirs.wheelWith("§", "2.0", map[string]string{"§.py": "VERSION = 'theirs'"})
+	name, _ := ours.wheelOf("§", "2.0")
+	for _, x := range []*index{ours, theirs} {
+		x.put(x.name("/simple/§/"), fmt.Appendf(nil, `<a href="/files/%s">%[1]s</a>`, name))
+	}
+	h.write("pip.conf", "[global]\nindex-url = "+private+"\nextra-index-url = "+other)
+	prints(t, h.run(showVersion, file("requirements.txt", "§==2.0 "+ours.hashOf("§", "2.0"))), "2.0")
+}
+
+func TestAPinPassesFindLinksThatAreForAnotherSystem(t *testing.T) {
+	h := newPyHost(t)
+	h.pypi.wheel("§", "1.0")
+	h.write(h.pypi.name("§-1.0-cp39-cp39-win_amd64.whl"), "")
+	t.Setenv("PIP_FIND_LINKS", h.config)
+	prints(t, h.run(showVersion, with("§==1.0")), "1.0")
+}
+
+func TestWarmedPackagesServeAProjectWhoseSettingsAreAboutOthers(t *testing.T) {
+	h := newPyHost(t)
+	h.pypi.wheel("§", "1.0", "§b")
+	h.pypi.wheel("§b", "1.0")
+	_, err := h.runner.Warm(t.Context(), sandpit.WarmRequest{Dependencies: map[string][]string{"python": {h.pypi.name("§")}}})
+	must(t, err)
+	h.runner = sandpittest.Runner(t, sandpit.Policy{NoInstall: true})
+	const settings = "[tool.uv]\nconstraint-dependencies = ['%s<1']\n[tool.uv.sources]\n'%s' = {workspace = true}"
+	prints(t, h.run(showVersion, file("pyproject.toml", fmt.Sprintf(settings, "other", "another"))), "1.0")
+	fails(t, h.run(showVersion, file("pyproject.toml", fmt.Sprintf(settings, "§b", "another"))), sandpit.StatusInstallError, "--no-install")
+	fails(t, h.run(showVersion, file("pyproject.toml", fmt.Sprintf(settings, "other", "§b"))), sandpit.StatusInstallError, "--no-install")
+	fails(t, h.run(showVersion, file("uv.toml", "exclude-newer = '7 days'")), sandpit.StatusInstallError, "run it once without")
+}

@@ -22,12 +22,12 @@ func (n Need) scriptBlock() (specs []spec, err error) {
 	return specs, within("the # /// script block", err)
 }
 
-// requirementLines reads requirements.txt, and the request's files that it includes.
-func (n Need) requirementLines() ([]registry.Requirement, error) {
-	if _, found, _ := n.read(requirementsFile); !found {
+// requirementLines reads a requirements.txt, and the request's files that it includes.
+func (n Need) requirementLines(file string) ([]registry.Requirement, error) {
+	if _, found, _ := n.read(file); !found {
 		return nil, nil
 	}
-	lines, err := registry.ReadRequirements(requirementsFile, registry.Wanted, func(name string) (string, error) {
+	lines, err := registry.ReadRequirements(file, registry.Wanted, func(name string) (string, error) {
 		content, found, err := n.read(name)
 		if !found {
 			return "", fmt.Errorf("%q is not among the files", name)
@@ -42,7 +42,7 @@ func (n Need) requirementLines() ([]registry.Requirement, error) {
 
 // requirements gives the packages that requirements.txt wants. Its options are among the project's settings.
 func (n Need) requirements() (specs []spec, err error) {
-	lines, err := n.requirementLines()
+	lines, err := n.requirementLines(requirementsFile)
 	if err != nil {
 		return nil, err
 	}

@@ -63,10 +63,12 @@ func (o order) place() (cache.Area, string) {
 	if o.offered {
 		area = cache.Tools
 	}
-	return area, o.prefix() + cache.Key(parts...)[:40]
+	return area, o.prefix(o.settings.Key) + cache.Key(parts...)[:40]
 }
 
-func (o order) prefix() string { return "set" + layout + "-" + o.id + "-" + o.settings.Key + "-" }
+func (o order) prefix(settingsKey string) string {
+	return "set" + layout + "-" + o.id + "-" + settingsKey + "-"
+}
 
 // obtain answers an order from the cache where it can.
 func (m *Manager) obtain(ctx context.Context, o order) (*part, error) {
@@ -143,8 +145,16 @@ func needed(specs []spec) []spec {
 func leftOut(err error) string { return "optional packages were left out: " + err.Error() }
 
 func notCached(o order) error {
-	return failure("the cache has no environment with %s under the present index settings, and --no-install forbids making one; "+
-		"the operator can add packages with: sandpit warm %s --dep PACKAGE", brief(o.specs), o.Language.ID)
+	var names []string
+	for _, s := range o.specs {
+		names = append(names, s.id())
+	}
+	fix := "the operator can add packages with: sandpit warm " + o.Language.ID + " --dep PACKAGE"
+	if !o.settings.SameAsOperators(slices.Values(names)) || slices.ContainsFunc(o.specs, spec.hashed) {
+		fix = "the request has package settings or hashes of its own, so the operator must run it once without --no-install"
+	}
+	return failure("the cache has no environment with %s under the present index settings, and --no-install forbids making one; %s",
+		brief(o.specs), fix)
 }
 
 // cached holds an environment that answers the order, if the cache has one.

@@ -64,11 +64,12 @@ func (s *settings) addNpmrc(content string) error {
 // The packages of the others are barred, and why ends the sentence that says so.
 func (s *settings) addPackageJSON(project Project, refused func(version string) bool, why string) (overrides map[string]any, err error) {
 	var manifest struct {
-		Overrides  map[string]any
-		Workspaces any
+		Overrides            map[string]any
+		Workspaces           any
+		OptionalDependencies map[string]any
 	}
 	if project.PackageJSON != "" && json.Unmarshal([]byte(project.PackageJSON), &manifest) != nil {
-		return nil, errors.New("package.json's overrides must be an object")
+		return nil, errors.New("package.json's overrides and optionalDependencies must be objects")
 	}
 	if manifest.Workspaces != nil {
 		s.barMembers(project.Members)
@@ -76,6 +77,11 @@ func (s *settings) addPackageJSON(project Project, refused func(version string) 
 	barred := map[string]string{}
 	for _, name := range removeOverrides("", manifest.Overrides, refused) {
 		barred[name] = "package.json overrides it " + why
+	}
+	for name, version := range manifest.OptionalDependencies {
+		if isPlace(fmt.Sprint(version)) {
+			barred[name] = "package.json takes it from elsewhere, and aliases, git, URL and path dependencies are refused"
+		}
 	}
 	s.bar(barred)
 	return manifest.Overrides, checkPatterns("package.json", len(s.barred))

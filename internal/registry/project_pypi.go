@@ -3,13 +3,14 @@ package registry
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 )
 
-// addPythonProject applies a request's script block, its uv.toml and pyproject.toml, and its requirements' options.
+// addPythonProject applies a request's script block, its uv.toml, pyproject.toml and Pipfile, and its requirements' options.
 func (s *settings) addPythonProject(project Project) error {
 	script, err := parseToolTables("the # /// script block", project.Script)
 	if err != nil {
@@ -23,11 +24,15 @@ func (s *settings) addPythonProject(project Project) error {
 	if err != nil {
 		return err
 	}
+	pipenv, err := parsePipfile(project.Pipfile)
+	if err != nil {
+		return err
+	}
 	pip := pythonOptions{from: "requirements.txt", pip: true, request: true}
 	if err := pip.addLines(project.Requirements); err != nil {
 		return err
 	}
-	layers := slices.Concat(script, own, shared, []pythonOptions{pip})
+	layers := slices.Concat(script, own, shared, []pythonOptions{pipenv, pip})
 	for i := range layers {
 		layers[i].request = true
 	}
@@ -41,12 +46,18 @@ func (s *settings) addPythonProject(project Project) error {
 	return cmp.Or(s.addPythonRules(layers), s.addUVAges(layers))
 }
 
-// parseToolTables reads [tool.uv], and the indexes that Poetry and PDM are given.
+// parseToolTables reads [tool.uv], the indexes that Poetry and PDM are given, and where dependencies are to come from.
 func parseToolTables(name, content string) ([]pythonOptions, error) {
 	type tool struct {
-		Source []struct{ Name, URL, Priority string }
+		Source       []struct{ Name, URL, Priority string }
+		Dependencies map[string]any
+		Group        map[string]struct{ Dependencies map[string]any }
 	}
 	var file struct {
+		Project struct {
+			Dependencies []string
+			Optional     map[string][]string `toml:"optional-dependencies"`
+		}
 		Tool struct {
 			UV          uvTable
 			Poetry, PDM tool
@@ -57,6 +68,15 @@ func parseToolTables(name, content string) ([]pythonOptions, error) {
 		return nil, err
 	}
 	table := file.Tool.UV
+	for _, text := range slices.Concat(append(slices.Collect(maps.Values(file.Project.Optional)), file.Project.Dependencies)...) {
+		if project, isDirect := (Requirement{Text: text}).direct(); isDirect {
+			table.addSources(map[string]any{project: map[string]any{"url": text}}, "")
+		}
+	}
+	table.addSources(file.Tool.Poetry.Dependencies, "source")
+	for _, group := range file.Tool.Poetry.Group {
+		table.addSources(group.Dependencies, "source")
+	}
 	var hasPrimary, namesPyPI bool
 	for i, source := range slices.Concat(file.Tool.Poetry.Source, file.Tool.PDM.Source) {
 		isPyPI := strings.EqualFold(source.Name, "pypi")
@@ -73,6 +93,38 @@ func parseToolTables(name, content string) ([]pythonOptions, error) {
 	}
 	unknown := slices.DeleteFunc(keys.Undecoded(), func(key toml.Key) bool { return len(key) < 3 || key[1] != "uv" })
 	return table.layers(name), misspelt(name, unknown)
+}
+
+// parsePipfile gives Pipenv's indexes. The first serves every package that names no other.
+func parsePipfile(content string) (pythonOptions, error) {
+	var file struct {
+		Source   []struct{ Name, URL string }
+		Packages map[string]any
+		Dev      map[string]any `toml:"dev-packages"`
+	}
+	_, err := decodeTOML("Pipfile", content, &file)
+	layer := pythonOptions{from: "Pipfile"}
+	for i, source := range file.Source {
+		layer.Named = append(layer.Named, pythonIndex{Name: source.Name, URL: source.URL, Default: i == 0, Explicit: i > 0})
+	}
+	layer.addSources(file.Packages, "index")
+	layer.addSources(file.Dev, "index")
+	return layer, err
+}
+
+// addSources takes another tool's dependencies, of which indexKey names an index, in the form of uv's sources.
+func (o *pythonOptions) addSources(dependencies map[string]any, indexKey string) {
+	sources := map[string]any{}
+	for name, dependency := range dependencies {
+		table, _ := dependency.(map[string]any)
+		if cmp.Or(table["git"] != nil, table["url"] != nil, table["path"] != nil, table["file"] != nil) {
+			sources[name] = table
+		} else if index, _ := table[indexKey].(string); index != "" && !strings.EqualFold(index, "pypi") {
+			sources[name] = map[string]any{"index": index}
+		}
+	}
+	maps.Copy(sources, o.Sources)
+	o.Sources = sources
 }
 
 // chooseIndexes puts the indexes that one of a request's layers names where its tool would have them.
@@ -105,9 +157,9 @@ func (s *settings) chooseIndexes(layer pythonOptions) error {
 	if last != nil {
 		// pip's option replaces all other indexes, and uv's only the default one.
 		kept = slices.DeleteFunc(kept, func(i index) bool { return layer.pip || !i.ranked || i.public() })
-		// Beside a default index of the request's, PyPI is a choice.
+		// Beside a default index of the request's, PyPI is a choice, and stands for the operator's indexes.
 		if slices.ContainsFunc(layer.indexes(), func(n pythonIndex) bool { return !n.Explicit && isPublic(n.URL) }) {
-			last = append(last, s.sources[max(0, len(s.sources)-1):]...)
+			last = append(last, s.sources...)
 		}
 	}
 	if s.sources = inOrder(slices.Concat(extra, kept, last)); layer.NoIndex {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -64,14 +65,16 @@ func (p *PyPI) choose(ctx context.Context, project string) (offer, error) {
 		return offer{}, ErrNotFound
 	case len(linked) == 0:
 		return chosen, nil
-	case len(pin.Versions) > 0 && !slices.ContainsFunc(linked, pin.hasVersion):
+	case len(pin.Versions) > 0 && !slices.ContainsFunc(linked, func(f File) bool { return pin.hasVersion(f) && !f.isForeign() }):
 		return append(narrowed([]offer{chosen}, pin.hasVersion), offer{})[0], nil
 	case len(shared(linked, chosen.files)) > 0:
 		// The find-links were downloaded from the index, so they are the same project.
 		isLinked := func(f File) bool { return slices.ContainsFunc(linked, func(l File) bool { return l.Name == f.Name }) }
 		return offer{files: slices.Concat(linked, slices.DeleteFunc(chosen.files, isLinked))}, nil
 	}
-	if len(chosen.files) > 0 {
+	if len(chosen.files) > 0 && len(pin.Versions) > 0 {
+		p.withheld.Store(project, "the find-links have that version of "+project+", so an index's files of it are not used")
+	} else if len(chosen.files) > 0 {
 		p.withheld.Store(project, "the find-links have "+project+", so an index's version of it must be pinned with ==")
 	}
 	return offer{files: linked}, nil
@@ -122,6 +125,9 @@ func (p *PyPI) settle(ctx context.Context, project string, offers []offer, pin P
 		if offers = narrowed(offers, pin.hasVersion); len(offers) == 0 {
 			return offer{}, nil
 		}
+		if err := p.addHashes(ctx, offers, pin); err != nil {
+			return offer{}, err
+		}
 	}
 	if matching := narrowed(offers, pin.hasHash); len(matching) > 0 {
 		return matching[0], nil
@@ -143,6 +149,30 @@ func (p *PyPI) settle(ctx context.Context, project string, offers []offer, pin P
 		chosen.files = common
 	}
 	return chosen, nil
+}
+
+// addHashes lets a pin's hashes choose between indexes that list none.
+func (p *PyPI) addHashes(ctx context.Context, offers []offer, pin Pin) error {
+	for _, o := range offers {
+		for i, file := range o.files {
+			if len(pin.Hashes) == 0 || len(file.Hashes) > 0 {
+				continue
+			}
+			sum, err := p.sha256(ctx, file.source)
+			if err != nil {
+				return err
+			}
+			o.files[i].Hashes = map[string]string{"sha256": sum}
+		}
+	}
+	return nil
+}
+
+// isForeign says that the file is a wheel for Windows or macOS, and Sandpit runs on neither.
+func (f File) isForeign() bool {
+	platform := f.Name[strings.LastIndex(f.Name, "-")+1:]
+	return runtime.GOOS == "linux" && strings.HasSuffix(platform, ".whl") &&
+		(strings.HasPrefix(platform, "win") || strings.HasPrefix(platform, "macosx"))
 }
 
 // narrowed gives the offers that have files that pass, with only those files.

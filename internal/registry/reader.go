@@ -1,11 +1,14 @@
 package registry
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -25,6 +28,8 @@ type Settings struct {
 	// IndexKey changes with the operator's indexes alone.
 	IndexKey string
 
+	// operator is nil unless these have a request's own added.
+	operator  *Settings
 	ecosystem string
 	// main are npm's for Deno, whose own are jsr.
 	main, jsr settings
@@ -33,7 +38,7 @@ type Settings struct {
 // A Project holds the text of those of a request's files that have package settings.
 type Project struct {
 	// Script is the TOML of a script block.
-	Script, UV, PyProject string
+	Script, UV, PyProject, Pipfile string
 	// Requirements are the options and constraints in requirements.txt and the files that it includes.
 	Requirements []Requirement
 	Npmrc, Deno  string
@@ -47,7 +52,7 @@ type Project struct {
 
 // Empty says that the project has no settings.
 func (p Project) Empty() bool {
-	return len(p.Requirements) == 0 && p.Script+p.UV+p.PyProject+p.Npmrc+p.Deno+p.Cargo+p.PackageJSON == "" && !p.AddsCrates
+	return len(p.Requirements) == 0 && p.Script+p.UV+p.PyProject+p.Pipfile+p.Npmrc+p.Deno+p.Cargo+p.PackageJSON == "" && !p.AddsCrates
 }
 
 // A Reader reads the operator's settings: variables, and the user's, the system's and the toolchain's files.
@@ -96,6 +101,7 @@ func (s *Settings) With(project Project) (*Settings, error) {
 		return s, nil
 	}
 	own := *s
+	own.operator = s
 	var err error
 	switch s.ecosystem {
 	case ForPython:
@@ -109,6 +115,25 @@ func (s *Settings) With(project Project) (*Settings, error) {
 	}
 	own.Key = own.key()
 	return &own, err
+}
+
+// OperatorKey is the Key without the request's own settings.
+func (s *Settings) OperatorKey() string { return cmp.Or(s.operator, s).Key }
+
+// SameAsOperators says that the request's own settings have no bearing on any of these packages.
+func (s *Settings) SameAsOperators(packages iter.Seq[string]) bool {
+	own, operator := *s, &cmp.Or(s.operator, s).main
+	m := &own.main
+	added := m.python.Requirements[len(operator.python.Requirements):]
+	for name := range packages {
+		_, pinned := m.pinned[name]
+		mentions := func(line Requirement) bool { return strings.HasPrefix(ProjectName(line.Text), name) }
+		if pinned || m.whyBarred(strings.TrimPrefix(name, "jsr:")) != "" || strings.Contains(m.overrides, `"`+name) || slices.ContainsFunc(added, mentions) {
+			return false
+		}
+	}
+	m.barred, m.pinned, m.overrides, m.python.Requirements = operator.barred, operator.pinned, operator.overrides, operator.python.Requirements
+	return own.key() == s.OperatorKey()
 }
 
 // Python gives the rules that are left to uv.

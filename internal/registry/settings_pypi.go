@@ -81,10 +81,11 @@ func (s *settings) addPythonIndexes(layers []pythonOptions) error {
 	strategy := first(layers, func(o pythonOptions) string { return o.Strategy })
 	var extra, last []index
 	var names []string
-	hasDefault := false
+	// defaults says whether pip, and whether uv, has been given its default index.
+	defaults := map[bool]bool{}
 	for _, layer := range layers {
 		for _, named := range layer.indexes() {
-			if named.Name != "" && slices.Contains(names, named.Name) || layer.fallback && hasDefault {
+			if named.Name != "" && slices.Contains(names, named.Name) || layer.fallback && len(defaults) > 0 {
 				continue
 			}
 			names = append(names, named.Name)
@@ -92,8 +93,10 @@ func (s *settings) addPythonIndexes(layers []pythonOptions) error {
 			if err != nil {
 				return err
 			}
+			// That one tool's default is PyPI does not send it the names of the other's private index.
+			yields := len(last) == 1 && last[0].public() && !defaults[layer.pip]
 			switch {
-			case named.Explicit, named.Default && hasDefault:
+			case named.Explicit, named.Default && len(defaults) > 0 && !yields:
 			case i.flat:
 				s.links = append(s.links, i)
 			case named.Default:
@@ -103,7 +106,9 @@ func (s *settings) addPythonIndexes(layers []pythonOptions) error {
 				i.ranked = !layer.pip && strategy != "unsafe-best-match"
 				extra = append(extra, i)
 			}
-			hasDefault = hasDefault || named.Default
+			if named.Default {
+				defaults[layer.pip] = true
+			}
 		}
 	}
 	s.sources = inOrder(append(extra, last...))
