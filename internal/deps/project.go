@@ -25,9 +25,14 @@ type settingsFile struct{ kind, name string }
 func (n Need) Project() Project {
 	p := Project{settings: n.Earlier.settings, unread: map[settingsFile]error{}}
 	maps.Copy(p.unread, n.Earlier.unread)
+	// Where all the request's files lie in one folder, that folder is the project, unless it is the top's .cargo.
+	folder := n.commonFolder()
+	if folder == ".cargo" {
+		folder = "."
+	}
 	// take reads a file, if it has any of the words that settings have.
 	take := func(kind string, into *string, name string, words ...string) {
-		content, found, err := n.read(n.locate(name))
+		content, found, err := n.read(path.Join(folder, name))
 		if !found {
 			return
 		}
@@ -49,9 +54,10 @@ func (n Need) Project() Project {
 	take(kindPyPI, &own.UV, "uv.toml", "=")
 	take(kindPyPI, &own.PyProject, "pyproject.toml", "tool.uv", "[tool]", "tool.poetry", "pdm.source", " @", "@ ", "@git+", "@http", "@file:")
 	take(kindPyPI, &own.Pipfile, "Pipfile", "=")
-	if _, found, _ := n.read(n.locate(requirementsFile)); found {
+	requirements := path.Join(folder, requirementsFile)
+	if _, found, _ := n.read(requirements); found {
 		// What is wrong with it is reported with its packages.
-		lines, _ := n.requirementLines(n.locate(requirementsFile))
+		lines, _ := n.requirementLines(requirements)
 		own.Requirements = slices.DeleteFunc(lines, func(line registry.Requirement) bool { return line.Role == registry.Wanted })
 	}
 	take(kindNPM, &own.Npmrc, ".npmrc", "=", "offline")
@@ -68,12 +74,11 @@ func (n Need) Project() Project {
 	return p
 }
 
-// locate gives the path of a settings file. Where all the request's files
-// lie in one folder, that folder is the project, and its settings count too.
-func (n Need) locate(name string) string {
+// commonFolder gives the deepest folder that holds all the request's files but its program.
+func (n Need) commonFolder() string {
 	files := n.files()
-	if _, found, _ := n.read(name); found || len(files) < 2 {
-		return name
+	if len(files) < 2 {
+		return "."
 	}
 	folder := path.Dir(path.Clean(files[1].Path))
 	for _, file := range files[2:] {
@@ -81,7 +86,7 @@ func (n Need) locate(name string) string {
 			folder = path.Dir(folder)
 		}
 	}
-	return path.Join(folder, name)
+	return folder
 }
 
 func (p Project) empty() bool { return p.settings.Empty() && len(p.unread) == 0 }
