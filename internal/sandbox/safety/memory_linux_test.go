@@ -132,6 +132,7 @@ func TestABurstOfSeveralProcessesIsSeen(t *testing.T) {
 child = os.fork()
 memory = mmap.mmap(-1, 25 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
 if child == 0: os.write(holds, b"x"); os.read(release, 1); os._exit(0)
+os.close(holds)  # so that the read ends if the child is the one that is killed
 os.read(held, 1); os.write(releases, b"x"); memory.close(); os.wait()`
 	for range 3 {
 		if exit, output := python(t, confined(t, roomy), burst); !exit.OutOfMemory {
