@@ -11,7 +11,7 @@ builds:
     main: ./cmd/sandpit
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/sandpit/sandpit/internal/version.release={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/sandpit/sandpit/internal/front/version.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux]
     goarch: [amd64, arm64]

@@ -15,7 +15,7 @@ RUN /usr/local/go/bin/go mod download
 COPY . .
 ARG VERSION=
 RUN CGO_ENABLED=0 /usr/local/go/bin/go build -trimpath -buildvcs=false -o /usr/local/bin/sandpit \
-    -ldflags "-s -w -X github.com/sandpit/sandpit/internal/version.release=${VERSION}" ./cmd/sandpit
+    -ldflags "-s -w -X github.com/sandpit/sandpit/internal/front/version.release=${VERSION}" ./cmd/sandpit
 
 FROM ${BASE}
 ARG UV_VERSION=0.13.15

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 // BenchmarkRun times one-line programs through the library. A warm call finds a
@@ -24,7 +24,7 @@ func BenchmarkRun(b *testing.B) {
 				var times []time.Duration
 				for n := 0; b.Loop(); n++ {
 					if mode == "warm" {
-						runner.AwaitWarm(b, c[0])
+						sandpittest.AwaitWarm(b, runner, c[0])
 						time.Sleep(20 * time.Millisecond)
 					}
 					start := time.Now()

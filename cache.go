@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/engine"
 )
 
 // CacheInfo describes the cache. Sizes are bytes on disk; a file that several entries share counts in each.
@@ -37,8 +37,8 @@ type ClearedCache struct {
 
 // CacheInfo says what the cache holds.
 func (r *Runner) CacheInfo() (CacheInfo, error) {
-	info := CacheInfo{Dir: r.Policy().CacheDir, MaxSize: r.store.Size(), Groups: []CacheGroup{}}
-	for _, item := range r.store.List() {
+	info := CacheInfo{Dir: r.policy.CacheDir, MaxSize: r.policy.CacheSize, Groups: []CacheGroup{}}
+	for _, item := range engine.Of(r).CacheItems() {
 		group := CacheGroup{Language: item.Language, Kind: string(item.Area)}
 		i, found := slices.BinarySearchFunc(info.Groups, group, func(a, b CacheGroup) int {
 			return cmp.Or(cmp.Compare(a.Language, b.Language), cmp.Compare(a.Kind, b.Kind))
@@ -58,21 +58,7 @@ func (r *Runner) CacheInfo() (CacheInfo, error) {
 // shares with another language, as JavaScript does with TypeScript, go too.
 // Entries that any process is using stay.
 func (r *Runner) ClearCache(language string) (ClearedCache, error) {
-	match := func(cache.Item) bool { return true }
-	if language != "" {
-		wanted, err := r.table.Lookup(language)
-		if err != nil {
-			return ClearedCache{}, refuse(ErrInvalid, "%v", err)
-		}
-		sharesPackages := map[string]bool{}
-		for _, other := range r.table.All() {
-			sharesPackages[other.ID] = other.Packages == wanted.Packages
-		}
-		match = func(item cache.Item) bool {
-			return item.Language == wanted.ID || item.Area == cache.Packages && sharesPackages[item.Language]
-		}
-	}
-	removed, inUse, err := r.store.Clear(match)
+	removed, inUse, err := engine.Of(r).ClearCache(language)
 	cleared := ClearedCache{Entries: len(removed), InUse: len(inUse)}
 	for _, item := range removed {
 		cleared.Size += item.Size

@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 func TestEachCaseRunsAfreshWithItsOwnVerdict(t *testing.T) {
@@ -94,7 +95,7 @@ func TestOneCaseAmongManyMayPrintMuch(t *testing.T) {
 		t.Errorf("%d passed, and the long one has %d bytes: %s", result.Passed, len(c.Stdout), result.Error)
 	}
 
-	request.Cases[7].ExpectedStdout = new(strings.Repeat("x", sandpit.MaxOutputBytes+1))
+	request.Cases[7].ExpectedStdout = new(strings.Repeat("x", engine.MaxOutputBytes+1))
 	if result, err := runner.RunTests(t.Context(), request); !errors.Is(err, sandpit.ErrTooLarge) || !strings.Contains(result.Error, "16 MiB") {
 		t.Errorf("more than could ever match: got %v", err)
 	}

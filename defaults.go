@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit/internal/cache"
-	"github.com/sandpit/sandpit/internal/language"
-	"github.com/sandpit/sandpit/internal/tier"
+	"github.com/sandpit/sandpit/internal/sandbox/tiers"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 const (
@@ -36,9 +36,9 @@ func (p Policy) clone() Policy {
 
 // complete checks p and returns it with defaults filled in, absolute paths and
 // languages named by id.
-func (p Policy) complete(table *language.Table) (Policy, error) {
+func (p Policy) complete(table *toolchain.Table) (Policy, error) {
 	p = p.clone()
-	p.Isolation = cmp.Or(p.Isolation, tier.Auto)
+	p.Isolation = cmp.Or(p.Isolation, tiers.Auto)
 	p.Network = cmp.Or(p.Network, networkNone)
 	p.Memory = cmp.Or(p.Memory, 1<<30)
 	p.Disk = cmp.Or(p.Disk, 512<<20)
@@ -52,7 +52,7 @@ func (p Policy) complete(table *language.Table) (Policy, error) {
 	p.SessionIdle = cmp.Or(p.SessionIdle, 30*time.Minute)
 	p.CacheDir = cmp.Or(p.CacheDir, cache.DefaultDir())
 	p.CacheSize = cmp.Or(p.CacheSize, 10<<30)
-	p.DataDir = cmp.Or(p.DataDir, language.DefaultDataDir())
+	p.DataDir = cmp.Or(p.DataDir, toolchain.DefaultDataDir())
 	return p, errors.Join(p.checkNumbers(), p.checkNames(), p.resolvePaths(), p.resolveLanguages(table))
 }
 
@@ -82,8 +82,10 @@ func (p *Policy) checkNumbers() error {
 
 func (p *Policy) checkNames() error {
 	for _, name := range slices.AppendSeq([]string{p.Isolation}, maps.Values(p.LanguageIsolation)) {
-		if !slices.Contains([]string{tier.Auto, tier.Namespaces, tier.Landlock, tier.Container, tier.None, tier.PreferContainer}, name) {
-			return fmt.Errorf("unknown isolation %q; use auto, namespaces, landlock, container or none", name)
+		if len(tiers.Candidates(name)) == 0 {
+			settings := tiers.Settings()
+			last := len(settings) - 1
+			return fmt.Errorf("unknown isolation %q; use %s or %s", name, strings.Join(settings[:last], ", "), settings[last])
 		}
 	}
 	if !slices.Contains([]string{networkNone, networkPublic, networkHost}, p.Network) {
@@ -124,7 +126,7 @@ func (p *Policy) resolvePaths() (err error) {
 	return nil
 }
 
-func (p *Policy) resolveLanguages(table *language.Table) error {
+func (p *Policy) resolveLanguages(table *toolchain.Table) error {
 	var errs []error
 	id := func(name string) string {
 		l, err := table.Lookup(name)
@@ -144,54 +146,4 @@ func (p *Policy) resolveLanguages(table *language.Table) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// environment is the NAME=VALUE entries that the operator passes to programs.
-func (p *Policy) environment() (env []string) {
-	for _, entry := range p.Env {
-		if strings.Contains(entry, "=") {
-			env = append(env, entry)
-		} else if value, ok := os.LookupEnv(entry); ok {
-			env = append(env, entry+"="+value)
-		}
-	}
-	return env
-}
-
-// hidden is what no mount may reveal.
-func (p *Policy) hidden() []string {
-	paths := append([]string{p.CacheDir, p.DataDir}, p.Hidden...)
-	if dir, err := os.UserConfigDir(); err == nil {
-		paths = append(paths, filepath.Join(dir, "sandpit"))
-	}
-	if self, err := os.Executable(); err == nil {
-		paths = append(paths, self)
-	}
-	if p.GuestBinary != "" {
-		paths = append(paths, p.GuestBinary)
-	}
-	return paths
-}
-
-// writable lists the host folders that programs can fill, where no toolchain may be trusted.
-func (p *Policy) writable() []string {
-	dirs := p.writableMounts()
-	if p.OutDir != "" {
-		dirs = append(dirs, p.OutDir)
-	}
-	return dirs
-}
-
-func (p *Policy) writableMounts() (dirs []string) {
-	for _, mount := range p.Mounts {
-		if mount.Writable {
-			dirs = append(dirs, mount.Path)
-		}
-	}
-	return dirs
-}
-
-// offers reports whether the policy lets requests use the language with that id.
-func (p *Policy) offers(id string) bool {
-	return len(p.Languages) == 0 || slices.Contains(p.Languages, id)
 }

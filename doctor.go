@@ -3,7 +3,7 @@ package sandpit
 import (
 	"context"
 
-	"github.com/sandpit/sandpit/internal/tier"
+	"github.com/sandpit/sandpit/internal/engine"
 )
 
 // Diagnosis says what isolation this host gives under a Runner's policy.
@@ -29,32 +29,14 @@ type TierDiagnosis struct {
 
 // Doctor tries each tier afresh. Later calls use what it finds.
 func (r *Runner) Doctor(ctx context.Context) Diagnosis {
-	var d Diagnosis
-	ctx, leave, err := r.enter(ctx)
-	if err != nil {
-		return d
-	}
-	defer leave()
-	allowed, errs := tier.Candidates(r.policy.Isolation), map[string]error{}
-	names := tier.Candidates(tier.Auto)
-	if r.policy.Isolation == tier.None {
-		names = append(names, tier.None)
-	}
-	for _, name := range names {
-		report, err := r.tiers.Probe(ctx, name)
-		t := TierDiagnosis{Name: name, Works: err == nil, Gives: report.Gives, Lacks: report.Lacks}
-		if err != nil {
-			t.Error = err.Error()
+	inForce, reports := engine.Of(r).Doctor(ctx)
+	d := Diagnosis{Isolation: inForce}
+	for _, report := range reports {
+		tier := TierDiagnosis{Name: report.Name, Works: report.Err == nil, Gives: report.Gives, Lacks: report.Lacks}
+		if report.Err != nil {
+			tier.Error = report.Err.Error()
 		}
-		d.Tiers, errs[name] = append(d.Tiers, t), err
-	}
-	for _, name := range allowed {
-		if err, probed := errs[name]; probed && err == nil {
-			d.Isolation = name
-			break
-		} else if tier.Final(err) {
-			break
-		}
+		d.Tiers = append(d.Tiers, tier)
 	}
 	return d
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 // No test here is parallel, so every descendant of this process belongs to the test's own Runner.
@@ -41,7 +41,7 @@ func descendants(python bool) (pids []int) {
 
 func guests() []int { return descendants(false) }
 
-// drivers includes the template that they are forked from, where there is one.
+// drivers includes the fork server that they are forked from, where there is one.
 func drivers() []int { return descendants(true) }
 
 func signal(t *testing.T, pids []int, sig syscall.Signal) {
@@ -82,7 +82,7 @@ func TestAPooledSandboxThatDiesOrHangsIsReplacedUnnoticed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			runner := sandpittest.Runner(t, sandpit.Policy{})
 			isolation(t, runner, "container")
-			runner.AwaitWarm(t, fault.request.Language)
+			sandpittest.AwaitWarm(t, runner, fault.request.Language)
 			signal(t, fault.victims(), fault.signal)
 			fault.request.Input = strings.NewReader("once\n")
 			prints(t, runner, fault.request, "once\n")
@@ -94,7 +94,7 @@ func TestAStallDoesNotRunAProgramTwiceOnAWritableMount(t *testing.T) {
 	dir := t.TempDir()
 	runner := sandpittest.Runner(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: dir, Writable: true}}})
 	isolation(t, runner, "container", "landlock")
-	runner.AwaitWarm(t, "python")
+	sandpittest.AwaitWarm(t, runner, "python")
 	// The driver gets its request, and then runs it while its guest cannot say so.
 	waiting, relaying := drivers(), guests()
 	signal(t, waiting, syscall.SIGSTOP)
@@ -141,7 +141,7 @@ func TestTheCacheMayBeDeletedUnderARunner(t *testing.T) {
 	need(t, runner, "c")
 	program := sandpit.Request{Language: "c", Code: "#include <stdio.h>\nint main(void) { puts(\"built\"); }"}
 	prints(t, runner, program, "built\n")
-	runner.AwaitWarm(t, "python")
+	sandpittest.AwaitWarm(t, runner, "python")
 	if err := os.RemoveAll(dir); err != nil {
 		t.Fatal(err)
 	}
@@ -150,6 +150,28 @@ func TestTheCacheMayBeDeletedUnderARunner(t *testing.T) {
 	if result := prints(t, runner, python("import six\nprint(six.PY3)"), "True\n"); len(result.Installed) == 0 {
 		t.Errorf("got %s", show(result))
 	}
+}
+
+// remover removes a folder when a program prints, which is before its run ends.
+type remover string
+
+func (dir remover) Write(p []byte) (int, error) { return len(p), os.RemoveAll(string(dir)) }
+
+func TestDeletingTheCacheDuringARunLosesNoFileOrState(t *testing.T) {
+	dir := sandpittest.CacheDir() + "-deleted-midway-" + strconv.Itoa(os.Getpid())
+	out, mount := t.TempDir(), dir+"-mount"
+	t.Cleanup(func() { os.RemoveAll(dir); os.RemoveAll(mount) })
+	if err := errors.Join(os.MkdirAll(mount, 0o777), os.Chmod(mount, 0o777)); err != nil {
+		t.Fatal(err)
+	}
+	runner := sandpittest.Runner(t, sandpit.Policy{CacheDir: dir, OutDir: out, Mounts: []sandpit.Mount{{Path: mount, Writable: true}}})
+	isolation(t, runner, "container")
+	session := runner.NewSession()
+	request := bash("n=1; mkdir " + mount + "/.git; printf made > report; echo")
+	request.Stdout = remover(dir)
+	prints(t, session, request, "\n")
+	holds(t, filepath.Join(out, "report"), "made")
+	prints(t, session, bash("echo $n"), "1\n")
 }
 
 func TestCloseEndsCallsAndLeavesNothing(t *testing.T) {

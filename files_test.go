@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 func read(ctx context.Context, t *testing.T, runner *sandpit.Runner, id, path string) string {
@@ -37,7 +37,7 @@ func TestFilesThatWereMadeOrChangedCanBeRead(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
 	request := bash(makeFiles)
 	request.Files = []sandpit.File{{Path: "changed", Content: "old\n"}, {Path: "same", Content: "old\n"}}
-	ctx := as(t.Context(), "ada")
+	ctx, runner := t.Context(), as(runner, "ada")
 	result, _ := runner.Run(ctx, request)
 	if want := []sandpit.FileInfo{
 		{Path: "a b/é.csv", Size: 4, MIMEType: "text/csv"},
@@ -63,7 +63,7 @@ func TestFilesThatWereMadeOrChangedCanBeRead(t *testing.T) {
 		{"ada", "invented", "changed", sandpit.ErrNotFound},
 		{"eve", result.ID, "changed", sandpit.ErrNotFound},
 	} {
-		if _, _, err := runner.ReadFile(as(t.Context(), c.caller), c.id, c.path); !errors.Is(err, c.want) {
+		if _, _, err := as(runner, c.caller).ReadFile(t.Context(), c.id, c.path); !errors.Is(err, c.want) {
 			t.Errorf("%s reading %s: got %v, want %v", c.caller, c.path, err, c.want)
 		}
 	}
@@ -72,7 +72,7 @@ func TestFilesThatWereMadeOrChangedCanBeRead(t *testing.T) {
 func TestOutDirReceivesFilesEvenWhenNothingIsKept(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
 	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out})
-	result, _ := runner.Run(call.With(t.Context(), func(o *call.Options) { o.Discard = true }), bash(makeFiles))
+	result, _ := engine.With(runner, func(o *engine.Options) { o.KeepNothing = true }).Run(t.Context(), bash(makeFiles))
 	if result.ID != "" || len(result.Files) != 4 {
 		t.Fatalf("got %s", show(result))
 	}

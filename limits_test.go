@@ -7,7 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 // Each program here stops by itself a little past its limit, so it is harmless if the limit fails.
@@ -27,7 +28,7 @@ func TestAFloodKeepsItsHeadAndTail(t *testing.T) {
 	if n := utf8.RuneCountInString(result.Stdout); n > 1000 || n < 990 || !result.Truncated {
 		t.Errorf("%d characters came inline, truncated = %v", n, result.Truncated)
 	}
-	if len(kept) < 15<<20 || len(kept) > sandpit.MaxOutputBytes+100 || live != 20<<20+11 {
+	if len(kept) < 15<<20 || len(kept) > engine.MaxOutputBytes+100 || live != 20<<20+11 {
 		t.Errorf("%d bytes were kept and %d were streamed", len(kept), live)
 	}
 }

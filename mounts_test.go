@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 // A project is a host folder that every user may reach and write.
@@ -41,8 +41,8 @@ func (p project) write(name, text string) {
 // bothWays runs a shell command in a new sandbox, from Bash and from a Python, each of which was waiting before change.
 func bothWays(t *testing.T, runner *sandpit.Runner, change func(), command, stdout string) {
 	t.Helper()
-	runner.AwaitWarm(t, "bash")
-	runner.AwaitWarm(t, "python")
+	sandpittest.AwaitWarm(t, runner, "bash")
+	sandpittest.AwaitWarm(t, runner, "python")
 	change()
 	fromPython := python("import os, sys\nos.system(sys.argv[1])\npass")
 	fromPython.Args = []string{command}

@@ -13,13 +13,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
-// alone is the context of "sandpit run".
-func alone(ctx context.Context) context.Context {
-	return call.With(ctx, func(o *call.Options) { o.Once, o.Discard = true, true })
+// alone returns the runner of "sandpit run".
+func alone(runner *sandpit.Runner) *sandpit.Runner {
+	return engine.With(runner, func(o *engine.Options) { o.OneShot, o.KeepNothing = true, true })
 }
 
 func holds(t *testing.T, path, want string) {
@@ -36,7 +36,7 @@ func TestALoneRunKeepsTheUsersFileAsABackup(t *testing.T) {
 		t.Fatal(err)
 	}
 	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out})
-	result, _ := runner.Run(alone(t.Context()), bash("printf new > report"))
+	result, _ := alone(runner).Run(t.Context(), bash("printf new > report"))
 	holds(t, report, "new")
 	holds(t, report+".~1~", "mine")
 	if !noted(result, "report.~1~") || result.Files[0].SavedAs != report {
@@ -50,7 +50,7 @@ func TestAServerKeepsTokensRunsAndSessionsApart(t *testing.T) {
 	write := func(caller, session, word string) *sandpit.Result {
 		request := bash("printf " + word + " > report")
 		request.Session = session
-		result, _ := runner.Run(as(t.Context(), caller), request)
+		result, _ := as(runner, caller).Run(t.Context(), request)
 		if len(result.Files) != 1 {
 			t.Fatalf("got %s", show(result))
 		}
@@ -88,7 +88,7 @@ done`), "")
 func TestEveryOneOfManyFilesIsSaved(t *testing.T) {
 	const count = 10_050
 	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: t.TempDir()})
-	result, _ := runner.Run(alone(t.Context()), bash(fmt.Sprintf("for n in {1..%d}; do printf $n > $n; done", count)))
+	result, _ := alone(runner).Run(t.Context(), bash(fmt.Sprintf("for n in {1..%d}; do printf $n > $n; done", count)))
 	if result.Status != sandpit.StatusOK || len(result.Files) != count {
 		t.Fatalf("%d files in %.300s", len(result.Files), show(result))
 	}

@@ -5,16 +5,6 @@ import (
 	"io"
 )
 
-// The stated limits of a request. One past any of them is refused.
-const (
-	MaxCodeBytes    = 4 << 20
-	MaxRequestBytes = 32 << 20
-	MaxFiles        = 1000
-	MaxCases        = 1000
-	// MaxOutputBytes is how much is kept of each output stream, and the largest result.
-	MaxOutputBytes = 16 << 20
-)
-
 // Request is one program to run. It can narrow the Runner's Policy and never widen it.
 type Request struct {
 	// Language is an id or alias, in any letter case.

@@ -1,6 +1,11 @@
 package sandpit
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/engine"
+)
 
 // Status says how a call ended.
 type Status string
@@ -86,3 +91,29 @@ type CaseResult struct {
 	Result
 	Passed bool `json:"passed"`
 }
+
+func resultOf(o *engine.Outcome) Result {
+	result := Result{
+		Status: Status(o.Status), ExitCode: o.ExitCode, Error: o.Message, Retry: o.Retry, Notes: o.Notes,
+		Stdout: o.Stdout, Stderr: o.Stderr, Result: o.Value, Truncated: o.Truncated,
+		ID: o.ID, Session: o.Session, Installed: o.Installed, Isolation: o.Isolation,
+		DurationMS: milliseconds(o.Duration), CPUMS: milliseconds(o.CPU), PeakMemoryBytes: o.PeakMemory,
+	}
+	for _, file := range o.Files {
+		result.Files = append(result.Files, FileInfo(file))
+	}
+	return result
+}
+
+func testResultOf(o *engine.TestOutcome) *TestResult {
+	result := &TestResult{
+		Status: Status(o.Status), Error: o.Message, Retry: o.Retry, Stderr: o.Stderr, Notes: o.Notes,
+		Installed: o.Installed, Passed: o.Passed, Failed: o.Failed, Cases: make([]CaseResult, len(o.Cases)),
+	}
+	for i := range o.Cases {
+		result.Cases[i] = CaseResult{resultOf(&o.Cases[i].Outcome), o.Cases[i].Passed}
+	}
+	return result
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 // A runs is a Runner or a Session.
@@ -60,7 +60,7 @@ func noted(result *sandpit.Result, phrase string) bool {
 
 func need(t *testing.T, runner *sandpit.Runner, language string) {
 	t.Helper()
-	if !runner.Has(t, language) {
+	if !sandpittest.Has(t, runner, language) {
 		sandpittest.Missing(t, language)
 	}
 }
@@ -75,8 +75,8 @@ func isolation(t *testing.T, runner *sandpit.Runner, unfit ...string) string {
 	return name
 }
 
-func as(ctx context.Context, caller string) context.Context {
-	return call.With(ctx, func(o *call.Options) { o.Caller = caller })
+func as(runner *sandpit.Runner, caller string) *sandpit.Runner {
+	return engine.With(runner, func(o *engine.Options) { o.Caller = caller })
 }
 
 type writerFunc func([]byte)
@@ -243,18 +243,18 @@ func TestAFullQueueRefusesOnlyItsCaller(t *testing.T) {
 
 	// One slot has 32 places, of which a caller gets half.
 	outcomes := make(chan error, 19)
-	submit := func(ctx context.Context) {
-		_, err := runner.Run(ctx, bash("true"))
+	submit := func(runner *sandpit.Runner) {
+		_, err := runner.Run(t.Context(), bash("true"))
 		outcomes <- err
 	}
 	for range 17 {
-		go submit(as(t.Context(), "greedy"))
+		go submit(as(runner, "greedy"))
 	}
 	if err := <-outcomes; !errors.Is(err, sandpit.ErrBusy) {
 		t.Fatalf("got %v, want busy", err)
 	}
-	go submit(as(t.Context(), "other"))
-	go submit(call.With(as(t.Context(), "greedy"), func(o *call.Options) { o.Bulk = true }))
+	go submit(as(runner, "other"))
+	go submit(engine.With(as(runner, "greedy"), func(o *engine.Options) { o.Bulk = true }))
 
 	free()
 	if result, err := wait(); !errors.Is(err, context.Canceled) || result.Stdout != "started\n" {

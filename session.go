@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/engine"
 )
 
 // A Session runs programs in one sandbox, one after another. Python, JavaScript,
@@ -19,7 +19,7 @@ type Session struct {
 	starting chan struct{}
 
 	mu     sync.Mutex
-	name   sessionName
+	id     string
 	closed bool
 }
 
@@ -32,7 +32,7 @@ func (r *Runner) NewSession() *Session {
 func (s *Session) ID() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.name.id
+	return s.id
 }
 
 // Run is Runner.Run in this session. It ignores request.Session.
@@ -40,23 +40,23 @@ func (s *Session) Run(ctx context.Context, request Request) (*Result, error) {
 	select {
 	case s.starting <- struct{}{}:
 	case <-ctx.Done():
-		return unrun(ctx.Err())
+		return notRun(ctx.Err())
 	}
 	s.mu.Lock()
-	id, closed := s.name.id, s.closed
+	id, closed := s.id, s.closed
 	s.mu.Unlock()
 	if request.Session = id; id != "" || closed {
 		<-s.starting
 		if closed {
-			return unrun(errNoSession(id))
+			return notRun(engine.NoSession(id))
 		}
 		return s.runner.Run(ctx, request)
 	}
 	defer func() { <-s.starting }()
-	request.Session = newSession
+	request.Session = engine.NewSession
 	result, err := s.runner.Run(ctx, request)
 	s.mu.Lock()
-	s.name, closed = sessionName{call.From(ctx).Caller, result.Session}, s.closed
+	s.id, closed = result.Session, s.closed
 	s.mu.Unlock()
 	if closed {
 		s.Close()
@@ -64,9 +64,9 @@ func (s *Session) Run(ctx context.Context, request Request) (*Result, error) {
 	return result, err
 }
 
-func unrun(err error) (*Result, error) {
-	v := blame(err)
-	return &Result{Status: v.status, ExitCode: v.code, Error: v.message, Retry: v.retry}, v.err
+func notRun(err error) (*Result, error) {
+	outcome := &engine.Outcome{Verdict: engine.Blame(err)}
+	return new(resultOf(outcome)), outcome.Err
 }
 
 // ReadFile is Runner.ReadFile for this session.
@@ -77,12 +77,12 @@ func (s *Session) ReadFile(ctx context.Context, path string) (io.ReadSeekCloser,
 // Close ends the session. It is no error if it has ended already.
 func (s *Session) Close() error {
 	s.mu.Lock()
-	name := s.name
+	id := s.id
 	s.closed = true
 	s.mu.Unlock()
-	ctx := call.With(context.Background(), func(o *call.Options) { o.Caller = name.caller })
-	if err := s.runner.CloseSession(ctx, name.id); !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrUnavailable) {
-		return err
+	err := s.runner.CloseSession(context.Background(), id)
+	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrUnavailable) {
+		return nil
 	}
-	return nil
+	return err
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 func within(milliseconds int64, request sandpit.Request) sandpit.Request {
@@ -137,10 +137,10 @@ func TestCallsInOneSessionNeverOverlap(t *testing.T) {
 
 func TestSessionsBelongToTheirCallerAndAreCapped(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{MaxSessions: 1})
-	ada, eve := as(t.Context(), "ada"), as(t.Context(), "eve")
-	run := func(ctx context.Context, session string, want error) string {
+	ada, eve := as(runner, "ada"), as(runner, "eve")
+	run := func(runner *sandpit.Runner, session string, want error) string {
 		t.Helper()
-		result, err := runner.Run(ctx, sandpit.Request{Language: "bash", Code: "true", Session: session})
+		result, err := runner.Run(t.Context(), sandpit.Request{Language: "bash", Code: "true", Session: session})
 		if !errors.Is(err, want) || errors.Is(want, sandpit.ErrNotFound) && !strings.Contains(result.Error, `"new"`) {
 			t.Fatalf("want %v, got %s", want, show(result))
 		}
@@ -149,14 +149,14 @@ func TestSessionsBelongToTheirCallerAndAreCapped(t *testing.T) {
 	id := run(ada, "new", nil)
 	run(ada, "new", sandpit.ErrBusy)
 	run(eve, id, sandpit.ErrNotFound)
-	run(call.With(eve, func(o *call.Options) { o.NoNewSessions = true }), "new", sandpit.ErrUnavailable)
+	run(engine.With(eve, func(o *engine.Options) { o.NoNewSessions = true }), "new", sandpit.ErrUnavailable)
 	run(eve, "new", nil)
-	if err := runner.CloseSession(eve, id); !errors.Is(err, sandpit.ErrNotFound) {
+	if err := eve.CloseSession(t.Context(), id); !errors.Is(err, sandpit.ErrNotFound) {
 		t.Errorf("closing another's session: %v", err)
 	}
 
-	wait := launch(ada, t, runner, sandpit.Request{Language: "bash", Code: sleeper, Session: id})
-	if err := runner.CloseSession(ada, id); err != nil {
+	wait := launch(t.Context(), t, ada, sandpit.Request{Language: "bash", Code: sleeper, Session: id})
+	if err := ada.CloseSession(t.Context(), id); err != nil {
 		t.Error(err)
 	}
 	if _, err := wait(); !errors.Is(err, sandpit.ErrNotFound) {

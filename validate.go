@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandpit/sandpit/internal/deps"
-	"github.com/sandpit/sandpit/internal/language"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/lang/layout"
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/text/jsonscan"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // Linux takes 128 KiB in one argument and usually 2 MiB in all, with a pointer for each.
@@ -21,65 +23,71 @@ const (
 	maxArgsBytes = 1 << 20
 )
 
-func errRequestTooLarge() error {
-	return refuse(ErrTooLarge, "the request is larger than %d MiB; show large data to the program with --mount", MaxRequestBytes>>20)
-}
-
-func errTooMany(what string, most int) error {
-	return refuse(ErrTooLarge, "the request has more than %d %s", most, what)
-}
-
-// validate fills in the job from its request, or refuses it. It touches no disk.
-func (r *Runner) validate(j *job) (err error) {
-	q := &j.request
-	if j.language, err = r.lookup(q.Language); err != nil {
+// validate completes the job from its request, or refuses it. It touches no disk.
+func (r *Runner) validate(q *Request, job *engine.Job) (err error) {
+	e := engine.Of(r)
+	if job.Language, err = e.Lookup(job.Policy, q.Language); err != nil {
 		return err
 	}
 	switch {
 	case q.Code == "":
-		return refuse(ErrInvalid, "code is required")
-	case len(q.Code) > MaxCodeBytes:
-		return refuse(ErrTooLarge, "code is larger than %d MiB; pass data as files or stdin", MaxCodeBytes>>20)
-	case len(q.Files) > MaxFiles:
-		return errTooMany("files", MaxFiles)
-	case q.size() > MaxRequestBytes:
-		return errRequestTooLarge()
+		return engine.Refuse(ErrInvalid, "code is required")
+	case len(q.Code) > engine.MaxCodeBytes:
+		return engine.Refuse(ErrTooLarge, "code is larger than %d MiB; pass data as files or stdin", engine.MaxCodeBytes>>20)
+	case len(q.Files) > engine.MaxFiles:
+		return engine.TooMany("files", engine.MaxFiles)
+	case job.Size > engine.MaxRequestBytes:
+		return engine.RequestTooLarge()
 	}
-	if j.limits, j.notes, err = narrow(&r.policy, q); err != nil {
+	allowed, notes, err := narrow(r.policy, q)
+	if err != nil {
 		return err
 	}
+	job.Timeout, job.Memory, job.Notes = allowed.timeout, allowed.memory, notes
 	if err := checkArgs(q.Args); err != nil {
 		return err
 	}
-	if q.Params, err = checkParams(j.language, q.Params); err != nil {
+	if job.Params, err = checkParams(q.Params, job.Language, e.TakesParams(job.Language)); err != nil {
 		return err
 	}
-	if err := deps.Check(j.language, q.Dependencies); err != nil {
-		return refuse(ErrInvalid, "%v", err)
+	if err := e.CheckDependencies(job.Language, q.Dependencies); err != nil {
+		return err
 	}
 	files, err := decodeFiles(q.Files)
 	if err != nil {
 		return err
 	}
-	if j.program, err = j.language.Program(q.Code, files); err != nil {
-		return refuse(ErrInvalid, "%v", err)
+	if job.Program, err = layout.Program(job.Language, q.Code, files); err != nil {
+		return engine.Refuse(ErrInvalid, "%v", err)
 	}
-	return checkPaths(j.program.Files)
+	return checkPaths(job.Program.Files)
 }
 
-// lookup finds a language that the policy offers.
-func (r *Runner) lookup(name string) (*language.Language, error) {
-	if name == "" {
-		return nil, refuse(ErrInvalid, "language is required, such as python, javascript or bash")
+func checkCases(request *TestRequest) error {
+	switch {
+	case request.Session != "":
+		return engine.Refuse(ErrInvalid, "test cases run in fresh sandboxes, so they take no session")
+	case len(request.Cases) == 0:
+		return engine.Refuse(ErrInvalid, "cases is required: a list of {stdin, args, expected_stdout}")
+	case len(request.Cases) > engine.MaxCases:
+		return engine.TooMany("cases", engine.MaxCases)
 	}
-	l, err := r.table.Lookup(name[:min(len(name), 64)])
-	if err != nil {
-		return nil, refuse(ErrInvalid, "%v", err)
+	size := request.size()
+	for i, c := range request.Cases {
+		if size += len(c.Stdin) + listSize(c.Args); c.ExpectedStdout != nil {
+			if size += len(*c.ExpectedStdout); len(*c.ExpectedStdout) > engine.MaxOutputBytes {
+				return engine.Refuse(ErrTooLarge, "cases[%d]: expected_stdout is larger than the %d MiB kept of a stream; "+
+					"compare a digest instead", i, engine.MaxOutputBytes>>20)
+			}
+		}
+		if err := checkArgs(c.Args); err != nil {
+			return fmt.Errorf("cases[%d]: %w", i, err)
+		}
 	}
-	if !r.policy.offers(l.ID) {
-		return nil, refuse(ErrInvalid, "%s is not offered here; --languages allows %s", l.ID, strings.Join(r.policy.Languages, ", "))
+	if size > engine.MaxRequestBytes {
+		return engine.RequestTooLarge()
 	}
-	return l, nil
+	return nil
 }
 
 func (q *Request) size() int {
@@ -108,12 +116,13 @@ type limits struct {
 // number can overflow into a small or negative limit.
 func narrow(p *Policy, q *Request) (l limits, notes []string, err error) {
 	if q.TimeoutMS < 0 || q.MemoryMB < 0 || q.MaxOutput < 0 {
-		return l, nil, refuse(ErrInvalid, "timeout_ms, memory_mb and max_output cannot be negative")
+		return l, nil, engine.Refuse(ErrInvalid, "timeout_ms, memory_mb and max_output cannot be negative")
 	}
 	l = limits{p.Timeout, p.Memory}
 	if q.TimeoutMS > p.MaxTimeout.Milliseconds() {
 		l.timeout = p.MaxTimeout
-		notes = append(notes, fmt.Sprintf("timeout_ms was lowered to %d, the most that --max-timeout allows", p.MaxTimeout.Milliseconds()))
+		notes = append(notes, fmt.Sprintf("timeout_ms was lowered to %d, the most that --max-timeout allows",
+			p.MaxTimeout.Milliseconds()))
 	} else if q.TimeoutMS > 0 {
 		l.timeout = time.Duration(q.TimeoutMS) * time.Millisecond
 	}
@@ -127,36 +136,37 @@ func narrow(p *Policy, q *Request) (l limits, notes []string, err error) {
 
 func checkArgs(args []string) error {
 	if listSize(args) > maxArgsBytes {
-		return refuse(ErrTooLarge, "args hold more than %d MiB; pass data as stdin or files", maxArgsBytes>>20)
+		return engine.Refuse(ErrTooLarge, "args hold more than %d MiB; pass data as stdin or files", maxArgsBytes>>20)
 	}
 	for i, arg := range args {
 		if len(arg) > maxArgBytes {
-			return refuse(ErrTooLarge, "args[%d] is 128 KiB or more; pass data as stdin or files", i)
+			return engine.Refuse(ErrTooLarge, "args[%d] is 128 KiB or more; pass data as stdin or files", i)
 		}
 		if strings.ContainsRune(arg, 0) {
-			return refuse(ErrInvalid, "args[%d] holds a NUL character, which no argument can; pass it as stdin", i)
+			return engine.Refuse(ErrInvalid, "args[%d] holds a NUL character, which no argument can; pass it as stdin", i)
 		}
 	}
 	return nil
 }
 
 // checkParams returns params without surrounding space, or nil when there are none.
-func checkParams(l *language.Language, params json.RawMessage) (json.RawMessage, error) {
+func checkParams(params json.RawMessage, l *toolchain.Language, takesParams bool) (json.RawMessage, error) {
 	params = bytes.TrimSpace(params)
 	switch {
 	case len(params) == 0 || string(params) == "null":
 		return nil, nil
-	case tooDeep(params):
-		return nil, refuse(ErrTooLarge, "params is nested more than %d deep", maxJSONDepth)
+	case jsonscan.TooDeep(params, engine.MaxJSONDepth):
+		return nil, engine.Refuse(ErrTooLarge, "params is nested more than %d deep", engine.MaxJSONDepth)
 	case !json.Valid(params):
-		return nil, refuse(ErrInvalid, "params is not valid JSON: %v", json.Unmarshal(params, new(any)))
-	case l.Driver != "" && l.Driver != "bash":
+		return nil, engine.Refuse(ErrInvalid, "params is not valid JSON: %v", json.Unmarshal(params, new(any)))
+	case takesParams:
 		return params, nil
 	case params[0] == '{' && len(bytes.TrimSpace(params[1:])) == 1:
 		// Models fill in every argument, and {} asks for nothing.
 		return nil, nil
 	}
-	return nil, refuse(ErrInvalid, "params works in Python, JavaScript and TypeScript; give %s its input as stdin, args or files", l.ID)
+	return nil, engine.Refuse(ErrInvalid, "params works in Python, JavaScript and TypeScript; "+
+		"give %s its input as stdin, args or files", l.ID)
 }
 
 func decodeFiles(files []File) ([]sandbox.File, error) {
@@ -164,10 +174,10 @@ func decodeFiles(files []File) ([]sandbox.File, error) {
 	for i, file := range files {
 		name := path.Clean(file.Path)
 		if file.Path == "" || name == "." || strings.HasSuffix(file.Path, "/") {
-			return nil, refuse(ErrInvalid, "files[%d] needs a path that names a file, such as data/input.csv", i)
+			return nil, engine.Refuse(ErrInvalid, "files[%d] needs a path that names a file, such as data/input.csv", i)
 		}
 		if err := safefs.CheckPath(name); err != nil {
-			return nil, refuse(ErrInvalid, "files[%d]: %.300v", i, err)
+			return nil, engine.Refuse(ErrInvalid, "files[%d]: %.300v", i, err)
 		}
 		decoded[i] = sandbox.File{Path: name, Executable: file.Executable}
 		switch strings.ToLower(file.Encoding) {
@@ -176,11 +186,11 @@ func decodeFiles(files []File) ([]sandbox.File, error) {
 		case "base64":
 			data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(file.Content, "=\r\n"))
 			if err != nil {
-				return nil, refuse(ErrInvalid, "the content of %q is not base64: %v", name, err)
+				return nil, engine.Refuse(ErrInvalid, "the content of %q is not base64: %v", name, err)
 			}
 			decoded[i].Data = data
 		default:
-			return nil, refuse(ErrInvalid, "%q has the unknown encoding %.20q; use utf-8 or base64", name, file.Encoding)
+			return nil, engine.Refuse(ErrInvalid, "%q has the unknown encoding %.20q; use utf-8 or base64", name, file.Encoding)
 		}
 	}
 	return decoded, nil
@@ -194,14 +204,14 @@ func checkPaths(files []sandbox.File) error {
 	taken := make(map[string]bool, len(files))
 	for _, file := range files {
 		if taken[file.Path] {
-			return refuse(ErrInvalid, "%q is given twice; each file needs a path of its own", file.Path)
+			return engine.Refuse(ErrInvalid, "%q is given twice; each file needs a path of its own", file.Path)
 		}
 		taken[file.Path] = true
 	}
 	for _, file := range files {
 		for dir := path.Dir(file.Path); dir != "."; dir = path.Dir(dir) {
 			if taken[dir] {
-				return refuse(ErrInvalid, "%q is a file, so it cannot also hold %q", dir, file.Path)
+				return engine.Refuse(ErrInvalid, "%q is a file, so it cannot also hold %q", dir, file.Path)
 			}
 		}
 	}

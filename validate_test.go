@@ -5,13 +5,14 @@ import (
 	"errors"
 	"flag"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/sandpit/sandpit/internal/engine"
 )
 
 func TestARequestNeverWidensPolicy(t *testing.T) {
@@ -65,9 +66,9 @@ func TestABadRequestIsRefusedWithItsCause(t *testing.T) {
 		{"python", ErrInvalid, func(q *Request) { q.Language = "pyhton" }},
 		{"--languages allows python, bash", ErrInvalid, func(q *Request) { q.Language = "go" }},
 		{"code is required", ErrInvalid, func(q *Request) { q.Code = "" }},
-		{"4 MiB", ErrTooLarge, func(q *Request) { q.Code = strings.Repeat("#", MaxCodeBytes+1) }},
-		{"32 MiB", ErrTooLarge, func(q *Request) { q.Stdin = strings.Repeat("#", MaxRequestBytes) }},
-		{"1000 files", ErrTooLarge, func(q *Request) { q.Files = make([]File, MaxFiles+1) }},
+		{"4 MiB", ErrTooLarge, func(q *Request) { q.Code = strings.Repeat("#", engine.MaxCodeBytes+1) }},
+		{"32 MiB", ErrTooLarge, func(q *Request) { q.Stdin = strings.Repeat("#", engine.MaxRequestBytes) }},
+		{"1000 files", ErrTooLarge, func(q *Request) { q.Files = make([]File, engine.MaxFiles+1) }},
 		{"negative", ErrInvalid, func(q *Request) { q.MaxOutput = -1 }},
 		{"args[1] holds a NUL", ErrInvalid, func(q *Request) { q.Args = []string{"", "a\x00"} }},
 		{"128 KiB", ErrTooLarge, func(q *Request) { q.Args = []string{strings.Repeat("a", 128<<10)} }},
@@ -96,7 +97,7 @@ func TestABadRequestIsRefusedWithItsCause(t *testing.T) {
 	}
 	for phrase, q := range map[string]TestRequest{
 		"cases is required": {},
-		"1000 cases":        {Cases: make([]Case, MaxCases+1)},
+		"1000 cases":        {Cases: make([]Case, engine.MaxCases+1)},
 		"no session":        {Request: Request{Session: "new"}, Cases: make([]Case, 1)},
 		"cases[1]: args[0]": {Cases: []Case{{}, {Args: []string{"\x00"}}}},
 		"32 MiB":            {Cases: slices.Repeat([]Case{{Stdin: strings.Repeat("#", 1<<20)}}, 33)},
@@ -104,48 +105,6 @@ func TestABadRequestIsRefusedWithItsCause(t *testing.T) {
 		q.Language, q.Code = "python", "pass"
 		if result, _ := r.RunTests(t.Context(), q); result.Status != StatusRefused || !strings.Contains(result.Error, phrase) {
 			t.Errorf("want %q, got %+v", phrase, result)
-		}
-	}
-}
-
-func TestParsingIsStrict(t *testing.T) {
-	for text, phrase := range map[string]string{
-		``:                           "not valid JSON",
-		`{} {}`:                      "not valid JSON",
-		"{\"code\": \"caf\xe9\"}":    "UTF-8",
-		`[]`:                         "JSON object",
-		`null`:                       "JSON object",
-		`{"Code": "x"}`:              `unknown field "Code"`,
-		`{"cases": []}`:              `unknown field "cases"`,
-		`{"files": [{"name": "a"}]}`: `unknown field "name"`,
-		`{"files": [{"path": 1}]}`:   "files.path cannot be a JSON number; it must be a string",
-		`{"timeout_ms": "5"}`:        "timeout_ms cannot be a JSON string; it must be an integer",
-		`{"args": "a b"}`:            "it must be an array",
-		`{"params":` + strings.Repeat("[", 100000):             "nested",
-		`{"files": [` + strings.Repeat("{},", 100000) + `{}]}`: "1000 files",
-		strings.Repeat(" ", MaxRequestBytes+1):                 "32 MiB",
-	} {
-		if _, err := ParseRequest([]byte(text)); !errors.As(err, new(*refusal)) || !strings.Contains(err.Error(), phrase) {
-			t.Errorf("%.40q: got %v, want %q", text, err, phrase)
-		}
-	}
-}
-
-func TestEmptyValuesAreAbsentOnlyAtTheTop(t *testing.T) {
-	brackets := strings.Repeat(`[`, 1000)
-	got, err := ParseTestRequest([]byte("\ufeff" + `{"language": "py", "code": "\"` + brackets + `", "args": "", "params": 0, "stdin": null,
-		"timeout_ms": "", "session": 0, "files": [{"path": "a", "content": ""}], "cases": [{"expected_stdout": ""}, {}]}` + "\r\n"))
-	want := TestRequest{Request: Request{Language: "py", Code: `"` + brackets, Files: []File{{Path: "a"}}}, Cases: []Case{{ExpectedStdout: new("")}, {}}}
-	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, error %v", got, err)
-	}
-}
-
-func TestEveryRequestFieldCanBeParsed(t *testing.T) {
-	fields := new(Request).fields()
-	for field := range reflect.TypeFor[Request]().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && fields[name] == nil {
-			t.Errorf("ParseRequest does not know %s", name)
 		}
 	}
 }
@@ -180,15 +139,5 @@ func TestTheZeroPolicyHasTheDefaultLimits(t *testing.T) {
 	if p.Isolation != "auto" || p.Network != "none" || p.Memory != 1<<30 || p.Disk != 512<<20 || p.Processes != 256 ||
 		p.Timeout != 30*time.Second || p.MaxTimeout != 10*time.Minute || p.Concurrency < 8 || p.AllowPackages != nil {
 		t.Errorf("got %+v", p)
-	}
-}
-
-func TestWholeNumbersMayBeWrittenAsFloats(t *testing.T) {
-	got, err := ParseRequest([]byte(`{"timeout_ms": 1500.0, "memory_mb": 1e2, "max_output": 0.0, "params": 2.0}`))
-	if err != nil || got.TimeoutMS != 1500 || got.MemoryMB != 100 || got.MaxOutput != 0 || string(got.Params) != "2.0" {
-		t.Errorf("got %+v, %v", got, err)
-	}
-	if _, err := ParseRequest([]byte(`{"timeout_ms": 1.5}`)); !errors.Is(err, ErrInvalid) {
-		t.Errorf("a fraction: got %v", err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 type named struct{ Name string }

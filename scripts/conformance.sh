@@ -3,7 +3,7 @@
 # Usage: scripts/conformance.sh SANDPIT_BINARY
 # Needs Node 22 or later, and the two npm packages that .ci/setup.d/http.sh names, on PATH.
 set -euo pipefail
-expected=$(dirname "$0")/../internal/httpserver/testdata/conformance
+expected=$(dirname "$0")/../internal/front/httpserver/testdata/conformance
 work=$(mktemp -d)
 "$1" serve --listen 127.0.0.1:0 2>"$work/server.log" &
 server=$!

@@ -66,7 +66,7 @@ import_image() {
 	"$scripts/test-image.sh" | docker import \
 		--change 'ENV PATH=/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin GOROOT=/usr/local/go' --change 'VOLUME /data' - sandpit-test >/dev/null
 	for name in python:3.11 openjdk:17 gcc:12 node:20 $(
-		sed -nE 's/^image = "((python|node|golang|gcc|eclipse-temurin|php):.*)"/\1/p' "$scripts/../internal/language/languages.toml" | sort -u
+		sed -nE 's/^image = "((python|node|golang|gcc|eclipse-temurin|php):.*)"/\1/p' "$scripts/../internal/toolchain/languages.toml" | sort -u
 	); do
 		docker tag sandpit-test "$name"
 	done
@@ -87,7 +87,8 @@ stop)
 	test -e "$dir/containerd.toml"
 	end dockerd
 	end containerd
-	find /sys/fs/cgroup -depth -type d -path "*/$cgroup*" -delete
+	# Other programs' cgroups come and go during the search, which find takes for an error.
+	{ find /sys/fs/cgroup -type d -name "$cgroup*" -prune 2>/dev/null || true; } | xargs -r -I{} find {} -depth -type d -delete
 	findmnt --list --noheadings --output TARGET | { grep -F "$dir/" || true; } | sort -r | xargs -r umount
 	rm -rf --one-file-system "$dir"
 	;;

@@ -23,7 +23,7 @@ fi
 
 export CGO_ENABLED=0
 go build -o "$root/usr/local/bin/sandpit" ./cmd/sandpit
-for package in sandbox sandbox/safety template; do
+for package in sandbox sandbox/safety engine/forkserver; do
 	go test -c -o "$root/usr/local/bin/${package##*/}.test" "./internal/$package"
 done
 
@@ -45,7 +45,7 @@ for tier in namespaces landlock; do
 		SANDPIT_TEST_STRICT=1 SANDPIT_TEST_ISOLATION=$tier "$suite.test"
 	done
 done
-template.test -test.skip Heavy
+forkserver.test -test.skip Heavy
 sleep 2
 find /sys/fs/cgroup -name 'sandpit*' | (! grep .)
 echo "the trial has" passed

@@ -1,11 +1,12 @@
-# The driver leans on the interpreter's internals, so it also runs on the oldest one supported.
+# shellcheck shell=bash
 (
 	lint=$TOOLS/python-lint/bin
-	example=../../../examples/speak/speak.py
-	cd internal/driver/python &&
+	example=../../../../examples/speak/speak.py
+	cd internal/lang/python/driver &&
 		"$lint/ruff" format --no-cache --check --config ruff.toml . "$example" &&
 		"$lint/ruff" check --no-cache --config ruff.toml . "$example" &&
-		"$lint/mypy" --cache-dir /dev/null . "$example" &&
-		SANDPIT_TEST_PYTHON=3.9 PATH=$TOOLS/python-oldest/bin:$PATH \
-			go test -count=1 -skip 'Pandas|Packages|Figure|Picture|Speak' .
+		"$lint/mypy" --cache-dir /dev/null . "$example"
 )
+# The driver leans on the interpreter's internals, so it also runs on the oldest one supported.
+SANDPIT_TEST_PYTHON=3.9 PATH=$TOOLS/python-oldest/bin:$PATH \
+	go test -count=1 -skip 'Pandas|Packages|Figure|Picture|Speak' ./internal/lang/python

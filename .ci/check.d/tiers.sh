@@ -25,7 +25,7 @@ run_suites landlock bwrap --dev-bind / / --unshare-user --disable-userns
 
 # Beneath /tmp a mount is never inherited, so the tests' folders lie elsewhere.
 for user in 0 65534; do
-	echo "namespaces within a template, as $(id -un $user): internal/sandbox/safety"
+	echo "namespaces within a fork server, as $(id -un $user): internal/sandbox/safety"
 	(cd "$tiers/internal/sandbox/safety" && HOME=$tiers/home TMPDIR=/var/tmp SANDPIT_TEST_ISOLATION=namespaces SANDPIT_TEST_NESTED=1 \
 		setpriv --reuid $user --regid $user --clear-groups ./suite)
 done

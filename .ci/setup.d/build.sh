@@ -1,3 +1,3 @@
 # shellcheck shell=bash
-# The compilers whose shared work internal/build tests.
+# The compilers whose shared work internal/lang/build tests.
 apt_need g++ default-jdk-headless

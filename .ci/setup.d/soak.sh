@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# internal/promise compares the Go API with the recorded one.
+# internal/testing/compatibility compares the Go API with the recorded one.
 install_apidiff() {
 	GOBIN=$TOOLS/apidiff go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 }

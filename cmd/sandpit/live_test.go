@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 // process is a running command with pipes for stdin and stdout.

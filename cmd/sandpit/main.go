@@ -5,8 +5,8 @@ package main
 import (
 	"os"
 
-	"github.com/sandpit/sandpit/internal/cgroup"
-	"github.com/sandpit/sandpit/internal/cli"
+	"github.com/sandpit/sandpit/internal/front/cli"
+	"github.com/sandpit/sandpit/internal/sandbox/cgroup"
 )
 
 func main() {

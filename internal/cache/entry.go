@@ -57,7 +57,7 @@ func parseName(file string) (name, bool) {
 // record is what the host knows of an entry. It lies where no sandbox can write.
 type record struct {
 	Language string `json:"language"`
-	extent
+	treeSize
 }
 
 func (s *Store) recordPath(n name) string { return s.path("records", n.String()) }
@@ -78,7 +78,7 @@ func (s *Store) Get(area Area, key string) (*Entry, bool) {
 		return nil, false
 	}
 	entry := &Entry{Dir: s.Path(area, key), store: s, name: n, hold: hold}
-	if r, ok := s.readRecord(n); !ok || !linked(hold) || !s.intact(n, r.extent) {
+	if r, ok := s.readRecord(n); !ok || !linked(hold) || !s.intact(n, r.treeSize) {
 		entry.Release()
 		return nil, false
 	}
@@ -90,20 +90,20 @@ func (s *Store) Get(area Area, key string) (*Entry, bool) {
 const (
 	// smallEntry is the most files that are measured on every hit.
 	smallEntry = 32
-	// trustPerFile spaces the measurements of a large entry, so that they take about 1% of a core.
-	trustPerFile = 500 * time.Microsecond
+	// recheckDelayPerFile spaces the measurements of a large entry, so that they take about 1% of a core.
+	recheckDelayPerFile = 500 * time.Microsecond
 )
 
-// check remembers that a large entry was found whole.
-type check struct {
-	extent extent
-	due    time.Time
+// verification remembers that a large entry was found whole.
+type verification struct {
+	treeSize treeSize
+	due      time.Time
 }
 
 // intact says whether an entry still has the files and bytes that it was
 // published with. A large one is measured on this process's first use, and
 // after that behind the hits.
-func (s *Store) intact(n name, want extent) bool {
+func (s *Store) intact(n name, want treeSize) bool {
 	dir := s.Path(n.area, n.key)
 	matches := func() bool {
 		got, err := measure(dir)
@@ -115,11 +115,11 @@ func (s *Store) intact(n name, want extent) bool {
 	if _, err := os.Lstat(dir); err != nil {
 		return false
 	}
-	next := check{want, time.Now().Add(time.Duration(want.Files) * trustPerFile)}
+	next := verification{want, time.Now().Add(time.Duration(want.Files) * recheckDelayPerFile)}
 	s.mu.Lock()
-	last := s.checks[n]
-	if last.extent == want && time.Now().After(last.due) && s.ctx.Err() == nil {
-		s.checks[n] = next
+	last := s.verified[n]
+	if last.treeSize == want && time.Now().After(last.due) && s.ctx.Err() == nil {
+		s.verified[n] = next
 		s.running.Go(func() {
 			if !matches() {
 				s.forget(n)
@@ -127,7 +127,7 @@ func (s *Store) intact(n name, want extent) bool {
 		})
 	}
 	s.mu.Unlock()
-	if last.extent == want {
+	if last.treeSize == want {
 		return true
 	}
 	if !matches() {
@@ -135,7 +135,7 @@ func (s *Store) intact(n name, want extent) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.checks[n] = next
+	s.verified[n] = next
 	return true
 }
 
@@ -143,5 +143,5 @@ func (s *Store) intact(n name, want extent) bool {
 func (s *Store) forget(n name) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.checks, n)
+	delete(s.verified, n)
 }

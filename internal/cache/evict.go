@@ -44,7 +44,7 @@ func (s *Store) List() []Item {
 		if info, err := os.Lstat(s.recordPath(n)); ok && err == nil {
 			item.Language, item.Used = r.Language, info.ModTime()
 		} else {
-			r.extent, _ = measure(s.Path(n.area, n.key))
+			r.treeSize, _ = measure(s.Path(n.area, n.key))
 		}
 		item.Size = r.disk()
 		items = append(items, item)
@@ -82,9 +82,9 @@ func (s *Store) Clear(match func(Item) bool) (removed, inUse []Item, err error) 
 	return removed, inUse, nil
 }
 
-// admit evicts until size more bytes fit, then runs publish. A running total
+// reserve evicts until size more bytes fit, then runs publish. A running total
 // spares most fills a listing of the store. It errs upwards, and each listing corrects it.
-func (s *Store) admit(size int64, publish func() error) error {
+func (s *Store) reserve(size int64, publish func() error) error {
 	lock := flock.New(s.path("usage.lock"))
 	if err := lock.Lock(); err != nil {
 		return err

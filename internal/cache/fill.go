@@ -11,7 +11,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/progress"
 )
 
 // ErrClosed is returned by fills that the store's Close ended or came before.
@@ -31,9 +31,9 @@ type flight struct {
 	made  bool
 	err   error
 
-	mu       sync.Mutex
-	callers  map[*context.Context]struct{}
-	progress string
+	mu      sync.Mutex
+	callers map[*context.Context]struct{}
+	latest  string
 }
 
 // Fill holds the entry under key, running fill first if no process has. made is
@@ -73,15 +73,15 @@ func (s *Store) await(ctx context.Context, n name, language string, fill FillFun
 	}
 	f.mu.Lock()
 	f.callers[&ctx] = struct{}{}
-	progress := f.progress
+	latest := f.latest
 	f.mu.Unlock()
 	if !joined {
-		s.running.Go(func() { s.fly(ctx, f, n, language, fill) })
+		s.running.Go(func() { s.runFlight(ctx, f, n, language, fill) })
 	}
 	s.mu.Unlock()
 	defer f.leave(&ctx)
-	if progress != "" {
-		call.Report(ctx, "%s", progress)
+	if latest != "" {
+		progress.Report(ctx, "%s", latest)
 	}
 
 	select {
@@ -96,13 +96,13 @@ func (s *Store) await(ctx context.Context, n name, language string, fill FillFun
 	return entry, f.made && !joined, nil
 }
 
-func (s *Store) fly(ctx context.Context, f *flight, n name, language string, fill FillFunc) {
+func (s *Store) runFlight(ctx context.Context, f *flight, n name, language string, fill FillFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
-	ctx = call.With(ctx, func(o *call.Options) { o.Progress = f.report })
+	ctx = progress.With(ctx, f.report)
 
-	f.entry, f.made, f.err = s.produce(ctx, n, language, fill)
+	f.entry, f.made, f.err = s.fillWithRetry(ctx, n, language, fill)
 	if f.err != nil && s.ctx.Err() != nil {
 		f.err = ErrClosed
 	}
@@ -116,14 +116,14 @@ func (s *Store) fly(ctx context.Context, f *flight, n name, language string, fil
 // report sends progress to the callers that still wait.
 func (f *flight) report(message string) {
 	f.mu.Lock()
-	f.progress = message
+	f.latest = message
 	callers := make([]context.Context, 0, len(f.callers))
 	for ctx := range f.callers {
 		callers = append(callers, *ctx)
 	}
 	f.mu.Unlock()
 	for _, ctx := range callers {
-		call.Report(ctx, "%s", message)
+		progress.Report(ctx, "%s", message)
 	}
 }
 
@@ -142,8 +142,8 @@ func (f *flight) leave(caller *context.Context) {
 
 var errDiskFull = errors.New("the cache's disk is full; free some space or choose another --cache-dir")
 
-// produce fills and publishes an entry, unless another process does so first.
-func (s *Store) produce(ctx context.Context, n name, language string, fill FillFunc) (entry *Entry, made bool, err error) {
+// fillWithRetry fills and publishes an entry, unless another process does so first.
+func (s *Store) fillWithRetry(ctx context.Context, n name, language string, fill FillFunc) (entry *Entry, made bool, err error) {
 	defer func() {
 		// No caller's recover covers this goroutine.
 		if fault := recover(); fault != nil {
@@ -152,7 +152,7 @@ func (s *Store) produce(ctx context.Context, n name, language string, fill FillF
 	}()
 	for tries := 1; ; tries++ {
 		generation := s.Generation()
-		entry, made, err = s.attempt(ctx, n, language, fill)
+		entry, made, err = s.fillOnce(ctx, n, language, fill)
 		switch {
 		// A fill within this one has already tried to make room.
 		case err == nil || ctx.Err() != nil || errors.Is(err, errDiskFull):
@@ -167,8 +167,8 @@ func (s *Store) produce(ctx context.Context, n name, language string, fill FillF
 	}
 }
 
-func (s *Store) attempt(ctx context.Context, n name, language string, fill FillFunc) (*Entry, bool, error) {
-	claim, err := s.claim(ctx, n, func() { call.Report(ctx, "Waiting for another Sandpit process that does the same work") })
+func (s *Store) fillOnce(ctx context.Context, n name, language string, fill FillFunc) (*Entry, bool, error) {
+	claim, err := s.claim(ctx, n, func() { progress.Report(ctx, "Waiting for another Sandpit process that does the same work") })
 	if err != nil {
 		return nil, false, err
 	}
@@ -204,11 +204,11 @@ func (s *Store) workPath(n name) string { return s.path("work", n.String()+"."+r
 // nothing without the folder, so a crash leaves no folder unaccounted for.
 func (s *Store) publish(n name, language, work string) error {
 	dir, final := filepath.Join(work, "new"), s.Path(n.area, n.key)
-	extent, err := seal(dir)
+	treeSize, err := seal(dir)
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(record{language, extent})
+	data, err := json.Marshal(record{language, treeSize})
 	if err != nil {
 		return err
 	}
@@ -216,7 +216,7 @@ func (s *Store) publish(n name, language, work string) error {
 	if err := os.Rename(final, filepath.Join(work, "damaged")); err != nil && !os.IsNotExist(err) {
 		return err
 	}
-	return s.admit(extent.disk(), func() error {
+	return s.reserve(treeSize.disk(), func() error {
 		if err := writeFile(s.recordPath(n), filepath.Join(work, "record"), string(data)); err != nil {
 			return err
 		}

@@ -9,9 +9,10 @@ import (
 	"syscall"
 )
 
-var self = sync.OnceValue(os.Geteuid)
+var ownUID = sync.OnceValue(os.Geteuid)
 
 func inodeOf(info fs.FileInfo) inode {
 	stat := info.Sys().(*syscall.Stat_t)
-	return inode{number: stat.Ino, links: uint64(stat.Nlink), mine: int(stat.Uid) == self()} //nolint:unconvert // Nlink's width varies
+	links := uint64(stat.Nlink) //nolint:unconvert // Nlink's width varies
+	return inode{number: stat.Ino, links: links, mine: int(stat.Uid) == ownUID()}
 }

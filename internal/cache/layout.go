@@ -33,7 +33,7 @@ func folders() []folder {
 
 // ensure returns the generation, after repairing the layout if it is not whole.
 func (s *Store) ensure() (string, error) {
-	if generation, ok := s.whole(); ok {
+	if generation, ok := s.layoutIntact(); ok {
 		return generation, nil
 	}
 	generation, err := s.repair()
@@ -43,7 +43,7 @@ func (s *Store) ensure() (string, error) {
 	return generation, nil
 }
 
-func (s *Store) whole() (generation string, ok bool) {
+func (s *Store) layoutIntact() (generation string, ok bool) {
 	if s.checkOwner() != nil {
 		return "", false
 	}
@@ -90,7 +90,7 @@ func (s *Store) repair() (string, error) {
 		return "", err
 	}
 	defer unlock(lock)
-	if generation, ok := s.whole(); ok {
+	if generation, ok := s.layoutIntact(); ok {
 		return generation, nil
 	}
 	if _, understood := s.readFormat(); !understood {

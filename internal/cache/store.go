@@ -53,9 +53,9 @@ type Store struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	mu      sync.Mutex
-	flights map[name]*flight
-	checks  map[name]check
+	mu       sync.Mutex
+	flights  map[name]*flight
+	verified map[name]verification
 }
 
 // DefaultDir is the cache folder of a user who names none.
@@ -100,7 +100,7 @@ func Open(dir string, size int64) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{root: root, size: size, flights: map[name]*flight{}, checks: map[name]check{}}
+	s := &Store{root: root, size: size, flights: map[name]*flight{}, verified: map[name]verification{}}
 	if _, err := s.ensure(); err != nil {
 		return nil, err
 	}

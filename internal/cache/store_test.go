@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/progress"
 )
 
 func must(t testing.TB, err error) {
@@ -124,7 +124,7 @@ func TestFillOutlivesItsCallerAndReportsToTheNext(t *testing.T) {
 	first, giveUp := context.WithCancel(t.Context())
 	heard := make(chan struct{})
 	_, _, err := s.Fill(first, Packages, "", "a", func(ctx context.Context, dir string) error {
-		call.Report(ctx, "installing")
+		progress.Report(ctx, "installing")
 		giveUp()
 		<-heard
 		return errors.Join(ctx.Err(), files(1, 1)(ctx, dir))
@@ -132,15 +132,13 @@ func TestFillOutlivesItsCallerAndReportsToTheNext(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	var progress string
-	second := call.With(t.Context(), func(o *call.Options) {
-		o.Progress = func(message string) { progress = message; close(heard) }
-	})
+	var reported string
+	second := progress.With(t.Context(), func(message string) { reported = message; close(heard) })
 	entry, made, err := s.Fill(second, Packages, "", "a", files(2, 1))
 	must(t, err)
 	defer entry.Release()
-	if made || len(list(entry.Dir)) != 1 || progress != "installing" {
-		t.Fatalf("made %v, files %q, progress %q", made, list(entry.Dir), progress)
+	if made || len(list(entry.Dir)) != 1 || reported != "installing" {
+		t.Fatalf("made %v, files %q, progress %q", made, list(entry.Dir), reported)
 	}
 }
 

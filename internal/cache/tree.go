@@ -13,15 +13,15 @@ const maxDepth = 128
 
 const blockSize = 4096
 
-// extent is the size of a tree. Folders and links count as files.
-type extent struct {
+// treeSize is the size of a tree. Folders and links count as files.
+type treeSize struct {
 	Files int64 `json:"files"`
 	Bytes int64 `json:"bytes"`
 	// Blocks counts each file's last block whole, and one for each folder and link.
 	Blocks int64 `json:"blocks"`
 }
 
-func (e *extent) add(info fs.FileInfo) {
+func (e *treeSize) add(info fs.FileInfo) {
 	e.Files++
 	if !info.Mode().IsRegular() {
 		e.Blocks++
@@ -32,7 +32,7 @@ func (e *extent) add(info fs.FileInfo) {
 }
 
 // disk is the space that an entry takes, with its record.
-func (e extent) disk() int64 { return (e.Blocks + 1) * blockSize }
+func (e treeSize) disk() int64 { return (e.Blocks + 1) * blockSize }
 
 // A visitor sees one file by its name in its parent, and a folder before its contents.
 type visitor func(parent *os.Root, name string, info fs.FileInfo) error
@@ -79,7 +79,7 @@ func walkFrom(parent *os.Root, name string, visit visitor, depth int) error {
 	return nil
 }
 
-func measure(dir string) (e extent, err error) {
+func measure(dir string) (e treeSize, err error) {
 	err = walk(dir, func(_ *os.Root, _ string, info fs.FileInfo) error {
 		e.add(info)
 		return nil
@@ -90,7 +90,7 @@ func measure(dir string) (e extent, err error) {
 // seal takes a tree over from the sandbox that wrote it: all becomes this
 // user's and readable to everyone, and pipes, sockets and devices go. Hard
 // links to other entries' files need no change, and count in full in each entry.
-func seal(dir string) (e extent, err error) {
+func seal(dir string) (e treeSize, err error) {
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return e, errors.Join(errors.New("the entry's folder is gone"), err)
 	}

@@ -9,44 +9,48 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A verdict is what seccomp does with a call.
-type verdict uint32
+// An action is what seccomp does with a call.
+type action uint32
 
 const (
-	allow     verdict = unix.SECCOMP_RET_ALLOW
-	kill      verdict = unix.SECCOMP_RET_KILL_PROCESS
-	askGuest  verdict = unix.SECCOMP_RET_USER_NOTIF
-	forbidden         = unix.SECCOMP_RET_ERRNO | verdict(unix.EPERM)
-	// absent makes libraries fall back to an older call, whose arguments a filter can read.
-	absent = unix.SECCOMP_RET_ERRNO | verdict(unix.ENOSYS)
+	allow     action = unix.SECCOMP_RET_ALLOW
+	kill      action = unix.SECCOMP_RET_KILL_PROCESS
+	askGuest  action = unix.SECCOMP_RET_USER_NOTIF
+	forbidden        = unix.SECCOMP_RET_ERRNO | action(unix.EPERM)
+	// notImplemented makes libraries fall back to an older call, whose arguments a filter can read.
+	notImplemented = unix.SECCOMP_RET_ERRNO | action(unix.ENOSYS)
 )
 
-func failWith(errno unix.Errno) verdict { return unix.SECCOMP_RET_ERRNO | verdict(errno) }
+func failWith(errno unix.Errno) action { return unix.SECCOMP_RET_ERRNO | action(errno) }
 
-// A test reads the low 32 bits of one argument. That is all the kernel reads of each that is tested.
-type test struct {
+// An argTest reads the low 32 bits of one argument. That is all the kernel reads of each that is tested.
+type argTest struct {
 	arg         int
 	mask, value uint32
 	negated     bool
 }
 
-func is(arg int, value uint32) test    { return test{arg, ^uint32(0), value, false} }
-func isNot(arg int, value uint32) test { return test{arg, ^uint32(0), value, true} }
-func hasAny(arg int, bits uint32) test { return test{arg, bits, 0, true} }
+func is(arg int, value uint32) argTest    { return argTest{arg, ^uint32(0), value, false} }
+func isNot(arg int, value uint32) argTest { return argTest{arg, ^uint32(0), value, true} }
+func hasAny(arg int, bits uint32) argTest { return argTest{arg, bits, 0, true} }
+
+// maskedIs and maskedIsNot compare one field of an argument, such as the access mode among an open's flags.
+func maskedIs(arg int, mask, value uint32) argTest    { return argTest{arg, mask, value, false} }
+func maskedIsNot(arg int, mask, value uint32) argTest { return argTest{arg, mask, value, true} }
 
 // filter holds each call's cases. The first whose tests all pass decides; with none the call is allowed.
 type filter map[uint32][]filterCase
 
 type filterCase struct {
-	tests []test
-	then  verdict
+	tests []argTest
+	then  action
 }
 
-func (f filter) when(call uint32, then verdict, tests ...test) {
+func (f filter) when(call uint32, then action, tests ...argTest) {
 	f[call] = append(f[call], filterCase{tests, then})
 }
 
-func (f filter) always(then verdict, calls ...uint32) {
+func (f filter) always(then action, calls ...uint32) {
 	for _, call := range calls {
 		f.when(call, then)
 	}
@@ -55,7 +59,7 @@ func (f filter) always(then verdict, calls ...uint32) {
 // Offsets in the kernel's struct seccomp_data.
 const offsetCall, offsetArch, offsetArgs = 0, 4, 16
 
-// newestCall is the last that has been weighed here. Later ones, and those of the x32 ABI, are absent.
+// newestCall is the last that has been reviewed here. Later ones, and those of the x32 ABI, get ENOSYS.
 const newestCall = unix.SYS_MSEAL
 
 func (f filter) assemble() []byte {
@@ -65,7 +69,7 @@ func (f filter) assemble() []byte {
 		bpf.RetConstant{Val: uint32(kill)},
 		bpf.LoadAbsolute{Off: offsetCall, Size: 4},
 		bpf.JumpIf{Cond: bpf.JumpGreaterThan, Val: newestCall, SkipFalse: 1},
-		bpf.RetConstant{Val: uint32(absent)},
+		bpf.RetConstant{Val: uint32(notImplemented)},
 	}, f.search(slices.Sorted(maps.Keys(f)))...)
 	raw, err := bpf.Assemble(program)
 	if err != nil {
@@ -91,13 +95,13 @@ func (f filter) search(calls []uint32) (program []bpf.Instruction) {
 	}
 	for _, call := range calls {
 		// Every path through a call's cases returns, so a loaded argument is never taken for a call.
-		cases := decide(f[call])
+		cases := assembleCases(f[call])
 		program = append(append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: call, SkipFalse: uint8(len(cases))}), cases...)
 	}
 	return append(program, bpf.RetConstant{Val: uint32(allow)})
 }
 
-func decide(cases []filterCase) (program []bpf.Instruction) {
+func assembleCases(cases []filterCase) (program []bpf.Instruction) {
 	for _, c := range cases {
 		for i, t := range c.tests {
 			failed := bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: t.value, SkipTrue: uint8(3*(len(c.tests)-1-i) + 1)}

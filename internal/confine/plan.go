@@ -26,16 +26,16 @@ type Plan struct {
 	// Memory is the limit that the guest keeps by the counts of a cgroup.
 	Memory *Memory
 
-	// Nursery is an inherited socket, in a template's sandbox, on which the host asks for guests within it.
-	Nursery int
-	// Template is an inherited socket, in such a guest, on which it asks the template for a fork.
-	Template int
+	// GuestRequestSocket is an inherited socket, in a fork server's sandbox, on which the host asks for guests within it.
+	GuestRequestSocket int
+	// ForkRequestSocket is an inherited socket, in such a guest, on which it asks the fork server for a fork.
+	ForkRequestSocket int
 
 	// The rest binds each process from before it starts, and not the guest.
 
 	// Cgroups are inherited descriptors of the files through which a process joins its cgroups.
 	Cgroups []int
-	// CgroupFolder is an inherited descriptor of a version 2 cgroup to be born
+	// CgroupFolder is an inherited descriptor of a version 2 cgroup to start
 	// in, which spares the kernel the wait that a move takes.
 	CgroupFolder int
 	Rlimits      []Rlimit
@@ -55,8 +55,8 @@ type Exposure struct {
 	WritableMounts bool
 	// Supervised says that the guest decides each change of mode that asks for a set-id bit.
 	Supervised bool
-	// Template lets a process enter namespaces and make a listener. Each of its forks then takes on the usual filter.
-	Template bool
+	// ForkServer lets a process enter namespaces and make a listener. Each of its forks then takes on the usual filter.
+	ForkServer bool
 	// Host says that there are no namespaces: processes, sockets and files are
 	// the host's, kept apart by Landlock at this ABI.
 	Host        bool
@@ -92,6 +92,13 @@ type Rlimit struct {
 	Value    uint64
 }
 
+// BaseRlimits are those of every confined process: no core dumps, and a bound on open files.
+func BaseRlimits() []Rlimit {
+	// Linux's numbers on every architecture that a guest is built for. The host may be of another system.
+	const core, openFiles = 4, 7
+	return []Rlimit{{Resource: core}, {Resource: openFiles, Value: 8192}}
+}
+
 // Watch is the limits of a sandbox that has no cgroup. One that is zero is not watched.
 type Watch struct {
 	Memory    int64
@@ -101,7 +108,7 @@ type Watch struct {
 	Disk int64
 	// Tmpfs are the mounts that hold the Folders.
 	Tmpfs []string
-	// Container says that the guest shares the engine's limits with its programs.
+	// Container says that the guest shares the container engine's limits with its programs.
 	Container bool
 }
 
@@ -125,7 +132,7 @@ type CgroupFiles struct{ Stat, Peak, Events, Limit int }
 type Root struct {
 	// Steps are taken in order.
 	Steps []Step
-	// Inherited starts from the root that the guest was born in, and covers its /proc.
+	// Inherited starts from the root that the guest was started in, and covers its /proc.
 	Inherited bool
 	// Loopback brings up the network namespace's own.
 	Loopback bool
@@ -175,4 +182,11 @@ type Landlock struct {
 type Rule struct {
 	Path   string
 	Access uint64
+}
+
+// Namespaces describes the namespaces to start a guest in.
+type Namespaces struct {
+	// User is who InsideID is outside. Privileged says that this is not the starter itself.
+	User                    User
+	Privileged, HostNetwork bool
 }

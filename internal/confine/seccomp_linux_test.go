@@ -9,8 +9,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-// judge runs a filter on one call. The machine of x/net/bpf loads big-endian words.
-func judge(t interface{ Fatal(...any) }, code []byte, arch, call uint32, args ...uint32) verdict {
+// runFilter runs a filter on one call. The machine of x/net/bpf loads big-endian words.
+func runFilter(t interface{ Fatal(...any) }, code []byte, arch, call uint32, args ...uint32) action {
 	var program []bpf.Instruction
 	for ; len(code) > 0; code = code[8:] {
 		raw := bpf.RawInstruction{Op: binary.NativeEndian.Uint16(code), Jt: code[2], Jf: code[3], K: binary.NativeEndian.Uint32(code[4:])}
@@ -30,7 +30,7 @@ func judge(t interface{ Fatal(...any) }, code []byte, arch, call uint32, args ..
 	if err != nil {
 		t.Fatal(err)
 	}
-	return verdict(result)
+	return action(result)
 }
 
 func TestAssembledFilterAgreesWithItsCases(t *testing.T) {
@@ -42,9 +42,9 @@ func TestAssembledFilterAgreesWithItsCases(t *testing.T) {
 	denyRareSockets(f)
 	denyRareIoctls(f)
 	code := f.assemble()
-	telling := []uint32{0, 1, 2, unix.CLONE_NEWUSER, unix.S_ISUID, unix.O_CREAT, unix.O_TRUNC, unix.TIOCSTI, unix.SYS_MOUNT, unix.AF_VSOCK, unix.AF_NETLINK}
+	interesting := []uint32{0, 1, 2, unix.CLONE_NEWUSER, unix.S_ISUID, unix.O_CREAT, unix.O_TRUNC, unix.TIOCSTI, unix.SYS_MOUNT, unix.AF_VSOCK, unix.AF_NETLINK}
 	rapid.Check(t, func(t *rapid.T) {
-		args := rapid.SliceOfN(rapid.SampledFrom(telling), 6, 6).Draw(t, "args")
+		args := rapid.SliceOfN(rapid.SampledFrom(interesting), 6, 6).Draw(t, "args")
 		for call := rapid.Uint32Range(0, 15).Draw(t, "first"); call <= newestCall; call += 16 {
 			want := allow
 		cases:
@@ -57,7 +57,7 @@ func TestAssembledFilterAgreesWithItsCases(t *testing.T) {
 				want = c.then
 				break
 			}
-			if got := judge(t, code, nativeArch, call, args...); got != want {
+			if got := runFilter(t, code, nativeArch, call, args...); got != want {
 				t.Fatalf("call %d: got %#x, want %#x", call, got, want)
 			}
 		}
@@ -68,15 +68,15 @@ func TestOtherABIsAndUnknownCallsAreDenied(t *testing.T) {
 	code := Seccomp(Exposure{})
 	for name, c := range map[string]struct {
 		arch, call uint32
-		want       verdict
+		want       action
 	}{
 		"native": {nativeArch, unix.SYS_READ, allow},
 		"i386":   {unix.AUDIT_ARCH_I386, 3, kill},
 		"arm":    {unix.AUDIT_ARCH_ARM, 3, kill},
-		"x32":    {nativeArch, 0x40000000 | unix.SYS_READ, absent},
-		"newer":  {nativeArch, unix.SYS_OPEN_TREE_ATTR, absent},
+		"x32":    {nativeArch, 0x40000000 | unix.SYS_READ, notImplemented},
+		"newer":  {nativeArch, unix.SYS_OPEN_TREE_ATTR, notImplemented},
 	} {
-		if got := judge(t, code, c.arch, c.call); got != c.want {
+		if got := runFilter(t, code, c.arch, c.call); got != c.want {
 			t.Errorf("%s: got %#x, want %#x", name, got, c.want)
 		}
 	}
@@ -91,9 +91,9 @@ func TestEachABIIsCoveredByLandlockOrBySeccomp(t *testing.T) {
 		}
 		code := Seccomp(Exposure{Host: true, ABI: abi, HostNetwork: true})
 		for name, by := range map[string][2]bool{
-			"truncation":   {plan.Handled&unix.LANDLOCK_ACCESS_FS_TRUNCATE != 0, judge(t, code, nativeArch, unix.SYS_TRUNCATE) != allow},
-			"signals":      {plan.Scoped&unix.LANDLOCK_SCOPE_SIGNAL != 0, judge(t, Supervised(abi), nativeArch, unix.SYS_KILL) == askGuest},
-			"Unix sockets": {plan.Handled&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0, judge(t, code, nativeArch, unix.SYS_SOCKET, unix.AF_UNIX) != allow},
+			"truncation":   {plan.Handled&unix.LANDLOCK_ACCESS_FS_TRUNCATE != 0, runFilter(t, code, nativeArch, unix.SYS_TRUNCATE) != allow},
+			"signals":      {plan.Scoped&unix.LANDLOCK_SCOPE_SIGNAL != 0, runFilter(t, Supervised(abi), nativeArch, unix.SYS_KILL) == askGuest},
+			"Unix sockets": {plan.Handled&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0, runFilter(t, code, nativeArch, unix.SYS_SOCKET, unix.AF_UNIX) != allow},
 		} {
 			if by[0] == by[1] {
 				t.Errorf("ABI %d: %s by Landlock: %t, by seccomp: %t", abi, name, by[0], by[1])

@@ -54,10 +54,14 @@ func countFiles(pids []int, folders []string, limits confine.Watch) heldFiles {
 		dir := liveThread(pid) + "fd/"
 		for _, fd := range namesIn(dir) {
 			var stat unix.Stat_t
-			if unix.Stat(dir+fd, &stat) != nil || stat.Nlink > 0 || mounted[stat.Dev] || counted[[2]uint64{stat.Dev, stat.Ino}] {
+			if unix.Stat(dir+fd, &stat) != nil || stat.Nlink > 0 {
 				continue
 			}
-			counted[[2]uint64{stat.Dev, stat.Ino}] = true
+			id := [2]uint64{stat.Dev, stat.Ino}
+			if mounted[stat.Dev] || counted[id] {
+				continue
+			}
+			counted[id] = true
 			if stat.Dev != own.Dev {
 				held.memory += stat.Blocks * 512
 			} else {
@@ -65,8 +69,10 @@ func countFiles(pids []int, folders []string, limits confine.Watch) heldFiles {
 			}
 		}
 	}
-	for i := 0; limits.Disk > 0 && limits.Tmpfs == nil && i < len(folders); i++ {
-		held.disk += safefs.Measure(folders[i], limits.Disk, blocksOf)
+	if limits.Disk > 0 && limits.Tmpfs == nil {
+		for _, folder := range folders {
+			held.disk += safefs.Measure(folder, limits.Disk, blocksOf)
+		}
 	}
 	held.took = time.Since(started)
 	return held
@@ -82,15 +88,15 @@ type filesInMemory struct {
 
 	// The host's tmpfs has to be walked. A walk misses a file that is being moved or
 	// deleted, so what counts is the highest walk of this period and of the one before.
-	standing, latest int64
+	previous, latest int64
 	// due is when the period ends. A walk is then made even if nothing new has been written.
 	due time.Time
 	// shared is what the cgroup held at the latest walk.
 	shared int64
 }
 
-// countLife is a period. It is longer than the kernel takes to free a large file.
-const countLife = 500 * time.Millisecond
+// countPeriod is longer than the kernel takes to free a large file.
+const countPeriod = 500 * time.Millisecond
 
 // count is given the cgroup's shared memory, which is the most that the programs can have written.
 func (f *filesInMemory) count(shared int64) tmpfsUse {
@@ -99,16 +105,17 @@ func (f *filesInMemory) count(shared int64) tmpfsUse {
 	}
 	// What has been freed since the latest walk makes no room for anything else.
 	freed := max(0, f.shared-shared)
-	f.standing, f.latest, f.shared = max(0, f.standing-freed), max(0, f.latest-freed), f.shared-freed
-	if isDue := time.Now().After(f.due); shared > noise && (isDue || shared > f.shared || freed > 0) {
+	f.previous, f.latest, f.shared = max(0, f.previous-freed), max(0, f.latest-freed), f.shared-freed
+	isDue, changed := time.Now().After(f.due), shared > f.shared || freed > 0
+	if shared > noise && (isDue || changed) {
 		held := countFiles(descendants(), f.folders, confine.Watch{Disk: f.limit})
 		if held.disk > f.limit {
 			held.disk = max(held.disk, shared) // The walk stopped short, and the watchdog is about to kill.
 		}
 		if isDue {
-			f.standing, f.latest, f.due = f.latest, 0, time.Now().Add(countLife+5*held.took)
+			f.previous, f.latest, f.due = f.latest, 0, time.Now().Add(countPeriod+5*held.took)
 		}
 		f.latest, f.shared = max(f.latest, held.disk), shared
 	}
-	return tmpfsUse{bytes: max(f.standing, f.latest)}
+	return tmpfsUse{bytes: max(f.previous, f.latest)}
 }

@@ -146,7 +146,8 @@ func (f *files) setAttributes(root *os.Root, chunk wire.Chunk) error {
 		}
 	}
 	modified := time.Unix(0, attributes.Modified)
-	err := errors.Join(root.Chtimes(chunk.Path, modified, modified), root.Chmod(chunk.Path, fs.FileMode(attributes.Permissions).Perm()))
+	mode := fs.FileMode(attributes.Permissions).Perm()
+	err := errors.Join(root.Chtimes(chunk.Path, modified, modified), root.Chmod(chunk.Path, mode))
 	if seen, ok := f.seen[chunk.Path]; ok {
 		f.seen[chunk.Path] = stamp{seen.size, attributes.Modified}
 	}

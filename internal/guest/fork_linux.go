@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -35,7 +36,7 @@ type cloneArgs struct {
 //go:norace
 //go:nosplit
 //go:nocheckptr
-func forkAndRun(calls []call, report uintptr, cgroup int) (int, syscall.Errno) {
+func forkAndRun(calls []preparedCall, report uintptr, cgroup int) (int, syscall.Errno) {
 	var (
 		pid    uintptr
 		errno  syscall.Errno
@@ -65,3 +66,29 @@ func forkAndRun(calls []call, report uintptr, cgroup int) (int, syscall.Errno) {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 127, 0, 0, 0, 0, 0)
 	}
 }
+
+// A syscallList is system calls with all their arguments ready, since a forked Go process can do nothing else.
+type syscallList struct {
+	calls  []preparedCall
+	pinner runtime.Pinner
+}
+
+type preparedCall struct {
+	name string
+	trap uintptr
+	args [5]uintptr
+}
+
+func (s *syscallList) add(name string, trap uintptr, args ...uintptr) {
+	c := preparedCall{name: name, trap: trap}
+	copy(c.args[:], args)
+	s.calls = append(s.calls, c)
+}
+
+// pin keeps value, and so all that it points to, alive until the script has run.
+func pin[T any](s *syscallList, value *T) uintptr {
+	s.pinner.Pin(value)
+	return uintptr(unsafe.Pointer(value))
+}
+
+func (s *syscallList) text(value string) uintptr { return pin(s, &append([]byte(value), 0)[0]) }

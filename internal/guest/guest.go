@@ -31,6 +31,13 @@ const (
 // is an event loop, which spares each frame a wake-up between threads.
 const Env = "GOMAXPROCS=1"
 
+// Threads is how many a container's guest holds: its spares, and those of Go's runtime.
+const Threads = spareThreads + 6
+
+// spareThreads covers the goroutines that a busy host can hold up in system calls at once:
+// the host's stream, a process's pipes, the reaper, the two guards and Go's poller.
+const spareThreads = 10
+
 func init() {
 	if len(os.Args) != 2 || os.Args[1] != OnDescriptor && os.Args[1] != OnStdio {
 		return
@@ -47,18 +54,18 @@ func init() {
 }
 
 type guest struct {
-	conn  *wire.Conn
-	jail  *jail
-	files *files
+	conn    *wire.Conn
+	sandbox *sandbox
+	files   *files
 
 	mu        sync.Mutex
 	processes map[uint32]*process
 }
 
-// unmetNeed is the error for one of a plan's Needs.
-type unmetNeed struct{ message string }
+// unmetNeedError is the error for one of a plan's Needs.
+type unmetNeedError struct{ message string }
 
-func (e *unmetNeed) Error() string { return e.message }
+func (e *unmetNeedError) Error() string { return e.message }
 
 func serve(r io.Reader, w io.Writer) error {
 	conn := wire.NewConn(r, w)
@@ -72,13 +79,13 @@ func serve(r io.Reader, w io.Writer) error {
 	}
 	g := &guest{conn: conn, files: newFiles(plan.Folders), processes: map[uint32]*process{}}
 	var ready wire.Answer
-	if g.jail, err = enter(&plan); err == nil {
-		defer g.jail.leave()
+	if g.sandbox, err = applyPlan(&plan); err == nil {
+		defer g.sandbox.shutDown()
 		if plan.Proxy {
 			ready.ProxyPort, err = listenForProxy(conn, plan.Forwards)
 		}
 	}
-	_, ready.Unmet = errors.AsType[*unmetNeed](err)
+	_, ready.Unmet = errors.AsType[*unmetNeedError](err)
 	if g.reply(setup.ID, ready, err); err != nil {
 		return nil
 	}
@@ -105,7 +112,7 @@ func (g *guest) handle(frame wire.Frame) error {
 		}
 	case wire.Begin:
 		memory, err := strconv.ParseInt(string(frame.Payload), 10, 64)
-		g.jail.begin(memory)
+		g.sandbox.begin(memory)
 		return err
 	case wire.Start:
 		var cmd wire.Command
@@ -120,11 +127,11 @@ func (g *guest) handle(frame wire.Frame) error {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		if p := g.processes[frame.ID]; p != nil {
-			g.jail.signal(p.pid, frame.Kind == wire.Kill)
+			g.sandbox.signal(p.pid, frame.Kind == wire.Kill)
 		}
 	case wire.Sync:
 		g.drainAll()
-		answer := g.jail.usage()
+		answer := g.sandbox.usage()
 		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, frame.ID})
 		g.reply(frame.ID, answer, nil)
 	case wire.List, wire.Fetch:

@@ -11,8 +11,8 @@ import (
 )
 
 // makeRuleset builds the Landlock ruleset that each child takes on.
-func (j *jail) makeRuleset() error {
-	plan := j.plan.Landlock
+func (sb *sandbox) makeRuleset() error {
+	plan := sb.plan.Landlock
 	if plan == nil {
 		return nil
 	}
@@ -22,16 +22,17 @@ func (j *jail) makeRuleset() error {
 	if errno != 0 {
 		return fmt.Errorf("making the Landlock ruleset: %w", errno)
 	}
-	j.ruleset = int(fd)
+	sb.ruleset = int(fd)
 	for _, rule := range plan.Rules {
-		if err := allow(j.ruleset, rule, plan.OwnProc); err != nil {
+		if err := allow(sb.ruleset, rule, plan.OwnProc); err != nil {
 			return fmt.Errorf("allowing %s: %w", rule.Path, err)
 		}
 	}
 	return nil
 }
 
-// allow adds a rule. With keep the path stays open: a rule follows an inode, and /proc makes new ones for files that fall out of use.
+// allow adds a rule. With keep the path stays open: a rule follows an inode, and /proc
+// makes new ones for files that fall out of use.
 func allow(ruleset int, rule confine.Rule, keep bool) error {
 	fd, err := unix.Open(rule.Path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {
@@ -50,7 +51,8 @@ func allow(ruleset int, rule confine.Rule, keep bool) error {
 		rule.Access &= confine.FileAccess
 	}
 	attr := unix.LandlockPathBeneathAttr{Allowed_access: rule.Access, Parent_fd: int32(fd)}
-	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(ruleset), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(ruleset), unix.LANDLOCK_RULE_PATH_BENEATH,
+		uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
 	if errno != 0 {
 		return errno
 	}

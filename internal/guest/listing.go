@@ -28,7 +28,8 @@ func (f *files) changes(batches io.Writer) ([]wire.File, wire.Omitted) {
 	present := make(map[string]stamp, len(f.seen))
 	for rel, info := range l.walk() {
 		before, known := f.seen[rel]
-		if now := stampOf(info); known && now == before || l.add(rel, info) {
+		now := stampOf(info)
+		if unchanged := known && now == before; unchanged || l.add(rel, info) {
 			present[rel] = now
 		}
 	}

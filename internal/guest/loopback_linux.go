@@ -56,7 +56,8 @@ func (p *proxy) preferOwnServer(socket *os.File) {
 			return
 		}
 		name, _, _ := strings.Cut(strings.ToLower(string(field)), ":")
-		if done = strings.TrimSpace(name) == ""; name != "connection" && name != "proxy-connection" {
+		done = strings.TrimSpace(name) == ""
+		if name != "connection" && name != "proxy-connection" {
 			head += string(field)
 		}
 	}
@@ -99,7 +100,7 @@ func connect(family int, address unix.Sockaddr) *os.File {
 	}
 	socket := os.NewFile(uintptr(fd), "server")
 	raw, _ := socket.SyscallConn() // It fails only for a nil file.
-	// Asking again gives the outcome of the first attempt.
+	// Asking again gives the result of the first attempt.
 	waitErr := raw.Write(func(fd uintptr) bool {
 		err = unix.Connect(int(fd), address)
 		return err != unix.EINPROGRESS && err != unix.EALREADY //nolint:errorlint // A bare errno.

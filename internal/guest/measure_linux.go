@@ -34,7 +34,8 @@ const (
 func measure() sample {
 	var reaped syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &reaped)
-	s := sample{taken: time.Now(), pids: descendants(), cpu: time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano()), reapedPeak: reaped.Maxrss << 10}
+	reapedCPU := time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())
+	s := sample{taken: time.Now(), pids: descendants(), cpu: reapedCPU, reapedPeak: reaped.Maxrss << 10}
 	for _, pid := range s.pids {
 		fields := statFields(pid)
 		if len(fields) <= statResident {
@@ -43,7 +44,8 @@ func measure() sample {
 		// This is the id of a process's CPU clock, which is finer than stat's ticks.
 		var own unix.Timespec
 		_ = unix.ClockGettime(int32(^pid<<3|2), &own)
-		s.cpu += time.Duration(own.Nano()) + time.Duration(number(fields[statChildUser])+number(fields[statChildSystem]))*clockTick
+		childTicks := number(fields[statChildUser]) + number(fields[statChildSystem])
+		s.cpu += time.Duration(own.Nano()) + time.Duration(childTicks)*clockTick
 		s.threads += int(number(fields[statThreads]))
 		s.resident += residentOf(pid, fields)
 	}

@@ -18,9 +18,9 @@ import (
 // It polls for that, and learns of a burst between two polls from the cgroup's peak.
 
 const (
-	// restingPoll is the shortest interval that polls slow down to. It is longer
+	// slowPoll is the shortest interval that polls slow down to. It is longer
 	// where a program would need longer to reach its limit at fastestGrowth bytes a second.
-	restingPoll   = 50 * time.Millisecond
+	slowPoll      = 50 * time.Millisecond
 	fastestGrowth = 4 << 30
 	// kernelShare is how far the cgroup's peak can pass a sample for the kernel's own memory alone.
 	kernelShare = 8 << 20
@@ -94,7 +94,7 @@ func (g *memoryGuard) begin(limit int64) {
 		g.cgroup.resetPeak()
 		g.peaks.begin(g.run.limit)
 		g.last = g.sample()
-		g.weigh(g.last)
+		g.record(g.last)
 	}
 }
 
@@ -131,7 +131,8 @@ func (g *memoryGuard) poll() {
 		now, room := g.last, g.run.limit-g.last.own
 		g.mu.Unlock()
 		untilFull := time.Duration(float64(room) / fastestGrowth * float64(time.Second))
-		if interval = min(2*interval, idlePoll, max(restingPoll, untilFull)); now != before {
+		interval = min(2*interval, idlePoll, max(slowPoll, untilFull))
+		if now != before {
 			interval = busyPoll
 		}
 		timer.Reset(interval)
@@ -152,15 +153,16 @@ func (g *memoryGuard) sample() memorySample {
 	}
 }
 
-func (g *memoryGuard) check() { g.weigh(g.sample()) }
+func (g *memoryGuard) check() { g.record(g.sample()) }
 
-// weigh takes account of a sample, and kills a process if that is past the limit.
-func (g *memoryGuard) weigh(now memorySample) {
+// record takes account of a sample, and kills a process if that is past the limit.
+func (g *memoryGuard) record(now memorySample) {
 	if g.victim != 0 && holdsMemory(g.victim) {
 		return
 	}
 	g.victim = 0
-	if now.own > g.last.own+noise && now.files > noise || now.own > g.run.limit {
+	grewBesideFiles := now.own > g.last.own+noise && now.files > noise
+	if grewBesideFiles || now.own > g.run.limit {
 		// A file that goes between the two readings of a sample passes for memory.
 		if again := g.sample(); again.own < now.own {
 			now = again
@@ -168,7 +170,8 @@ func (g *memoryGuard) weigh(now memorySample) {
 	}
 	run := &g.run
 	run.highest.own, run.highest.files = max(run.highest.own, now.own), max(run.highest.files, now.files)
-	run.wroteFiles = run.wroteFiles || now.other > g.last.other+kernelShare && now.files > g.last.files
+	filesGrew := now.other > g.last.other+kernelShare && now.files > g.last.files
+	run.wroteFiles = run.wroteFiles || filesGrew
 	if now.peak > g.last.peak {
 		run.unseen = max(run.unseen, now.peak-max(now.other, g.last.other))
 	}
@@ -179,7 +182,8 @@ func (g *memoryGuard) weigh(now memorySample) {
 		now.peak = g.cgroup.peak()
 	}
 	run.highest.peak = max(run.highest.peak, highestPeak, now.peak)
-	if g.last = now; now.own > run.limit {
+	g.last = now
+	if now.own > run.limit {
 		// As the kernel would, this spares a session's other interpreters.
 		run.passed, g.victim = true, largestProcess()
 		if g.victim != 0 {

@@ -27,7 +27,8 @@ func openPeakEvidence() peakEvidence {
 }
 
 func (e *peakEvidence) begin(limit int64) {
-	if e.earlier = 0; e.highest > limit/2 {
+	e.earlier = 0
+	if e.highest > limit/2 {
 		e.earlier = highestResident()
 	}
 }

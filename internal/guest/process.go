@@ -21,6 +21,9 @@ const (
 	fdCount
 )
 
+// An exitFunc is told how a process ended.
+type exitFunc func(code, signal int)
+
 type process struct {
 	id     uint32
 	pid    int
@@ -28,8 +31,8 @@ type process struct {
 	// pipes holds the guest's end of each of the process's descriptors.
 	pipes   []*os.File
 	streams []*wire.Stream
-	output  []*outlet
-	channel *outlet
+	output  []*pipeRelay
+	channel *pipeRelay
 	ended   sync.Once
 }
 
@@ -45,7 +48,7 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err == nil {
-		p.pid, err = g.jail.spawn(program, cmd, theirs, func(code, signal int) { g.end(p, code, signal) })
+		p.pid, err = g.sandbox.spawn(program, cmd, theirs, func(code, signal int) { g.end(p, code, signal) })
 	}
 	if err != nil {
 		closeAll(p.pipes)
@@ -53,18 +56,18 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 	}
 	g.processes[id] = p
 	p.feed(g.conn.Open(id+wire.StdinOffset), fdStdin, func() {})
-	p.output = []*outlet{
-		newOutlet(p.pipes[fdStdout], sender{g.conn, wire.Stdout, id}, nil),
-		newOutlet(p.pipes[fdStderr], sender{g.conn, wire.Stderr, id}, nil),
+	p.output = []*pipeRelay{
+		newPipeRelay(p.pipes[fdStdout], sender{g.conn, wire.Stdout, id}, nil),
+		newPipeRelay(p.pipes[fdStderr], sender{g.conn, wire.Stderr, id}, nil),
 	}
 	if !cmd.Channel {
-		g.jail.watch()
+		g.sandbox.watch()
 		return nil
 	}
 	// A driver that waits in a pool is not polled until it is given work.
 	channel := g.conn.Open(id + wire.ChannelOffset)
-	p.feed(channel, fdFromHost, g.jail.watch)
-	p.channel = newOutlet(p.pipes[fdToHost], forced{channel}, channel.AwaitRoom)
+	p.feed(channel, fdFromHost, g.sandbox.watch)
+	p.channel = newPipeRelay(p.pipes[fdToHost], forcedWriter{channel}, channel.AwaitRoom)
 	go func() {
 		var code [1]byte
 		if n, _ := p.pipes[fdFinished].Read(code[:]); n == 1 {
@@ -77,7 +80,11 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 
 // makePipes returns the process's ends.
 func (p *process) makePipes(channel bool) (theirs []*os.File, err error) {
-	for fd := 0; fd < fdFromHost || channel && fd < fdCount; fd++ {
+	count := fdFromHost
+	if channel {
+		count = fdCount
+	}
+	for fd := range count {
 		ours, its, err := os.Pipe()
 		if err != nil {
 			return theirs, err
@@ -117,13 +124,13 @@ func (g *guest) end(p *process, code, signal int) {
 		g.mu.Lock()
 		delete(g.processes, p.id)
 		g.mu.Unlock()
-		answer := g.jail.usage()
+		answer := g.sandbox.usage()
 		if !p.linger {
-			g.jail.killAll()
+			g.sandbox.killAll()
 		}
-		for _, o := range append(p.output, p.channel) {
-			if o != nil {
-				o.finish()
+		for _, relay := range append(p.output, p.channel) {
+			if relay != nil {
+				relay.finish()
 			}
 		}
 		for _, stream := range p.streams {
@@ -141,8 +148,8 @@ func (g *guest) drainAll() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, p := range g.processes {
-		for _, o := range p.output {
-			o.drain()
+		for _, relay := range p.output {
+			relay.drain()
 		}
 	}
 }
@@ -171,7 +178,7 @@ func closeAll(files []*os.File) {
 	}
 }
 
-// forced writes to a stream whose room the caller has waited for.
-type forced struct{ stream *wire.Stream }
+// forcedWriter writes to a stream whose room the caller has waited for.
+type forcedWriter struct{ stream *wire.Stream }
 
-func (f forced) Write(p []byte) (int, error) { return len(p), f.stream.Force(p) }
+func (f forcedWriter) Write(p []byte) (int, error) { return len(p), f.stream.Force(p) }

@@ -11,11 +11,11 @@ import (
 	"github.com/sandpit/sandpit/internal/confine"
 )
 
-// stage is where the new root is mounted before it takes the old one's place.
+// stagingDir is where the new root is mounted before it takes the old one's place.
 // Any folder that every system has will do, since the sources are open by then.
-const stage = "/dev"
+const stagingDir = "/dev"
 
-const inert = unix.MS_NOSUID | unix.MS_NODEV
+const noSuidNoDev = unix.MS_NOSUID | unix.MS_NODEV
 
 // buildRoot replaces the file system of the guest's mount namespace.
 func buildRoot(root *confine.Root, user *confine.User) error {
@@ -31,7 +31,7 @@ func buildRoot(root *confine.Root, user *confine.User) error {
 			}
 		}
 	}
-	if err := become(user); err != nil {
+	if err := switchUser(user); err != nil {
 		return err
 	}
 	unix.Umask(0)
@@ -44,9 +44,9 @@ func buildRoot(root *confine.Root, user *confine.User) error {
 	}
 	sealed := []string{"/"}
 	for _, step := range root.Steps {
-		err := take(step)
+		err := applyStep(step)
 		if errors.Is(err, unix.ENOENT) {
-			err = errors.Join(os.MkdirAll(path.Dir(step.Path), 0o755), take(step))
+			err = errors.Join(os.MkdirAll(path.Dir(step.Path), 0o755), applyStep(step))
 		}
 		if err != nil {
 			return fmt.Errorf("setting up %s: %w", step.Path, err)
@@ -64,7 +64,7 @@ func buildRoot(root *confine.Root, user *confine.User) error {
 		return fmt.Errorf("naming the host: %w", err)
 	}
 	if root.Loopback {
-		return raiseLoopback()
+		return bringUpLoopback()
 	}
 	return nil
 }
@@ -72,8 +72,8 @@ func buildRoot(root *confine.Root, user *confine.User) error {
 // pivot moves into an empty root. It mounts /proc on the way, which the kernel allows only while the old one is in view.
 func pivot() error {
 	for _, step := range []func() error{
-		func() error { return unix.Mount("tmpfs", stage, "tmpfs", inert, "mode=755") },
-		func() error { return unix.Chdir(stage) },
+		func() error { return unix.Mount("tmpfs", stagingDir, "tmpfs", noSuidNoDev, "mode=755") },
+		func() error { return unix.Chdir(stagingDir) },
 		func() error { return unix.Mkdir("proc", 0o755) },
 		func() error { return mountProc("proc") },
 		func() error { return unix.PivotRoot(".", ".") },
@@ -87,9 +87,11 @@ func pivot() error {
 	return nil
 }
 
-func mountProc(path string) error { return unix.Mount("proc", path, "proc", inert|unix.MS_NOEXEC, "") }
+func mountProc(path string) error {
+	return unix.Mount("proc", path, "proc", noSuidNoDev|unix.MS_NOEXEC, "")
+}
 
-func take(step confine.Step) error {
+func applyStep(step confine.Step) error {
 	switch step.Op {
 	case confine.Folder:
 		return unlessExists(unix.Mkdir(step.Path, 0o755))
@@ -104,7 +106,7 @@ func take(step confine.Step) error {
 		if step.Op == confine.Devpts {
 			return unix.Mount("devpts", step.Path, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, step.Arg)
 		}
-		return unix.Mount("tmpfs", step.Path, "tmpfs", inert, step.Arg)
+		return unix.Mount("tmpfs", step.Path, "tmpfs", noSuidNoDev, step.Arg)
 	case confine.Rebind:
 		tree, err := confine.CloneTree(step, 0)
 		if err != nil {
@@ -153,7 +155,7 @@ func unlessExists(err error) error {
 	return err
 }
 
-func raiseLoopback() error {
+func bringUpLoopback() error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
 		defer unix.Close(fd)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -21,17 +20,17 @@ import (
 const fdOwnProc = fdCount
 
 // spawn starts a confined process with files as its descriptors, and calls ended once it has been reaped.
-func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended func(code, signal int)) (pid int, err error) {
+func (sb *sandbox) spawn(program string, cmd wire.Command, files []*os.File, ended exitFunc) (pid int, err error) {
 	if cmd.Fork {
-		return j.adopt(cmd, files, ended)
+		return sb.spawnFork(cmd, files, ended)
 	}
-	if j.templateEnd != nil {
-		files = append(files, j.templateEnd)
-		defer j.templateEnd.Close()
+	if sb.forkServerEnd != nil {
+		files = append(files, sb.forkServerEnd)
+		defer sb.forkServerEnd.Close()
 	}
-	var s script
+	var s syscallList
 	defer s.pinner.Unpin()
-	if err := j.write(&s, program, cmd, files); err != nil {
+	if err := sb.planChild(&s, program, cmd, files); err != nil {
 		return 0, err
 	}
 	failure, report, err := os.Pipe()
@@ -40,11 +39,11 @@ func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended f
 	}
 	defer failure.Close()
 	var errno syscall.Errno
-	j.killing.Lock()
-	defer j.killing.Unlock()
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.forker(func() { pid, errno = forkAndRun(s.calls, report.Fd(), j.plan.CgroupFolder) })
+	sb.killing.Lock()
+	defer sb.killing.Unlock()
+	sb.mu.Lock()
+	defer sb.mu.Unlock()
+	sb.forker(func() { pid, errno = forkAndRun(s.calls, report.Fd(), sb.plan.CgroupFolder) })
 	report.Close()
 	if errno != 0 {
 		return 0, fmt.Errorf("fork: %w", errno)
@@ -53,10 +52,11 @@ func (j *jail) spawn(program string, cmd wire.Command, files []*os.File, ended f
 	var failed [8]byte
 	defer killIfStopped(pid)()
 	if _, err := io.ReadFull(failure, failed[:]); err == nil {
-		return 0, fmt.Errorf("%s: %w", s.calls[binary.NativeEndian.Uint32(failed[:])].name, syscall.Errno(binary.NativeEndian.Uint32(failed[4:])))
+		index, cause := binary.NativeEndian.Uint32(failed[:]), binary.NativeEndian.Uint32(failed[4:])
+		return 0, fmt.Errorf("%s: %w", s.calls[index].name, syscall.Errno(cause))
 	}
-	j.started[pid] = ended
-	if j.watchdog != nil {
+	sb.started[pid] = ended
+	if sb.watchdog != nil {
 		// Where guest and program share a limit, the kernel should pick the program.
 		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
 	}
@@ -82,9 +82,9 @@ func killIfStopped(pid int) (done func()) {
 	return func() { timer.Stop(); close(ended) }
 }
 
-// write lists what a child does between fork and exec. Only the child takes on
+// planChild lists what a child does between fork and exec. Only the child takes on
 // the limits and filters, so the guest stays outside them.
-func (j *jail) write(s *script, program string, cmd wire.Command, files []*os.File) error {
+func (sb *sandbox) planChild(s *syscallList, program string, cmd wire.Command, files []*os.File) error {
 	args, err := syscall.SlicePtrFromStrings(cmd.Args)
 	if err != nil {
 		return fmt.Errorf("an argument holds a NUL: %w", err)
@@ -93,14 +93,14 @@ func (j *jail) write(s *script, program string, cmd wire.Command, files []*os.Fi
 	if err != nil {
 		return fmt.Errorf("a variable holds a NUL: %w", err)
 	}
-	if j.plan.CgroupFolder == 0 {
-		for _, fd := range j.plan.Cgroups {
+	if sb.plan.CgroupFolder == 0 {
+		for _, fd := range sb.plan.Cgroups {
 			s.add("joining the cgroup", unix.SYS_WRITE, uintptr(fd), s.text("0"), 1)
 		}
 	}
 	s.add("starting a session", unix.SYS_SETSID)
 	if slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0); slack > 0 {
-		s.add("resetting the timer slack", unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, confine.UsualSlack)
+		s.add("resetting the timer slack", unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, confine.DefaultTimerSlack)
 	}
 	for fd, file := range files {
 		s.add("passing a descriptor", unix.SYS_DUP3, file.Fd(), uintptr(fd))
@@ -110,77 +110,58 @@ func (j *jail) write(s *script, program string, cmd wire.Command, files []*os.Fi
 		s.add("resetting a signal", unix.SYS_RT_SIGACTION, uintptr(number), pin(s, &defaultAction), 0, 8)
 	}
 	s.add("entering "+cmd.Dir, unix.SYS_CHDIR, s.text(cmd.Dir))
-	j.writeConfinement(s)
+	sb.planConfinement(s)
 	s.add("exec", unix.SYS_EXECVE, s.text(program), pin(s, &args[0]), pin(s, &env[0]))
 	return nil
 }
 
-func (j *jail) writeConfinement(s *script) {
-	for _, limit := range j.plan.Rlimits {
-		value := attainable(limit)
+func (sb *sandbox) planConfinement(s *syscallList) {
+	for _, limit := range sb.plan.Rlimits {
+		value := cappedLimit(limit)
 		s.add("setting a limit", unix.SYS_PRLIMIT64, 0, uintptr(limit.Resource), pin(s, &unix.Rlimit{Cur: value, Max: value}))
 	}
-	if j.plan.Seccomp == nil {
+	if sb.plan.Seccomp == nil {
 		return
 	}
-	if j.plan.Root != nil {
+	if sb.plan.Root != nil {
 		// The kernel answers EINVAL past the last capability that it knows.
 		for capability := uintptr(0); unix.Prctl(unix.PR_CAPBSET_READ, capability, 0, 0, 0) == nil; capability++ {
 			s.add("dropping a capability", unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability)
 		}
 	}
 	var kept [2]unix.CapUserData
-	if j.plan.Nursery != 0 {
-		// A template needs this one to enter a PID namespace. Its filter leaves it little other use.
-		kept[0] = unix.CapUserData{Effective: 1 << unix.CAP_SYS_ADMIN, Permitted: 1 << unix.CAP_SYS_ADMIN, Inheritable: 1 << unix.CAP_SYS_ADMIN}
+	if sb.plan.GuestRequestSocket != 0 {
+		// A fork server needs this one to enter a PID namespace. Its filter leaves it little other use.
+		const sysAdmin = 1 << unix.CAP_SYS_ADMIN
+		kept[0] = unix.CapUserData{Effective: sysAdmin, Permitted: sysAdmin, Inheritable: sysAdmin}
 	}
-	s.add("dropping capabilities", unix.SYS_CAPSET, pin(s, &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), pin(s, &kept))
+	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	s.add("dropping capabilities", unix.SYS_CAPSET, pin(s, header), pin(s, &kept))
 	s.add("forbidding new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
-	if landlock := j.plan.Landlock; landlock != nil {
+	if landlock := sb.plan.Landlock; landlock != nil {
 		if landlock.OwnProc {
-			rule := &unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR, Parent_fd: fdOwnProc}
+			const read = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
+			rule := &unix.LandlockPathBeneathAttr{Allowed_access: read, Parent_fd: fdOwnProc}
 			s.add("freeing a descriptor", unix.SYS_CLOSE, fdOwnProc)
 			s.add("opening /proc/self", unix.SYS_OPENAT, 0, s.text("/proc/self"), unix.O_PATH|unix.O_CLOEXEC)
-			s.add("allowing /proc/self", unix.SYS_LANDLOCK_ADD_RULE, uintptr(j.ruleset), unix.LANDLOCK_RULE_PATH_BENEATH, pin(s, rule))
+			s.add("allowing /proc/self", unix.SYS_LANDLOCK_ADD_RULE,
+				uintptr(sb.ruleset), unix.LANDLOCK_RULE_PATH_BENEATH, pin(s, rule))
 		}
-		s.add("applying Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(j.ruleset))
+		s.add("applying Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(sb.ruleset))
 	}
-	s.add("applying seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, pin(s, filterProgram(j.plan.Seccomp)))
+	s.add("applying seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, pin(s, filterProgram(sb.plan.Seccomp)))
 }
 
-// attainable is a limit's value, or the guest's own hard limit where that is lower.
-func attainable(limit confine.Rlimit) uint64 {
+// cappedLimit is a limit's value, or the guest's own hard limit where that is lower.
+func cappedLimit(limit confine.Rlimit) uint64 {
 	var now unix.Rlimit
 	_ = unix.Getrlimit(limit.Resource, &now) // It fails only for an unknown resource, which then cannot be set.
 	return min(limit.Value, now.Max)
 }
 
 func filterProgram(filter []byte) *unix.SockFprog {
-	return &unix.SockFprog{Len: uint16(len(filter) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
+	return &unix.SockFprog{
+		Len:    uint16(len(filter) / unix.SizeofSockFilter),
+		Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0])),
+	}
 }
-
-// A script is system calls with all their arguments ready, since a forked Go process can do nothing else.
-type script struct {
-	calls  []call
-	pinner runtime.Pinner
-}
-
-type call struct {
-	name string
-	trap uintptr
-	args [5]uintptr
-}
-
-func (s *script) add(name string, trap uintptr, args ...uintptr) {
-	c := call{name: name, trap: trap}
-	copy(c.args[:], args)
-	s.calls = append(s.calls, c)
-}
-
-// pin keeps value, and so all that it points to, alive until the script has run.
-func pin[T any](s *script, value *T) uintptr {
-	s.pinner.Pin(value)
-	return uintptr(unsafe.Pointer(value))
-}
-
-func (s *script) text(value string) uintptr { return pin(s, &append([]byte(value), 0)[0]) }

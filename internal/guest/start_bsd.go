@@ -10,7 +10,8 @@ import (
 )
 
 func startProcess(program string, cmd wire.Command, files []*os.File) (*os.Process, error) {
-	return os.StartProcess(program, cmd.Args, &os.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
+	attr := &os.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}}
+	return os.StartProcess(program, cmd.Args, attr)
 }
 
 func endOf(state *os.ProcessState) (code, signal int) {

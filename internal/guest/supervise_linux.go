@@ -31,26 +31,26 @@ type response struct {
 }
 
 // supervise has the guest decide the calls of the plan's Supervised filter.
-func (j *jail) supervise() error {
-	if j.plan.Supervised != nil {
-		return j.listen()
+func (sb *sandbox) supervise() error {
+	if sb.plan.Supervised != nil {
+		return sb.installListener()
 	}
-	if j.hasWritableMounts() {
-		j.plan.Supervised = confine.SupervisedSetID()
+	if sb.hasWritableMounts() {
+		sb.plan.Supervised = confine.SupervisedSetID()
 		// gVisor has no listeners, and under another's the kernel allows no second. The usual filter then refuses those calls.
-		if j.listen() != nil {
-			j.plan.Supervised = nil
+		if sb.installListener() != nil {
+			sb.plan.Supervised = nil
 		}
 	}
 	return nil
 }
 
-func (j *jail) hasWritableMounts() bool {
-	return j.plan.Exposure != nil && j.plan.Exposure.WritableMounts
+func (sb *sandbox) hasWritableMounts() bool {
+	return sb.plan.Exposure != nil && sb.plan.Exposure.WritableMounts
 }
 
-// listen puts the filter on the one thread that forks, so children inherit it and the guest gets its listener.
-func (j *jail) listen() error {
+// installListener puts the filter on the one thread that forks, so children inherit it and the guest gets its listener.
+func (sb *sandbox) installListener() error {
 	forks, done := make(chan func()), make(chan struct{})
 	go func() {
 		runtime.LockOSThread()
@@ -59,28 +59,28 @@ func (j *jail) listen() error {
 			done <- struct{}{}
 		}
 	}()
-	j.forker = func(fork func()) { forks <- fork; <-done }
+	sb.forker = func(fork func()) { forks <- fork; <-done }
 	var listener uintptr
 	var errno unix.Errno
-	j.forker(func() {
+	sb.forker(func() {
 		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // Without it the next call fails.
 		listener, _, errno = unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER,
-			uintptr(unsafe.Pointer(filterProgram(j.plan.Supervised))))
+			uintptr(unsafe.Pointer(filterProgram(sb.plan.Supervised))))
 	})
 	if errno != 0 {
 		return fmt.Errorf("making a seccomp listener: %w", errno)
 	}
-	return j.answer(int(listener))
+	return sb.serveListener(int(listener))
 }
 
-// answer decides the calls that come on a listener.
-func (j *jail) answer(listener int) error {
+// serveListener decides the calls that come on a listener.
+func (sb *sandbox) serveListener(listener int) error {
 	if err := unix.SetNonblock(listener, true); err != nil {
 		return err
 	}
-	s := supervisor{writableMounts: j.hasWritableMounts(), sharesRoot: j.plan.Scratch != ""}
+	s := supervisor{writableMounts: sb.hasWritableMounts(), sharesRoot: sb.plan.Scratch != ""}
 	if s.sharesRoot {
-		for _, rule := range j.plan.Landlock.Rules {
+		for _, rule := range sb.plan.Landlock.Rules {
 			if rule.Access&unix.LANDLOCK_ACCESS_FS_MAKE_REG != 0 {
 				s.writable = append(s.writable, rule.Path)
 			}
@@ -110,7 +110,8 @@ func (s supervisor) answerWaiting(listener uintptr) (finished bool) {
 			continue
 		}
 		var n notification
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&n))); errno != 0 {
+		_, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&n)))
+		if errno != 0 {
 			continue // The caller has gone.
 		}
 		r := response{id: n.id}
@@ -136,7 +137,8 @@ func (s supervisor) decide(n *notification) (proceed bool, err error) {
 		var times *[2]unix.Timespec
 		if n.args[2] != 0 {
 			times = new([2]unix.Timespec)
-			if readMemory(pid, n.args[2], unsafe.Slice((*byte)(unsafe.Pointer(times)), unsafe.Sizeof(*times))) < int(unsafe.Sizeof(*times)) {
+			raw := unsafe.Slice((*byte)(unsafe.Pointer(times)), unsafe.Sizeof(*times))
+			if readMemory(pid, n.args[2], raw) < len(raw) {
 				return false, unix.EFAULT
 			}
 		}
@@ -177,7 +179,11 @@ func maySignal(target int) error {
 	case target == 0: // The caller's own group, within a session that the guest started.
 		return nil
 	case target < -1:
-		if slices.ContainsFunc(descendants(), func(pid int) bool { group, _ := unix.Getpgid(pid); return group == -target }) {
+		inGroup := func(pid int) bool {
+			group, _ := unix.Getpgid(pid)
+			return group == -target
+		}
+		if slices.ContainsFunc(descendants(), inGroup) {
 			return nil
 		}
 		return unix.ESRCH

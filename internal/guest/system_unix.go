@@ -48,7 +48,7 @@ func statusOf(status syscall.WaitStatus) (code, signal int) {
 }
 
 // signal interrupts or kills a started process and its group.
-func (*jail) signal(pid int, kill bool) {
+func (*sandbox) signal(pid int, kill bool) {
 	signal := syscall.SIGINT
 	if kill {
 		signal = syscall.SIGKILL

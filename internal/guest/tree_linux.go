@@ -12,17 +12,17 @@ import (
 )
 
 // killAll kills every process that the guest started, and their descendants.
-func (j *jail) killAll() {
+func (sb *sandbox) killAll() {
 	if os.Getpid() == 1 {
 		_ = syscall.Kill(-1, syscall.SIGKILL) // This reaches the guest's own PID namespace alone.
 		return
 	}
-	j.killing.Lock()
-	defer j.killing.Unlock()
+	sb.killing.Lock()
+	defer sb.killing.Unlock()
 	// Only a child that is not yet reaped is sure to keep its pid. Each that dies
 	// hands its own children to the guest, a subreaper, for the next round.
 	for round := 0; round < 5000; round++ {
-		j.mu.Lock()
+		sb.mu.Lock()
 		children := childrenOf(os.Getpid())
 		for _, pid := range children {
 			// No group is the guest's own, since each child starts a session.
@@ -31,18 +31,18 @@ func (j *jail) killAll() {
 			}
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
-		j.mu.Unlock()
+		sb.mu.Unlock()
 		if len(children) == 0 {
 			return
 		}
 		awaitChild(min(time.Duration(round+1)*100*time.Microsecond, 2*time.Millisecond))
-		j.reap()
+		sb.reap()
 	}
 }
 
 // awaitChild sleeps in the kernel, since Go's own timers round up to a millisecond.
 func awaitChild(d time.Duration) {
-	_ = confine.SetSlack(confine.UsualSlack)
+	_ = confine.SetTimerSlack(confine.DefaultTimerSlack)
 	pause := syscall.NsecToTimespec(int64(d))
 	_ = syscall.Nanosleep(&pause, nil)
 }
@@ -82,44 +82,4 @@ func childrenOf(pid int) []int {
 		}
 	}
 	return children
-}
-
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
-// readProc reads a file in /proc, which is empty once its process has gone.
-func readProc(path string) []byte {
-	data, _ := os.ReadFile(path)
-	return data
-}
-
-func namesIn(path string) []string {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
-	return names
-}
-
-// statFields returns the fields of a process's stat that follow its name, so that index 0 is its state.
-func statFields(pid int) [][]byte {
-	stat := readProc(procPath(pid, "stat"))
-	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-}
-
-// procValue reads the number that follows key in a file such as status. It is -1 where there is none.
-func procValue(data []byte, key string) int64 { return valueAfter(data, "\n"+key+":") }
-
-func valueAfter(data []byte, label string) int64 {
-	_, rest, _ := bytes.Cut(data, []byte(label))
-	for field := range bytes.FieldsSeq(rest) {
-		return number(field)
-	}
-	return -1
-}
-
-func number(field []byte) int64 {
-	n, _ := strconv.ParseInt(string(field), 10, 64)
-	return n
 }

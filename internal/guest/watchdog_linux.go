@@ -29,7 +29,7 @@ type watchdog struct {
 	begun    time.Time
 	startCPU time.Duration
 	held     heldFiles
-	verdict  wire.Answer
+	observed wire.Answer
 }
 
 // begin sets the memory limit, where memory is watched, and measures afresh.
@@ -39,7 +39,7 @@ func (w *watchdog) begin(memory int64) {
 	if w.limits.Memory != 0 {
 		w.limits.Memory = memory
 	}
-	w.begun, w.startCPU, w.verdict = time.Now(), cpu, wire.Answer{}
+	w.begun, w.startCPU, w.observed = time.Now(), cpu, wire.Answer{}
 	w.mu.Unlock()
 }
 
@@ -62,7 +62,7 @@ func (w *watchdog) usage() wire.Answer {
 	now := measure()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	answer := w.verdict
+	answer := w.observed
 	answer.CPU = max(0, now.cpu-w.startCPU)
 	answer.PeakMemory = max(answer.PeakMemory, min(now.residentApartFrom(w.held), w.limits.Memory))
 	if answer.PeakMemory == 0 {
@@ -94,22 +94,24 @@ func (w *watchdog) poll(woken <-chan struct{}) {
 		if !polling {
 			return
 		}
-		if stale = stale || now.cpu != last.cpu; stale && time.Since(counted) >= filePoll+5*held.took {
+		stale = stale || now.cpu != last.cpu
+		if stale && time.Since(counted) >= filePoll+5*held.took {
 			held, counted, stale = countFiles(now.pids, w.folders, limits), time.Now(), false
 		}
-		w.judge(now, held, limits)
+		w.enforce(now, held, limits)
 		if last.pids != nil && limits.CPUs > 0 {
 			pause(now.pids, time.Duration(float64(now.cpu-last.cpu)/limits.CPUs)-time.Since(polled))
 		}
-		if interval = min(2*interval, idlePoll); now.cpu != last.cpu {
+		interval = min(2*interval, idlePoll)
+		if now.cpu != last.cpu {
 			interval = busyPoll
 		}
 		last, polled = now, time.Now()
 	}
 }
 
-// judge kills the tree when it is past a limit.
-func (w *watchdog) judge(now sample, held heldFiles, limits confine.Watch) {
+// enforce kills the tree when it is past a limit.
+func (w *watchdog) enforce(now sample, held heldFiles, limits confine.Watch) {
 	memory := now.residentApartFrom(held) + held.memory
 	if limits.Memory > 0 && now.resident+held.memory > limits.Memory {
 		memory = exactMemory(now.pids, held.memory)
@@ -127,24 +129,24 @@ func (w *watchdog) judge(now sample, held heldFiles, limits confine.Watch) {
 		return // It is of the previous run.
 	}
 	w.held = held
-	w.verdict.PeakMemory = max(w.verdict.PeakMemory, memory)
-	w.verdict.OutOfMemory = w.verdict.OutOfMemory || outOfMemory
-	w.verdict.OutOfProcesses = w.verdict.OutOfProcesses || outOfProcesses
-	w.verdict.OutOfDisk = w.verdict.OutOfDisk || outOfDisk
+	w.observed.PeakMemory = max(w.observed.PeakMemory, memory)
+	w.observed.OutOfMemory = w.observed.OutOfMemory || outOfMemory
+	w.observed.OutOfProcesses = w.observed.OutOfProcesses || outOfProcesses
+	w.observed.OutOfDisk = w.observed.OutOfDisk || outOfDisk
 	if outOfMemory || outOfProcesses || outOfDisk {
 		w.kill()
 	}
 }
 
-// pause stops processes until they have paid for the processor time that they overdrew.
-func pause(pids []int, debt time.Duration) {
-	if debt <= 0 {
+// pause stops processes for long enough to bring their use of the processor back to the limit.
+func pause(pids []int, excess time.Duration) {
+	if excess <= 0 {
 		return
 	}
 	for _, pid := range pids {
 		_ = syscall.Kill(pid, syscall.SIGSTOP)
 	}
-	time.Sleep(min(debt, idlePoll))
+	time.Sleep(min(excess, idlePoll))
 	for _, pid := range pids {
 		_ = syscall.Kill(pid, syscall.SIGCONT)
 	}

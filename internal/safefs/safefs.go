@@ -147,7 +147,7 @@ func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, e
 		return "", err
 	}
 	defer root.Close()
-	partial := passingName()
+	partial := temporaryName()
 	file, err := Create(root, partial, executable)
 	if err != nil {
 		return "", err
@@ -166,11 +166,11 @@ func Save(dir, rel string, r io.Reader, limit int64, executable bool) (string, e
 	return strings.ReplaceAll(path.Join(dir, rel), "/", string(os.PathSeparator)), nil
 }
 
-var passingNames atomic.Int64
+var temporaryNames atomic.Int64
 
-// passingName is for a file that is being written. It is not random, since the guest would then import crypto/rand.
-func passingName() string {
-	return fmt.Sprintf(".sandpit-%x-%x-%x", os.Getpid(), time.Now().UnixNano(), passingNames.Add(1))
+// temporaryName is for a file that is being written. It is not random, since the guest would then import crypto/rand.
+func temporaryName() string {
+	return fmt.Sprintf(".sandpit-%x-%x-%x", os.Getpid(), time.Now().UnixNano(), temporaryNames.Add(1))
 }
 
 // descend opens the folder rel beneath dir, making it if need be. It goes one name at a time,

@@ -55,7 +55,7 @@ func (t *Tree) Replace(rel string, content Content) (backup string, err error) {
 			if err := t.publish(staged, name); !errors.Is(err, fs.ErrExist) {
 				return err
 			}
-			if t.adopt(staged, name) {
+			if t.keepIfSame(staged, name) {
 				return nil
 			}
 			moved, err := t.backUp(name)
@@ -70,12 +70,12 @@ func (t *Tree) Replace(rel string, content Content) (backup string, err error) {
 	return backup, err
 }
 
-// stage writes the content beside rel under a passing name, so that a failed write disturbs nothing.
+// stage writes the content beside rel under a temporary name, so that a failed write disturbs nothing.
 func (t *Tree) stage(rel string, content Content, place func(staged, name string) error) error {
 	if err := t.enter(path.Dir(rel)); err != nil {
 		return err
 	}
-	staged := passingName()
+	staged := temporaryName()
 	if err := t.create(staged, content); err != nil {
 		return err
 	}
@@ -132,8 +132,8 @@ func (t *Tree) publish(staged, name string) error {
 	}})
 }
 
-// adopt reports whether the file at name can stand for the staged one.
-func (t *Tree) adopt(staged, name string) bool {
+// keepIfSame reports whether the file at name can stand for the staged one.
+func (t *Tree) keepIfSame(staged, name string) bool {
 	old, oldInfo, err := Open(t.folder, name)
 	if err != nil {
 		return false

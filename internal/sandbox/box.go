@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -16,8 +15,8 @@ import (
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
-// patience bounds each wait on a guest that should answer at once, so that one that hangs is an error.
-const patience = 30 * time.Second
+// replyTimeout bounds each wait on a guest that should answer at once, so that one that hangs is an error.
+const replyTimeout = 30 * time.Second
 
 // ErrClosed is the error of a Box after Close.
 var ErrClosed = errors.New("the sandbox is closed")
@@ -28,36 +27,6 @@ var ErrOutOfMemory = errors.New("it ran out of memory")
 // ErrHostOutOfMemory is a program that the kernel killed although it kept to its limits.
 var ErrHostOutOfMemory = errors.New("the host ran out of memory and killed the program, which was within its limit; " +
 	"try again, or lower --concurrency or --memory")
-
-// Guest is a started guest, as a Backend hands it over.
-type Guest struct {
-	// Stream carries the protocol. A guest ends its processes and itself when this is closed.
-	Stream io.ReadWriteCloser
-	// Plan is sent first. Attach fills in its Folders and Proxy.
-	Plan confine.Plan
-	Dirs Dirs
-	// Env adds to the base environment of every process.
-	Env []string
-	// Meter is nil where the plan has a Watch instead.
-	Meter Meter
-	// Nursery is set for a template's sandbox.
-	Nursery *Nursery
-	// Release is called once, after Stream is closed. It waits until the sandbox is gone.
-	Release func() error
-}
-
-// Nursery is what a backend needs to start sandboxes within a template's.
-type Nursery struct {
-	// Socket is the host's end of Plan.Nursery.
-	Socket *os.File
-	Root   []Placed
-}
-
-// Placed is a step of a root, with the file that it shows.
-type Placed struct {
-	confine.Step
-	Device, Inode uint64
-}
 
 // A Box is a running sandbox. Its methods may be called from any goroutine.
 type Box struct {
@@ -90,7 +59,8 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	guest.Plan.Folders, guest.Plan.Proxy = b.Dirs.folders(), spec.Proxy != nil
 	everyPort := false
 	for _, to := range spec.Forwards {
-		guest.Plan.Forwards = append(guest.Plan.Forwards, confine.Forward{IP: to.Addr().AsSlice(), Name: to.String(), Port: int(to.Port())})
+		forward := confine.Forward{IP: to.Addr().AsSlice(), Name: to.String(), Port: int(to.Port())}
+		guest.Plan.Forwards = append(guest.Plan.Forwards, forward)
 		everyPort = everyPort || to.Port() == 0
 	}
 	answer, err := b.ask(ctx, wire.Setup, guest.Plan, nil)
@@ -101,8 +71,8 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	return b, nil
 }
 
-// Nursery is for the backend that started a template's sandbox.
-func (b *Box) Nursery() *Nursery { return b.guest.Nursery }
+// ForkServerHandle is for the backend that started a fork server's sandbox.
+func (b *Box) ForkServerHandle() *ForkServerHandle { return b.guest.ForkServerHandle }
 
 // Begin sets the memory limit, in bytes, and starts to measure afresh.
 func (b *Box) Begin(memory int64) error {
@@ -222,32 +192,6 @@ func (b *Box) handle(frame wire.Frame) error {
 	return nil
 }
 
-func (b *Box) tunnel(id uint32) error {
-	if b.proxy == nil || id < wire.FirstTunnel {
-		return errors.New("its guest asked for a proxy that it does not have")
-	}
-	stream := b.conn.Open(id)
-	select {
-	case b.tunnels <- struct{}{}:
-	default:
-		// The proxy may still be dialling for connections that the program has dropped.
-		return stream.Close()
-	}
-	go func() {
-		defer func() { <-b.tunnels }()
-		b.proxy(tunnel{stream, b})
-	}()
-	return nil
-}
-
-// A tunnel lets the proxy tell a program that has finished sending from a sandbox that has ended.
-type tunnel struct {
-	*wire.Stream
-	box *Box
-}
-
-func (t tunnel) Done() <-chan struct{} { return t.box.done }
-
 func (b *Box) takeFault() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -260,8 +204,8 @@ func (b *Box) exit(answer wire.Answer) (Exit, error) {
 	exit := Exit{Code: answer.Code, Signal: answer.Signal, Files: listed(answer.Files), Omitted: omitted(answer.Omitted)}
 	exit.Usage = Usage{answer.CPU, answer.PeakMemory, answer.OutOfMemory, answer.OutOfProcesses, answer.OutOfDisk}
 	if b.guest.Meter != nil {
-		cpu, overfull := b.guest.Meter.Usage()
-		exit.CPU, exit.OutOfMemory = cpu, exit.OutOfMemory || overfull
+		cpu, killedToFit := b.guest.Meter.Usage()
+		exit.CPU, exit.OutOfMemory = cpu, exit.OutOfMemory || killedToFit
 	}
 	if answer.HostOutOfMemory && !exit.OutOfMemory {
 		return exit, ErrHostOutOfMemory

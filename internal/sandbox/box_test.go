@@ -14,24 +14,12 @@ import (
 
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
+	"github.com/sandpit/sandpit/internal/testing/sandboxtest"
 )
 
 func start(t *testing.T, spec sandbox.Spec) *sandbox.Box {
 	t.Helper()
-	if spec.Limits == (sandbox.Limits{}) {
-		spec.Limits = sandboxtest.Limits
-	}
-	box, err := sandboxtest.Backend(t).Start(t.Context(), spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := box.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return box
+	return sandboxtest.Start(t, sandboxtest.Backend(t), spec)
 }
 
 func bash(script string, args ...string) sandbox.Command {

@@ -50,7 +50,7 @@ var homeParents = []string{"/home", "/var/home", "/Users", "/mnt/c/Users"}
 
 // credentialsWithin returns the real paths of the stores that the operator's mounts
 // would show. One that a mount names itself is not among them: the operator asked for it.
-func credentialsWithin(mounts []Shown) (stores []string) {
+func credentialsWithin(mounts []ResolvedMount) (stores []string) {
 	var shown, named []string
 	for _, mount := range mounts {
 		if mount.Kind == Operator {
@@ -78,7 +78,8 @@ func withinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }
 
-// credentialPaths lists where stores may be: the user's own, which links may lead anywhere, and those of the homes that are shown.
+// credentialPaths lists where stores may be: the user's own, which links may lead
+// anywhere, and those of the homes that are shown.
 func credentialPaths(shown []string) (paths []string) {
 	for _, home := range homes(shown) {
 		for _, store := range credentialStores {

@@ -22,8 +22,8 @@ func (e *PutError) Error() string { return e.Message }
 // folders lists the writable folders in the order that frames number them.
 func (d Dirs) folders() []string {
 	folders := []string{d.Workspace, d.Private, d.Home, d.Tmp}
-	if d.Template != "" {
-		return append(folders, d.Template)
+	if d.ForkServer != "" {
+		return append(folders, d.ForkServer)
 	}
 	return folders
 }
@@ -43,7 +43,7 @@ func (d Dirs) locate(dir, rel string) (wire.Path, error) {
 func (b *Box) Put(dir string, files []File) error {
 	b.putting.Lock()
 	defer b.putting.Unlock()
-	defer b.expectProgress().Stop()
+	defer b.startReplyTimer().Stop()
 	for _, file := range files {
 		if err := safefs.CheckPath(file.Path); err != nil {
 			return &PutError{err.Error()}
@@ -52,10 +52,12 @@ func (b *Box) Put(dir string, files []File) error {
 		if err != nil {
 			return err
 		}
-		for rest, last := file.Data, false; !last; rest = rest[min(len(rest), wire.ChunkSize):] {
-			last = len(rest) <= wire.ChunkSize
+		for rest, last := file.Data, false; !last; {
+			data := rest[:min(len(rest), wire.ChunkSize)]
+			rest = rest[len(data):]
+			last = len(rest) == 0
 			head := wire.Chunk{Path: target.Name, Executable: file.Executable, Link: file.Link, Last: last}.Head()
-			if err := b.sent(b.conn.Queue(wire.Put, uint32(target.Folder), head, rest[:min(len(rest), wire.ChunkSize)])); err != nil {
+			if err := b.sent(b.conn.Queue(wire.Put, uint32(target.Folder), head, data)); err != nil {
 				return err
 			}
 		}

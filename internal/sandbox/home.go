@@ -9,12 +9,6 @@ import (
 	"github.com/sandpit/sandpit/internal/confine"
 )
 
-// Within says whether path is dir or lies beneath it. Both are clean and absolute.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator)))
-	return ok && (rest == "" || rest[0] == filepath.Separator)
-}
-
 // HomeLinks makes the operator's mounts under the user's home appear under the
 // sandbox's home too. inside gives a host path's name in the sandbox.
 func HomeLinks(mounts []Mount, home string, inside func(string) string) []confine.Link {

@@ -2,17 +2,13 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/sandpit/sandpit/internal/safefs"
 )
 
 // Program is the path to start a guest by. On Linux the default still works after the binary has been replaced.
@@ -49,35 +45,3 @@ func (l *Launched) Wait() error {
 
 // ErrForbiddenCall is a guest that the host's seccomp filter killed, as systemd's SystemCallFilter does.
 var ErrForbiddenCall = errors.New("the host's system call filter killed the sandbox's first process")
-
-// Scratch is a private host folder that holds a sandbox's writable folders, on tiers that have no mounts.
-type Scratch struct {
-	Path string
-	Dirs Dirs
-}
-
-// NewScratch makes the folder, in parent or else the system's temporary one. The guest makes those within it.
-func NewScratch(parent string) (Scratch, error) {
-	dir, err := os.MkdirTemp(parent, "sandpit-")
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return Scratch{}, fmt.Errorf("making the sandbox's folder: %w; set TMPDIR to a writable one", err)
-	}
-	in := func(name string) string { return filepath.Join(dir, name) }
-	return Scratch{dir, Dirs{Workspace: in("workspace"), Home: in("home"), Tmp: in("tmp"), Private: in("private")}}, nil
-}
-
-// Remove removes the folder, whatever a program left in it.
-func (s Scratch) Remove() error { return safefs.RemoveAll(s.Path) }
-
-// Then returns a Release that calls each in turn.
-func Then(releases ...func() error) func() error {
-	return func() (err error) {
-		for _, release := range releases {
-			err = errors.Join(err, release())
-		}
-		return err
-	}
-}

@@ -40,7 +40,8 @@ func (b *Box) Start(cmd Command) (*Process, error) {
 		cmd.Dir = b.Dirs.Workspace
 	}
 	err = b.sent(b.conn.Send(wire.Start, r.id, wire.Encode(wire.Command{
-		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir, Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork,
+		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir,
+		Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork,
 	})))
 	if errors.Is(err, wire.ErrTooLarge) {
 		return nil, &StartError{"the argument list is too long"}
@@ -66,7 +67,7 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Exit, error) {
 		return exit, err
 	}
 	p.Kill()
-	defer b.expectProgress().Stop()
+	defer b.startReplyTimer().Stop()
 	exit, _ = p.Wait(context.Background())
 	return exit, err
 }
@@ -85,6 +86,16 @@ func (p *Process) Kill() { _ = p.box.sent(p.box.conn.Send(wire.Kill, p.request.i
 
 // Done is closed when the process has ended and its output has been delivered, or its sandbox has ended.
 func (p *Process) Done() <-chan struct{} { return p.request.done }
+
+// Alive reports whether the process has not yet been seen to end.
+func (p *Process) Alive() bool {
+	select {
+	case <-p.Done():
+		return false
+	default:
+		return true
+	}
+}
 
 // Wait waits for Done. The end of ctx kills nothing.
 func (p *Process) Wait(ctx context.Context) (Exit, error) {

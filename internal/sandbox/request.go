@@ -45,10 +45,10 @@ func (b *Box) open(stdout, stderr io.Writer, offsets ...uint32) (*request, error
 
 // ask sends a request that takes no time to speak of, and waits for its answer.
 func (b *Box) ask(ctx context.Context, kind wire.Kind, payload any, content io.Writer) (wire.Answer, error) {
-	alarm := b.expectProgress()
-	defer alarm.Stop()
+	timer := b.startReplyTimer()
+	defer timer.Stop()
 	if content != nil {
-		content = &untimedWriter{content, alarm, time.Now().Add(patience)}
+		content = &untimedWriter{content, timer, time.Now().Add(replyTimeout)}
 	}
 	r, err := b.open(content, nil)
 	if err != nil {
@@ -74,24 +74,24 @@ func (b *Box) ask(ctx context.Context, kind wire.Kind, payload any, content io.W
 	return r.answer, nil
 }
 
-// expectProgress ends the sandbox unless the timer is stopped in time.
-func (b *Box) expectProgress() *time.Timer {
-	return time.AfterFunc(patience, func() { b.fail(errors.New("the sandbox stopped answering")) })
+// startReplyTimer ends the sandbox unless the timer is stopped in time.
+func (b *Box) startReplyTimer() *time.Timer {
+	return time.AfterFunc(replyTimeout, func() { b.fail(errors.New("the sandbox stopped answering")) })
 }
 
 // An untimedWriter stops an alarm's clock while the host writes, since a slow disk is not the guest's doing.
 type untimedWriter struct {
 	w     io.Writer
-	alarm *time.Timer
+	timer *time.Timer
 	due   time.Time
 }
 
 func (u *untimedWriter) Write(p []byte) (int, error) {
 	left := time.Until(u.due)
-	u.alarm.Stop()
+	u.timer.Stop()
 	defer func() {
 		u.due = time.Now().Add(left)
-		u.alarm.Reset(left)
+		u.timer.Reset(left)
 	}()
 	return u.w.Write(p)
 }

@@ -3,50 +3,14 @@
 package sandbox
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"time"
+
+	"github.com/sandpit/sandpit/internal/cache"
 )
-
-// A Backend is one isolation tier.
-type Backend interface {
-	// Name is the tier's name, as results show it.
-	Name() string
-	// Path gives the name that a host path has inside this tier's sandboxes.
-	Path(host string) string
-	// Start makes a sandbox. When a part of spec cannot be enforced, it fails with a *PolicyError.
-	// ctx bounds the start alone: the sandbox lives until it is closed.
-	Start(ctx context.Context, spec Spec) (*Box, error)
-	// Probe does the tier's whole set-up once and says what it gives on this
-	// host. Its error names the fix.
-	Probe(ctx context.Context) (Report, error)
-	// Close releases what the backend holds, once its sandboxes are closed.
-	Close() error
-}
-
-// Options are the settings that every backend takes.
-type Options struct {
-	// GuestBinary is the program to start as the guest. The default is this one.
-	GuestBinary string
-	// CacheDir is Sandpit's cache folder.
-	CacheDir string
-}
-
-// PolicyError is a Spec that a working tier cannot enforce, or must not. Its text names the fix.
-type PolicyError struct{ Message string }
-
-func (e *PolicyError) Error() string { return e.Message }
-
-// Refuse returns a *PolicyError.
-func Refuse(format string, args ...any) error { return &PolicyError{fmt.Sprintf(format, args...)} }
-
-// Report describes a working tier.
-type Report struct {
-	// Gives and Lacks are short sentences. Each of Lacks ends with its fix, where one exists.
-	Gives, Lacks []string
-}
 
 // Spec is all that one sandbox may see and use. Its zero value shows nothing but
 // the system's programs and libraries.
@@ -68,10 +32,26 @@ type Spec struct {
 	// ShowSelf lets a Command start Sandpit's own binary, as Box.Dirs.Self, for
 	// steps such as esbuild that run none of a caller's code.
 	ShowSelf bool
-	// Template lets sandboxes of the same Spec start Within this one. They inherit its root,
-	// and its one process, if it has any, forks into them. Only the namespaces tier has templates.
-	Template bool
-	Within   *Box
+	// ForkServer lets sandboxes of the same Spec start Within this one. They inherit its root,
+	// and its one process, if it has any, forks into them. Both need Traits.ForkServers.
+	ForkServer bool
+	Within     *Box
+}
+
+// WithMounts returns the spec with those mounts first, apart from any that it has already.
+func (s Spec) WithMounts(mounts []Mount) Spec {
+	mounts = slices.DeleteFunc(slices.Clone(mounts), func(m Mount) bool { return slices.Contains(s.Mounts, m) })
+	s.Mounts = append(mounts, s.Mounts...)
+	return s
+}
+
+// Key is a hash of the whole spec. Of Proxy and Within it covers only whether they are set.
+func (s Spec) Key() string {
+	proxied, within := s.Proxy != nil, s.Within != nil
+	s.Proxy, s.Within = nil, nil
+	forwards := fmt.Sprint(s.Forwards)
+	s.Forwards = nil
+	return cache.Key(fmt.Sprintf("%#v", s), fmt.Sprint(proxied, within), forwards)
 }
 
 // Mount shows a host file or folder at Backend.Path(Source).
@@ -108,8 +88,8 @@ type Dirs struct {
 	Workspace, Home, Tmp string
 	// Private holds drivers and built programs, so that they stay out of the workspace.
 	Private string
-	// Template is set in a template's sandbox. The sandboxes within it see this folder too, read-only.
-	Template string
+	// ForkServer is set in a fork server's sandbox. The sandboxes within it see this folder too, read-only.
+	ForkServer string
 	// Self is set with Spec.ShowSelf.
 	Self string
 }
@@ -147,7 +127,7 @@ type Command struct {
 	// Linger leaves the process's descendants running when it ends, as a
 	// session needs. Otherwise its end is the end of every process in the sandbox.
 	Linger bool
-	// Fork takes a fork of the template in place of Args, in a sandbox within one. It needs Channel.
+	// Fork takes a fork of the fork server in place of Args, in a sandbox within one. It needs Channel.
 	Fork bool
 }
 
@@ -179,5 +159,5 @@ type Meter interface {
 	// Begin sets the memory limit and starts measuring afresh.
 	Begin(memory int64) error
 	// Usage gives the processor time since Begin, and whether Begin had to kill to set its limit.
-	Usage() (cpu time.Duration, overfull bool)
+	Usage() (cpu time.Duration, killedToFit bool)
 }

@@ -22,8 +22,8 @@ type Snapshot struct {
 type file struct {
 	path string
 	info fs.FileInfo
-	// born tells it from a later file that was given the same inode number.
-	born int64
+	// birthTime tells it from a later file that was given the same inode number.
+	birthTime int64
 	// adopted marks a .git that came after the sandbox, which does not cover it.
 	adopted bool
 }
@@ -34,14 +34,14 @@ func fileAt(path string) file {
 		return file{path: path}
 	}
 	os.SameFile(info, info) // Windows reads a file's id only when it is first compared.
-	return file{path: path, info: info, born: birth(path)}
+	return file{path: path, info: info, birthTime: birthTime(path)}
 }
 
 func (f file) same(other file) bool {
 	if f.info == nil || other.info == nil {
 		return f.path == other.path && f.info == other.info
 	}
-	return f.path == other.path && f.born == other.born && os.SameFile(f.info, other.info)
+	return f.path == other.path && f.birthTime == other.birthTime && os.SameFile(f.info, other.info)
 }
 
 // TakeSnapshot is to be called before a sandbox of spec starts.

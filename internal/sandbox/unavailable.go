@@ -8,6 +8,8 @@ import (
 // Unavailable is a tier that this system cannot have.
 type Unavailable struct{ Tier, Reason string }
 
+func (Unavailable) Traits() Traits { return Traits{} }
+
 func (u Unavailable) Name() string          { return u.Tier }
 func (Unavailable) Path(host string) string { return host }
 func (Unavailable) Close() error            { return nil }

@@ -7,20 +7,26 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // View is a Spec's paths as they really lie on the host, checked against the rules for mounts.
 type View struct {
-	Mounts []Shown
+	Mounts []ResolvedMount
 	// Hidden are real paths: the spec's, some of which may not exist, and then the credential stores in its mounts.
 	Hidden []string
 }
 
-// Shown is a mount whose source exists.
-type Shown struct {
+// ResolvedMount is a mount whose source exists.
+type ResolvedMount struct {
 	Mount
 	// Real is Source with no link in it.
 	Real string
+}
+
+// HasWritable says whether files written in the view can outlive the sandbox.
+func (v View) HasWritable() bool {
+	return slices.ContainsFunc(v.Mounts, func(mount ResolvedMount) bool { return mount.Writable })
 }
 
 // Resolve works out what spec shows. A mount that would be unsafe is a *PolicyError.
@@ -53,7 +59,7 @@ func Resolve(spec Spec) (View, error) {
 		case err != nil:
 			return View{}, fmt.Errorf("mounting %s: %w", mount.Source, err)
 		}
-		shown := Shown{mount, real}
+		shown := ResolvedMount{mount, real}
 		if err := view.check(shown); err != nil {
 			return View{}, err
 		}
@@ -63,7 +69,7 @@ func Resolve(spec Spec) (View, error) {
 	return view, nil
 }
 
-func (v View) check(mount Shown) error {
+func (v View) check(mount ResolvedMount) error {
 	if filepath.Dir(mount.Real) == mount.Real {
 		return Refuse("%s is the whole file system, which cannot be mounted; name the folder that programs need", mount.Source)
 	}
@@ -94,7 +100,8 @@ func realPath(path string, writable []string) (string, error) {
 			return path, err
 		}
 		if slices.ContainsFunc(writable, func(dir string) bool { return Within(link, dir) }) {
-			return path, Refuse("%s is a link inside a writable mount, so a program could redirect it; use its real path, or mount read-only", link)
+			return path, Refuse("%s is a link inside a writable mount, so a program could redirect it; "+
+				"use its real path, or mount read-only", link)
 		}
 		target, err := os.Readlink(link)
 		if err != nil {
@@ -123,4 +130,10 @@ func firstLink(path string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// Within says whether path is dir or lies beneath it. Both are clean and absolute.
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator)))
+	return ok && (rest == "" || rest[0] == filepath.Separator)
 }

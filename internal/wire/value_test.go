@@ -30,7 +30,7 @@ func fill(v reflect.Value, next *int) {
 }
 
 func TestValuesArriveWholeOrNotAtAll(t *testing.T) {
-	for _, value := range []any{new(confine.Plan), new(confine.Nest), new(Command), new(Path), new(Answer)} {
+	for _, value := range []any{new(confine.Plan), new(confine.Namespaces), new(Command), new(Path), new(Answer)} {
 		fill(reflect.ValueOf(value).Elem(), new(int))
 		empty := func() any { return reflect.New(reflect.TypeOf(value).Elem()).Interface() }
 		payload, got := Encode(reflect.ValueOf(value).Elem().Interface()), empty()

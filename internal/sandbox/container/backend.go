@@ -11,67 +11,61 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
-// Name is the tier's name.
-const Name = "container"
+const name = "container"
 
-// patience bounds each request to an engine, apart from a pull.
-const patience = time.Minute
+var traits = sandbox.Traits{Confines: true, OwnRoot: true, OwnNetwork: true, Images: true, AnySystem: true, HandsOn: true}
 
-// Options are the tier's settings.
-type Options struct {
-	// GuestBinary is a static Linux sandpit. The default is this binary, or the one that its package carries.
-	GuestBinary string
-	// Runtime names an OCI runtime that the engine knows.
-	Runtime string
-	// Store keeps the copy of the guest that containers mount.
-	Store *cache.Store
-}
+// Tier describes the tier.
+var Tier = sandbox.Tier{Name: name, Traits: traits, New: New}
 
-// Backend is the tier. It is also a tier.Images.
+// requestTimeout bounds each request to a container engine, apart from a pull.
+const requestTimeout = time.Minute
+
+// Backend is the tier. It is also a sandbox.ImageBackend.
 type Backend struct {
-	options Options
-	// life ends with Close, which then waits for chores: pulls and sweeps.
-	life   context.Context
-	end    context.CancelFunc
-	chores sync.WaitGroup
+	options sandbox.Options
+	// lifetime ends with Close, which then waits for the background work: pulls and sweeps.
+	lifetime   context.Context
+	cancel     context.CancelFunc
+	background sync.WaitGroup
 
 	connecting sync.Mutex
 	current    atomic.Pointer[connection]
 
 	mu    sync.Mutex
 	pulls map[string]*pull
-	// strays are containers whose engine was away when they were to be removed.
-	strays []string
+	// pendingRemovals are containers whose container engine was away when they were to be removed.
+	pendingRemovals []string
 }
 
-// A connection is an engine that has answered, and what is known of it.
+// A connection is a container engine that has answered, and what is known of it.
 type connection struct {
-	*engine.Client
+	*docker.Client
 	host  host
 	guest guestFile
 	// images maps a reference to a knownImage.
 	images sync.Map
 }
 
-// New returns the backend. It looks for an engine when it first needs one.
-func New(options Options) *Backend {
+// New returns the backend. It looks for a container engine when it first needs one.
+func New(options sandbox.Options) sandbox.Backend {
 	b := &Backend{options: options, pulls: map[string]*pull{}}
-	b.life, b.end = context.WithCancel(context.Background())
+	b.lifetime, b.cancel = context.WithCancel(context.Background())
 	return b
 }
 
-func (*Backend) Name() string            { return Name }
+func (*Backend) Name() string            { return name }
+func (*Backend) Traits() sandbox.Traits  { return traits }
 func (*Backend) Path(host string) string { return inside(runtime.GOOS, host) }
 
 // Close ends the pulls under way.
 func (b *Backend) Close() error {
-	b.end()
-	b.chores.Wait()
+	b.cancel()
+	b.background.Wait()
 	if c := b.current.Swap(nil); c != nil {
 		c.Close()
 	}
@@ -103,23 +97,23 @@ func (b *Backend) connect(ctx context.Context) (*connection, error) {
 	if c := b.current.Load(); c != nil {
 		return c, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	client, err := engine.Find(ctx)
+	client, err := docker.Find(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c := &connection{Client: client}
-	if err := c.learn(ctx, b.options); err != nil {
+	if err := c.describe(ctx, b.options); err != nil {
 		client.Close()
 		return nil, err
 	}
 	b.current.Store(c)
-	b.chores.Go(func() { b.sweep(c) })
+	b.background.Go(func() { b.sweep(c) })
 	return c, nil
 }
 
-func (c *connection) learn(ctx context.Context, options Options) error {
+func (c *connection) describe(ctx context.Context, options sandbox.Options) error {
 	info, err := c.Info(ctx)
 	if err != nil {
 		return err
@@ -127,31 +121,31 @@ func (c *connection) learn(ctx context.Context, options Options) error {
 	if info.OSType != "linux" {
 		return fmt.Errorf("the engine runs %s containers; switch it to Linux containers", info.OSType)
 	}
-	if err := checkRuntime(options.Runtime, info, c.Podman); err != nil {
+	if err := checkRuntime(options.ContainerRuntime, info, c.Podman); err != nil {
 		return err
 	}
-	if c.host, err = describeHost(c.Client, info, options.Runtime); err != nil {
+	if c.host, err = describeHost(c.Client, info, options.ContainerRuntime); err != nil {
 		return err
 	}
 	c.guest, err = findGuest(options.GuestBinary, info.Architecture)
 	return err
 }
 
-// disconnect has the next call look afresh: the engine that comes back may be another.
+// disconnect has the next call look afresh: the container engine that comes back may be another.
 func (b *Backend) disconnect(c *connection) {
 	if c != nil && b.current.CompareAndSwap(c, nil) {
 		c.Close()
 	}
 }
 
-// with runs do on the engine. If that has gone, it tries once more on the one that answers now.
-func with[T any](ctx context.Context, b *Backend, do func(*connection) (T, error)) (result T, err error) {
+// withConnection runs do on the container engine. If that has gone, it tries once more on the one that answers now.
+func withConnection[T any](ctx context.Context, b *Backend, do func(*connection) (T, error)) (result T, err error) {
 	for range 2 {
 		var c *connection
 		if c, err = b.connect(ctx); err != nil {
 			return result, err
 		}
-		if result, err = do(c); !errors.Is(err, engine.ErrUnreachable) || ctx.Err() != nil {
+		if result, err = do(c); !errors.Is(err, docker.ErrUnreachable) || ctx.Err() != nil {
 			break
 		}
 		b.disconnect(c)
@@ -159,13 +153,13 @@ func with[T any](ctx context.Context, b *Backend, do func(*connection) (T, error
 	return result, err
 }
 
-// sweep removes what a server was killed too early to start, or an engine stopped too soon to remove.
+// sweep removes what a server was killed too early to start, or a container engine stopped too soon to remove.
 func (b *Backend) sweep(c *connection) {
-	ctx, cancel := context.WithTimeout(b.life, patience)
+	ctx, cancel := context.WithTimeout(b.lifetime, requestTimeout)
 	defer cancel()
 	b.mu.Lock()
-	names := b.strays
-	b.strays = nil
+	names := b.pendingRemovals
+	b.pendingRemovals = nil
 	b.mu.Unlock()
 	all, _ := c.List(ctx, label) // The next connection tries again.
 	for _, listed := range all {
@@ -179,6 +173,9 @@ func (b *Backend) sweep(c *connection) {
 }
 
 // abandoned spares a container that another server may be about to start.
-func abandoned(listed engine.Listed, now time.Time) bool {
-	return listed.State == "exited" || listed.State == "dead" || listed.State == "created" && now.Sub(time.Unix(listed.Created, 0)) > 2*patience
+func abandoned(listed docker.Summary, now time.Time) bool {
+	if listed.State == "created" {
+		return now.Sub(time.Unix(listed.Created, 0)) > 2*requestTimeout
+	}
+	return listed.State == "exited" || listed.State == "dead"
 }

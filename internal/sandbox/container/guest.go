@@ -17,7 +17,7 @@ import (
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// guestFile is the path of a binary that can run in any image on the engine.
+// guestFile is the path of a binary that can run in any image on the container engine.
 type guestFile string
 
 // findGuest takes the named binary, or else this one, or else the one that lies beside it.
@@ -41,7 +41,8 @@ func findGuest(named, architecture string) (guestFile, error) {
 	}
 	carried := filepath.Join(filepath.Dir(self), "sandpit-guest-"+arch)
 	if err := checkGuest(carried, arch); err != nil {
-		return "", fmt.Errorf("containers need a static Linux sandpit for %s (%w); run `go run ./scripts/install` in a clone, or name one with --guest-binary", arch, err)
+		return "", fmt.Errorf("containers need a static Linux sandpit for %s (%w); "+
+			"run `go run ./scripts/install` in a clone, or name one with --guest-binary", arch, err)
 	}
 	return guestFile(carried), nil
 }
@@ -71,7 +72,7 @@ const (
 )
 
 // stage holds a cache entry with the files that every container mounts. An
-// engine in a virtual machine sees the user's cache, and may not see where Sandpit is installed.
+// container engine in a virtual machine sees the user's cache, and may not see where Sandpit is installed.
 func (g guestFile) stage(ctx context.Context, store *cache.Store, h host) (*cache.Entry, error) {
 	info, err := os.Stat(string(g))
 	if err != nil {
@@ -97,7 +98,7 @@ func (g guestFile) stage(ctx context.Context, store *cache.Store, h host) (*cach
 // etcFiles give programs an account and a host name that resolves, which no image has for them.
 func etcFiles(h host) map[string]string {
 	passwd, group := "", ""
-	for _, u := range slices.Compact([]user{usual, h.owner, {}}) {
+	for _, u := range slices.Compact([]user{defaultUser, h.owner, {}}) {
 		name := sandbox.UserName
 		if u.uid == 0 {
 			name = "root"

@@ -11,12 +11,12 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
-// host is what planning needs to know of this machine and its engine.
+// host is what planning needs to know of this machine and its container engine.
 type host struct {
-	engine.Info
+	docker.Info
 	system  string
 	podman  bool
 	runtime string
@@ -28,28 +28,31 @@ type host struct {
 
 type user struct{ uid, gid int }
 
-// usual is the user of programs that need none of the host's files as their own.
-var usual = user{1000, 1000}
+// defaultUser is the user of programs that need none of the host's files as their own.
+var defaultUser = user{1000, 1000}
 
 // checkRuntime refuses a runtime that containers would not get.
-func checkRuntime(name string, info engine.Info, podman bool) error {
+func checkRuntime(name string, info docker.Info, podman bool) error {
 	switch _, known := info.Runtimes[name]; {
 	case name == "":
 	case podman && name != path.Base(info.DefaultRuntime):
-		return fmt.Errorf("a request cannot choose Podman's runtime, which is %s; set runtime = %q in its containers.conf", info.DefaultRuntime, name)
+		return fmt.Errorf("a request cannot choose Podman's runtime, which is %s; set runtime = %q in its containers.conf",
+			info.DefaultRuntime, name)
 	case !podman && !known:
-		return fmt.Errorf("the engine has no runtime %q; install it, or give --container-runtime one of %q", name, slices.Sorted(maps.Keys(info.Runtimes)))
+		return fmt.Errorf("the engine has no runtime %q; install it, or give --container-runtime one of %q",
+			name, slices.Sorted(maps.Keys(info.Runtimes)))
 	}
 	return nil
 }
 
-func describeHost(client *engine.Client, info engine.Info, ociRuntime string) (h host, err error) {
+func describeHost(client *docker.Client, info docker.Info, ociRuntime string) (h host, err error) {
 	h = host{Info: info, system: runtime.GOOS, podman: client.Podman, runtime: ociRuntime}
 	h.discountPodmansLimits()
 	h.owner = h.ownerFor(user{os.Geteuid(), os.Getegid()}, client.Socket)
-	if h.root = h.system == "linux" && os.Geteuid() == 0; h.root {
+	h.root = h.system == "linux" && os.Geteuid() == 0
+	if h.root {
 		id, err := spareID()
-		h.owner = user{cmp.Or(id, usual.uid), cmp.Or(id, usual.gid)}
+		h.owner = user{cmp.Or(id, defaultUser.uid), cmp.Or(id, defaultUser.gid)}
 		return h, err
 	}
 	return h, nil
@@ -58,16 +61,16 @@ func describeHost(client *engine.Client, info engine.Info, ociRuntime string) (h
 func (h host) ownerFor(server user, socket string) user {
 	switch {
 	case h.system != "linux":
-		return usual // Folders are shared with the engine's machine as whoever uses them.
+		return defaultUser // Folders are shared with the container engine's machine as whoever uses them.
 	case h.has("rootless"), strings.HasSuffix(socket, "/.docker/desktop/docker.sock"):
-		return user{} // Such an engine shows the server's user as root.
+		return user{} // Such a container engine shows the server's user as root.
 	}
 	return server
 }
 
 // userFor gives the user of a sandbox.
 func (h host) userFor(view sandbox.View) user {
-	needsOwner := func(m sandbox.Shown) bool {
+	needsOwner := func(m sandbox.ResolvedMount) bool {
 		if h.root {
 			return m.Kind == sandbox.Own && m.Writable
 		}
@@ -76,25 +79,27 @@ func (h host) userFor(view sandbox.View) user {
 	if slices.ContainsFunc(view.Mounts, needsOwner) {
 		return h.owner
 	}
-	return usual
+	return defaultUser
 }
 
 func (h host) has(feature string) bool {
-	return slices.ContainsFunc(h.SecurityOptions, func(option string) bool { return slices.Contains(strings.Split(option, ","), "name="+feature) })
+	return slices.ContainsFunc(h.SecurityOptions, func(option string) bool {
+		return slices.Contains(strings.Split(option, ","), "name="+feature)
+	})
 }
 
+func (h host) runtimeInUse() string { return cmp.Or(h.runtime, h.DefaultRuntime) }
+
 // ownKernel says that the runtime may be such as gVisor or Kata, whose own
-// threads and memory are what the engine's limits count.
+// threads and memory are what the container engine's limits count.
 func (h host) ownKernel() bool {
-	return !slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2", "."}, path.Base(cmp.Or(h.runtime, h.DefaultRuntime)))
+	return !slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2", "."}, path.Base(h.runtimeInUse()))
 }
 
 // sealsSubmounts says that a read-only mount's own mounts can be made read-only too.
 // Where the kernel or the runtime cannot, Docker leaves them writable without a word.
 func (h host) sealsSubmounts() bool {
-	var major, minor int
-	_, _ = fmt.Sscanf(h.KernelVersion, "%d.%d", &major, &minor)
-	return slices.Compare([]int{major, minor}, []int{5, 12}) >= 0 && !h.podman && h.Runtimes[cmp.Or(h.runtime, h.DefaultRuntime)].HasMountOption("rro")
+	return sandbox.KernelAtLeast(h.KernelVersion, 5, 12) && !h.podman && h.Runtimes[h.runtimeInUse()].HasMountOption("rro")
 }
 
 func (c *connection) report() sandbox.Report {
@@ -103,14 +108,16 @@ func (c *connection) report() sandbox.Report {
 		name = "Podman"
 	}
 	report := sandbox.Report{Gives: []string{
-		fmt.Sprintf("Containers of %s %s at %s, with the runtime %s.", name, h.ServerVersion, c.Socket, cmp.Or(h.runtime, h.DefaultRuntime)),
+		fmt.Sprintf("Containers of %s %s at %s, with the runtime %s.",
+			name, h.ServerVersion, c.Socket, h.runtimeInUse()),
 		"A read-only image, a private loopback, no capabilities and Sandpit's own seccomp filter.",
 	}}
 	if h.MemoryLimit && h.PidsLimit && h.CPUCfsQuota {
 		report.Gives = append(report.Gives, "Memory, processes and CPU are limited by the engine's cgroups.")
 	} else {
-		report.Lacks = append(report.Lacks, "The engine cannot enforce every limit, so some are polled and a program can overshoot. "+
-			"Give a rootless engine cgroup v2, with the cpu, memory and pids controllers delegated.")
+		report.Lacks = append(report.Lacks,
+			"The engine cannot enforce every limit, so some are polled and a program can overshoot. "+
+				"Give a rootless engine cgroup v2, with the cpu, memory and pids controllers delegated.")
 	}
 	report.Lacks = append(report.Lacks, "A request's lower memory limit, and the disk limit across folders, are polled.")
 	return report

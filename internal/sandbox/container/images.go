@@ -8,18 +8,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/progress"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
 const (
-	// imageLife is how soon a tag that has moved to another image is noticed.
-	imageLife   = 10 * time.Second
-	pullTimeout = time.Hour
+	// imageCacheTTL is how soon a tag that has moved to another image is noticed.
+	imageCacheTTL = 10 * time.Second
+	pullTimeout   = time.Hour
 )
 
 type knownImage struct {
-	engine.Image
+	docker.Image
 	at time.Time
 }
 
@@ -33,16 +33,16 @@ type pull struct {
 
 // Inspect gives what identifies an image's content, and its variables. It pulls one that is missing.
 func (b *Backend) Inspect(ctx context.Context, ref string) (digest string, env []string, err error) {
-	image, err := with(ctx, b, func(c *connection) (engine.Image, error) { return b.image(ctx, c, ref) })
+	image, err := withConnection(ctx, b, func(c *connection) (docker.Image, error) { return b.image(ctx, c, ref) })
 	return image.ID, image.Config.Env, err
 }
 
-func (b *Backend) image(ctx context.Context, c *connection, ref string) (engine.Image, error) {
-	if known, ok := c.images.Load(ref); ok && time.Since(known.(knownImage).at) < imageLife {
+func (b *Backend) image(ctx context.Context, c *connection, ref string) (docker.Image, error) {
+	if known, ok := c.images.Load(ref); ok && time.Since(known.(knownImage).at) < imageCacheTTL {
 		return known.(knownImage).Image, nil
 	}
 	image, err := c.inspect(ctx, ref)
-	if engine.Is(err, http.StatusNotFound) {
+	if docker.Is(err, http.StatusNotFound) {
 		if err = b.pull(c, ref).await(ctx, ref); err != nil {
 			return image, err
 		}
@@ -55,8 +55,8 @@ func (b *Backend) image(ctx context.Context, c *connection, ref string) (engine.
 	return image, nil
 }
 
-func (c *connection) inspect(ctx context.Context, ref string) (engine.Image, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (c *connection) inspect(ctx context.Context, ref string) (docker.Image, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	return c.Image(ctx, ref)
 }
@@ -70,10 +70,10 @@ func (b *Backend) pull(c *connection, ref string) *pull {
 	}
 	p := &pull{done: make(chan struct{})}
 	b.pulls[ref] = p
-	b.chores.Go(func() {
-		ctx, cancel := context.WithTimeout(b.life, pullTimeout)
+	b.background.Go(func() {
+		ctx, cancel := context.WithTimeout(b.lifetime, pullTimeout)
 		defer cancel()
-		p.err = c.Pull(ctx, ref, p.tally())
+		p.err = c.Pull(ctx, ref, p.countBytes())
 		b.mu.Lock()
 		delete(b.pulls, ref)
 		b.mu.Unlock()
@@ -82,10 +82,10 @@ func (b *Backend) pull(c *connection, ref string) *pull {
 	return p
 }
 
-func (p *pull) tally() func(engine.Progress) {
+func (p *pull) countBytes() func(docker.Progress) {
 	type layer struct{ fetched, total int64 }
 	layers := map[string]layer{}
-	return func(step engine.Progress) {
+	return func(step docker.Progress) {
 		was, now := layers[step.ID], layer{step.ProgressDetail.Current, step.ProgressDetail.Total}
 		if step.Status == "Download complete" {
 			now = layer{was.total, was.total}
@@ -99,20 +99,21 @@ func (p *pull) tally() func(engine.Progress) {
 }
 
 func (p *pull) await(ctx context.Context, ref string) error {
-	call.Report(ctx, "Pulling %s", ref)
+	progress.Report(ctx, "Pulling %s", ref)
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-tick:
 			if total := p.total.Load(); total > 0 {
-				call.Report(ctx, "Pulling %s: %.1f of %.1f MB", ref, float64(p.fetched.Load())/1e6, float64(total)/1e6)
+				progress.Report(ctx, "Pulling %s: %.1f of %.1f MB", ref, float64(p.fetched.Load())/1e6, float64(total)/1e6)
 			}
 		case <-p.done:
-			if p.err == nil || errors.Is(p.err, engine.ErrUnreachable) {
+			if p.err == nil || errors.Is(p.err, docker.ErrUnreachable) {
 				return p.err
 			}
-			return fmt.Errorf("pulling the image %s: %w; pull it yourself if it needs a login, or name another with --image", ref, p.err)
+			return fmt.Errorf("pulling the image %s: %w; "+
+				"pull it yourself if it needs a login, or name another with --image", ref, p.err)
 		}
 	}
 }

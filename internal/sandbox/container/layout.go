@@ -10,7 +10,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
 const (
@@ -19,10 +19,10 @@ const (
 	guestPath = "/.sandpit"
 )
 
-// layout is what a container mounts on its image. The engine orders mounts by their depth.
+// layout is what a container mounts on its image. The container engine orders mounts by their depth.
 type layout struct {
 	dirs  sandbox.Dirs
-	binds []engine.Mount
+	binds []docker.Mount
 	// tmpfs maps a path to mount options, and writable holds those that programs can fill.
 	tmpfs    map[string]string
 	writable map[string]bool
@@ -56,7 +56,7 @@ func checkMounts(view sandbox.View) error {
 	return nil
 }
 
-func (h host) layOut(spec sandbox.Spec, view sandbox.View, image engine.Image, staged string, who user) (*layout, error) {
+func (h host) layOut(spec sandbox.Spec, view sandbox.View, image docker.Image, staged string, who user) (*layout, error) {
 	if err := checkMounts(view); err != nil {
 		return nil, err
 	}
@@ -87,12 +87,13 @@ func (h host) layOut(spec sandbox.Spec, view sandbox.View, image engine.Image, s
 			return scratch + name
 		}
 		l.writable[name] = true
-		l.tmpfs[name] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=755,uid=%d,gid=%d,size=%d,nr_inodes=%d", who.uid, who.gid, spec.Limits.Disk, 1024+spec.Limits.Disk/4096)
+		l.tmpfs[name] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=755,uid=%d,gid=%d,%s",
+			who.uid, who.gid, sandbox.TmpfsSize(spec.Limits.Disk))
 		return name
 	}
 	l.dirs = sandbox.Dirs{Workspace: place("/workspace"), Tmp: place("/tmp"), Home: home, Private: place(scratch) + "/private"}
 	place("/dev/shm")
-	// Otherwise the engine gives each of an image's volumes a writable folder on its disk, with no limit.
+	// Otherwise the container engine gives each of an image's volumes a writable folder on its disk, with no limit.
 	for volume := range image.Config.Volumes {
 		l.cover(path.Join("/", volume))
 	}
@@ -128,12 +129,12 @@ func (h host) translate(steps []confine.Step) (mounts []confine.Step) {
 
 // taken says whether something is mounted at name. The first to claim a name keeps it.
 func (l *layout) taken(name string) bool {
-	return l.tmpfs[name] != "" || slices.ContainsFunc(l.binds, func(m engine.Mount) bool { return m.Target == name })
+	return l.tmpfs[name] != "" || slices.ContainsFunc(l.binds, func(m docker.Mount) bool { return m.Target == name })
 }
 
 func (h host) bind(l *layout, name, source string, writable bool) {
 	if !l.taken(name) {
-		mount := engine.Mount{Type: "bind", Source: source, Target: name, ReadOnly: !writable}
+		mount := docker.Mount{Type: "bind", Source: source, Target: name, ReadOnly: !writable}
 		if !writable {
 			sealed := h.sealsSubmounts()
 			mount.BindOptions.ReadOnlyForceRecursive, mount.BindOptions.NonRecursive = sealed, !sealed

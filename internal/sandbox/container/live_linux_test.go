@@ -14,16 +14,16 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/call"
-	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
-	"github.com/sandpit/sandpit/internal/sandpittest"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/testing/sandboxtest"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
-// No test here is parallel, so every container of the engine is the test's own.
+// No test here is parallel, so every container of the container engine is the test's own.
 
 func open(t *testing.T, policy sandpit.Policy) *sandpit.Runner {
 	t.Helper()
-	if sandboxtest.Engine() == "" {
+	if sandboxtest.ContainerEngine() == "" {
 		t.Skip("it needs an engine: run `scripts/engine.sh start DIR` and set SANDPIT_TEST_ENGINE=DIR")
 	}
 	policy.Isolation, policy.GuestBinary = "container", binary(t)
@@ -40,7 +40,7 @@ func binary(t *testing.T) string {
 func docker(t *testing.T, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("docker", args...)
-	cmd.Env = append(os.Environ(), "DOCKER_CONFIG="+sandboxtest.Engine()+"/client")
+	cmd.Env = append(os.Environ(), "DOCKER_CONFIG="+sandboxtest.ContainerEngine()+"/client")
 	var warnings strings.Builder
 	cmd.Stderr = &warnings
 	output, err := cmd.Output()
@@ -60,15 +60,15 @@ func noneIsLeft(t *testing.T) {
 }
 
 // once keeps the pool from making a container for a later call.
-func once(ctx context.Context) context.Context {
-	return call.With(ctx, func(o *call.Options) { o.Once = true })
+func once(runner *sandpit.Runner) *sandpit.Runner {
+	return engine.With(runner, func(o *engine.Options) { o.OneShot = true })
 }
 
 func bash(code string) sandpit.Request { return sandpit.Request{Language: "bash", Code: code} }
 
 func prints(t *testing.T, runner *sandpit.Runner, request sandpit.Request, want string) {
 	t.Helper()
-	if result, err := runner.Run(once(t.Context()), request); err != nil || result.Stdout != want || result.Isolation != "container" {
+	if result, err := once(runner).Run(t.Context(), request); err != nil || result.Stdout != want || result.Isolation != "container" {
 		t.Errorf("got %+v, %v; want %q", result, err, want)
 	}
 }
@@ -83,7 +83,7 @@ func during(ctx context.Context, runner *sandpit.Runner, act func()) (*sandpit.R
 	request.TimeoutMS, request.Stdout = 300_000, onWrite(func() { started <- struct{}{} })
 	var result *sandpit.Result
 	var err error
-	go func() { defer close(done); result, err = runner.Run(once(ctx), request) }()
+	go func() { defer close(done); result, err = once(runner).Run(ctx, request) }()
 	select {
 	case <-started:
 		act()
@@ -93,14 +93,14 @@ func during(ctx context.Context, runner *sandpit.Runner, act func()) (*sandpit.R
 	return result, err
 }
 
-func TestTheEngineHoldsThePolicyAndACancelledRunLeavesNothing(t *testing.T) {
+func TestTheContainerHoldsThePolicyAndACancelledRunLeavesNothing(t *testing.T) {
 	runner := open(t, sandpit.Policy{Memory: 256 << 20, Processes: 64, CPUs: 0.5, ContainerRuntime: "second"})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	_, err := during(ctx, runner, func() {
 		defer cancel()
 		// A runtime of an unknown name gets the room of one with a kernel of its own, beside memory and disk.
-		const want = "1000:1000 none true [ALL] [no-new-privileges] 973078528 1320 500000000 none second"
+		const want = "1000:1000 none true [ALL] [no-new-privileges] 973078528 1344 500000000 none second"
 		if got := docker(t, "inspect", "--format", "{{.Config.User}} {{with .HostConfig}}{{.NetworkMode}} {{.ReadonlyRootfs}} {{.CapDrop}} "+
 			"{{.SecurityOpt}} {{.Memory}} {{.PidsLimit}} {{.NanoCpus}} {{.LogConfig.Type}} {{.Runtime}}{{end}}", docker(t, "ps", "-q")); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -140,7 +140,7 @@ func TestPackagesProgramsComeBeforeTheImagesOwn(t *testing.T) {
 func TestATimeoutLeavesNothing(t *testing.T) {
 	request := bash("trap '' INT TERM; setsid sleep 600 & sleep 600")
 	request.TimeoutMS = 200
-	if result, _ := open(t, sandpit.Policy{}).Run(once(t.Context()), request); result.Status != sandpit.StatusTimeout {
+	if result, _ := once(open(t, sandpit.Policy{})).Run(t.Context(), request); result.Status != sandpit.StatusTimeout {
 		t.Errorf("got %+v", result)
 	}
 	noneIsLeft(t)
@@ -162,7 +162,7 @@ func TestAKilledServerLeavesNothing(t *testing.T) {
 	noneIsLeft(t)
 }
 
-// The guest polls for the policy's limit, so here the engine's is lowered beneath it.
+// The guest polls for the policy's limit, so here the container engine's is lowered beneath it.
 func TestAKillByTheContainersOwnLimitIsOutOfMemory(t *testing.T) {
 	runner := open(t, sandpit.Policy{})
 	for victim, code := range map[string]string{
@@ -182,11 +182,11 @@ func TestAKillByTheContainersOwnLimitIsOutOfMemory(t *testing.T) {
 	}
 }
 
-func TestAnEngineRestartIsOneRunsError(t *testing.T) {
+func TestAContainerEngineRestartIsOneRunsError(t *testing.T) {
 	runner := open(t, sandpit.Policy{})
 	runner.Prewarm("python")
 	result, err := during(t.Context(), runner, func() {
-		if output, err := exec.Command("../../../scripts/engine.sh", "restart", sandboxtest.Engine()).CombinedOutput(); err != nil {
+		if output, err := exec.Command("../../../scripts/engine.sh", "restart", sandboxtest.ContainerEngine()).CombinedOutput(); err != nil {
 			t.Errorf("%v: %s", err, output)
 		}
 	})
@@ -198,14 +198,14 @@ func TestAnEngineRestartIsOneRunsError(t *testing.T) {
 	noneIsLeft(t)
 }
 
-func TestAMountDoesNotShowTheEnginesSocket(t *testing.T) {
-	runner := open(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: sandboxtest.Engine()}}})
-	prints(t, runner, bash("cd "+sandboxtest.Engine()+"; stat -c %F containerd.sock docker.sock"), "socket\nregular empty file\n")
+func TestAMountDoesNotShowTheContainerEnginesSocket(t *testing.T) {
+	runner := open(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: sandboxtest.ContainerEngine()}}})
+	prints(t, runner, bash("cd "+sandboxtest.ContainerEngine()+"; stat -c %F containerd.sock docker.sock"), "socket\nregular empty file\n")
 }
 
 func TestAReadOnlyMountHoldsForItsSubmountsAndOddNames(t *testing.T) {
 	open(t, sandpit.Policy{})
-	dir := filepath.Join(sandboxtest.Engine(), `a,ro=false "b"`)
+	dir := filepath.Join(sandboxtest.ContainerEngine(), `a,ro=false "b"`)
 	defer os.RemoveAll(dir)
 	if err := errors.Join(os.MkdirAll(dir+"/sub", 0o755), syscall.Mount("tmpfs", dir+"/sub", "tmpfs", 0, "mode=777")); err != nil {
 		t.Fatal(err)
@@ -224,8 +224,8 @@ func TestAReadOnlyMountHoldsForItsSubmountsAndOddNames(t *testing.T) {
 func TestAnOrdinaryUserOwnsWhatProgramsAndInstallersWrite(t *testing.T) {
 	open(t, sandpit.Policy{})
 	const id = 4321
-	dir := filepath.Join(sandboxtest.Engine(), "user")
-	socket, err := os.Stat(sandboxtest.Engine() + "/docker.sock")
+	dir := filepath.Join(sandboxtest.ContainerEngine(), "user")
+	socket, err := os.Stat(sandboxtest.ContainerEngine() + "/docker.sock")
 	if err := errors.Join(err, os.MkdirAll(dir+"/work", 0o700), os.Chown(dir, id, id), os.Chown(dir+"/work", id, id)); err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/guest"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
 const (
@@ -17,41 +17,40 @@ const (
 	label = "sandpit.sandbox"
 )
 
-// What the engine's limits allow beyond the policy's: for the guest, and for a runtime's own kernel.
+// What the container engine's limits allow beyond the policy's: for the guest, and for a runtime's own kernel.
 const (
-	guestMemory, guestThreads   = 32 << 20, 10
+	guestMemory, guestThreads   = 32 << 20, guest.Threads
 	kernelMemory, kernelThreads = 128 << 20, 1024
 )
 
-// diskSlack lets a program that fills one folder get its error from the kernel, before the sum of all is too much.
-const diskSlack = 1 << 20
+// diskHeadroom lets a program that fills one folder get its error from the kernel, before the sum of all is too much.
+const diskHeadroom = 1 << 20
 
-// Linux's numbers for two resource limits, on every architecture that a guest is built for.
-const rlimitCore, rlimitOpenFiles = 4, 7
-
-// plan is a sandbox: what the engine makes, and what its guest then does.
+// plan is a sandbox: what the container engine makes, and what its guest then does.
 type plan struct {
-	container engine.Container
+	container docker.Container
 	guest     sandbox.Guest
 }
 
 // plan works out a sandbox. staged is the folder that guestFile.stage made.
-func (h host) plan(spec sandbox.Spec, view sandbox.View, image engine.Image, staged string) (plan, error) {
+func (h host) plan(spec sandbox.Spec, view sandbox.View, image docker.Image, staged string) (plan, error) {
 	who := h.userFor(view)
 	l, err := h.layOut(spec, view, image, staged, who)
 	if err != nil {
 		return plan{}, err
 	}
-	c := engine.Container{
+	c := docker.Container{
 		Image: image.ID, Hostname: hostname, User: fmt.Sprintf("%d:%d", who.uid, who.gid), WorkingDir: "/",
-		Entrypoint: []string{guestPath}, Cmd: []string{guest.OnStdio}, Env: []string{guest.Env}, Labels: map[string]string{label: ""},
+		Entrypoint: []string{guestPath}, Cmd: []string{guest.OnStdio}, Env: []string{guest.Env},
+		Labels:    map[string]string{label: ""},
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
-		// The guest ignores other signals, which would hold up an engine that is stopping.
+		// The guest ignores other signals, which would hold up a container engine that is stopping.
 		StopSignal: "SIGKILL",
-		// With this the engine skips setting up a network that has only a loopback.
+		// With this the container engine skips setting up a network that has only a loopback.
 		NetworkDisabled: !spec.HostNetwork,
-		HostConfig: engine.HostConfig{
-			AutoRemove: true, ReadonlyRootfs: true, NetworkMode: "none", IpcMode: "private", CgroupnsMode: "private", Runtime: h.runtime,
+		HostConfig: docker.HostConfig{
+			AutoRemove: true, ReadonlyRootfs: true,
+			NetworkMode: "none", IpcMode: "private", CgroupnsMode: "private", Runtime: h.runtime,
 			CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"}, Mounts: l.binds, Tmpfs: l.tmpfs,
 		},
 	}
@@ -76,15 +75,15 @@ func (h host) plan(spec sandbox.Spec, view sandbox.View, image engine.Image, sta
 	return plan{c, sandbox.Guest{Dirs: l.dirs, Env: image.Config.Env, Plan: confine.Plan{
 		Watch: watch, Memory: h.guardMemory(spec.Limits, watch.Tmpfs), Needs: h.needs(view, who),
 		Links:    sandbox.HomeLinks(spec.Mounts, home, h.inside),
-		Exposure: &confine.Exposure{WritableMounts: slices.ContainsFunc(view.Mounts, func(m sandbox.Shown) bool { return m.Writable })},
-		Rlimits:  []confine.Rlimit{{Resource: rlimitCore}, {Resource: rlimitOpenFiles, Value: 8192}},
+		Exposure: &confine.Exposure{WritableMounts: view.HasWritable()},
+		Rlimits:  confine.BaseRlimits(),
 	}}}, nil
 }
 
-// limit gives the engine each limit that it can enforce, and returns what the guest must poll for.
+// limit gives the container engine each limit that it can enforce, and returns what the guest must poll for.
 // The guest always watches memory, since a request may ask for less.
-func (h host) limit(config *engine.HostConfig, limits sandbox.Limits) *confine.Watch {
-	watch := &confine.Watch{Container: true, Memory: limits.Memory, Disk: limits.Disk + diskSlack}
+func (h host) limit(config *docker.HostConfig, limits sandbox.Limits) *confine.Watch {
+	watch := &confine.Watch{Container: true, Memory: limits.Memory, Disk: limits.Disk + diskHeadroom}
 	// The cgroup is charged for the files too, since they are on tmpfs.
 	memory, threads := limits.Memory+limits.Disk+guestMemory, int64(limits.Processes+guestThreads)
 	if h.ownKernel() {
@@ -135,7 +134,9 @@ func (h host) needs(view sandbox.View, who user) (needs []confine.Need) {
 			verb = "write"
 		}
 		needs = append(needs, confine.Need{Path: h.inside(mount.Real), Writable: mount.Writable, Otherwise: fmt.Sprintf(
-			"programs in containers run as user %d, who cannot %s %s; give that user access, or start Sandpit as the folder's owner", who.uid, verb, mount.Source)})
+			"programs in containers run as user %d, who cannot %s %s; "+
+				"give that user access, or start Sandpit as the folder's owner",
+			who.uid, verb, mount.Source)})
 	}
 	return needs
 }

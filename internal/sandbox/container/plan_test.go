@@ -13,7 +13,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
 func TestWindowsPaths(t *testing.T) {
@@ -29,9 +29,9 @@ func TestWindowsPaths(t *testing.T) {
 
 func TestUserCanUseTheServersFiles(t *testing.T) {
 	server := user{1234, 100}
-	rootless := engine.Info{SecurityOptions: []string{"name=seccomp,profile=default", "name=rootless"}}
+	rootless := docker.Info{SecurityOptions: []string{"name=seccomp,profile=default", "name=rootless"}}
 	mounts := func(kind sandbox.MountKind, writable bool) sandbox.View {
-		return sandbox.View{Mounts: []sandbox.Shown{{Mount: sandbox.Mount{Kind: kind, Writable: writable}}}}
+		return sandbox.View{Mounts: []sandbox.ResolvedMount{{Mount: sandbox.Mount{Kind: kind, Writable: writable}}}}
 	}
 	for name, c := range map[string]struct {
 		host   host
@@ -39,13 +39,13 @@ func TestUserCanUseTheServersFiles(t *testing.T) {
 		view   sandbox.View
 		want   user
 	}{
-		"only packages":    {host{system: "linux"}, "", mounts(sandbox.Own, false), usual},
+		"only packages":    {host{system: "linux"}, "", mounts(sandbox.Own, false), defaultUser},
 		"an installer":     {host{system: "linux"}, "", mounts(sandbox.Own, true), server},
 		"a mount":          {host{system: "linux"}, "", mounts(sandbox.Operator, false), server},
-		"a root server":    {host{system: "linux", root: true}, "", mounts(sandbox.Operator, true), usual},
+		"a root server":    {host{system: "linux", root: true}, "", mounts(sandbox.Operator, true), defaultUser},
 		"rootless":         {host{system: "linux", Info: rootless}, "", mounts(sandbox.Operator, true), user{}},
 		"Desktop on Linux": {host{system: "linux"}, "/home/a/.docker/desktop/docker.sock", mounts(sandbox.Own, true), user{}},
-		"macOS":            {host{system: "darwin"}, "", mounts(sandbox.Operator, true), usual},
+		"macOS":            {host{system: "darwin"}, "", mounts(sandbox.Operator, true), defaultUser},
 	} {
 		c.host.owner = c.host.ownerFor(server, c.socket)
 		if got := c.host.userFor(c.view); got != c.want {
@@ -54,25 +54,25 @@ func TestUserCanUseTheServersFiles(t *testing.T) {
 	}
 }
 
-func TestEachLimitIsTheEnginesOrIsPolled(t *testing.T) {
+func TestEachLimitIsTheContainersOrIsPolled(t *testing.T) {
 	limits := sandbox.Limits{Memory: 256 << 20, Disk: 8 << 20, Processes: 64, CPUs: 0.5}
-	full := engine.Info{NCPU: 2, MemoryLimit: true, SwapLimit: true, PidsLimit: true, CPUCfsQuota: true, DefaultRuntime: "runc"}
+	full := docker.Info{NCPU: 2, MemoryLimit: true, SwapLimit: true, PidsLimit: true, CPUCfsQuota: true, DefaultRuntime: "runc"}
 	for name, c := range map[string]struct {
-		host   host
-		engine engine.HostConfig
-		polled confine.Watch
+		host     host
+		enforced docker.HostConfig
+		polled   confine.Watch
 	}{
-		"cgroups": {host{Info: full}, engine.HostConfig{Memory: 296 << 20, MemorySwap: 296 << 20, PidsLimit: 74, NanoCpus: 5e8}, confine.Watch{}},
-		"none":    {host{Info: engine.Info{NCPU: 2}}, engine.HostConfig{}, confine.Watch{Processes: 64, CPUs: 0.5}},
+		"cgroups": {host{Info: full}, docker.HostConfig{Memory: 296 << 20, MemorySwap: 296 << 20, PidsLimit: 80, NanoCpus: 5e8}, confine.Watch{}},
+		"none":    {host{Info: docker.Info{NCPU: 2}}, docker.HostConfig{}, confine.Watch{Processes: 64, CPUs: 0.5}},
 		"gVisor": {
 			host{Info: full, runtime: "runsc"},
-			engine.HostConfig{Memory: 424 << 20, MemorySwap: 424 << 20, PidsLimit: 1320, NanoCpus: 5e8}, confine.Watch{Processes: 64},
+			docker.HostConfig{Memory: 424 << 20, MemorySwap: 424 << 20, PidsLimit: 1344, NanoCpus: 5e8}, confine.Watch{Processes: 64},
 		},
 	} {
-		var config engine.HostConfig
+		var config docker.HostConfig
 		watch := c.host.limit(&config, limits)
 		c.polled.Container, c.polled.Memory, c.polled.Disk = true, 256<<20, 9<<20
-		if diff := cmp.Diff(c.engine, config) + cmp.Diff(c.polled, *watch); diff != "" {
+		if diff := cmp.Diff(c.enforced, config) + cmp.Diff(c.polled, *watch); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -80,8 +80,8 @@ func TestEachLimitIsTheEnginesOrIsPolled(t *testing.T) {
 
 func TestAReadOnlyMountShowsNoSubmountThatWouldStayWritable(t *testing.T) {
 	on := func(kernel, features string) host {
-		runtimes := map[string]engine.Runtime{"runc": {Status: map[string]string{"org.opencontainers.runtime-spec.features": features}}}
-		return host{Info: engine.Info{KernelVersion: kernel, DefaultRuntime: "runc", Runtimes: runtimes}}
+		runtimes := map[string]docker.Runtime{"runc": {Status: map[string]string{"org.opencontainers.runtime-spec.features": features}}}
+		return host{Info: docker.Info{KernelVersion: kernel, DefaultRuntime: "runc", Runtimes: runtimes}}
 	}
 	const able = `{"mountOptions":["ro","rro"]}`
 	for name, c := range map[string]struct {
@@ -102,8 +102,8 @@ func TestAReadOnlyMountShowsNoSubmountThatWouldStayWritable(t *testing.T) {
 }
 
 func TestPodmanGetsOnlyOptionsThatItKnows(t *testing.T) {
-	planFor := func(dir string) (engine.HostConfig, error) {
-		p, err := host{system: "linux", podman: true}.plan(sandbox.Spec{Limits: sandbox.Limits{Disk: 4096}}, sandbox.View{}, engine.Image{}, dir)
+	planFor := func(dir string) (docker.HostConfig, error) {
+		p, err := host{system: "linux", podman: true}.plan(sandbox.Spec{Limits: sandbox.Limits{Disk: 4096}}, sandbox.View{}, docker.Image{}, dir)
 		return p.container.HostConfig, err
 	}
 	config, err := planFor("/a,U")
@@ -121,7 +121,7 @@ func TestPodmanGetsOnlyOptionsThatItKnows(t *testing.T) {
 }
 
 func TestARuntimeThatPodmanWouldIgnoreIsRefused(t *testing.T) {
-	info := engine.Info{DefaultRuntime: "crun", Runtimes: map[string]engine.Runtime{"crun": {}, "runsc": {}}}
+	info := docker.Info{DefaultRuntime: "crun", Runtimes: map[string]docker.Runtime{"crun": {}, "runsc": {}}}
 	if checkRuntime("runsc", info, true) == nil {
 		t.Error("programs would run without gVisor")
 	}
@@ -132,8 +132,8 @@ func TestARuntimeThatPodmanWouldIgnoreIsRefused(t *testing.T) {
 
 func TestRootlessPodmanHasLimitsOnlyThroughSystemd(t *testing.T) {
 	for cgroups, want := range map[[2]string]bool{{"2", "systemd"}: true, {"2", "cgroupfs"}: false, {"1", "systemd"}: false} {
-		info := engine.Info{PidsLimit: true, CgroupVersion: cgroups[0], CgroupDriver: cgroups[1], SecurityOptions: []string{"name=rootless"}}
-		if h, err := describeHost(&engine.Client{Podman: true}, info, ""); err != nil || h.PidsLimit != want {
+		info := docker.Info{PidsLimit: true, CgroupVersion: cgroups[0], CgroupDriver: cgroups[1], SecurityOptions: []string{"name=rootless"}}
+		if h, err := describeHost(&docker.Client{Podman: true}, info, ""); err != nil || h.PidsLimit != want {
 			t.Errorf("%s: got %v, %v", cgroups, h.PidsLimit, err)
 		}
 	}
@@ -160,7 +160,7 @@ func TestARepositorySwappedAndPutBackIsNoticed(t *testing.T) {
 	if err := os.Mkdir(git, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	unchanged := watchRepositories(sandbox.View{Mounts: []sandbox.Shown{{Mount: sandbox.Mount{Kind: sandbox.Operator, Writable: true}, Real: dir}}})
+	unchanged := watchRepositories(sandbox.View{Mounts: []sandbox.ResolvedMount{{Mount: sandbox.Mount{Kind: sandbox.Operator, Writable: true}, Real: dir}}})
 	time.Sleep(20 * time.Millisecond) // The clock of file times ticks slowly.
 	if err := unchanged(); err != nil {
 		t.Error(err)
@@ -186,7 +186,7 @@ func TestAGuestThatCannotRunIsRefusedWithTheReason(t *testing.T) {
 
 func TestOnlyContainersThatNobodyWillStartAreSwept(t *testing.T) {
 	now := time.Now()
-	for listed, want := range map[engine.Listed]bool{
+	for listed, want := range map[docker.Summary]bool{
 		{State: "running"}: false, {State: "created", Created: now.Unix()}: false, {State: "created"}: true, {State: "exited", Created: now.Unix()}: true,
 	} {
 		if abandoned(listed, now) != want {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
 // podmanFolders are what Podman adds unless they are covered: writable folders
@@ -14,7 +14,7 @@ import (
 var podmanFolders = []string{"/run", "/run/secrets", "/var/tmp"}
 
 // adaptToPodman rewrites mounts for Podman, which turns a request into its own command line's options.
-func adaptToPodman(config *engine.HostConfig) error {
+func adaptToPodman(config *docker.HostConfig) error {
 	var paths []string
 	for name, options := range config.Tmpfs {
 		// It refuses these, and has U for the container's user. It would also copy in what a tmpfs covers.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/call"
+	"github.com/sandpit/sandpit/internal/progress"
 )
 
 // A registry serves one image, which holds this machine's Bash. It sends the second half of its layer once gate is closed.
@@ -72,11 +72,9 @@ func TestAPullShowsProgressOutlivesItsCallAndIsNotRunTime(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	// The first count of bytes comes after a second, which is past the timeout.
-	ctx = call.With(ctx, func(o *call.Options) {
-		o.Progress = func(message string) {
-			if strings.HasSuffix(message, " MB") {
-				cancel()
-			}
+	ctx = progress.With(ctx, func(message string) {
+		if strings.HasSuffix(message, " MB") {
+			cancel()
 		}
 	})
 	if result, err := runner.Run(ctx, bash("echo 1")); !errors.Is(err, context.Canceled) {

@@ -12,7 +12,7 @@ import (
 )
 
 // watchRepositories returns a check that no writable mount's .git has been touched since.
-// The engine mounts by path and follows links, and a program that began before
+// The container engine mounts by path and follows links, and a program that began before
 // .git existed can swap it for one. It cannot do so without changing its ctime.
 func watchRepositories(view sandbox.View) (unchanged func() error) {
 	type stamp struct {

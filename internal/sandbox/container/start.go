@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/container/engine"
+	"github.com/sandpit/sandpit/internal/sandbox/container/docker"
 )
 
 // errStale says that something changed while a container was being made, so that another try may succeed.
@@ -20,7 +20,7 @@ var errStale = errors.New("it changed while the container started")
 
 // Start makes a container of spec.Image, pulling that if it is missing.
 func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
-	return with(ctx, b, func(c *connection) (box *sandbox.Box, err error) {
+	return withConnection(ctx, b, func(c *connection) (box *sandbox.Box, err error) {
 		for range 3 {
 			if box, err = b.start(ctx, c, spec); !errors.Is(err, errStale) {
 				break
@@ -62,7 +62,7 @@ func (b *Backend) start(ctx context.Context, c *connection, spec sandbox.Spec) (
 	}
 	stream, err := c.launch(ctx, name, p.container)
 	if err != nil {
-		if engine.Is(err, http.StatusNotFound) {
+		if docker.Is(err, http.StatusNotFound) {
 			c.images.Delete(spec.Image)
 			err = fmt.Errorf("%w: %w", err, errStale)
 		}
@@ -80,18 +80,18 @@ func (b *Backend) start(ctx context.Context, c *connection, spec sandbox.Spec) (
 }
 
 // launch attaches before it starts, so the guest never runs without a stream whose end ends it.
-func (c *connection) launch(ctx context.Context, name string, container engine.Container) (*engine.Stream, error) {
-	// An engine goes on with a request that is dropped, so its container could appear after its removal.
-	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+func (c *connection) launch(ctx context.Context, name string, container docker.Container) (*docker.Stream, error) {
+	// A container engine goes on with a request that is dropped, so its container could appear after its removal.
+	uncancelled, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
-	if err := errors.Join(c.Create(steady, name, container), ctx.Err()); err != nil {
+	if err := errors.Join(c.Create(uncancelled, name, container), ctx.Err()); err != nil {
 		return nil, err
 	}
-	stream, err := c.Attach(steady, name)
+	stream, err := c.Attach(uncancelled, name)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Start(steady, name); err != nil {
+	if err := c.Start(uncancelled, name); err != nil {
 		stream.Close()
 		return nil, err
 	}
@@ -99,12 +99,12 @@ func (c *connection) launch(ctx context.Context, name string, container engine.C
 }
 
 func (b *Backend) remove(c *connection, name string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	err := c.Remove(ctx, name)
-	if errors.Is(err, engine.ErrUnreachable) {
+	if errors.Is(err, docker.ErrUnreachable) {
 		b.mu.Lock()
-		b.strays = append(b.strays, name)
+		b.pendingRemovals = append(b.pendingRemovals, name)
 		b.mu.Unlock()
 		b.disconnect(c)
 		return nil
@@ -114,8 +114,8 @@ func (b *Backend) remove(c *connection, name string) error {
 
 // guestStream says why a guest's stream ended.
 type guestStream struct {
-	*engine.Stream
-	client *engine.Client
+	*docker.Stream
+	client *docker.Client
 	name   string
 	closed atomic.Bool
 }

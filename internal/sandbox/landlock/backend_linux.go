@@ -27,7 +27,8 @@ func New(options sandbox.Options) sandbox.Backend { return AtABI(options, confin
 // AtABI returns a backend that uses no more of Landlock than an older kernel has.
 func AtABI(options sandbox.Options, abi int) sandbox.Backend { return backend{options, abi} }
 
-func (backend) Name() string            { return Name }
+func (backend) Name() string            { return name }
+func (backend) Traits() sandbox.Traits  { return traits }
 func (backend) Path(host string) string { return host }
 func (backend) Close() error            { return nil }
 
@@ -50,14 +51,15 @@ func scratchParent(view sandbox.View, cacheDir string) (string, error) {
 		if err != nil {
 			real = dir
 		}
-		shows := func(mount sandbox.Shown) bool {
+		shows := func(mount sandbox.ResolvedMount) bool {
 			return mount.Kind == sandbox.Operator && sandbox.Within(real, mount.Real)
 		}
 		if dir != "" && (slices.Contains(view.Hidden, real) || !slices.ContainsFunc(view.Mounts, shows)) {
 			return real, nil
 		}
 	}
-	return "", sandbox.Refuse("a mount holds %s, where the landlock tier keeps every run's files; mount a folder beneath it, or set TMPDIR", os.TempDir())
+	return "", sandbox.Refuse("a mount holds %s, where the landlock tier keeps every run's files; "+
+		"mount a folder beneath it, or set TMPDIR", os.TempDir())
 }
 
 func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
@@ -84,50 +86,51 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	if err != nil {
 		return nil, err
 	}
-	draft := &native.Draft{Guest: sandbox.Guest{Dirs: scratch.Dirs, Plan: planFor(b.abi, rules, scratch, view, spec)}}
+	builder := &native.Builder{Guest: sandbox.Guest{Dirs: scratch.Dirs, Plan: planFor(b.abi, rules, scratch, view, spec)}}
 	// Git stops at an /etc/gitconfig that it can see and cannot read.
-	draft.Env = []string{"GIT_CONFIG_NOSYSTEM=1"}
-	err = limit(draft, spec.Limits, id == 0)
+	builder.Env = []string{"GIT_CONFIG_NOSYSTEM=1"}
+	err = limit(builder, spec.Limits, id == 0)
 	// This comes after the cgroup's removal, which ends whatever a killed guest left running.
-	draft.OnRelease(scratch.Remove)
+	builder.OnRelease(scratch.Remove)
 	if err == nil && id != 0 {
-		draft.Plan.User = &confine.User{UID: id, GID: id}
+		builder.Plan.User = &confine.User{UID: id, GID: id}
 		err = errors.Join(os.Chown(scratch.Path, id, id), native.HandOver(view, id))
 	}
 	if err != nil {
-		return nil, draft.Discard(err)
+		return nil, builder.Discard(err)
 	}
-	return draft.Launch(ctx, b.options, nil, spec)
+	return builder.Launch(ctx, b.options, nil, spec)
 }
 
-func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
+func limit(builder *native.Builder, limits sandbox.Limits, sameUser bool) error {
 	inMemory := limits
 	var folder unix.Statfs_t
-	if err := unix.Statfs(draft.Plan.Scratch, &folder); err != nil {
+	if err := unix.Statfs(builder.Plan.Scratch, &folder); err != nil {
 		return fmt.Errorf("examining the sandbox's folder: %w", err)
 	} else if folder.Type != unix.TMPFS_MAGIC {
 		inMemory.Disk = 0
 	}
-	if err := draft.Limit(inMemory, sameUser); err != nil {
+	if err := builder.Limit(inMemory, sameUser); err != nil {
 		return err
 	}
-	if draft.Plan.Watch == nil {
-		draft.Plan.Watch = &confine.Watch{}
+	if builder.Plan.Watch == nil {
+		builder.Plan.Watch = &confine.Watch{}
 	}
-	draft.Plan.Watch.Disk = limits.Disk
-	draft.Plan.Rlimits = append(draft.Plan.Rlimits, confine.Rlimit{Resource: unix.RLIMIT_FSIZE, Value: uint64(limits.Disk)})
-	if draft.Meter == nil {
+	builder.Plan.Watch.Disk = limits.Disk
+	builder.AddRlimit(unix.RLIMIT_FSIZE, uint64(limits.Disk))
+	if builder.Meter == nil {
 		// The kernel counts all of a user's processes, so this can only be a backstop between polls.
 		var system unix.Sysinfo_t
 		_ = unix.Sysinfo(&system)
-		draft.Plan.Rlimits = append(draft.Plan.Rlimits, confine.Rlimit{Resource: unix.RLIMIT_NPROC, Value: uint64(int(system.Procs) + limits.Processes + 4096)})
+		builder.AddRlimit(unix.RLIMIT_NPROC, uint64(int(system.Procs)+limits.Processes+4096))
 	}
 	return nil
 }
 
 func (b backend) Probe(ctx context.Context) (sandbox.Report, error) {
 	if _, err := os.Stat(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())); errors.Is(err, fs.ErrNotExist) {
-		return sandbox.Report{}, errors.New("this kernel cannot list a process's children; use one built with CONFIG_PROC_CHILDREN")
+		return sandbox.Report{}, errors.New("this kernel cannot list a process's children; " +
+			"use one built with CONFIG_PROC_CHILDREN")
 	}
 	return native.Probe(ctx, b, describe(b.abi))
 }

@@ -2,5 +2,11 @@
 // privilege: Landlock limits files, and seccomp closes what Landlock leaves open.
 package landlock
 
-// Name is the tier's name.
-const Name = "landlock"
+import "github.com/sandpit/sandpit/internal/sandbox"
+
+const name = "landlock"
+
+var traits = sandbox.Traits{Confines: true, Steady: true, HandsOn: true}
+
+// Tier describes the tier.
+var Tier = sandbox.Tier{Name: name, Traits: traits, New: New}

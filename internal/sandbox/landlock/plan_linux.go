@@ -9,14 +9,14 @@ import (
 
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/native"
 )
 
 // readable is what the namespaces tier makes for itself, and this one has to take from the host.
 var readable = []string{
 	"/etc/passwd", "/etc/group", "/etc/nsswitch.conf",
 	// pip reads the one of these that it finds, and a program cannot be kept from finding a file.
-	"/etc/debian_version", "/etc/redhat-release", "/etc/fedora-release", "/etc/system-release", "/etc/arch-release", "/etc/gentoo-release",
+	"/etc/debian_version", "/etc/redhat-release", "/etc/fedora-release", "/etc/system-release",
+	"/etc/arch-release", "/etc/gentoo-release",
 	"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime",
 }
 
@@ -33,7 +33,7 @@ func planFor(abi int, rules []confine.Rule, scratch sandbox.Scratch, view sandbo
 		Landlock:   confine.NewLandlock(abi, rules, true),
 		Supervised: confine.Supervised(abi),
 	}
-	exposure := confine.Exposure{WritableMounts: native.HasWritable(view), Host: true, ABI: abi, HostNetwork: spec.HostNetwork}
+	exposure := confine.Exposure{WritableMounts: view.HasWritable(), Host: true, ABI: abi, HostNetwork: spec.HostNetwork}
 	if exposure.WritableMounts {
 		plan.Exposure = &exposure
 	} else {
@@ -43,7 +43,8 @@ func planFor(abi int, rules []confine.Rule, scratch sandbox.Scratch, view sandbo
 	for _, mount := range view.Mounts {
 		if mount.Kind != sandbox.Toolchain {
 			plan.Needs = append(plan.Needs, confine.Need{Path: mount.Real, Writable: mount.Writable, Otherwise: fmt.Sprintf(
-				"the user that programs run as cannot use %s, and the landlock tier cannot map owners; run Sandpit as the folder's owner, not as root", mount.Source)})
+				"the user that programs run as cannot use %s, and the landlock tier cannot map owners; "+
+					"run Sandpit as the folder's owner, not as root", mount.Source)})
 		}
 	}
 	return plan
@@ -53,28 +54,32 @@ func planFor(abi int, rules []confine.Rule, scratch sandbox.Scratch, view sandbo
 // lies beneath a folder, so it refuses what would need access taken away again.
 func planRules(view sandbox.View, spec sandbox.Spec, list func(string) ([]fs.DirEntry, error)) (rules []confine.Rule, err error) {
 	if spec.Proxy != nil {
-		return nil, sandbox.Refuse("the landlock tier has no network of its own to hold to a list of hosts; use --network none or host, or a host with user namespaces (see sandpit doctor)")
+		return nil, sandbox.Refuse("the landlock tier has no network of its own to hold to a list of hosts; " +
+			"use --network none or host, or a host with user namespaces (see sandpit doctor)")
 	}
 	binary, _ := os.Executable()
 	for _, mount := range view.Mounts {
 		hidden := slices.DeleteFunc(slices.Clone(view.Hidden), func(path string) bool {
 			// The binary is no secret from /usr/bin, and leaving it out would take a rule for each of its neighbours.
-			return path == mount.Real || !sandbox.Within(path, mount.Real) || path == binary && mount.Kind == sandbox.Toolchain
+			isInstalledBinary := path == binary && mount.Kind == sandbox.Toolchain
+			return path == mount.Real || !sandbox.Within(path, mount.Real) || isInstalledBinary
 		})
 		if !mount.Writable {
 			rules = append(rules, around(mount.Real, hidden, list)...)
 			continue
 		}
 		if len(hidden) > 0 {
-			return nil, sandbox.Refuse("--mount %s:rw holds %s, which the landlock tier cannot hide; mount a folder beneath it, or read-only", mount.Source, hidden[0])
+			return nil, sandbox.Refuse("--mount %s:rw holds %s, which the landlock tier cannot hide; "+
+				"mount a folder beneath it, or read-only", mount.Source, hidden[0])
 		}
 		for _, other := range view.Mounts {
 			if mount.Kind == sandbox.Operator && !other.Writable && sandbox.Within(other.Real, mount.Real) {
-				return nil, sandbox.Refuse("--mount %s:rw holds %s, which the landlock tier cannot keep read-only; mount a folder beside it, or read-only", mount.Source, other.Source)
+				return nil, sandbox.Refuse("--mount %s:rw holds %s, which the landlock tier cannot keep read-only; "+
+					"mount a folder beside it, or read-only", mount.Source, other.Source)
 			}
 		}
 		// One within another needs no rule, and a program could swap it for a link before the guest opens it.
-		if !slices.ContainsFunc(view.Mounts, func(outer sandbox.Shown) bool {
+		if !slices.ContainsFunc(view.Mounts, func(outer sandbox.ResolvedMount) bool {
 			return outer.Writable && outer.Real != mount.Real && sandbox.Within(mount.Real, outer.Real)
 		}) {
 			rules = append(rules, confine.Rule{Path: mount.Real, Access: confine.Write})
@@ -114,7 +119,9 @@ func around(path string, hidden []string, list func(string) ([]fs.DirEntry, erro
 // describe says what the tier gives on a kernel with this ABI.
 func describe(abi int) sandbox.Report {
 	report := sandbox.Report{
-		Gives: []string{fmt.Sprintf("Landlock (ABI %d) and seccomp keep the host's files, network and processes out of reach.", abi)},
+		Gives: []string{
+			fmt.Sprintf("Landlock (ABI %d) and seccomp keep the host's files, network and processes out of reach.", abi),
+		},
 		Lacks: []string{
 			"There is no /workspace, /tmp, /dev/shm or general /proc: programs must use the working folder, HOME and TMPDIR.",
 			"There is no loopback, so no sockets unless the network is host, and no --allow-host or --network public.",

@@ -25,7 +25,8 @@ func New(options sandbox.Options) sandbox.Backend {
 	return &backend{options: options, abi: sync.OnceValue(confine.LandlockABI), filter: filter}
 }
 
-func (*backend) Name() string            { return Name }
+func (*backend) Name() string            { return name }
+func (*backend) Traits() sandbox.Traits  { return traits }
 func (*backend) Path(host string) string { return host }
 func (b *backend) Close() error          { return b.idmaps.close() }
 
@@ -51,24 +52,24 @@ func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
-	draft := &native.Draft{Guest: sandbox.Guest{Dirs: layout.dirs, Plan: b.plan(view, layout, spec)}}
-	err = limit(draft, spec.Limits, id == 0)
+	builder := &native.Builder{Guest: sandbox.Guest{Dirs: layout.dirs, Plan: b.plan(view, layout, spec)}}
+	err = limit(builder, spec.Limits, id == 0)
 	if err == nil && spec.Within != nil {
-		return startWithin(ctx, draft, spec)
+		return startWithin(ctx, builder, spec)
 	}
-	if err == nil && spec.Template {
-		err = hostTemplate(draft)
+	if err == nil && spec.ForkServer {
+		err = makeForkServer(builder)
 	}
-	nest := confine.Nest{User: confine.User{UID: os.Geteuid(), GID: os.Getegid()}, HostNetwork: spec.HostNetwork}
+	namespaces := confine.Namespaces{User: confine.User{UID: os.Geteuid(), GID: os.Getegid()}, HostNetwork: spec.HostNetwork}
 	if err == nil && id != 0 {
-		nest.User, nest.Privileged = confine.User{UID: id, GID: id}, true
-		draft.Plan.User = &confine.User{UID: confine.InsideID, GID: confine.InsideID}
-		err = cmp.Or(native.HandOver(view, id), b.cloneAsRoot(draft, view, id))
+		namespaces.User, namespaces.Privileged = confine.User{UID: id, GID: id}, true
+		builder.Plan.User = &confine.User{UID: confine.InsideID, GID: confine.InsideID}
+		err = cmp.Or(native.HandOver(view, id), b.cloneAsRoot(builder, view, id))
 	}
 	if err != nil {
-		return nil, draft.Discard(err)
+		return nil, builder.Discard(err)
 	}
-	return draft.Launch(ctx, b.options, &nest, spec)
+	return builder.Launch(ctx, b.options, &namespaces, spec)
 }
 
 func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) confine.Plan {
@@ -76,8 +77,8 @@ func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) conf
 		Root:  &confine.Root{Steps: layout.steps, Loopback: !spec.HostNetwork, Hostname: hostname},
 		Links: sandbox.HomeLinks(spec.Mounts, layout.dirs.Home, b.Path),
 	}
-	// A template runs no program, and is given a filter of its own.
-	if native.HasWritable(view) && !spec.Template {
+	// A fork server runs no program, and is given a filter of its own.
+	if view.HasWritable() && !spec.ForkServer {
 		plan.Exposure = &confine.Exposure{WritableMounts: true}
 	} else {
 		plan.Seccomp = b.filter()
@@ -89,19 +90,19 @@ func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) conf
 	return plan
 }
 
-func limit(draft *native.Draft, limits sandbox.Limits, sameUser bool) error {
-	if err := draft.Limit(limits, sameUser); err != nil {
+func limit(builder *native.Builder, limits sandbox.Limits, sameUser bool) error {
+	if err := builder.Limit(limits, sameUser); err != nil {
 		return err
 	}
-	if draft.Meter == nil {
+	if builder.Meter == nil {
 		// The mount keeps the disk limit, which it rounds up to a page.
-		draft.Plan.Watch.Tmpfs, draft.Plan.Watch.Disk = []string{scratch}, limits.Disk+int64(os.Getpagesize())
+		builder.Plan.Watch.Tmpfs, builder.Plan.Watch.Disk = []string{scratch}, limits.Disk+int64(os.Getpagesize())
 	} else {
-		draft.Plan.Memory.Tmpfs = []string{scratch}
+		builder.Plan.Memory.Tmpfs = []string{scratch}
 	}
 	// Before Linux 5.14 the count is of all the user's processes.
 	if kernelAtLeast(5, 14) {
-		draft.CountProcesses(limits)
+		builder.CountProcesses(limits)
 	}
 	return nil
 }

@@ -6,5 +6,5 @@ import "github.com/sandpit/sandpit/internal/sandbox"
 
 // New returns the backend.
 func New(sandbox.Options) sandbox.Backend {
-	return sandbox.Unavailable{Tier: Name, Reason: "namespaces need Linux"}
+	return sandbox.Unavailable{Tier: name, Reason: "namespaces need Linux"}
 }

@@ -19,24 +19,26 @@ import (
 // cloneAsRoot opens the mounts that need a root server's rights: the operator's,
 // which are mapped so that id has their owner's access, and any other that lies
 // beneath a folder of someone else's.
-func (b *backend) cloneAsRoot(draft *native.Draft, view sandbox.View, id int) error {
-	for i := range draft.Plan.Root.Steps {
-		step := &draft.Plan.Root.Steps[i]
+func (b *backend) cloneAsRoot(builder *native.Builder, view sandbox.View, id int) error {
+	for i := range builder.Plan.Root.Steps {
+		step := &builder.Plan.Root.Steps[i]
 		if step.Op != confine.Bind {
 			continue
 		}
 		var err error
 		tree := 0
-		if slices.ContainsFunc(view.Mounts, func(m sandbox.Shown) bool { return m.Kind == sandbox.Operator && m.Real == step.Arg }) {
+		isOperators := func(m sandbox.ResolvedMount) bool { return m.Kind == sandbox.Operator && m.Real == step.Arg }
+		if slices.ContainsFunc(view.Mounts, isOperators) {
 			if tree, err = b.cloneMapped(*step, id); err != nil {
-				return sandbox.Refuse("--mount %s: a root server must id-map it, which this system or file system refuses (%v); run Sandpit as the folder's owner", step.Arg, err)
+				return sandbox.Refuse("--mount %s: a root server must id-map it, which this system or file system refuses (%v); "+
+					"run Sandpit as the folder's owner", step.Arg, err)
 			}
 		} else if sandbox.Within(step.Arg, "/home") {
 			// After a failure the guest tries for itself, and says what is wrong.
 			tree, _ = confine.CloneTree(*step, 0)
 		}
 		if tree != 0 {
-			step.Tree = draft.Inherit(os.NewFile(uintptr(tree), step.Arg))
+			step.Tree = builder.Inherit(os.NewFile(uintptr(tree), step.Arg))
 		}
 	}
 	return nil

@@ -55,7 +55,9 @@ func (l *layout) addDevices() {
 		l.add(confine.Device, "/dev/"+name, "/dev/"+name, false)
 	}
 	for _, link := range [][2]string{
-		{"fd", "/proc/self/fd"}, {"stdin", "/proc/self/fd/0"}, {"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"}, {"ptmx", "pts/ptmx"},
+		{"fd", "/proc/self/fd"},
+		{"stdin", "/proc/self/fd/0"}, {"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"},
+		{"ptmx", "pts/ptmx"},
 	} {
 		l.add(confine.Symlink, "/dev/"+link[0], link[1], false)
 	}
@@ -65,7 +67,8 @@ func (l *layout) addDevices() {
 const devptsOptions = "newinstance,ptmxmode=0666,max=32"
 
 func (l *layout) addAccounts(hostNetwork bool) {
-	l.add(confine.File, "/etc/passwd", fmt.Sprintf("%s:x:%d:%[2]d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", sandbox.UserName, confine.InsideID, home), false)
+	account := fmt.Sprintf("%s:x:%d:%[2]d::%s:/bin/sh\n", sandbox.UserName, confine.InsideID, home)
+	l.add(confine.File, "/etc/passwd", account+"nobody:x:65534:65534::/:/bin/false\n", false)
 	l.add(confine.File, "/etc/group", fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", sandbox.UserName, confine.InsideID), false)
 	l.add(confine.File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", false)
 	if !hostNetwork {
@@ -75,18 +78,24 @@ func (l *layout) addAccounts(hostNetwork bool) {
 
 // addScratch makes the writable folders. Each has its usual name, unless a mount from the host needs that.
 func (l *layout) addScratch(view sandbox.View, disk int64) {
-	l.add(confine.Tmpfs, scratch, fmt.Sprintf("mode=755,size=%d,nr_inodes=%d", disk, 1024+disk/4096), true)
+	l.add(confine.Tmpfs, scratch, "mode=755,"+sandbox.TmpfsSize(disk), true)
 	l.rules = append(l.rules, confine.Rule{Path: scratch, Access: confine.Write})
 	place := func(name, usual string) string {
 		own := scratch + "/" + name
 		l.add(confine.Folder, own, "", true)
-		if slices.ContainsFunc(view.Mounts, func(mount sandbox.Shown) bool { return mount.Real == usual || mount.Source == usual }) {
+		needsName := func(mount sandbox.ResolvedMount) bool { return mount.Real == usual || mount.Source == usual }
+		if slices.ContainsFunc(view.Mounts, needsName) {
 			return own
 		}
 		l.add(confine.Rebind, usual, own, true)
 		l.rules = append(l.rules, confine.Rule{Path: usual, Access: confine.Write})
 		return usual
 	}
-	l.dirs = sandbox.Dirs{Workspace: place("workspace", "/workspace"), Tmp: place("tmp", "/tmp"), Home: home, Private: scratch + "/private"}
+	l.dirs = sandbox.Dirs{
+		Workspace: place("workspace", "/workspace"),
+		Tmp:       place("tmp", "/tmp"),
+		Home:      home,
+		Private:   scratch + "/private",
+	}
 	place("shm", "/dev/shm")
 }

@@ -5,5 +5,15 @@
 // It needs Linux 5.12 and the right to make user namespaces.
 package namespaces
 
-// Name is the tier's name.
-const Name = "namespaces"
+import "github.com/sandpit/sandpit/internal/sandbox"
+
+const name = "namespaces"
+
+var traits = sandbox.Traits{
+	Confines: true, OwnRoot: true, OwnNetwork: true, PrivateToolchains: true, ForkServers: true, Steady: true,
+	// What this tier cannot protect, another would take only by protecting less.
+	HandsOn: false,
+}
+
+// Tier describes the tier.
+var Tier = sandbox.Tier{Name: name, Traits: traits, New: New}

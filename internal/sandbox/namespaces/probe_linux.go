@@ -23,26 +23,27 @@ func (b *backend) Probe(ctx context.Context) (sandbox.Report, error) {
 	if abi := b.abi(); abi >= confine.ABIRefer {
 		report.Gives = append(report.Gives, fmt.Sprintf("Landlock (ABI %d) repeats the limits on files.", abi))
 	} else {
-		report.Lacks = append(report.Lacks, "Landlock does not repeat the limits on files. Use Linux 5.19 or later with landlock in its lsm= list.")
+		report.Lacks = append(report.Lacks,
+			"Landlock does not repeat the limits on files. Use Linux 5.19 or later with landlock in its lsm= list.")
 	}
 	report, err := native.Probe(ctx, b, report)
 	if _, noUser := native.SpareID(); err == nil || noUser != nil {
 		return report, err
 	}
 	if !refuses(err, readSetting) {
-		return report, fmt.Errorf("%w. No weaker tier stands in, since %w; --isolation chooses one", err, sandbox.ErrPassing)
+		return report, fmt.Errorf("%w. No weaker tier stands in, since %w; --isolation chooses one", err, sandbox.ErrTransient)
 	}
 	binary, _ := os.Executable()
 	return report, fmt.Errorf("%w. %s", err, fix(readSetting, binary))
 }
 
 // refuses says whether a probe's error shows that the host does not allow this
-// tier. Any other error, such as a guest's death, may pass.
+// tier. Any other error, such as a guest's death, may be transient.
 func refuses(err error, setting func(name string) string) bool {
 	switch {
 	case !kernelAtLeast(5, 12):
 		return true
-	case sandbox.Passing(err):
+	case sandbox.Transient(err):
 		return false
 	case sandbox.Mentions(err, unix.ENOSPC):
 		// The kernel says this when namespaces are switched off, and when they are used up for now.
@@ -66,7 +67,8 @@ func fix(setting func(name string) string, binary string) string {
 	case !kernelAtLeast(5, 12):
 		return "This tier needs Linux 5.12 or later"
 	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		return "AppArmor keeps user namespaces from programs without a profile. To allow Sandpit, save this line as /etc/apparmor.d/sandpit " +
+		return "AppArmor keeps user namespaces from programs without a profile. " +
+			"To allow Sandpit, save this line as /etc/apparmor.d/sandpit " +
 			"and run sudo apparmor_parser -r /etc/apparmor.d/sandpit:\n" +
 			fmt.Sprintf("abi <abi/4.0>, profile sandpit %q flags=(unconfined) { userns, }", binary)
 	case setting("kernel/unprivileged_userns_clone") == "0":
@@ -80,8 +82,6 @@ func fix(setting func(name string) string, binary string) string {
 
 func kernelAtLeast(major, minor int) bool {
 	var name unix.Utsname
-	var hasMajor, hasMinor int
 	_ = unix.Uname(&name)
-	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &hasMajor, &hasMinor)
-	return hasMajor > major || hasMajor == major && hasMinor >= minor
+	return sandbox.KernelAtLeast(unix.ByteSliceToString(name.Release[:]), major, minor)
 }

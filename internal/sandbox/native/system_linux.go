@@ -12,7 +12,8 @@ import (
 // system is what makes the machine look ordinary. Each is shown where it exists.
 var system = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
-	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release", "/etc/mime.types", "/etc/protocols", "/etc/services",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release",
+	"/etc/mime.types", "/etc/protocols", "/etc/services",
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates/extracted", "/etc/crypto-policies",
 	"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
 	"/etc/fonts", "/var/cache/fontconfig", "/sys/devices/system/cpu",
@@ -60,9 +61,4 @@ func Resolve(spec sandbox.Spec) (sandbox.View, error) {
 	}
 	view.Mounts = slices.Concat(base.Mounts, view.Mounts)
 	return view, err
-}
-
-// HasWritable says whether files written in the view can outlive the sandbox.
-func HasWritable(view sandbox.View) bool {
-	return slices.ContainsFunc(view.Mounts, func(mount sandbox.Shown) bool { return mount.Writable })
 }

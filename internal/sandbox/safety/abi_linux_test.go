@@ -9,12 +9,12 @@ import (
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/landlock"
-	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
+	"github.com/sandpit/sandpit/internal/testing/sandboxtest"
 )
 
 // A newer kernel enforces only what a ruleset asks for, so it can stand in for each older one.
 func TestSeccompClosesWhatEachLandlockABILeavesOpen(t *testing.T) {
-	if tier(t) != landlock.Name {
+	if tier(t) != landlock.Tier.Name {
 		t.Skip("this is about the landlock tier")
 	}
 	other := exec.Command("sleep", "600")
@@ -25,7 +25,7 @@ func TestSeccompClosesWhatEachLandlockABILeavesOpen(t *testing.T) {
 			dir := folder(t, "file", "secret")
 			spec := operator(dir, false)
 			spec.HostNetwork = true
-			box := start(t, landlock.AtABI(sandbox.Options{GuestBinary: sandboxtest.Guest()}, abi), spec)
+			box := sandboxtest.Start(t, landlock.AtABI(sandbox.Options{GuestBinary: sandboxtest.Guest()}, abi), spec)
 			denied(t, box, `os.truncate(args[0], 1)`, dir+"/file")
 			denied(t, box, `os.open(args[0], os.O_RDONLY | os.O_TRUNC)`, dir+"/file")
 			denied(t, box, `os.open(args[0], os.O_ACCMODE)`, folder(t, "file", "secret")+"/file")

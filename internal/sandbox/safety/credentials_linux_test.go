@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
+	"github.com/sandpit/sandpit/internal/testing/sandboxtest"
 )
 
 func homeWithCredentials(t *testing.T) string {
@@ -25,7 +25,7 @@ func TestCredentialStoresInAMountAreHidden(t *testing.T) {
 	home := homeWithCredentials(t)
 	for _, writable := range []bool{false, true} {
 		spec := operator(home, writable)
-		if writable && tier(t) == "landlock" {
+		if writable && !traits(t).OwnRoot {
 			spec.Limits = sandboxtest.Limits
 			if _, err := sandboxtest.Backend(t).Start(t.Context(), spec); !errors.As(err, new(*sandbox.PolicyError)) {
 				t.Errorf("a writable home that cannot be covered: got %v", err)

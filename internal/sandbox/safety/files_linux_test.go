@@ -8,7 +8,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/landlock"
-	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
+	"github.com/sandpit/sandpit/internal/testing/sandboxtest"
 )
 
 const readsSecret = `assert open(args[0]).read() == "secret"`
@@ -91,8 +91,8 @@ func TestWritableMountReachesTheHostButNotAsSetID(t *testing.T) {
 }
 
 func TestRepositoryInWritableMountIsReadOnly(t *testing.T) {
-	if tier(t) == "landlock" {
-		t.Skip("the landlock tier cannot do this, and says so")
+	if !traits(t).OwnRoot {
+		t.Skip("a tier without mounts cannot do this, and says so")
 	}
 	dir := folder(t, ".git/hooks/sample", "")
 	box := confined(t, operator(dir, true))
@@ -120,7 +120,7 @@ func TestSandpitsOwnFilesAreHidden(t *testing.T) {
 }
 
 func TestTokensInAToolchainAreHidden(t *testing.T) {
-	if tier(t) == "container" {
+	if traits(t).Images {
 		t.Skip("containers show no toolchain of the host's")
 	}
 	dir := folder(t, "etc/npmrc", "secret", "bin/tool", "secret")
@@ -166,7 +166,7 @@ func TestMountIsFoundByItsLinkToo(t *testing.T) {
 }
 
 func TestAMountOfTheTemporaryFolderShowsNoOtherRun(t *testing.T) {
-	if tier(t) != landlock.Name {
+	if tier(t) != landlock.Tier.Name {
 		t.Skip("only the landlock tier keeps a run's files there")
 	}
 	shared, cache := folder(t), folder(t)
@@ -174,9 +174,9 @@ func TestAMountOfTheTemporaryFolderShowsNoOtherRun(t *testing.T) {
 	spec := operator(shared, true)
 	spec.Limits = sandboxtest.Limits
 	backend := landlock.New(sandbox.Options{GuestBinary: sandboxtest.Guest(), CacheDir: cache})
-	first := start(t, backend, spec)
+	first := sandboxtest.Start(t, backend, spec)
 	succeeds(t, first, `open("note", "w").write("secret")`)
-	denied(t, start(t, backend, spec), readsSecret, first.Dirs.Workspace+"/note")
+	denied(t, sandboxtest.Start(t, backend, spec), readsSecret, first.Dirs.Workspace+"/note")
 }
 
 func TestAProgramCannotMakeOthersWaitForAFile(t *testing.T) {

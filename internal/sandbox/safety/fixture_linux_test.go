@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandpit/sandpit/internal/cgroup"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/sandbox/sandboxtest"
+	"github.com/sandpit/sandpit/internal/sandbox/cgroup"
 	"github.com/sandpit/sandpit/internal/sandbox/unconfined"
+	"github.com/sandpit/sandpit/internal/testing/sandboxtest"
 )
 
 // TestMain gets cgroups as the sandpit command does.
@@ -19,45 +19,33 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// A program that has passed a limit calls await_kill. The guard ends that wait, however late it polls.
+// It has an end only so that a broken guard fails the test instead of hanging it.
 const prelude = `import ctypes, errno, fcntl, os, signal, socket, subprocess, sys, time
 libc = ctypes.CDLL(None, use_errno=True)
 args = sys.argv[1:]
+def await_kill(): time.sleep(120)
 `
 
-func start(t *testing.T, backend sandbox.Backend, spec sandbox.Spec) *sandbox.Box {
-	t.Helper()
-	if spec.Limits == (sandbox.Limits{}) {
-		spec.Limits = sandboxtest.Limits
-	}
-	box, err := backend.Start(t.Context(), spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := box.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return box
-}
-
-// confined starts a sandbox. With SANDPIT_TEST_NESTED it starts within a template, as the namespaces tier's pooled ones do.
+// confined starts a sandbox. With SANDPIT_TEST_NESTED it starts within a fork server, as the namespaces tier's pooled ones do.
 func confined(t *testing.T, spec sandbox.Spec) *sandbox.Box {
 	t.Helper()
 	if os.Getenv("SANDPIT_TEST_NESTED") != "" {
 		outer := spec
-		outer.Template, outer.Proxy = true, nil
-		spec.Within = start(t, sandboxtest.Backend(t), outer)
+		outer.ForkServer, outer.Proxy = true, nil
+		spec.Within = sandboxtest.Start(t, sandboxtest.Backend(t), outer)
 	}
-	return start(t, sandboxtest.Backend(t), spec)
+	return sandboxtest.Start(t, sandboxtest.Backend(t), spec)
 }
 
 func control(t *testing.T) *sandbox.Box {
 	t.Helper()
-	return start(t, unconfined.New(sandbox.Options{GuestBinary: sandboxtest.Guest()}), sandbox.Spec{Limits: sandbox.Limits{Memory: 4 << 30}})
+	return sandboxtest.Start(t, unconfined.New(sandbox.Options{GuestBinary: sandboxtest.Guest()}), sandbox.Spec{Limits: sandbox.Limits{Memory: 4 << 30}})
 }
 
 func tier(t *testing.T) string { return sandboxtest.Backend(t).Name() }
+
+func traits(t *testing.T) sandbox.Traits { return sandboxtest.Backend(t).Traits() }
 
 func pythonCommand(t *testing.T, code string, args ...string) sandbox.Command {
 	t.Helper()

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandpit/sandpit/internal/cgroup"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/cgroup"
 )
 
 // roomy has far more disk than memory.
@@ -29,7 +29,7 @@ def touch(memory):
 // onEachTmp runs a test again with the host's temporary folder in memory, for the tier whose files lie there.
 func onEachTmp(t *testing.T, test func(*testing.T)) {
 	t.Run("usual", test)
-	if _, err := os.Stat("/dev/shm"); err == nil && tier(t) == "landlock" {
+	if _, err := os.Stat("/dev/shm"); err == nil && !traits(t).OwnRoot {
 		t.Setenv("TMPDIR", "/dev/shm")
 		t.Run("tmpfs", test)
 	}
@@ -47,7 +47,7 @@ for folder in [".", os.environ["HOME"], os.environ["TMPDIR"], *args]: fill(open(
 file = open("big", "w+b"); file.truncate(120 * MiB); mapped = mmap.mmap(file.fileno(), 0); touch(mapped)`,
 		} {
 			var shared []string
-			if tier(t) != "landlock" && tier(t) != "none" {
+			if traits(t).OwnRoot {
 				shared = []string{"/dev/shm"}
 			}
 			box := confined(t, roomy)
@@ -71,7 +71,7 @@ func TestFilesLeaveTheMemoryLimitAsItIs(t *testing.T) {
 			"memfd":                kept + `held = open(os.memfd_create("held"), "wb"); fill(held, 100)`,
 		} {
 			box := confined(t, roomy)
-			if exit, output := python(t, box, filling+code+"\ntime.sleep(20)"); !exit.OutOfMemory {
+			if exit, output := python(t, box, filling+code+"\nawait_kill()"); !exit.OutOfMemory {
 				t.Errorf("%s: got %+v %s", name, exit, output)
 			}
 			must(t, box.Close())
@@ -87,7 +87,7 @@ func TestEarlierFilesAreNeitherMemoryNorRoomForIt(t *testing.T) {
 	if exit, output := python(t, box, `held = b"x" * (8 << 20); time.sleep(0.1)`); exit.Code != 0 || exit.OutOfMemory {
 		t.Errorf("within the limit: %+v %s", exit, output)
 	}
-	if exit, output := python(t, box, `held = b"x" * (44 << 20); time.sleep(20)`); !exit.OutOfMemory {
+	if exit, output := python(t, box, `held = b"x" * (44 << 20); await_kill()`); !exit.OutOfMemory {
 		t.Errorf("past the limit: %+v %s", exit, output)
 	}
 }
@@ -99,10 +99,10 @@ func TestPassingALargeDiskLimitIsNotOutOfMemory(t *testing.T) {
 		"large files": `for name in "abc": fill(open(name, "wb"), 40)`,
 		"small files": `for name in range(26000): open(str(name), "w").write("x")`,
 	} {
-		if name == "small files" && (tier(t) == "landlock" || tier(t) == "none") {
+		if name == "small files" && !traits(t).OwnRoot {
 			continue // On a disk they cost no memory, and much time.
 		}
-		exit, output := python(t, confined(t, spec), filling+code+"\ntime.sleep(20)")
+		exit, output := python(t, confined(t, spec), filling+code+"\nawait_kill()")
 		if exit.OutOfMemory || !exit.OutOfDisk && !strings.Contains(output, "No space left") {
 			t.Errorf("%s: got code %d, %+v %s", name, exit.Code, exit.Usage, output)
 		}
@@ -111,7 +111,7 @@ func TestPassingALargeDiskLimitIsNotOutOfMemory(t *testing.T) {
 
 func needsCgroup(t *testing.T) {
 	t.Helper()
-	if _, err := cgroup.Find(sandbox.Passing); err != nil || tier(t) != "namespaces" && tier(t) != "landlock" {
+	if _, err := cgroup.Find(sandbox.Transient); err != nil || !traits(t).Confines || traits(t).Images {
 		t.Skip("the memory limit is polled")
 	}
 }
@@ -158,7 +158,7 @@ func TestMemoryThatNoProcessShowsCounts(t *testing.T) {
 	exit, output := python(t, confined(t, roomy), filling+`
 held = [mmap.mmap(-1, 10 * MiB) for _ in range(10)]
 for piece in held: touch(piece); piece.madvise(mmap.MADV_DONTNEED)
-time.sleep(20)`)
+await_kill()`)
 	if !exit.OutOfMemory {
 		t.Errorf("got %+v %s", exit, output)
 	}

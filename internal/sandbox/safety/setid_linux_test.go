@@ -70,7 +70,7 @@ func TestSetGroupIDReachesOnlyWhatIsWritable(t *testing.T) {
 	box := confined(t, spec)
 	denied(t, box, `os.chmod(args[0], 0o2777)`, readOnly+"/inner")
 	denied(t, box, `os.chown(args[0], -1, os.getgid())`, readOnly+"/inner")
-	if tier(t) == "landlock" { // Its guest shares the host's root, and checks where a path ends.
+	if !traits(t).OwnRoot { // The guest shares the host's root, and checks where a path ends.
 		return
 	}
 	// The guest, which makes the change, could follow its own links in /proc.

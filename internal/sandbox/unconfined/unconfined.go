@@ -14,12 +14,20 @@ import (
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
+const name = "none"
+
+var traits = sandbox.Traits{PrivateToolchains: true, AnySystem: true, Steady: true}
+
+// Tier describes the tier.
+var Tier = sandbox.Tier{Name: name, Traits: traits, New: New}
+
 type backend struct{ options sandbox.Options }
 
 // New returns the backend.
 func New(options sandbox.Options) sandbox.Backend { return backend{options} }
 
-func (backend) Name() string            { return "none" }
+func (backend) Name() string            { return name }
+func (backend) Traits() sandbox.Traits  { return traits }
 func (backend) Path(host string) string { return host }
 func (backend) Close() error            { return nil }
 
@@ -44,7 +52,8 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	}
 	limits := spec.Limits
 	return sandbox.Attach(ctx, sandbox.Guest{
-		Stream: launched.Stream, Dirs: scratch.Dirs, Env: systemEnv(scratch.Dirs), Release: sandbox.Then(launched.Wait, scratch.Remove),
+		Stream: launched.Stream, Dirs: scratch.Dirs, Env: systemEnv(scratch.Dirs),
+		Release: sandbox.ReleaseInOrder(launched.Wait, scratch.Remove),
 		Plan: confine.Plan{
 			Scratch: scratch.Path,
 			Links:   sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, b.Path),
@@ -60,7 +69,8 @@ func systemEnv(dirs sandbox.Dirs) []string {
 	}
 	system := os.Getenv("SystemRoot")
 	return []string{
-		"SystemRoot=" + system, "PATH=" + system + `\System32;` + system, "ComSpec=" + os.Getenv("ComSpec"), "PATHEXT=" + os.Getenv("PATHEXT"),
+		"SystemRoot=" + system, "PATH=" + system + `\System32;` + system,
+		"ComSpec=" + os.Getenv("ComSpec"), "PATHEXT=" + os.Getenv("PATHEXT"),
 		"USERPROFILE=" + dirs.Home, "TEMP=" + dirs.Tmp, "TMP=" + dirs.Tmp,
 	}
 }
@@ -72,6 +82,7 @@ func (b backend) Probe(ctx context.Context) (sandbox.Report, error) {
 	}
 	return sandbox.Report{
 		Gives: []string{"Limits on time and output, a private working folder and a clean environment."},
-		Lacks: []string{"There is no sandbox: a program can read and change all that you can, and use the network. Use --isolation auto."},
+		Lacks: []string{"There is no sandbox: a program can read and change all that you can, and use the network. " +
+			"Use --isolation auto."},
 	}, box.Close()
 }

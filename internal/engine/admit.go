@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/engine/queue"
+)
+
+const (
+	// placesPerSlot sizes the queue. One caller gets at most half of its places.
+	placesPerSlot = 32
+	// yieldAfter is far longer than finding something in the cache, and shorter than any download.
+	yieldAfter = 100 * time.Millisecond
+)
+
+// admission bounds the programs that run at once.
+type admission struct {
+	concurrency int
+	// Every run takes one of slots. Bulk work first takes one of cores.
+	slots, cores *queue.Queue
+	// testRequests holds a *queue.Queue for each caller.
+	testRequests sync.Map
+}
+
+func newAdmission(concurrency int) *admission {
+	return &admission{
+		concurrency: concurrency,
+		slots:       queue.New(concurrency, placesPerSlot*min(concurrency, 1<<16)),
+		cores:       queue.New(runtime.GOMAXPROCS(0), 0),
+	}
+}
+
+// A slot is a run's right to use the machine.
+type slot struct {
+	admission *admission
+	options   Options
+	release   func()
+}
+
+// admit waits for a slot, which must be ended.
+func (a *admission) admit(ctx context.Context, options Options) (*slot, error) {
+	s := &slot{admission: a, options: options}
+	enter := a.slots.Enter
+	if options.Bulk {
+		enter = a.slots.Wait
+	}
+	err := s.take(ctx, enter)
+	if errors.Is(err, queue.ErrFull) {
+		err = Refuse(ErrBusy, "busy: %d programs are running and the queue is full; try again shortly", a.concurrency)
+		if options.QueueFull != nil {
+			options.QueueFull(err)
+		}
+	}
+	return s, err
+}
+
+// admitTests bounds a caller's test requests. They take their cases in turn, so all of them would otherwise hold results at once.
+func (a *admission) admitTests(ctx context.Context, caller string) (release func(), err error) {
+	requests, _ := a.testRequests.LoadOrStore(caller, queue.New(max(a.concurrency, runtime.GOMAXPROCS(0)), 0))
+	return requests.(*queue.Queue).Wait(ctx, "")
+}
+
+func (s *slot) take(ctx context.Context, enter func(context.Context, string) (func(), error)) (err error) {
+	releaseCore := func() {}
+	if s.options.Bulk {
+		if releaseCore, err = s.admission.cores.Wait(ctx, s.options.Caller); err != nil {
+			return err
+		}
+	}
+	releaseSlot, err := enter(ctx, s.options.Caller)
+	if err != nil {
+		releaseCore()
+		return err
+	}
+	s.release = func() { releaseSlot(); releaseCore() }
+	if s.options.BeforeRun != nil {
+		s.options.BeforeRun(ctx)
+	}
+	return nil
+}
+
+func (s *slot) end() { s.release() }
+
+// yieldDuring does work that may wait for a download. If it does wait, the run goes
+// back to the queue meanwhile, so that others can go on, and onYield, if set, is called.
+// A run that finds no place there keeps its slot, which bounds the runs that wait.
+func (s *slot) yieldDuring(ctx context.Context, work func() error, onYield func()) error {
+	place := make(chan func(), 1)
+	slow := time.AfterFunc(yieldAfter, func() {
+		defer close(place)
+		if leave, err := s.admission.slots.Reserve(s.options.Caller); err == nil {
+			s.release()
+			if onYield != nil {
+				onYield()
+			}
+			place <- leave
+		}
+	})
+	err := work()
+	if slow.Stop() {
+		return err
+	}
+	if leave, yielded := <-place; yielded {
+		defer leave()
+		if err := s.take(ctx, s.admission.slots.Wait); err != nil {
+			return err
+		}
+	}
+	return err
+}

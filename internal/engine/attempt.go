@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/engine/hint"
+	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/lang/venv"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// An ending is what the host saw of a program that began.
+type ending struct {
+	// start is when the sandbox had all that it needed. By the time that a busy
+	// host hears of the beginning, a short program may be over.
+	start time.Time
+	// paused is how much of duration the host stood still.
+	duration, paused time.Duration
+	timedOut         bool
+	exit             sandbox.Exit
+	report           lang.Report
+}
+
+// attempt runs the program in one sandbox. An error is not the program's doing, or is its packages'.
+func (r *Run) attempt(ctx context.Context, plan retryPlan) (withdrawn withdrawal, err error) {
+	r.state.set(idle)
+	if r.lease, err = r.source(plan).acquire(ctx); r.lease != nil {
+		r.cleanups.add(r.lease.release)
+	}
+	if r.session != nil && r.lease != nil {
+		defer r.endCell()
+		if err == nil {
+			err = r.putStdin()
+		}
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return withdrawal{}, err
+	}
+
+	g := r.startGuard(ctx)
+	switch err = r.upload(ctx); {
+	case err != nil:
+	case r.lease.driver != nil:
+		withdrawn, err = r.callDriver(ctx, g, plan)
+	default:
+		err = r.runCommand(g)
+	}
+	if fired, cause := r.endGuard(g); fired {
+		return withdrawal{}, cause
+	}
+	if err == nil && withdrawn == (withdrawal{}) {
+		err = r.checkBegun()
+	}
+	return withdrawn, err
+}
+
+// checkBegun fails for a driver that ended before the program, and not because of it.
+func (r *Run) checkBegun() error {
+	if r.state.hasBegun() || r.ending.report.Failure != "" || r.ending.exit.OutOfMemory {
+		return nil
+	}
+	complaint := hint.ErrorLine(r.output.Stderr.Tail(evidenceSize))
+	return fmt.Errorf("%w: its driver ended with code %d: %s", errStalled, r.ending.exit.Code, complaint)
+}
+
+// upload gives the sandbox the program's files, its packages and its memory limit.
+func (r *Run) upload(ctx context.Context) error {
+	box, p := r.lease.box, r.prepared
+	err := box.Put(box.Dirs.Workspace, r.job.Program.Files)
+	if p.product != nil {
+		err = cmp.Or(err, box.Put(toolchain.OutDir(box.Dirs), p.product.Files))
+	}
+	if r.lease.driver == nil || !p.abilities().ReportsImports {
+		err = cmp.Or(err, r.showPackages())
+	}
+	if err == nil && r.mustConfirmUpload() {
+		_, err = box.Sync(ctx)
+	}
+	return cmp.Or(err, box.Begin(r.job.Memory))
+}
+
+// mustConfirmUpload says whether to wait for the guest's answer, which shows that the files fitted and that
+// a guest from the pool still lives. For a lone file that may be tried again, a driver's own answer shows as much.
+func (r *Run) mustConfirmUpload() bool {
+	switch {
+	case r.session != nil:
+		return false
+	case len(r.job.Program.Files) > 1:
+		return true
+	}
+	mayTryAgain := r.lease.driver != nil && !r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits())
+	return r.lease.warm && !mayTryAgain
+}
+
+func (r *Run) showPackages() error {
+	if installed := r.prepared.packages(); installed != nil {
+		return r.lease.venv.Show(r.prepared.runtime.Backend, venv.PackagesOf(installed))
+	}
+	return nil
+}
+
+// runCommand runs a program that has no driver.
+func (r *Run) runCommand(g *guard) error {
+	box, rt := r.lease.box, r.prepared.runtime
+	command := rt.RunCommand(r.job.Program, box.Dirs, r.args)
+	command.Env = slices.Concat(command.Env, r.job.Policy.Env)
+	command = r.lease.venv.Activate(rt.Toolchain, command)
+	command.Env = append(command.Env, venv.PackageEnv(command.Env, r.prepared.packages())...)
+	command.Stdout, command.Stderr, command.Linger = r.stdout, r.stderr, r.session != nil
+
+	// The compiler's warnings come ahead of the program's own stderr.
+	if product := r.prepared.product; product != nil && product.Warnings != "" && !r.testing {
+		r.clearProgress()
+		r.stderr.writeLines(product.Warnings)
+	}
+	r.ending.start = time.Now()
+	r.begin(g)
+	process, err := box.Start(command)
+	if err != nil {
+		return err
+	}
+	g.stopByKilling(process)
+	if input := r.input(); input != nil {
+		go feed(process.Stdin, input)
+	} else {
+		process.Stdin.Close()
+	}
+	r.ending.exit, err = process.Wait(context.Background())
+	return err
+}
+
+// input is the program's standard input, or nil when it has none.
+func (r *Run) input() io.Reader {
+	if r.job.Input == nil && r.stdin != "" {
+		return strings.NewReader(r.stdin)
+	}
+	return r.job.Input
+}
+
+// feed copies input to a process, which need not read all of it.
+func feed(stdin io.WriteCloser, input io.Reader) {
+	_, _ = io.Copy(stdin, input)
+	stdin.Close()
+}

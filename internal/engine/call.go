@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/engine/output"
+	"github.com/sandpit/sandpit/internal/packages"
+	"github.com/sandpit/sandpit/internal/progress"
+)
+
+// A call is a Job in progress. It has one Run, or one for each test case.
+type call struct {
+	engine *Engine
+	job    Job
+	// session is nil for a single run.
+	session *session
+	// testing says that the program runs for test cases.
+	testing bool
+	notes   []string
+
+	arrived time.Time
+	event   Event
+
+	listener progress.Listener
+	// reported says that progress is on show, and finished that none may follow.
+	reported, finished atomic.Bool
+
+	// latest is the last preparation that succeeded, which test cases share.
+	latest atomic.Pointer[prepared]
+	mu     sync.Mutex
+	// held are the packages that the call must release.
+	held []*packages.Environment
+}
+
+// newCall returns a context whose progress reports reach both its own listener and the job's.
+func (e *Engine) newCall(ctx context.Context, job Job) (context.Context, *call) {
+	c := &call{engine: e, job: job, notes: slices.Clip(job.Notes), arrived: time.Now(), listener: progress.From(ctx)}
+	if c.listener == nil && job.Progress == nil {
+		return ctx, c
+	}
+	return progress.With(ctx, c.report), c
+}
+
+func (c *call) newRun(stdin string, args []string) *Run {
+	r := &Run{call: c, stdin: stdin, args: args, prepared: c.latest.Load()}
+	r.output = output.NewRecord(c.engine.spool, MaxOutputBytes)
+	r.stdout = &stream{kept: r.output.Stdout, live: c.job.Stdout}
+	r.stderr = &stream{kept: r.output.Stderr, live: c.job.Stderr}
+	return r
+}
+
+// report drops what comes late, since an install outlives a caller that gave up.
+func (c *call) report(message string) {
+	if c.finished.Load() {
+		return
+	}
+	c.reported.Store(true)
+	if c.listener != nil {
+		c.listener(message)
+	}
+	if c.job.Progress != nil {
+		c.job.Progress(message)
+	}
+}
+
+// clearProgress tells the context's listener that the slow steps are over.
+func (c *call) clearProgress() {
+	if c.reported.Swap(false) && c.listener != nil {
+		c.listener("")
+	}
+}
+
+func (c *call) newID() string {
+	if c.job.Options.NewID != nil {
+		return c.job.Options.NewID()
+	}
+	return rand.Text()
+}
+
+// holdPackages keeps them in the cache until the call ends. A session holds its own.
+func (c *call) holdPackages(installed *packages.Environment) {
+	if c.session == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.held = append(c.held, installed)
+	}
+}
+
+func (c *call) releasePackages() {
+	for _, installed := range c.held {
+		installed.Release()
+	}
+}
+
+// finish tells the observer how the call went. p is nil where nothing was prepared.
+func (c *call) finish(p *prepared, v Verdict, runTime time.Duration) {
+	c.finished.Store(true)
+	if c.job.Options.Observe == nil {
+		return
+	}
+	e := c.event
+	e.Caller, e.Status, e.Isolation = c.job.Options.Caller, string(v.Status), p.isolation()
+	e.RunTime, e.Total = runTime, time.Since(c.arrived)
+	if isCancellation(v.Err) {
+		e.Status = "cancelled"
+	}
+	if c.job.Language != nil {
+		e.Language = c.job.Language.ID
+	}
+	if p != nil && p.product != nil {
+		e.Build = hitOrMiss(p.product.Cached)
+	}
+	if p != nil && p.packages() != nil {
+		e.Packages = hitOrMiss(len(p.installed()) == 0)
+	}
+	c.job.Options.Observe(e)
+}
+
+func hitOrMiss(hit bool) string {
+	if hit {
+		return "hit"
+	}
+	return "miss"
+}

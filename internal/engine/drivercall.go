@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/lang/venv"
+)
+
+// callDriver runs the program through the interpreter that waits for it. lang/message.go draws the exchange.
+func (r *Run) callDriver(ctx context.Context, g *guard, plan retryPlan) (withdrawn withdrawal, refused error) {
+	driver, request, input, single := r.lease.driver, r.driverRequest(), r.input(), r.session == nil
+	if single && input == nil {
+		driver.NoInput()
+	}
+	driver.Redirect(r.stdout, r.stderr)
+
+	r.offer(g)
+	exchange := driver.Send(request)
+	event := exchange.Next()
+
+	if event == lang.NeedsPackages {
+		r.withdraw(g)
+		withdrawn, refused = r.providePackages(ctx, exchange, plan)
+		if single && (refused != nil || withdrawn != withdrawal{}) {
+			return withdrawn, refused
+		}
+		if refused == nil {
+			r.offer(g)
+		} else {
+			// A session's driver must be told, and then says that it is done.
+			g.Limit(startTimeout, errStalled)
+		}
+		exchange.Answer(refused == nil)
+		event = exchange.Next()
+	}
+
+	if event == lang.Started {
+		r.begin(g)
+		if single {
+			g.stopByKilling(driver.Process)
+			// Not sooner: what a sandbox has been fed cannot be given to its replacement.
+			if input != nil {
+				go feed(driver.Stdin, input)
+			}
+		}
+		exchange.Next()
+	}
+
+	var err error
+	if r.ending.report = exchange.Report; exchange.Report.Done {
+		g.Unlimit()
+		r.ending.exit, err = r.lease.box.Sync(context.Background())
+		r.ending.exit.Code = exchange.Report.Code
+	} else {
+		r.ending.exit, err = driver.Wait(context.Background())
+	}
+	return withdrawal{}, cmp.Or(refused, err)
+}
+
+// providePackages installs what a waiting driver asked for, and shows it to the sandbox unless another will serve better.
+func (r *Run) providePackages(ctx context.Context, exchange *lang.Call, plan retryPlan) (withdrawn withdrawal, err error) {
+	canMove := r.session == nil && !r.job.Options.OneShot
+	var onYield func()
+	if canMove {
+		// A run that gives up its slot gives up its sandbox too.
+		onYield = func() {
+			r.lease.Close()
+			withdrawn.neededPackages = true
+		}
+	}
+	install := func() error { return r.install(ctx, exchange.Modules, exchange.Script) }
+	if err := r.slot.yieldDuring(ctx, install, onYield); err != nil {
+		return withdrawal{}, err
+	}
+	if canMove && !withdrawn.neededPackages && !plan.hasMoved {
+		withdrawn.preloaded = r.blueprint().preloaded(r.job.Program, exchange.Modules, r.prepared.packages())
+	}
+	if withdrawn != (withdrawal{}) {
+		return withdrawn, nil
+	}
+	return withdrawal{}, r.showPackages()
+}
+
+func (r *Run) driverRequest() lang.Request {
+	job, p := &r.job, r.prepared
+	request := lang.Request{
+		Program: job.Program, Args: r.args, Params: job.Params, Fields: p.analysis.Fields,
+		Mounts: job.Policy.mountPaths(p.runtime.Backend, anyMount),
+		Echo:   job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
+	}
+	if r.session != nil {
+		request.Session, request.StdinFile = true, r.stdinFile()
+	}
+	if p.abilities().ReportsImports {
+		request.AskForPackages = r.engine.packages.Declares(r.need())
+	} else if p.packages() != nil {
+		base := r.lease.venv.Env(p.runtime.Toolchain, slices.Concat(p.runtime.Env, job.Policy.Env))
+		request.Env = venv.PackageEnv(base, p.packages())
+	}
+	return request
+}

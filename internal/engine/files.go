@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/engine/output"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// listFiles describes the run's files, and says what else it made.
+func (r *Run) listFiles(outcome *Outcome) {
+	for _, file := range r.ending.exit.Files {
+		name := output.EscapePath(file.Path)
+		outcome.Files = append(outcome.Files, File{Path: name, Size: file.Size, MIMEType: output.MIMEType(name)})
+	}
+	wanted, omitted := !r.job.Options.KeepNothing || r.job.Policy.OutDir != "", r.ending.exit.Omitted
+	if !wanted {
+		omitted.Special = sandbox.Tally{}
+	}
+	outcome.Notes = append(outcome.Notes, omitted.Notes()...)
+	// A session's end has a note of its own.
+	ended := r.state.hasBegun() && r.session == nil && r.lease.box.Err() != nil
+	if wanted && ended && len(outcome.Files) == 0 {
+		outcome.Notes = append(outcome.Notes,
+			"the sandbox ended before its files were listed, so any that the program made are lost")
+	}
+}
+
+// keep puts the run in the result store for ReadFile. It returns nil, or the function that must then copy the run's files.
+func (r *Run) keep(outcome *Outcome) (copyFiles func()) {
+	if r.job.Options.KeepNothing || outcome.Err != nil && len(outcome.Files) == 0 {
+		return nil
+	}
+	var fetch func(output.Source)
+	var refused []error
+	if len(outcome.Files) > 0 {
+		refused, fetch = r.engine.results.Expect(r.job.Options.Caller, r.output, r.ending.exit.Files, r.job.Policy.Limits.Disk)
+	}
+	outcome.ID = r.ID()
+	r.engine.results.Add(r.job.Options.Caller, outcome.ID, r.output.Hold(), outcome.Truncated)
+
+	var unkept noteList
+	for i, err := range refused {
+		if err == nil {
+			continue
+		}
+		unkept.add("%q: %v", outcome.Files[i].Path, err)
+		isHosts := errors.Is(err, output.ErrCrowded) || errors.Is(err, output.ErrDiskFull)
+		if isHosts && outcome.Files[i].SavedAs == "" && r.session == nil {
+			outcome.Retry = true
+		}
+	}
+	unkept.note(outcome, fmt.Sprintf("%d of the files could not be kept for reading by this result's id", unkept.count))
+	if fetch == nil {
+		return nil
+	}
+	return func() { fetch(r.workspace()) }
+}
+
+func (r *Run) workspace() output.Source { return workspaceOf(r.engine.life.ctx, r.lease.box) }
+
+// workspaceOf reads from a sandbox's working folder.
+func workspaceOf(ctx context.Context, box *sandbox.Box) output.Source {
+	return func(path string, limit int64, w io.Writer) error {
+		return box.Fetch(ctx, box.Dirs.Workspace, path, limit, w)
+	}
+}
+
+// noteList makes one short note of something that may befall any number of files.
+type noteList struct {
+	first []string
+	count int
+}
+
+func (e *noteList) add(format string, args ...any) {
+	if e.count++; e.count <= 8 {
+		e.first = append(e.first, fmt.Sprintf(format, args...))
+	}
+}
+
+func (e *noteList) note(outcome *Outcome, what string) {
+	if e.count == 0 {
+		return
+	}
+	note := what + ": " + strings.Join(e.first, ", ")
+	if more := e.count - len(e.first); more > 0 {
+		note += fmt.Sprintf(", and %d more", more)
+	}
+	outcome.Notes = append(outcome.Notes, note)
+}

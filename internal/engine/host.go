@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/tiers"
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// A TierReport describes one tier on this host.
+type TierReport struct {
+	Name string
+	// Err says why the tier cannot be set up here or cannot enforce the policy.
+	Err error
+	sandbox.Report
+}
+
+// Doctor tries each tier afresh, and names the one that programs get, if any works. Later calls use what it finds.
+func (e *Engine) Doctor(ctx context.Context) (inForce string, reports []TierReport) {
+	ctx, leave, err := e.life.enter(ctx)
+	if err != nil {
+		return "", nil
+	}
+	defer leave()
+	allowed, probed := tiers.Candidates(e.policy.Isolation), tiers.Candidates(tiers.Auto)
+	if tiers.Unconfined(e.policy.Isolation) {
+		probed = append(probed, allowed...)
+	}
+	errs := map[string]error{}
+	for _, tier := range probed {
+		report, err := e.placer.tiers.Probe(ctx, tier, &e.policy.spec)
+		reports, errs[tier.Name] = append(reports, TierReport{tier.Name, err, report}), err
+	}
+	for _, tier := range allowed {
+		if err, wasProbed := errs[tier.Name]; wasProbed && err == nil {
+			return tier.Name, reports
+		} else if tiers.Final(err) {
+			break
+		}
+	}
+	return "", reports
+}
+
+// Availability says whether a language can run here.
+type Availability struct {
+	Language  *toolchain.Language
+	Available bool
+	// Version is the toolchain's, or the name of the image that holds it.
+	Version string
+	// Hint says how to make the language available, or what its first run will fetch.
+	Hint string
+}
+
+// Languages describes every language. It may ask toolchains for their versions.
+func (e *Engine) Languages(ctx context.Context) []Availability {
+	all := e.config.Table.All()
+	found := make([]Availability, len(all))
+	ctx, leave, closed := e.life.enter(ctx)
+	if closed == nil {
+		defer leave()
+	}
+	var wg sync.WaitGroup
+	for i, l := range all {
+		switch {
+		case closed != nil:
+			found[i] = Availability{Language: l, Hint: closed.Error()}
+		case !e.policy.offers(l.ID):
+			found[i] = Availability{Language: l, Hint: "--languages leaves it out"}
+		default:
+			wg.Go(func() { found[i] = e.availability(ctx, l) })
+		}
+	}
+	wg.Wait()
+	return found
+}
+
+// availability makes the choice that a run would, but pulls and fetches nothing.
+func (e *Engine) availability(ctx context.Context, l *toolchain.Language) Availability {
+	var hint string
+	for _, tier := range e.policy.candidates(l) {
+		backend, err := e.placer.tiers.Backend(ctx, tier, &e.policy.spec, time.Time{})
+		if tiers.Final(err) && hint == "" {
+			return Availability{Language: l, Hint: oneLine(err.Error())}
+		} else if err != nil {
+			continue
+		}
+		if image := e.policy.image(l); tier.Images && image != "" {
+			return Availability{Language: l, Available: true, Version: image}
+		}
+		rt, err := e.placer.runtimeIn(ctx, e.policy, backend, l)
+		if err == nil {
+			return Availability{Language: l, Available: true, Version: rt.Version}
+		}
+		missing, ok := errors.AsType[*toolchain.MissingError](err)
+		if !ok {
+			return Availability{Language: l, Hint: err.Error()}
+		}
+		hint = cmp.Or(hint, missing.Hint)
+	}
+	if hint != "" && e.fetches(l) {
+		return Availability{Language: l, Available: true, Hint: "fetched when it is first used"}
+	}
+	return Availability{Language: l, Hint: cmp.Or(hint, "no sandbox works here; run: sandpit doctor")}
+}
+
+// InstalledLanguages returns the ids on offer whose toolchain is on this host, or in an image where
+// the policy asks for those first. Unlike Languages it starts no process, and so takes only milliseconds.
+func (e *Engine) InstalledLanguages() (ids []string) {
+	all := e.config.Table.All()
+	present := e.placer.finder.Present(all)
+	for _, l := range all {
+		candidates := e.policy.candidates(l)
+		inImage := candidates[0].Images && e.policy.image(l) != ""
+		usesHost := slices.ContainsFunc(candidates, func(tier sandbox.Tier) bool { return !tier.Images })
+		onHost := usesHost && (present[l.ID] || e.fetches(l))
+		if e.policy.offers(l.ID) && (inImage || onHost) {
+			ids = append(ids, l.ID)
+		}
+	}
+	return ids
+}
+
+// fetches says whether a run gets l's toolchain by itself when the host has none.
+func (e *Engine) fetches(l *toolchain.Language) bool {
+	return e.packages.Fetches(l) && !e.config.NoInstall
+}
+
+// Install puts a language's toolchain in the data folder. The installer's output goes to log.
+func (e *Engine) Install(ctx context.Context, name string, log io.Writer) error {
+	l, err := e.config.Table.Lookup(name)
+	if err != nil {
+		return Refuse(ErrInvalid, "%v", err)
+	}
+	ctx, leave, err := e.life.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	err = e.placer.finder.Install(ctx, l, log)
+	if missing, ok := errors.AsType[*toolchain.MissingError](err); ok {
+		return Refuse(ErrUnavailable, "Sandpit cannot install %s itself; %s", l.ID, missing.Hint)
+	}
+	return err
+}

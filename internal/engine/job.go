@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// A Job is a program to run, which the root package has validated.
+type Job struct {
+	Policy  *Policy
+	Options Options
+	// Refusal is set where the request was not valid. It becomes the outcome, and the fields below may be missing.
+	Refusal error
+
+	Language     *toolchain.Language
+	Program      *toolchain.Program
+	Dependencies []string
+	// Params is JSON, or nil.
+	Params json.RawMessage
+	Args   []string
+	// Input, when set, takes the place of Stdin.
+	Stdin string
+	Input io.Reader
+	// Stdout and Stderr, when set, also receive the output as it is written.
+	Stdout, Stderr io.Writer
+	// Session is empty, NewSession or a session's id.
+	Session string
+
+	// Timeout and Memory are within the policy's limits.
+	Timeout time.Duration
+	Memory  int64
+	// MaxOutput is how many characters of each stream come back in the Outcome. Zero means all that is kept.
+	MaxOutput int
+	// Size is about how many bytes the request held.
+	Size int
+
+	// Notes come first among the outcome's.
+	Notes []string
+	// Progress, when set, hears of slow steps besides the context's listener.
+	Progress func(message string)
+}
+
+// NewSession is the Job.Session that starts one.
+const NewSession = "new"
+
+// Options say who is calling and how. The zero value is a call of the Go library.
+type Options struct {
+	// Caller names the token behind the call. Ids, sessions and shares of the queue belong to one caller.
+	Caller string
+	// NewID makes run and session ids. Nil means random ones.
+	NewID func() string
+	// NoNewSessions refuses to start a session, as a draining server does.
+	NoNewSessions bool
+
+	// Bulk runs one program a core, and waits instead of being refused as busy.
+	Bulk bool
+	// OneShot says that no further call follows, so nothing is warmed for one.
+	OneShot bool
+	// KeepNothing keeps no files or output for ReadFile once the call returns.
+	KeepNothing bool
+
+	// Echo makes a final bare expression the result.
+	Echo bool
+	// Compat says that the caller uses a replaced tool's arguments, so errors do not advise run_code's.
+	Compat bool
+	// Dialect is passed to the driver, and Log receives each console or print call that the dialect reports.
+	Dialect string
+	Log     func(entry string)
+
+	// QueueFull is told when the call is refused for want of a place to wait.
+	QueueFull func(refusal error)
+	// BeforeRun is called when a program has been admitted, and may hold it back until the context ends.
+	BeforeRun func(context.Context)
+	// SendStream receives each long stream that the call would return whole, and must close
+	// it. The outcome then leaves that stream out. Test cases may call it at the same time.
+	SendStream func(name Stream, content io.ReadCloser)
+	// Observe receives each finished call.
+	Observe func(Event)
+}
+
+// A Stream is part of a call's output.
+type Stream struct {
+	// Case counts test cases from 0.
+	Case int
+	// Path is the stream's name for ReadFile.
+	Path string
+}
+
+// An Event describes a finished call. It holds no code, output or secret.
+type Event struct {
+	Caller, Language, Status, Isolation string
+	QueueWait, RunTime, Total           time.Duration
+	// Pool, Build and Packages are "hit", "miss", or empty where they played no part.
+	Pool, Build, Packages string
+}
+
+// Lookup finds a language that the policy offers.
+func (e *Engine) Lookup(policy *Policy, name string) (*toolchain.Language, error) {
+	if name == "" {
+		return nil, Refuse(ErrInvalid, "language is required, such as python, javascript or bash")
+	}
+	l, err := e.config.Table.Lookup(name[:min(len(name), 64)])
+	if err != nil {
+		return nil, Refuse(ErrInvalid, "%v", err)
+	}
+	if !policy.offers(l.ID) {
+		return nil, Refuse(ErrInvalid, "%s is not offered here; --languages allows %s",
+			l.ID, strings.Join(policy.Languages, ", "))
+	}
+	return l, nil
+}
+
+// TakesParams says whether l's programs have an entry function to call with Job.Params.
+func (e *Engine) TakesParams(l *toolchain.Language) bool {
+	return lang.AbilitiesOf(e.drivers[l.Driver]).CallsFunctions
+}
+
+// CheckDependencies refuses those that are malformed for l. It touches no disk.
+func (e *Engine) CheckDependencies(l *toolchain.Language, dependencies []string) error {
+	if err := e.packages.Check(l, dependencies); err != nil {
+		return Refuse(ErrInvalid, "%v", err)
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/engine/forkserver"
+	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/lang/venv"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/pool"
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// A source hands out sandboxes. There are four: a cold start, a fork server
+// and the pool (sources.go), and a session (sessionlease.go).
+type source interface {
+	// acquire returns a sandbox for one attempt. A session returns its own even with an error, since it outlives the call.
+	acquire(ctx context.Context) (*lease, error)
+}
+
+// A lease is a sandbox that waits for a program.
+type lease struct {
+	box *sandbox.Box
+	// driver is nil where the program is started as a command.
+	driver *lang.Process
+	venv   *venv.Venv
+	denied *deniedHosts
+	// snapshot is from just before box started.
+	snapshot sandbox.Snapshot
+
+	// warm says that it has waited in the pool, under poolKey.
+	warm    bool
+	poolKey string
+	// release gives it back to its source, once the run's files are safe.
+	release func()
+}
+
+// Alive and Close make it a pool.Item.
+func (l *lease) Alive() bool  { return l.box.Err() == nil && (l.driver == nil || l.driver.Alive()) }
+func (l *lease) Close() error { return l.box.Close() }
+
+// source says where an attempt's sandbox comes from.
+func (r *Run) source(plan retryPlan) source {
+	if r.session != nil {
+		return cell{r}
+	}
+	from := plan.preloaded
+	if from == nil {
+		from = r.blueprint().pooled()
+	}
+	b, installed := from.blueprint, r.prepared.packages()
+	switch {
+	case r.prepared.abilities().PackagesAtStart && installed != nil:
+		return cold{b, installed.Env}
+	case r.job.Options.OneShot:
+		return cold{b, nil}
+	case plan.skipPool:
+		return from.maker
+	}
+	return from
+}
+
+// sandboxes is what the sources share.
+type sandboxes struct {
+	cache       *cache.Store
+	finder      *toolchain.Finder
+	drivers     map[string]lang.Driver
+	pool        *pool.Pool[*lease]
+	forkServers *forkserver.Set
+}
+
+// A blueprint is all that it takes to make a program's sandbox. It holds nothing of any one request.
+type blueprint struct {
+	*sandboxes
+	policy  *Policy
+	runtime *toolchain.Runtime
+	// key is its bucket's in the pool. A session's blueprint has none.
+	key string
+}
+
+func (s *sandboxes) blueprint(policy *Policy, rt *toolchain.Runtime) blueprint {
+	return blueprint{sandboxes: s, policy: policy, runtime: rt}
+}
+
+func (r *Run) blueprint() blueprint {
+	return r.engine.sandboxes.blueprint(r.job.Policy, r.prepared.runtime)
+}
+
+// newLease returns a lease that has no sandbox yet, and the spec to start one with.
+func (b blueprint) newLease() (*lease, sandbox.Spec) {
+	l := &lease{denied: new(deniedHosts), snapshot: b.policy.snapshot(), poolKey: b.key}
+	// Even a sandbox that was never in the pool is destroyed by it, off the request's path.
+	l.release = func() { b.pool.Discard(b.key, l) }
+	return l, b.policy.sandboxSpec(l.denied)
+}
+
+func (b blueprint) driver() lang.Driver { return b.drivers[b.runtime.Language.Driver] }
+
+func (b blueprint) planVenv(ctx context.Context) (venv.Plan, error) {
+	return venv.NewPlan(ctx, b.finder, b.runtime, b.policy.Hidden, b.policy.HostPackages)
+}
+
+// addVenv gives l a virtual environment, unless it has one that serves.
+func (b blueprint) addVenv(ctx context.Context, l *lease) error {
+	if l.venv != nil && l.venv.Serves(b.runtime) {
+		return nil
+	}
+	plan, err := b.planVenv(ctx)
+	if err == nil {
+		l.venv, err = plan.Create(l.box)
+	}
+	return err
+}
+
+// startDriver starts the runtime's driver in l's sandbox, with env added to its variables.
+func (b blueprint) startDriver(ctx context.Context, l *lease, session bool, env []string) (*lang.Process, error) {
+	launch := b.driver().Launch(b.runtime.Toolchain, l.box.Dirs, session)
+	launch.Command.Linger = session
+	launch.Command.Env = slices.Concat(launch.Command.Env, b.policy.Env, env)
+	launch.Command = l.venv.Activate(b.runtime.Toolchain, launch.Command)
+	return lang.Open(ctx, l.box, b.runtime.Language.Driver, b.driver(), launch)
+}
+
+// complete gives a single run's lease the virtual environment and the driver that it lacks. If it fails, it closes l.
+func (b blueprint) complete(ctx context.Context, l *lease, env []string) (*lease, error) {
+	err := b.addVenv(ctx, l)
+	if err == nil && l.driver == nil && lang.AbilitiesOf(b.driver()).SingleRuns {
+		l.driver, err = b.startDriver(ctx, l, false, env)
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}

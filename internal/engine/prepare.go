@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/lang/build"
+	"github.com/sandpit/sandpit/internal/packages"
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// prepared is all that comes before a run. None of it counts as run time.
+// After a failure, it holds what was done up to there.
+type prepared struct {
+	runtime *toolchain.Runtime
+	// driver is nil for a language without one, and product for one without a build.
+	driver   lang.Driver
+	analysis lang.Analysis
+	product  *build.Product
+
+	// The packages are resolved once, by prepare or for the first driver that asks.
+	installOnce sync.Once
+	environment atomic.Pointer[packages.Environment]
+	installErr  error
+
+	// used says that a program has begun with it.
+	used atomic.Bool
+}
+
+// prepare chooses the tier, analyses the program, installs and builds, unless that has been done.
+// What failed is tried again only once r.prepared has been cleared.
+func (r *Run) prepare(ctx context.Context) (err error) {
+	if r.prepared != nil {
+		return nil
+	}
+	p := &prepared{}
+	r.prepared = p
+	if p.runtime, err = r.place(ctx, r.job.Language); err != nil {
+		return err
+	}
+	if err := r.analyze(ctx); err != nil {
+		return err
+	}
+	p.driver = r.engine.drivers[p.runtime.Language.Driver]
+	if r.session != nil {
+		if err := r.session.accepts(r.job.Policy, p.runtime); err != nil {
+			return err
+		}
+	}
+	if !p.abilities().ReportsImports {
+		install := func() error { return r.install(ctx, p.analysis.Imports, "") }
+		if err := r.slot.yieldDuring(ctx, install, nil); err != nil {
+			return err
+		}
+	}
+	if r.job.Language.Compiled() {
+		input := build.Input{Runtime: p.runtime, Program: r.job.Program, Packages: p.packages(), OneShot: r.job.Options.OneShot}
+		if p.product, err = r.engine.builder.Build(ctx, input); err != nil {
+			return err
+		}
+	}
+	r.latest.Store(p)
+	return nil
+}
+
+// place yields the run's slot while an image or a toolchain is fetched.
+func (r *Run) place(ctx context.Context, l *toolchain.Language) (rt *toolchain.Runtime, err error) {
+	err = r.slot.yieldDuring(ctx, func() (err error) {
+		rt, err = r.engine.placer.placeOrFetch(ctx, r.job.Policy, l)
+		return err
+	}, nil)
+	return rt, err
+}
+
+// analyze has the language's driver read the program, if it does that. The program may turn out to need another toolchain.
+func (r *Run) analyze(ctx context.Context) (err error) {
+	p := r.prepared
+	analyzer, ok := r.engine.drivers[r.job.Language.Driver].(lang.Analyzer)
+	if !ok {
+		return nil
+	}
+	use := lang.Use{Params: r.job.Params != nil, Dialect: r.job.Options.Dialect}
+	if r.session != nil {
+		use.Session, use.Running = true, slices.Collect(maps.Keys(r.session.drivers))
+	}
+	if p.analysis, err = analyzer.Analyze(ctx, p.runtime, r.job.Program, use); err != nil || p.analysis.Language == "" {
+		return err
+	}
+	other, err := r.engine.config.Table.Lookup(p.analysis.Language)
+	if err != nil {
+		return err
+	}
+	rt, err := r.place(ctx, other)
+	if err != nil {
+		return err
+	}
+	if p.runtime.Backend.Traits().Confines && !rt.Backend.Traits().Confines {
+		// Otherwise the code could choose to leave its language's sandbox.
+		return Refuse(ErrInvalid, "this code needs %s, which runs unconfined here; pass language %s to run it so",
+			other.Name, other.ID)
+	}
+	p.runtime = rt
+	return nil
+}
+
+// need is what the job says about packages, apart from its imports.
+func (r *Run) need() packages.Need {
+	need := packages.Need{
+		Runtime: r.prepared.runtime, Program: r.job.Program,
+		Declared: r.job.Dependencies, HostPackages: r.job.Policy.HostPackages,
+	}
+	if r.session != nil {
+		need.Session = &r.session.packages
+	}
+	return need
+}
+
+// install resolves the program's packages. Test cases share the first answer.
+func (r *Run) install(ctx context.Context, imports []string, script string) error {
+	p := r.prepared
+	p.installOnce.Do(func() {
+		need := r.need()
+		need.Imports, need.Script = imports, script
+		installed, err := r.engine.packages.Resolve(ctx, need)
+		r.holdPackages(installed)
+		p.environment.Store(installed)
+		p.installErr = err
+	})
+	return p.installErr
+}
+
+func (p *prepared) abilities() lang.Abilities { return lang.AbilitiesOf(p.driver) }
+
+// packages is nil where the program has none, or none yet.
+func (p *prepared) packages() *packages.Environment { return p.environment.Load() }
+
+// installed lists the packages that this call installed. Like isolation, it takes a nil p.
+func (p *prepared) installed() []string {
+	if p == nil || p.packages() == nil {
+		return nil
+	}
+	return p.packages().Installed
+}
+
+// isolation names the tier that was chosen, if any was.
+func (p *prepared) isolation() string {
+	if p == nil || p.runtime == nil {
+		return ""
+	}
+	return p.runtime.Backend.Name()
+}

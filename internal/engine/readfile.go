@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/engine/output"
+	"github.com/sandpit/sandpit/internal/safefs"
+)
+
+// ReadFile opens a file or a stream of a caller's run, or any file in a session's working folder.
+func (e *Engine) ReadFile(ctx context.Context, caller, id, path string) (io.ReadSeekCloser, File, error) {
+	ctx, leave, err := e.life.enter(ctx)
+	if err != nil {
+		return nil, File{}, err
+	}
+	defer leave()
+	name := output.UnescapePath(workspacePath(path))
+	if err := safefs.CheckPath(name); err != nil && !output.IsStream(name) {
+		return nil, File{}, Refuse(ErrInvalid, "%.300v", err)
+	}
+	file, err := e.open(ctx, caller, id, name)
+	switch {
+	case err == nil:
+		name = output.EscapePath(name)
+		return file, File{Path: name, Size: file.Size(), MIMEType: output.SniffMIMEType(name, file)}, nil
+	case errors.Is(err, fs.ErrNotExist):
+		err = Refuse(ErrNotFound, "there is no file %q there; "+
+			"use a path from the result's files, or :stdout, :stderr or :result", name)
+	case !errors.As(err, new(*Refusal)):
+		err = whyEnded(ctx, Refuse(ErrNotFound, "%v", err))
+	}
+	return nil, File{}, err
+}
+
+// workspacePath also accepts a path as the program would have printed it.
+func workspacePath(name string) string {
+	return strings.TrimPrefix(path.Clean(name), "/workspace/")
+}
+
+func (e *Engine) open(ctx context.Context, caller, id, name string) (*output.File, error) {
+	if s := e.sessions.use(caller, id); s != nil {
+		defer e.sessions.release(s)
+		last := s.last.Load()
+		if last == nil {
+			return nil, fs.ErrNotExist
+		}
+		if !output.IsStream(name) {
+			file, err := e.results.Copy(caller, e.spool, workspaceOf(ctx, last.box), name, s.policy.Limits.Disk)
+			if errors.Is(err, output.ErrCrowded) {
+				err = Refuse(ErrBusy, "%v; try again shortly", err)
+			}
+			return file, err
+		}
+		id = last.id
+	}
+	run := e.results.Get(caller, id)
+	if run == nil && e.results.Evicted(caller, id) {
+		return nil, Refuse(ErrNotFound, "the run's files and output were removed early, to make room for those of later runs; "+
+			"run the program again")
+	} else if run == nil {
+		return nil, Refuse(ErrNotFound, "no run or session has the id %.80q; a run's files stay for %.0f minutes, "+
+			"or until their space is needed, so run the program again", id, output.Lifetime.Minutes())
+	}
+	defer run.Release()
+	return run.Open(ctx, name)
+}

@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/engine/output"
+)
+
+// A Run is one run of a job's program: the only one, or that of a test case.
+type Run struct {
+	*call
+	stdin string
+	args  []string
+	state runState
+
+	// Each step of execute adds one of these.
+	slot     *slot
+	prepared *prepared
+	lease    *lease
+	ending   ending
+
+	output         *output.Record
+	stdout, stderr *stream
+	// cleanups are run once the outcome is made and the files are safe.
+	cleanups cleanups
+
+	// Start sets these. outcome and panicked may be read once done is closed.
+	id       func() string
+	stop     context.CancelFunc
+	done     chan struct{}
+	outcome  *Outcome
+	panicked any
+}
+
+// Run runs a job to its end.
+func (e *Engine) Run(ctx context.Context, job Job) *Outcome { return e.Start(ctx, job).Wait() }
+
+// Start begins a job and returns at once. The end of ctx stops it.
+func (e *Engine) Start(ctx context.Context, job Job) *Run {
+	ctx, c := e.newCall(ctx, job)
+	r := c.newRun(job.Stdin, job.Args)
+	r.id, r.done = sync.OnceValue(c.newID), make(chan struct{})
+	ctx, r.stop = context.WithCancel(ctx)
+	r.cleanups.add(r.stop)
+	go func() {
+		defer close(r.done)
+		defer r.keepPanic()
+		r.outcome = r.conclude(r.execute(ctx))
+	}()
+	return r
+}
+
+// execute is the path of every program. Its error is what kept the program from running to its end.
+func (r *Run) execute(ctx context.Context) (err error) {
+	ctx, leave, err := r.engine.life.enter(ctx)
+	if err != nil {
+		return err
+	}
+	r.cleanups.add(leave)
+	r.cleanups.add(r.releasePackages)
+	defer func() { err = whyEnded(ctx, err) }()
+	if r.job.Refusal != nil {
+		return r.job.Refusal
+	}
+
+	// A session's calls run one at a time: sessions.go.
+	if r.job.Session != "" {
+		if ctx, err = r.joinSession(ctx); err != nil {
+			return err
+		}
+	}
+
+	// Wait for a slot on the machine: admit.go.
+	r.slot, err = r.engine.admission.admit(ctx, r.job.Options)
+	r.event.QueueWait = time.Since(r.arrived)
+	if err != nil {
+		return err
+	}
+	r.cleanups.add(r.slot.end)
+
+	return r.tryUntilDone(ctx, retryPlan{})
+}
+
+// tryUntilDone is the one retry loop. decide, in retry.go, never lets a program that may have run be tried again.
+func (r *Run) tryUntilDone(ctx context.Context, plan retryPlan) error {
+	for {
+		// Choose the tier, analyse, install and build: prepare.go.
+		err := r.prepare(ctx)
+
+		// Take a sandbox and run the program in it: attempt.go.
+		var withdrawn withdrawal
+		if err == nil && !plan.prepareOnly {
+			withdrawn, err = r.attempt(ctx, plan)
+		}
+
+		switch decide(r.factsAfter(ctx, plan, withdrawn, err)) {
+		case noRetry:
+			return err
+		case retryWithPackages:
+			plan.skipPool = false
+		case retryPreloaded:
+			plan.preloaded, plan.skipPool, plan.hasMoved = withdrawn.preloaded, false, true
+		case retryNotPreloaded:
+			plan.preloaded, plan.skipPool = nil, false
+		case retryInNewSandbox:
+			// What befell this sandbox while it waited has probably befallen its neighbours.
+			r.engine.sandboxes.pool.Flush(r.lease.poolKey)
+			plan.skipPool = true
+		case retryAfterProbe:
+			// The next choice of tier then gets another, or a refusal with the fix.
+			r.engine.placer.probeAgain(ctx, r.job.Policy, r.prepared.runtime)
+			r.prepared = nil
+			plan.preloaded, plan.skipPool, plan.hasProbed = nil, false, true
+		}
+	}
+}
+
+// conclude makes the outcome. err is that of execute.
+func (r *Run) conclude(err error) *Outcome {
+	// Decide the status and word the error: verdict.go.
+	outcome := r.judge(err)
+	r.inlineOutput(outcome, nil, 0)
+	outcome.Notes = slices.Concat(r.notes, outcome.Notes)
+	outcome.Installed = r.prepared.installed()
+
+	// List, save and keep the program's files: files.go and save.go.
+	r.listFiles(outcome)
+	r.saveFiles(outcome)
+	copyFiles := r.keep(outcome)
+
+	r.leaveSession(outcome)
+	if r.lease != nil && r.session == nil {
+		r.event.Pool = hitOrMiss(r.lease.warm)
+	}
+	r.releaseAfter(copyFiles)
+	r.finish(r.prepared, outcome.Verdict, outcome.Duration)
+	return outcome
+}
+
+// releaseAfter gives up the sandbox and the slot. Files that are to be kept are
+// first copied out of the sandbox, while the reply is on its way.
+func (r *Run) releaseAfter(copyFiles func()) {
+	release := func() {
+		r.output.Release()
+		r.cleanups.run()
+	}
+	if copyFiles == nil {
+		release()
+		return
+	}
+	go func() {
+		copyFiles()
+		release()
+	}()
+}

@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/lang/venv"
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+const movedNote = "a mounted folder, its .git or a hidden path in it changed on the host, " +
+	"so the session moved to a new sandbox: " +
+	"its state was lost (variables, functions, imports, processes and files outside the working folder); " +
+	"the working folder's files stay"
+
+// A cell is a run in a session. As a source it lends the session's sandbox, with the driver of the cell's language.
+type cell struct{ *Run }
+
+func (c cell) acquire(ctx context.Context) (*lease, error) {
+	s, b := c.session, c.blueprint()
+	if s.sandbox == nil || s.isOutdated() {
+		if err := c.replaceSandbox(ctx, b); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.addVenv(ctx, b); err != nil {
+		return nil, err
+	}
+	lent := *s.sandbox
+	lent.release = func() {}
+	var err error
+	if c.prepared.abilities().Sessions {
+		lent.driver, err = c.findDriver(ctx, b)
+	}
+	return &lent, err
+}
+
+// isOutdated says that the sandbox shows a folder that has been replaced, or leaves open what it should cover.
+func (s *session) isOutdated() bool {
+	tier := s.first.Backend.Traits()
+	if !tier.Confines {
+		return false
+	}
+	then, now := s.sandbox.snapshot, s.policy.snapshot()
+	return !then.SamePaths(now) || tier.OwnRoot && !then.SameRepositories(now)
+}
+
+// replaceSandbox gives the session a sandbox that shows the host's files as they are now.
+func (c cell) replaceSandbox(ctx context.Context, b blueprint) error {
+	s, generation := c.session, b.cache.Generation()
+	toolchains := b.runtime.Mounts()
+	if shell := c.shell(ctx, b); shell != nil {
+		toolchains = sandbox.Spec{Mounts: toolchains}.WithMounts(shell.Mounts()).Mounts
+	}
+	fresh, err := startSessionSandbox(ctx, b, toolchains)
+	if err != nil {
+		return err
+	}
+	if old := s.sandbox; old != nil {
+		notes, err := old.box.CopyWorkspace(ctx, fresh.box, s.policy.Limits.Disk)
+		if err != nil {
+			fresh.Close()
+			return fmt.Errorf(`a mount changed on the host, `+
+				`and the session's files could not move to a new sandbox (%w); pass session "new"`, err)
+		}
+		old.Close()
+		clear(s.drivers)
+		c.notes = slices.Concat(c.notes, []string{movedNote}, notes)
+	}
+	s.sandbox, s.first, s.generation = fresh, b.runtime, generation
+	s.shows = slices.Concat(toolchains, s.policy.spec.Mounts)
+	return nil
+}
+
+// shell returns the runtime that has every toolchain that a later cell may want. Without
+// one it returns nil, and the session still serves its first language.
+func (c cell) shell(ctx context.Context, b blueprint) *toolchain.Runtime {
+	if b.runtime.Image != "" {
+		return nil
+	}
+	rt, _ := c.engine.placer.runtimeIn(ctx, b.policy, b.runtime.Backend, c.engine.config.Table.Shell())
+	return rt
+}
+
+// startSessionSandbox starts again if the host's files changed meanwhile, as they do when a start makes a missing hidden folder.
+func startSessionSandbox(ctx context.Context, b blueprint, toolchains []sandbox.Mount) (_ *lease, err error) {
+	for range 3 {
+		l, spec := b.newLease()
+		spec.Mounts = slices.Concat(toolchains, spec.Mounts)
+		if l.box, err = b.runtime.Start(ctx, spec); err != nil || l.snapshot.SamePaths(b.policy.snapshot()) {
+			return l, err
+		}
+		l.Close()
+	}
+	return nil, errors.New("the mounted folders keep being replaced on the host; try again")
+}
+
+// addVenv makes one virtual environment serve all of a session's cells: that of the shell.
+func (c cell) addVenv(ctx context.Context, b blueprint) error {
+	l := c.session.sandbox
+	if l.venv == nil {
+		if shell := c.shell(ctx, b); shell != nil {
+			if err := b.blueprint(b.policy, shell).addVenv(ctx, l); err != nil {
+				return err
+			}
+		}
+	}
+	if err := b.addVenv(ctx, l); err != nil {
+		return err
+	}
+	// A sandbox that the session has moved to does not show its packages yet.
+	return l.venv.Link(b.runtime.Backend, venv.PackagesOf(c.session.packages.Shared()))
+}
+
+// findDriver returns the session's driver for the cell, and starts it if need be.
+func (c cell) findDriver(ctx context.Context, b blueprint) (*lang.Process, error) {
+	s, name := c.session, b.runtime.Language.Driver
+	if old := s.drivers[name]; old != nil && old.Alive() {
+		return old, nil
+	} else if old != nil {
+		c.loseDriver("ended between calls")
+	}
+	// An earlier cell may have left a lower limit.
+	if err := s.sandbox.box.Begin(s.policy.Limits.Memory); err != nil {
+		return nil, err
+	}
+	driver, err := b.startDriver(ctx, s.sandbox, true, nil)
+	if err == nil {
+		s.drivers[name] = driver
+	}
+	return driver, err
+}
+
+func (r *Run) loseDriver(how string) {
+	l := r.prepared.runtime.Language
+	delete(r.session.drivers, l.Driver)
+	r.notes = append(r.notes, fmt.Sprintf(
+		"%s %s, so its state was lost (variables, functions and imports); the session's files stay", l.Name, how))
+}
+
+// endCell brings the session up to date after an attempt.
+func (r *Run) endCell() {
+	s, driver := r.session, r.lease.driver
+	// A cell may run "git init" and the next "git commit".
+	s.sandbox.snapshot.AdoptRepositories(s.policy.snapshot())
+	if driver == nil {
+		return
+	}
+	if !driver.Alive() && s.sandbox.Alive() {
+		r.loseDriver("ended or had to be killed")
+	}
+	if r.prepared.packages() != nil && s.generation != r.engine.cache.Generation() {
+		r.notes = append(r.notes, `the cache was deleted after this session began, so it cannot see packages; pass session "new"`)
+	}
+}
+
+// stdinName is the file in the private folder that a session's driver reads as the cell's input.
+const stdinName = "stdin"
+
+func (r *Run) stdinFile() string {
+	if r.input() == nil {
+		return ""
+	}
+	return r.lease.box.Dirs.Private + "/" + stdinName
+}
+
+func (r *Run) putStdin() error {
+	input, box := r.input(), r.lease.box
+	if input == nil || r.lease.driver == nil {
+		return nil
+	}
+	data, err := io.ReadAll(io.LimitReader(input, MaxRequestBytes+1))
+	if err != nil {
+		return Refuse(ErrInvalid, "reading the input: %v", err)
+	}
+	if len(data) > MaxRequestBytes {
+		return RequestTooLarge()
+	}
+	return box.Put(box.Dirs.Private, []sandbox.File{{Path: stdinName, Data: data}})
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/sandbox/watchdog"
+)
+
+// How long a sandbox may take to begin the program. One from the pool may have
+// hung while it waited, and costs little to replace. A new one is given every chance.
+const (
+	warmStartTimeout = 2 * time.Second
+	startTimeout     = time.Minute
+)
+
+var (
+	errTimeout = errors.New("timed out")
+	errStalled = errors.New("the sandbox did not begin the program")
+)
+
+// A guard ends an attempt that outlasts its time or its caller. It alone decides that a
+// run timed out: the clock is the host's, and runs from begin until the program has ended.
+type guard struct {
+	*watchdog.Watchdog
+	// command is the program's process, where it has no driver.
+	command atomic.Pointer[sandbox.Process]
+}
+
+// startGuard starts to guard the run's lease.
+func (r *Run) startGuard(ctx context.Context) *guard {
+	g := &guard{}
+	g.Watchdog = watchdog.New(ctx, r.lease.box, r.firstStopSteps(g)...)
+	if r.lease.warm {
+		// A driver parses the program before it begins.
+		g.Limit(warmStartTimeout+time.Duration(r.job.Size>>18)*time.Second, errStalled)
+	} else {
+		g.Limit(startTimeout, errStalled)
+	}
+	return g
+}
+
+// firstStopSteps say how to stop a sandbox until stopByKilling. A single run's is
+// simply closed. A session's is spared if at all possible.
+func (r *Run) firstStopSteps(g *guard) []func() {
+	driver := r.lease.driver
+	switch {
+	case r.session == nil:
+		return nil
+	case driver == nil:
+		kill := func() {
+			if command := g.command.Load(); command != nil {
+				command.Kill()
+			}
+		}
+		return []func(){kill, kill}
+	}
+	interrupt := func() {
+		if r.state.hasBegun() {
+			driver.Interrupt()
+		}
+	}
+	return []func(){interrupt, interrupt, driver.Kill}
+}
+
+// stopByKilling leaves the sandbox standing when the guard fires, so that it can still list the program's files.
+func (g *guard) stopByKilling(process *sandbox.Process) {
+	g.command.Store(process)
+	g.Steps(process.Kill)
+}
+
+// offer is called as a driver gets all that it needs to begin the program.
+func (r *Run) offer(g *guard) {
+	// Where a slow sandbox cannot be replaced, or has answered already, it gets every chance.
+	if !g.Limited() || r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits()) {
+		g.Limit(startTimeout, errStalled)
+	}
+	r.state.set(offered)
+	r.ending.start = time.Now()
+}
+
+// withdraw stops the clock while a driver waits for the host.
+func (r *Run) withdraw(g *guard) {
+	g.Unlimit()
+	r.state.set(idle)
+}
+
+// begin starts the run's time limit.
+func (r *Run) begin(g *guard) {
+	r.clearProgress()
+	r.prepared.used.Store(true)
+	r.state.set(begun)
+	g.Limit(r.job.Timeout, errTimeout)
+}
+
+// endGuard stops the clock, and says whether the guard fired. A timeout is the program's doing, so it is no error.
+func (r *Run) endGuard(g *guard) (fired bool, err error) {
+	cause := g.Finish()
+	if r.state.get() == begun {
+		r.state.set(ended)
+		r.ending.duration, r.ending.paused = time.Since(r.ending.start), g.Paused()
+	}
+	if r.ending.timedOut = errors.Is(cause, errTimeout); r.ending.timedOut {
+		return true, nil
+	}
+	return cause != nil, cause
+}

@@ -1,0 +1,139 @@
+// Package batch runs JSON Lines of requests and writes one result a line, in the
+// input's order and in bounded memory.
+package batch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine"
+)
+
+// Results that are ready wait for a slower one before them, up to these bounds.
+const (
+	maxWaitingPerCore = 1024
+	maxWaitingBytes   = 64 << 20
+)
+
+// Options are for one batch. The zero value runs every line and reports nothing.
+type Options struct {
+	Shard Shard
+	// Progress is called after each result, from one goroutine.
+	Progress func(Summary)
+}
+
+// A task is one line on its way to the output.
+type task struct {
+	// earlier is what a resumed file holds at this line's place.
+	earlier place
+	// record is valid once done is closed.
+	record record
+	done   chan struct{}
+}
+
+// Run runs the requests in input. When ctx ends it stops, having written no result
+// that the interruption could have caused.
+func Run(ctx context.Context, runner *sandpit.Runner, input io.Reader, output *Output, options Options) (Summary, error) {
+	runner = engine.With(runner, func(o *engine.Options) { o.Bulk, o.KeepNothing = true, true })
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cores := runtime.GOMAXPROCS(0)
+	p := &pipeline{
+		runner: runner,
+		tasks:  make(chan *task, maxWaitingPerCore*cores),
+		// The Runner runs one program a core. The rest are ready to follow at once.
+		workers: make(chan struct{}, 2*cores),
+		freed:   make(chan struct{}, 1),
+	}
+	var feedErr error
+	go func() {
+		defer close(p.tasks)
+		feedErr = p.feed(ctx, newLines(input, options.Shard), output)
+	}()
+
+	summary := Summary{Statuses: map[sandpit.Status]int{}}
+	for {
+		var next *task
+		select {
+		case next = <-p.tasks:
+		case <-ctx.Done():
+			return summary, ctx.Err()
+		}
+		if next == nil {
+			return summary, output.finish(feedErr)
+		}
+		<-next.done
+		if ctx.Err() != nil {
+			return summary, ctx.Err()
+		}
+		if err := output.write(next.record, next.earlier); err != nil {
+			return summary, err
+		}
+		p.waiting.Add(-int64(len(next.record.text)))
+		select {
+		case p.freed <- struct{}{}:
+		default:
+		}
+
+		summary.count(next.record, next.earlier.kept)
+		if options.Progress != nil {
+			options.Progress(summary)
+		}
+	}
+}
+
+type pipeline struct {
+	runner  *sandpit.Runner
+	tasks   chan *task
+	workers chan struct{}
+	// waiting is the size of the records that are ready and not yet written. freed says that it fell.
+	waiting atomic.Int64
+	freed   chan struct{}
+}
+
+// feed starts a task for each line, no faster than the output takes them.
+func (p *pipeline) feed(ctx context.Context, lines *lines, output *Output) error {
+	for {
+		for p.waiting.Load() > maxWaitingBytes {
+			select {
+			case <-p.freed:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		line, err := lines.next()
+		if errors.Is(err, io.EOF) {
+			return output.checkExhausted()
+		} else if err != nil {
+			return err
+		}
+
+		t := &task{done: make(chan struct{})}
+		if t.record, t.earlier, err = output.lookUp(line); err != nil {
+			return err
+		}
+		finish := func() {
+			p.waiting.Add(int64(len(t.record.text)))
+			close(t.done)
+		}
+		if t.earlier.kept {
+			finish()
+		} else {
+			p.workers <- struct{}{}
+			go func() {
+				t.record = execute(ctx, p.runner, line)
+				finish()
+				<-p.workers
+			}()
+		}
+		select {
+		case p.tasks <- t:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

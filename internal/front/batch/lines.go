@@ -1,0 +1,93 @@
+package batch
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/text"
+)
+
+// A line is one request of the input.
+type line struct {
+	// number counts from 1, blank lines included, as an editor does.
+	number int
+	// text is nil when the line is past the limit of a request.
+	text []byte
+}
+
+// digest ties a result to its request, so that a batch is never resumed with another input.
+func (l line) digest() string {
+	sum := sha256.Sum256(l.text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// lines reads a shard's requests.
+type lines struct {
+	reader           *bufio.Reader
+	shard            Shard
+	number, requests int
+}
+
+func newLines(input io.Reader, shard Shard) *lines {
+	return &lines{reader: bufio.NewReaderSize(text.NewReader(input), 64<<10), shard: shard}
+}
+
+func (l *lines) next() (line, error) {
+	for {
+		content, tooLong, err := l.read()
+		if err != nil {
+			return line{}, err
+		}
+		l.number++
+		if len(content) == 0 && !tooLong {
+			continue
+		}
+		if l.requests++; l.shard.holds(l.requests - 1) {
+			return line{l.number, content}, nil
+		}
+	}
+}
+
+func (l *lines) read() (content []byte, tooLong bool, err error) {
+	var parts [][]byte
+	size := 0
+	for more := true; more; {
+		var part []byte
+		part, err = l.reader.ReadSlice('\n')
+		more = errors.Is(err, bufio.ErrBufferFull)
+		if size += len(part); size <= engine.MaxRequestBytes+len(text.BOM+"\r\n") {
+			parts = append(parts, bytes.Clone(part))
+		}
+	}
+	content = bytes.Join(parts, nil)
+	switch {
+	case err != nil && err != io.EOF:
+		return nil, false, fmt.Errorf("read line %d of the requests: %w", l.number+1, err)
+	case size == 0:
+		return nil, false, io.EOF
+	}
+	// Files joined with cat have a BOM in the middle.
+	trimmed := bytes.Trim(text.TrimBOM(content), " \t\r\n")
+	if size > len(content) || len(trimmed) > engine.MaxRequestBytes {
+		return nil, true, nil
+	}
+	return trimmed, false, nil
+}
+
+// Count returns how many results a batch of this input will have.
+func Count(input io.Reader, shard Shard) (int, error) {
+	lines := newLines(input, shard)
+	for count := 0; ; count++ {
+		if _, err := lines.next(); errors.Is(err, io.EOF) {
+			return count, nil
+		} else if err != nil {
+			return 0, err
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package httpserver
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine"
+)
+
+// admit reads a known caller's request within its quota, and serves it here or at its owner.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, caller string, mayForward bool) {
+	draining := s.draining.Err() != nil
+	if draining {
+		// A client that keeps its connection would otherwise never move to another replica.
+		w.Header().Set("Connection", "close")
+	} else if s.running.TryRLock() {
+		defer s.running.RUnlock()
+	}
+	s.metrics.open.Inc()
+	defer s.metrics.open.Dec()
+
+	reservation := &reservation{quotas: &s.quotas, caller: caller}
+	defer reservation.release()
+	body, err := reservation.readBody(r)
+	if err != nil {
+		refuseBody(w, r, err)
+		return
+	}
+
+	reply := &quotaWriter{ResponseWriter: w, reservation: reservation}
+	defer reply.abortIfDropped()
+	w = reply
+
+	ctx := r.Context()
+	if s.node != nil && route.ids != nil {
+		forwarded, err := s.toOwner(w, withBody(r.Context(), r, body), route.ids(r, body), caller, mayForward)
+		switch {
+		case forwarded:
+			return
+		case err != nil && route.path == mcpPath:
+			// Only the SDK knows how each revision frames a tool's result.
+			ctx = context.WithValue(ctx, refusalKey{}, err)
+		case err != nil:
+			refuse(w, r, http.StatusNotFound, err.Error())
+			return
+		}
+	}
+	route.serve(w, withBody(ctx, r, body), admitted{caller, draining, body})
+}
+
+// admitted is what is known of a request that may be served here.
+type admitted struct {
+	caller string
+	// draining says that the server was shutting down when it came.
+	draining bool
+	body     []byte
+}
+
+// describe tells the engine whose request it is.
+func (s *Server) describe(in admitted, o *engine.Options) {
+	caller := in.caller
+	o.Caller, o.NoNewSessions, o.Observe = caller, in.draining, s.observe
+	if s.node != nil {
+		o.NewID = func() string { return s.node.NewID(caller) }
+	}
+}
+
+// runnerFor returns the runner for an admitted request.
+func (s *Server) runnerFor(in admitted) *sandpit.Runner {
+	return engine.With(s.options.Runner, func(o *engine.Options) { s.describe(in, o) })
+}
+
+func withBody(ctx context.Context, r *http.Request, body []byte) *http.Request {
+	r = r.WithContext(ctx)
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	r.Body, _ = r.GetBody()
+	r.ContentLength, r.TransferEncoding = int64(len(body)), nil
+	return r
+}
+
+func refuseBody(w http.ResponseWriter, r *http.Request, err error) {
+	switch {
+	case errors.Is(err, errCallerBusy):
+		refuse(w, r, http.StatusTooManyRequests, err.Error())
+	case errors.Is(err, errTooLarge):
+		refuse(w, r, http.StatusRequestEntityTooLarge, err.Error())
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		refuse(w, r, http.StatusRequestTimeout, fmt.Sprintf("the request did not arrive within %v", requestTimeout))
+	default:
+		refuse(w, r, http.StatusBadRequest, "read the request: "+err.Error())
+	}
+}

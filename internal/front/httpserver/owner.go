@@ -1,0 +1,90 @@
+package httpserver
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/netip"
+
+	"github.com/sandpit/sandpit/internal/front/cluster"
+	"github.com/sandpit/sandpit/internal/front/mcpserver/rpc"
+	"github.com/sandpit/sandpit/internal/text"
+)
+
+// toOwner forwards a request whose ids belong to another replica. When it did
+// not and gives no error, the request is this replica's to serve.
+func (s *Server) toOwner(
+	w http.ResponseWriter, r *http.Request, ids []string, caller string, mayForward bool,
+) (forwarded bool, err error) {
+	var owner netip.AddrPort
+	for i, id := range ids {
+		next, err := s.node.Owner(id, caller)
+		if err != nil {
+			return false, err
+		}
+		if i > 0 && next != owner {
+			return false, errors.New("the calls in this JSON-RPC batch belong to different servers; send them one by one")
+		}
+		owner = next
+	}
+	if !owner.IsValid() {
+		return false, nil
+	}
+	if !mayForward {
+		return false, cluster.ErrGone
+	}
+	if err := s.node.Forward(w, r, owner, caller); err != nil && r.Context().Err() == nil {
+		s.metrics.forwards.WithLabelValues("gone").Inc()
+		s.log.Warn("owner gone", "owner", owner.String(), "error", err.Error())
+		return false, cluster.ErrGone
+	}
+	s.metrics.forwards.WithLabelValues("ok").Inc()
+	return true, nil
+}
+
+// arguments holds the fields of a tool call that can name an owner.
+type arguments struct {
+	Session string `json:"session"`
+	ID      string `json:"id"`
+}
+
+func existing(id string) []string {
+	if id == "" || id == "new" {
+		return nil
+	}
+	return []string{id}
+}
+
+func idsInPath(r *http.Request, _ []byte) []string { return []string{r.PathValue("id")} }
+
+// The functions that read a body ignore its faults, which the handler then reports.
+
+func idsInRun(_ *http.Request, body []byte) []string {
+	var request arguments
+	decoded, _ := text.Decode(body)
+	_ = json.Unmarshal([]byte(decoded), &request)
+	return existing(request.Session)
+}
+
+func idsInMCP(_ *http.Request, body []byte) (ids []string) {
+	messages, _, _ := rpc.Split(text.TrimBOM(body))
+	for _, message := range messages {
+		var request struct {
+			Method string `json:"method"`
+			Params struct {
+				Name      string    `json:"name"`
+				Arguments arguments `json:"arguments"`
+			} `json:"params"`
+		}
+		if _ = json.Unmarshal(message, &request); request.Method != "tools/call" {
+			continue
+		}
+		switch request.Params.Name {
+		case "read_file":
+			ids = append(ids, existing(request.Params.Arguments.ID)...)
+		case "run_code", "close_session":
+			ids = append(ids, existing(request.Params.Arguments.Session)...)
+		}
+	}
+	return ids
+}

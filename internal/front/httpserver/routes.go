@@ -1,0 +1,86 @@
+package httpserver
+
+import (
+	_ "embed"
+	"io"
+	"net/http"
+
+	"github.com/sandpit/sandpit/internal/front/cluster"
+)
+
+//go:embed openapi.json
+var openAPI []byte
+
+// A route is an operation on the Runner, which only an admitted caller reaches.
+type route struct {
+	method, path string
+	// ids returns the sessions and runs that a request is about.
+	ids   func(r *http.Request, body []byte) []string
+	serve func(w http.ResponseWriter, r *http.Request, in admitted)
+}
+
+func (s *Server) routes() []route {
+	routes := []route{{http.MethodPost, mcpPath, idsInMCP, s.mcpHandler()}}
+	if s.options.MCPOnly {
+		return routes
+	}
+	return append(routes,
+		route{http.MethodPost, "/v1/run", idsInRun, s.run},
+		route{http.MethodPost, "/v1/test", nil, s.test},
+		route{http.MethodGet, "/v1/files/{id}", idsInPath, s.readFile},
+		route{http.MethodDelete, "/v1/sessions/{id}", idsInPath, s.closeSession},
+		route{http.MethodGet, "/v1/languages", nil, s.languages},
+	)
+}
+
+// publicRoutes is what clients reach.
+func (s *Server) publicRoutes() http.Handler {
+	mux := http.NewServeMux()
+	handle := func(method, path string, handler http.HandlerFunc) {
+		mux.HandleFunc(method+" "+path, handler)
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", method)
+			refuse(w, r, http.StatusMethodNotAllowed, "use "+method+" on "+path)
+		})
+	}
+	for _, route := range s.routes() {
+		handle(route.method, route.path, func(w http.ResponseWriter, r *http.Request) {
+			if err := s.checkBrowser(r); err != nil {
+				refuse(w, r, http.StatusForbidden, err.Error())
+			} else if caller, err := s.authenticate(r); err != nil {
+				w.Header().Set("WWW-Authenticate", `Bearer realm="sandpit"`)
+				refuse(w, r, http.StatusUnauthorized, err.Error())
+			} else {
+				s.admit(w, r, route, caller, true)
+			}
+		})
+	}
+	handle(http.MethodGet, "/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	handle(http.MethodGet, "/readyz", s.ready)
+	handle(http.MethodGet, "/metrics", s.metrics.handler().ServeHTTP)
+	notFound := "no such route; MCP is at /mcp"
+	if !s.options.MCPOnly {
+		notFound += ", and /openapi.json describes the rest"
+		handle(http.MethodGet, "/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(openAPI)
+		})
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		refuse(w, r, http.StatusNotFound, notFound)
+	})
+	return mux
+}
+
+// peerRoutes is what other replicas reach. They have checked the client, and
+// nothing is forwarded from here, so no call makes more than one hop.
+func (s *Server) peerRoutes() http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range s.routes() {
+		mux.HandleFunc(route.method+" "+route.path, func(w http.ResponseWriter, r *http.Request) {
+			s.admit(w, r, route, cluster.Caller(r), false)
+		})
+	}
+	s.addCancellationRoutes(mux)
+	return mux
+}

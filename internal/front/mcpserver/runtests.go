@@ -1,0 +1,133 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/mcpserver/tool"
+	"github.com/sandpit/sandpit/internal/front/schema"
+)
+
+const (
+	// maxDetailed is how many cases a reply shows in full.
+	maxDetailed = 10
+	// maxNumbered is how many failures the text names by number.
+	maxNumbered = 100
+)
+
+// testReply is a TestResult that stays short however many cases there are.
+type testReply struct {
+	sandpit.TestResult
+	// Cases are all the cases when there are few, else the first failures.
+	Cases []numberedCase `json:"cases"`
+	// FailedCases has the number of every failure.
+	FailedCases []int `json:"failed_cases,omitempty"`
+}
+
+type numberedCase struct {
+	// Case counts from 1.
+	Case int `json:"case"`
+	sandpit.CaseResult
+}
+
+func (s *service) runTestsTool() tool.Tool[sandpit.TestRequest] {
+	input := schema.TestRequest(s.policy)
+	input.Misplaced = map[string]string{
+		"expected_stdout": "give each of the cases its expected_stdout",
+		"session":         "test cases run in fresh sandboxes, so they take no session",
+		"compare":         "stdout is always compared with expected_stdout line by line",
+	}
+	return tool.Tool[sandpit.TestRequest]{
+		Name: "run_tests", Title: "Run a program on test cases",
+		Description: "Build a program once and run it on each case, in a fresh sandbox with its own time and memory limits, " +
+			"comparing stdout with what is expected. Returns how many passed, and for a failure the first line that differs. " +
+			"For a test framework such as pytest, jest or go test, use run_code instead.",
+		Input:       input,
+		Annotations: tool.RunAnnotations(s.policy),
+		Call:        s.runTests,
+		Refuse: func(message string, notes []string) *mcp.CallToolResult {
+			return testsReply(&sandpit.TestResult{Status: sandpit.StatusRefused, Error: message, Notes: notes}, nil)
+		},
+	}
+}
+
+func (s *service) runTests(ctx context.Context, request *sandpit.TestRequest, notes []string) *mcp.CallToolResult {
+	// A reply shows few of the cases, so the rest should not take all the memory that they may.
+	request.MaxOutput = min(inlineLimit(request.MaxOutput), engine.MaxOutputBytes/max(len(request.Cases), 1))
+	// The result's status and error say all that the error does.
+	result, _ := s.runnerFor(ctx).RunTests(ctx, *request)
+	result.Notes = append(result.Notes, notes...)
+	return testsReply(result, request)
+}
+
+func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest) *mcp.CallToolResult {
+	short := testReply{TestResult: *result, Cases: []numberedCase{}}
+	short.Error, short.Stderr = tool.Cut(short.Error, maxLine), tool.Cut(short.Stderr, tool.MaxReply/16)
+	fitLines(short.Notes)
+	for i, c := range result.Cases {
+		if !c.Passed {
+			short.FailedCases = append(short.FailedCases, i+1)
+		}
+		if len(short.Cases) < maxDetailed && (!c.Passed || len(result.Cases) <= maxDetailed) {
+			short.Cases = append(short.Cases, numberedCase{i + 1, c})
+		}
+	}
+	for i := range short.Cases {
+		// The cases share what one run may return, and each keeps enough to be of use.
+		c := &short.Cases[i].Result
+		room := max(4*request.MaxOutput/len(short.Cases), 4<<10) + tool.Size(c.Error)
+		fit(c, min(room, tool.MaxReply/3/len(short.Cases)))
+	}
+	if len(short.Cases) < len(result.Cases) {
+		note := fmt.Sprintf("with more than %d cases, only failures are shown, and at most %[1]d", maxDetailed)
+		short.Notes = append(short.Notes, note)
+	}
+	return reply(short.Status, short.text(request), short)
+}
+
+func (r *testReply) text(request *sandpit.TestRequest) string {
+	var p page
+	if status, ran := string(r.Status), r.Passed+r.Failed; ran == 0 {
+		p.fact("status", status)
+	} else if skipped := len(request.Cases) - ran; skipped > 0 {
+		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed, %d not run)", status, r.Passed, r.Failed, skipped))
+	} else {
+		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed)", status, r.Passed, r.Failed))
+	}
+	p.fact("error", r.Error)
+	if r.Retry {
+		p.fact("retry", "the host had a hand in this result, so it is no verdict on the program; call again")
+	}
+	numbers := strings.Trim(fmt.Sprint(r.FailedCases[:min(len(r.FailedCases), maxNumbered)]), "[]")
+	if len(r.FailedCases) > maxNumbered {
+		numbers += " and more"
+	}
+	p.fact("failed cases, counting from 1", numbers)
+	p.fact("installed", strings.Join(r.Installed, ", "))
+	p.notes(r.Notes)
+	p.section("stderr", r.Stderr)
+	for _, c := range r.Cases {
+		// A case with nothing to compare was run for its output.
+		if c.Passed && request.Cases[c.Case-1].ExpectedStdout != nil {
+			continue
+		}
+		outcome := "failed"
+		if c.Passed {
+			outcome = "passed"
+		}
+		p.endLine()
+		fmt.Fprintf(&p, "=== case %d %s ===", c.Case, outcome)
+		p.fact("status", statusLine(&c.Result))
+		p.fact("error", c.Error)
+		if c.Retry {
+			p.fact("retry", "the host had a hand in this case")
+		}
+		p.output(&c.Result)
+	}
+	return p.String()
+}

@@ -1,0 +1,24 @@
+package tool
+
+import (
+	"context"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine"
+)
+
+type connectionKey struct{}
+
+// WithConnection records what a transport knows of its client, such as who is calling.
+// It goes in the context because the SDK passes a tool nothing else from its transport.
+func WithConnection(ctx context.Context, describe func(*engine.Options)) context.Context {
+	return context.WithValue(ctx, connectionKey{}, describe)
+}
+
+// RunnerFor returns the runner that a tool must use for the client behind ctx.
+func RunnerFor(ctx context.Context, runner *sandpit.Runner) *sandpit.Runner {
+	if describe, ok := ctx.Value(connectionKey{}).(func(*engine.Options)); ok {
+		return engine.With(runner, describe)
+	}
+	return runner
+}

@@ -1,0 +1,87 @@
+package tool
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/sandbox/tiers"
+)
+
+// Surroundings tells a model what programs can reach under a policy.
+func Surroundings(policy sandpit.Policy) string {
+	if tiers.Unconfined(policy.Isolation) {
+		return "There is no sandbox: programs run on the host, with its files and network."
+	}
+	var text string
+	switch {
+	case policy.Network == "host":
+		text = "Network: on."
+	case policy.Network == "public":
+		text = "Network: public addresses, through an HTTP proxy that is already set."
+	case len(policy.AllowHosts) > 0:
+		text = "Network: only " + List(policy.AllowHosts, 150) + ", through an HTTP proxy that is already set."
+	default:
+		text = "Network: off."
+	}
+	if len(policy.Mounts) == 0 {
+		text += "\nHost files: none are visible."
+	} else {
+		text += "\nHost files: only " + List(mountNames(policy.Mounts), 300) + "."
+	}
+	if languages := unconfined(policy); len(languages) > 0 {
+		text += "\nThese run on the host with no sandbox: " + List(languages, 100) + "."
+	}
+	return text
+}
+
+func mountNames(mounts []sandpit.Mount) []string {
+	names := make([]string, len(mounts))
+	for i, mount := range mounts {
+		names[i] = mount.Path
+		if drive := filepath.VolumeName(mount.Path); len(drive) == len("C:") {
+			names[i] += " as /mnt/" + strings.ToLower(drive[:1]) + filepath.ToSlash(mount.Path[len(drive):])
+		}
+		if mount.Writable {
+			names[i] += " (writable)"
+		} else {
+			names[i] += " (read-only)"
+		}
+	}
+	return names
+}
+
+func unconfined(policy sandpit.Policy) (languages []string) {
+	for language, tier := range policy.LanguageIsolation {
+		if tiers.Unconfined(tier) {
+			languages = append(languages, language)
+		}
+	}
+	slices.Sort(languages)
+	return languages
+}
+
+// List joins as many items as fit in about room bytes, and counts the rest.
+func List(items []string, room int) string {
+	if len(items) == 0 {
+		return "none"
+	}
+	for i, item := range items {
+		if room -= len(item) + len(", "); room < 0 && i > 0 {
+			return fmt.Sprintf("%s and %d more", strings.Join(items[:i], ", "), len(items)-i)
+		}
+	}
+	return strings.Join(items, ", ")
+}
+
+// RunAnnotations tell a client how much harm a program could do under a policy.
+func RunAnnotations(policy sandpit.Policy) *mcp.ToolAnnotations {
+	onHost := tiers.Unconfined(policy.Isolation) || len(unconfined(policy)) > 0
+	online := onHost || policy.Network != "none" || len(policy.AllowHosts) > 0
+	destructive := online || slices.ContainsFunc(policy.Mounts, func(m sandpit.Mount) bool { return m.Writable })
+	return &mcp.ToolAnnotations{DestructiveHint: &destructive, OpenWorldHint: &online}
+}

@@ -1,0 +1,94 @@
+// Package schema describes requests and decodes them. The table in fields.go lists a
+// request's fields; it makes the MCP tools' schemas, and drives decoding in two modes:
+//
+//   - strict, for HTTP and batch, where a program wrote the request: a wrong type or an unknown key is refused.
+//   - lenient, for MCP, where a model wrote it: what is unambiguous is converted, and a harmless key is ignored.
+//
+// The other MCP tools describe their own arguments with Object, and decode them in lenient mode.
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Schema is the part of JSON Schema that every client and model understands:
+// one type a property, and no reference, union or default.
+type Schema struct {
+	// Type is empty for any JSON value.
+	Type        string     `json:"type,omitempty"`
+	Description string     `json:"description,omitempty"`
+	Enum        []string   `json:"enum,omitempty"`
+	Items       *Schema    `json:"items,omitempty"`
+	Properties  Properties `json:"properties,omitzero"`
+	Required    []string   `json:"required,omitempty"`
+	// Open lets an object have any keys. Some clients assume the opposite unless told.
+	Open bool `json:"additionalProperties,omitempty"`
+	// MaxItems bounds a list in strict mode, since decoding turns each three-byte "{}," into a whole struct.
+	MaxItems int `json:"-"`
+	// Misplaced has the arguments that a tool lacks and must not ignore, each with what to do instead.
+	Misplaced map[string]string `json:"-"`
+}
+
+// Property is one named member of an object.
+type Property struct {
+	Name string
+	Schema
+}
+
+// Properties keep their order, since a model writes its arguments in the order that it read.
+type Properties []Property
+
+func (p Properties) names() []string {
+	names := make([]string, len(p))
+	for i := range p {
+		names[i] = p[i].Name
+	}
+	return names
+}
+
+// MarshalJSON writes an object.
+func (p Properties) MarshalJSON() ([]byte, error) {
+	data := []byte{'{'}
+	for i, property := range p {
+		schema, err := json.Marshal(property.Schema)
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			data = append(data, ',')
+		}
+		data = fmt.Appendf(data, "%q:%s", property.Name, schema)
+	}
+	return append(data, '}'), nil
+}
+
+// Object returns the schema of an object with these properties.
+func Object(required []string, properties ...Property) Schema {
+	return Schema{Type: "object", Required: required, Properties: append(Properties{}, properties...)}
+}
+
+// Field returns a property of a simple type.
+func Field(name, jsonType, description string) Property {
+	return Property{name, Schema{Type: jsonType, Description: description}}
+}
+
+// Array returns a property that is an array of items.
+func Array(name string, items Schema, description string) Property {
+	return Property{name, Schema{Type: "array", Description: description, Items: &items}}
+}
+
+func (p Property) atMost(items int) Property {
+	p.MaxItems = items
+	return p
+}
+
+// openObject returns a property whose value is passed on as it is. In strict mode that can be any JSON value.
+func openObject(name, description string) Property {
+	return Property{name, Schema{Type: "object", Description: description, Open: true}}
+}
+
+// Choice returns a property that is one of the strings in values.
+func Choice(name string, values []string, description string) Property {
+	return Property{name, Schema{Type: "string", Description: description, Enum: values}}
+}

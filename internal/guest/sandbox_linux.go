@@ -1,0 +1,84 @@
+package guest
+
+import (
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// A sandbox is the confinement as the guest sees it, from inside. It starts the processes, and reaps and kills their whole tree.
+type sandbox struct {
+	plan    *confine.Plan
+	ruleset int
+	// forker runs a fork on the thread that must make it.
+	forker   func(fork func())
+	watchdog *watchdog
+	memory   *memoryGuard
+	// forkServerEnd is what a fork server hears guests on.
+	forkServerEnd *os.File
+
+	killing sync.Mutex // held by killAll and by spawn, so that the rounds of one do not reach the other's child
+	mu      sync.Mutex // held around each fork and each wait, so that no end goes unclaimed
+	started map[int]exitFunc
+}
+
+// reap collects every child that has ended, orphans too.
+func (sb *sandbox) reap() {
+	for {
+		var status syscall.WaitStatus
+		sb.mu.Lock()
+		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+		ended := sb.started[pid]
+		if pid > 0 && !status.Stopped() {
+			delete(sb.started, pid)
+		}
+		sb.mu.Unlock()
+		if pid <= 0 {
+			return
+		}
+		// A child that asks to be traced reports its stops even so.
+		if ended != nil && !status.Stopped() {
+			go ended(statusOf(status))
+		}
+	}
+}
+
+// shutDown ends the sandbox.
+func (sb *sandbox) shutDown() {
+	sb.killAll()
+	if sb.plan.Scratch != "" {
+		_ = safefs.RemoveAll(sb.plan.Scratch) // The host tries too, and reports.
+	}
+}
+
+func (sb *sandbox) watch() {
+	if sb.watchdog != nil {
+		sb.watchdog.wake()
+	}
+	if sb.memory != nil {
+		sb.memory.wake()
+	}
+}
+
+func (sb *sandbox) begin(memory int64) {
+	if sb.watchdog != nil {
+		sb.watchdog.begin(memory)
+	}
+	if sb.memory != nil {
+		sb.memory.begin(memory)
+	}
+}
+
+func (sb *sandbox) usage() (answer wire.Answer) {
+	if sb.watchdog != nil {
+		answer = sb.watchdog.usage()
+	}
+	if sb.memory != nil {
+		sb.memory.report(&answer)
+	}
+	return answer
+}

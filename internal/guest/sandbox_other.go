@@ -1,0 +1,87 @@
+//go:build !linux
+
+package guest
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/wire"
+)
+
+// A sandbox, away from Linux, confines nothing. It serves the tier "none" alone.
+type sandbox struct {
+	scratch string
+
+	mu      sync.Mutex
+	started []int
+	cpu     time.Duration
+}
+
+func applyPlan(plan *confine.Plan) (*sandbox, error) {
+	if plan.Root != nil || plan.Landlock != nil || plan.Seccomp != nil {
+		return nil, errors.New("confinement needs Linux")
+	}
+	for _, link := range plan.Links {
+		_ = makeLink(link) // Windows lets few users make links, and the real path works.
+	}
+	return &sandbox{scratch: plan.Scratch}, nil
+}
+
+func listenForProxy(*wire.Conn, []confine.Forward) (int, error) {
+	return 0, errors.New("the proxy needs Linux")
+}
+
+func (sb *sandbox) spawn(program string, cmd wire.Command, files []*os.File, ended exitFunc) (int, error) {
+	process, err := startProcess(program, cmd, files)
+	if err != nil {
+		return 0, err
+	}
+	sb.mu.Lock()
+	defer sb.mu.Unlock()
+	sb.started = append(sb.started, process.Pid)
+	go func() {
+		state, err := process.Wait()
+		if err != nil {
+			ended(1, 0)
+			return
+		}
+		sb.mu.Lock()
+		sb.cpu += state.UserTime() + state.SystemTime()
+		sb.mu.Unlock()
+		ended(endOf(state))
+	}()
+	return process.Pid, nil
+}
+
+func (sb *sandbox) killAll() {
+	sb.mu.Lock()
+	defer sb.mu.Unlock()
+	for _, pid := range sb.started {
+		sb.signal(pid, true)
+	}
+	sb.started = nil
+}
+
+func (sb *sandbox) shutDown() {
+	sb.killAll()
+	_ = safefs.RemoveAll(sb.scratch) // The host tries too, and reports.
+}
+
+func (sb *sandbox) watch() {}
+
+func (sb *sandbox) begin(int64) {
+	sb.mu.Lock()
+	defer sb.mu.Unlock()
+	sb.cpu = 0
+}
+
+func (sb *sandbox) usage() wire.Answer {
+	sb.mu.Lock()
+	defer sb.mu.Unlock()
+	return wire.Answer{CPU: sb.cpu}
+}

@@ -1,0 +1,157 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/signal"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/confine"
+)
+
+// applyPlan applies a plan. After an error the guest is half confined and must start nothing.
+func applyPlan(plan *confine.Plan) (*sandbox, error) {
+	sb := &sandbox{plan: plan, forker: func(fork func()) { fork() }, started: map[int]exitFunc{}}
+	if plan.Watch != nil {
+		sb.watchdog = &watchdog{limits: *plan.Watch, folders: plan.Folders, kill: sb.killAll}
+	}
+	var peaks peakEvidence
+	if plan.Memory != nil {
+		peaks = openPeakEvidence()
+	}
+	steps := []func() error{
+		sb.sealDescriptors,
+		sb.enterRoot,
+		sb.prepareFolders,
+		sb.protectSelf,
+		sb.makeRuleset,
+		sb.supervise,
+		sb.serveGuestRequests,
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if plan.Exposure != nil {
+		plan.Exposure.Supervised = plan.Supervised != nil
+		plan.Seccomp = confine.Seccomp(*plan.Exposure)
+	}
+	if plan.Memory != nil {
+		sb.memory = newMemoryGuard(*plan.Memory, plan.Folders, peaks)
+	}
+	children := make(chan os.Signal, 1)
+	signal.Notify(children, syscall.SIGCHLD)
+	go func() {
+		for range children {
+			sb.reap()
+		}
+	}()
+	// This comes last, since handling signals takes two threads for good.
+	if plan.Watch != nil && plan.Watch.Container {
+		reserveThreads()
+	}
+	return sb, nil
+}
+
+// sealDescriptors keeps whatever the host's own parent left open from reaching
+// programs, and fills the numbers that a child's descriptors are moved to.
+func (sb *sandbox) sealDescriptors() error {
+	err := unix.CloseRange(3, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC)
+	if err != nil && (sb.plan.Seccomp != nil || sb.plan.Exposure != nil) {
+		return fmt.Errorf("guarding inherited descriptors: %w", err)
+	}
+	for {
+		fd, err := unix.FcntlInt(2, unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil || fd > fdOwnProc {
+			return err
+		}
+	}
+}
+
+func (sb *sandbox) enterRoot() error {
+	if sb.plan.Root == nil {
+		return switchUser(sb.plan.User)
+	}
+	return buildRoot(sb.plan.Root, sb.plan.User)
+}
+
+func switchUser(user *confine.User) error {
+	if user == nil {
+		return nil
+	}
+	err := errors.Join(
+		syscall.Setgroups(nil),
+		syscall.Setresgid(user.GID, user.GID, user.GID),
+		syscall.Setresuid(user.UID, user.UID, user.UID),
+	)
+	if err != nil {
+		return fmt.Errorf("giving up root: %w", err)
+	}
+	return nil
+}
+
+func (sb *sandbox) prepareFolders() error {
+	syscall.Umask(0o022)
+	for _, folder := range sb.plan.Folders {
+		if err := os.MkdirAll(folder, 0o755); err != nil {
+			return err
+		}
+	}
+	for _, link := range sb.plan.Links {
+		if err := makeLink(link); err != nil {
+			return err
+		}
+	}
+	for _, need := range sb.plan.Needs {
+		mode := uint32(unix.R_OK)
+		if need.Writable {
+			mode |= unix.W_OK
+		}
+		if unix.Access(need.Path, mode) != nil {
+			return &unmetNeedError{need.Otherwise}
+		}
+	}
+	return nil
+}
+
+// protectSelf puts the guest beyond its programs' reach.
+func (sb *sandbox) protectSelf() error {
+	// A fork server's guest has no program to fear, and only a dumpable process can give its children user namespaces.
+	dumpable := uintptr(min(sb.plan.GuestRequestSocket, 1))
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, dumpable, 0, 0, 0); err != nil {
+		return fmt.Errorf("becoming non-dumpable: %w", err)
+	}
+	if os.Getpid() != 1 {
+		stop := make(chan os.Signal, 1)
+		signal.Notify(stop, syscall.SIGTERM)
+		go func() {
+			<-stop
+			sb.shutDown()
+			exit(1)
+		}()
+		return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	}
+	// The kernel drops a signal to a namespace's first process from within, unless
+	// it has a handler, and most of Go's handlers end the process.
+	for number := syscall.Signal(1); number <= 64; number++ {
+		switch number {
+		case syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGURG, syscall.SIGCHLD:
+			continue
+		}
+		_, _, errno := syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number),
+			uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+		if errno != 0 {
+			return fmt.Errorf("resetting signal %d: %w", number, errno)
+		}
+	}
+	return nil
+}
+
+// defaultAction is a kernel sigaction for SIG_DFL.
+var defaultAction [4]uint64

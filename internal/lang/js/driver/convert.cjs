@@ -1,0 +1,119 @@
+// Turns any JavaScript value into JSON, by the table in docs/handlers.md.
+"use strict";
+const { Buffer } = require("node:buffer");
+const { types } = require("node:util");
+
+const { stringify } = JSON;
+// Endless generators end here: no longer array fits in a result.
+const maxItems = 8 << 20;
+
+/** @param {Uint8Array} bytes */
+function bytesAsText(bytes) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return Buffer.from(bytes).toString("base64");
+  }
+}
+
+/** @param {string} message */
+function failure(message) {
+  return new (require("./failure.cjs").Failure)(message);
+}
+
+/** @param {Iterable<unknown>} iterable */
+function drain(iterable) {
+  const items = [];
+  for (const item of iterable) {
+    if (items.push(item) > maxItems) throw failure(`the result has an iterator of more than ${maxItems} items`);
+  }
+  return items;
+}
+
+/**
+ * Gives an object's natural form: a primitive, an array, a Map or an object to list.
+ * @param {any} value
+ * @returns {unknown}
+ */
+function simplify(value) {
+  if (types.isUint8Array(value)) return bytesAsText(value);
+  if (typeof value.toJSON === "function") return value.toJSON();
+  if (Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype || types.isMap(value)) return value;
+  if (types.isAnyArrayBuffer(value)) return bytesAsText(new Uint8Array(value));
+  if (types.isDataView(value)) return bytesAsText(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
+  if (types.isBoxedPrimitive(value)) return value.valueOf();
+  if (types.isRegExp(value)) return String(value);
+  if (value instanceof Error) return Object.assign({ name: value.name, message: value.message }, value);
+  if (types.isPromise(value)) throw failure("the result holds a promise: await it first");
+  const isIterator = typeof value.next === "function" && Symbol.iterator in value;
+  return types.isSet(value) || types.isTypedArray(value) || isIterator ? drain(value) : value;
+}
+
+/** @param {(string | number)[]} keys */
+function pathText(keys) {
+  const steps = keys.map((key) => (/^[A-Za-z_$][\w$]*$/.test(String(key)) ? `.${key}` : `[${stringify(key)}]`));
+  return `result${steps.join("")}`;
+}
+
+/** @param {unknown} value @returns {string | undefined} */
+function scalar(value) {
+  return typeof value === "bigint" ? String(value) : stringify(value);
+}
+
+/** @param {unknown} root */
+function encode(root) {
+  /** The keys from root to the current value. @type {(string | number)[]} */
+  const keys = [];
+  /** The objects along keys, each with its depth. @type {Map<unknown, number>} */
+  const open = new Map();
+
+  /**
+   * @param {string | number} key
+   * @param {unknown} value
+   */
+  function child(key, value) {
+    if (typeof value !== "object" || value === null) return scalar(value);
+    keys.push(key);
+    const json = object(value);
+    keys.pop();
+    return json;
+  }
+
+  /** @param {object} original @returns {string | undefined} */
+  function object(original) {
+    const depth = open.get(original);
+    if (depth !== undefined) {
+      throw failure(`the result has a cycle: ${pathText(keys)} is ${pathText(keys.slice(0, depth))}`);
+    }
+    const value = /** @type {any} */ (simplify(original));
+    if (typeof value !== "object" || value === null) return scalar(value);
+    open.set(original, keys.length);
+    const parts = [];
+    if (Array.isArray(value)) {
+      for (let at = 0; at < value.length; at++) parts.push(child(at, value[at]) ?? "null");
+    } else {
+      for (const [key, item] of types.isMap(value) ? value : Object.entries(value)) {
+        const name = typeof key === "object" ? keyText(key) : String(key);
+        const json = child(name, item);
+        if (json !== undefined) parts.push(`${stringify(name)}:${json}`);
+      }
+    }
+    open.delete(original);
+    return Array.isArray(value) ? `[${parts.join(",")}]` : `{${parts.join(",")}}`;
+  }
+
+  /** A Map's key that is an object, as text. @param {unknown} key @returns {string} */
+  function keyText(key) {
+    const json = child("[key]", key) ?? "null";
+    return json.startsWith('"') ? JSON.parse(json) : json;
+  }
+
+  try {
+    return (typeof root === "object" && root !== null ? object(root) : scalar(root)) ?? "null";
+  } catch (error) {
+    const overflow = error instanceof RangeError && keys.length > 500;
+    throw overflow ? failure(`the result is nested too deeply at ${pathText(keys.slice(0, 5))}...`) : error;
+  }
+}
+
+module.exports = { encode };

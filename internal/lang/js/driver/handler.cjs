@@ -1,0 +1,72 @@
+// Finds a program's entry function, calls it and sends its value.
+"use strict";
+const channel = require("./channel.cjs");
+
+const { parse } = JSON;
+
+/** An expression for the entry functions that are in scope, exported or not. */
+const declared = `{main: typeof main === "function" && main, handler: typeof handler === "function" && handler}`;
+
+/**
+ * @typedef {object} Plan
+ * @property {string[]} names the functions that may be called, the preferred one first
+ * @property {unknown} params
+ * @property {boolean} required the program is loaded as a module, and has to have one
+ */
+
+/** @param {unknown} params */
+function isEmpty(params) {
+  if (params === null) return true;
+  return typeof params === "object" && !Array.isArray(params) && Object.keys(params).length === 0;
+}
+
+/**
+ * @param {import("./channel.cjs").Fields} run
+ * @returns {Plan}
+ */
+function plan(run) {
+  const params = run.params ? (parse(run.params) ?? {}) : {};
+  const required = Boolean(run.dialect) || !isEmpty(params);
+  const names = required ? ["main", "handler", "default"] : channel.list(run.uncalled);
+  return { names, params, required };
+}
+
+/** A class is a function too, but cannot be called. @param {unknown} value */
+function isCallable(value) {
+  return typeof value === "function" && !/^class\b/.test(Function.prototype.toString.call(value));
+}
+
+/**
+ * @param {string} name
+ * @param {any[]} holders
+ */
+function find(name, holders) {
+  const candidates = holders.flatMap((holder) =>
+    name === "default" ? [holder?.default, holder] : [holder?.[name], holder?.default?.[name]],
+  );
+  return candidates.find(isCallable);
+}
+
+/**
+ * @param {Plan} planned
+ * @param {unknown[][]} groups of objects that may hold the function, the preferred group first
+ * @returns {Promise<string | undefined>} its value as JSON, if one was called
+ */
+async function call({ names, params, required }, ...groups) {
+  const entry = groups.flatMap((holders) => names.map((name) => find(name, holders))).find(Boolean);
+  if (entry) return require("./convert.cjs").encode(await entry(params));
+  if (!required) return undefined;
+  const { Failure } = require("./failure.cjs");
+  throw new Failure("the code has no entry function to call with params: define main(params) or handler(params)");
+}
+
+/**
+ * @param {Plan} planned
+ * @param {unknown[]} holders the program's declarations and exports
+ */
+async function sendResult(planned, holders) {
+  const json = await call(planned, holders);
+  if (json !== undefined) channel.send("result", { json });
+}
+
+module.exports = { call, declared, plan, sendResult };

@@ -1,0 +1,47 @@
+// The Node driver: it waits for one program, runs it and reports how it ended.
+// README.md has the layers.
+"use strict";
+const process = require("node:process");
+const channel = require("./channel.cjs");
+const shutdown = require("./shutdown.cjs");
+const program = require("./program.cjs");
+
+require("./output.cjs").install();
+require("./stack.cjs").install();
+if (process.env.HTTPS_PROXY) require("./proxy.cjs");
+// The driver's flags are not for the program's children.
+process.execArgv = [];
+
+const workspace = process.cwd();
+const esm = () => require("./esm.cjs");
+
+/** @param {import("./channel.cjs").Fields} run */
+function start(run) {
+  const file = `${workspace}/${run.main}`;
+  process.argv = [process.execPath, file, ...channel.list(run.args)];
+  if (run.env) require("./environment.cjs").applyToNode(channel.list(run.env), workspace);
+  if (run.modules) require("./compiled.cjs").add(run.modules, workspace);
+  if (run.spawns) require("./children.cjs").install();
+  if (run.dialect) require("./logs.cjs").install();
+  const source = run.modules && require("./compiled.cjs").code(file, "plain");
+  const handler = run.params || run.uncalled || run.dialect ? require("./handler.cjs") : undefined;
+  const plan = handler?.plan(run);
+
+  channel.send("start");
+  const holders = program.run(file, esm, { source, asModule: plan?.required, declared: handler?.declared });
+  if (!plan && Array.isArray(holders)) return;
+  shutdown.follow(Promise.resolve(holders).then((found) => plan && handler?.sendResult(plan, found)));
+}
+
+if (process.argv[2] === "session") {
+  require("./node-session.cjs").serve(workspace);
+} else {
+  shutdown.reportUncaught();
+  shutdown.sendExitEarly();
+  // A warm-up.
+  program.compile("", __filename, esm);
+  program.scope(program.newModule(__filename));
+  channel.send("ready");
+  const message = channel.receive();
+  if (message) start(message.fields);
+}

@@ -1,0 +1,37 @@
+// A session's second thread. It reads the host, so that an interrupt is heard
+// even while the main thread is in a loop that never yields.
+"use strict";
+const { parentPort, workerData } = require("node:worker_threads");
+const channel = require("./channel.cjs");
+
+/** How many interrupts the main thread has answered. @type {Int32Array} */
+const answered = workerData;
+const answerTimeoutMs = 150;
+
+/** Unwinds whatever JavaScript the main thread is running, and leaves its heap as it is. */
+function terminate() {
+  const session = new (require("node:inspector").Session)();
+  session.connectToMainThread();
+  session.post("Runtime.terminateExecution");
+  return session;
+}
+
+function interrupt() {
+  const count = Atomics.load(answered, 0);
+  for (let tries = 0; tries < 20; tries++) {
+    // Unwinding may swallow a message, so each try sends its own.
+    const session = tries > 0 && !("Deno" in globalThis) ? terminate() : undefined;
+    parentPort?.postMessage({ kind: "interrupt", fields: {} });
+    const outcome = Atomics.wait(answered, 0, count, answerTimeoutMs);
+    session?.disconnect();
+    if (outcome !== "timed-out") return;
+  }
+}
+
+if ("Deno" in globalThis) channel.reopen();
+channel.send("ready");
+for (let message = channel.receive(); message; message = channel.receive()) {
+  if (message.kind === "interrupt") interrupt();
+  else parentPort?.postMessage(message);
+}
+process.kill(process.pid, "SIGKILL");

@@ -1,0 +1,30 @@
+package esbuild
+
+import (
+	"encoding/json"
+	"os"
+	"runtime/debug"
+)
+
+// Entry is the one argument that turns any binary that imports this package
+// into an analyzer. It then answers each Request on its channel with a Reply, in JSON.
+const Entry = "--sandpit-internal-esbuild"
+
+func init() {
+	if len(os.Args) == 2 && os.Args[1] == Entry {
+		serve(os.NewFile(3, "requests"), os.NewFile(4, "replies"))
+		os.Exit(0)
+	}
+}
+
+func serve(requests, replies *os.File) {
+	// Far deeper than Node's parser goes, and reached long before the memory limit.
+	debug.SetMaxStack(64 << 20)
+	decoder, encoder := json.NewDecoder(requests), json.NewEncoder(replies)
+	for {
+		var request Request
+		if decoder.Decode(&request) != nil || encoder.Encode(Analyze(request)) != nil {
+			return
+		}
+	}
+}

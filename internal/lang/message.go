@@ -1,0 +1,141 @@
+package lang
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// The host and a driver talk on the process's channel. A message is one line,
+//
+//	KIND NAME:LENGTH NAME:LENGTH ...\n
+//
+// and then each field's bytes in that order. It is not JSON so that a driver
+// needs no import to read it. A list ends each item with a NUL. An absent field
+// is empty.
+//
+//	host                            driver
+//	                          <-    ready      it has started and waits
+//	run                       ->
+//	                          <-    imports    only if it needs packages, and
+//	packages                  ->               before any of the program runs
+//	                          <-    start      the run's clock starts here
+//	                          <-    log ...    only in a dialect
+//	                          <-    result     at most one
+//	                          <-    failure    at most one
+//	                          <-    done       in a session; then run again
+//
+// Outside a session the driver ends by writing the exit code as one byte on
+// descriptor 5, or by exiting. After start the program may forge any message, so
+// none of them decides a verdict on time or memory, or causes an install.
+const (
+	KindReady = "ready"
+	// KindRun has the fields of Request.message, in call.go. A flag is "1".
+	KindRun = "run"
+	// KindImports has modules (list of dotted names) and script (a PEP 723 block's TOML).
+	KindImports = "imports"
+	// KindPackages says that they are in place. With the flag
+	// abort, a session's driver runs nothing and says done.
+	KindPackages = "packages"
+	KindStart    = "start"
+	// KindLog has text.
+	KindLog = "log"
+	// KindResult has json.
+	KindResult = "result"
+	// KindFailure has text: the uncaught exception, as "TypeError: boom". With the
+	// flag syntax, the source did not parse and none of it ran.
+	KindFailure = "failure"
+	// KindDone has code, the cell's exit code.
+	KindDone = "done"
+	// KindInterrupt asks a JavaScript driver to abandon its cell, since a busy
+	// event loop never sees a signal.
+	KindInterrupt = "interrupt"
+)
+
+// Message is one message between the host and a driver.
+type Message struct {
+	Kind   string
+	Fields map[string]string
+}
+
+// List encodes items as a field.
+func List(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return strings.Join(items, "\x00") + "\x00"
+}
+
+// maxItems keeps a forged list of empty items from costing the host many times its size.
+const maxItems = 1 << 18
+
+// List decodes the field called name.
+func (m Message) List(name string) []string {
+	items := strings.SplitN(m.Fields[name], "\x00", maxItems)
+	return items[:len(items)-1]
+}
+
+// Send writes the message in one write, leaving out empty fields.
+func (m Message) Send(w io.Writer) error {
+	head, body := []byte(m.Kind), []byte{'\n'}
+	for name, value := range m.Fields {
+		if value != "" {
+			head = fmt.Appendf(head, " %s:%d", name, len(value))
+			body = append(body, value...)
+		}
+	}
+	_, err := w.Write(append(head, body...))
+	return err
+}
+
+// ErrTooLarge is a message past the reader's limit. It has been skipped, so the next can be read.
+var ErrTooLarge = errors.New("the driver's message is too large")
+
+var errGarbled = errors.New("the driver's message has a bad field")
+
+// Receive reads one message whose fields hold at most limit bytes in all.
+func Receive(r *bufio.Reader, limit int) (Message, error) {
+	line, err := r.ReadSlice('\n')
+	if err != nil {
+		return Message{}, err
+	}
+	words := strings.Split(string(line[:len(line)-1]), " ")
+	m := Message{Kind: words[0], Fields: make(map[string]string, len(words)-1)}
+	var tooLarge error
+	for _, word := range words[1:] {
+		name, digits, _ := strings.Cut(word, ":")
+		size, err := strconv.Atoi(digits)
+		if err != nil || size < 0 {
+			return m, errGarbled
+		}
+		if size > limit {
+			tooLarge = ErrTooLarge
+			if _, err := r.Discard(size); err != nil {
+				return m, err
+			}
+			continue
+		}
+		limit -= size
+		if m.Fields[name], err = readField(r, size); err != nil {
+			return m, err
+		}
+	}
+	return m, tooLarge
+}
+
+// readField grows its value as bytes arrive, so that a forged length costs nothing.
+func readField(r *bufio.Reader, size int) (string, error) {
+	var value strings.Builder
+	for value.Len() < size {
+		chunk, err := r.Peek(min(size-value.Len(), r.Size()))
+		if err != nil {
+			return "", err
+		}
+		value.Write(chunk)
+		_, _ = r.Discard(len(chunk)) // what was peeked can always be discarded
+	}
+	return value.String(), nil
+}

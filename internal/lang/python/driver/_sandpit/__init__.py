@@ -1,0 +1,20 @@
+"""Sandpit's Python driver, in layers. A module imports only those listed after it.
+
+    the process:  serve session warmup forking shutdown
+    the program:  handler script_runner packages imports program preimport
+    its results:  result display convert pictures figures failure
+    the base:     output buffering channel libc stdlib
+
+Every start compiles serve, shutdown, program, output and channel from source, so
+they stay small and import only what the interpreter has already loaded.
+"""
+
+import os
+import sys
+
+_VALUE = os.environ.get("PYTHONPATH")
+PYTHONPATH = [os.path.abspath(folder) for folder in _VALUE.split(os.pathsep)] if _VALUE else []
+
+# Where the standard library and installed packages are, whatever the workspace later shadows.
+STANDARD_PATH = [p for p in sys.path[1:] if p not in PYTHONPATH or p.startswith(sys.base_prefix)]
+STANDARD_NAMES: frozenset[str] = getattr(sys, "stdlib_module_names", frozenset())

@@ -1,0 +1,132 @@
+"""Finds a program's entry function, calls it and sends its value."""
+
+import _ast
+import sys
+
+from . import channel, result, stdlib
+from .failure import UsageError
+from .program import Program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine
+    from typing import Any
+
+    Names = dict[str, Any]
+    Awaiter = Callable[[Coroutine[Any, Any, object]], object]
+
+_ENTRIES = "handler", "main"
+# Flags of a code object, as in inspect.
+_VARARGS = 0x04
+_COROUTINE = 0x80
+
+
+def _run_in_new_loop(coroutine: "Coroutine[Any, Any, object]") -> object:
+    return stdlib.asyncio().run(coroutine)
+
+
+def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) -> None:
+    """Run a program that has params, or a dialect, or is a session's cell."""
+    request = program.request
+    params = result.parse(request["params"]) if "params" in request else {}
+    if request.get("dialect") == b"script-runner":
+        from . import script_runner
+
+        script_runner.install(names, program.source)
+        _execute(program, names, wait)
+        params = script_runner.wrap_params(params)
+    elif params != {}:
+        _load_as_module(program, names, wait)
+        if not any(callable(names.get(name)) for name in _ENTRIES):
+            raise UsageError(
+                "params were given, but the program has no entry function: "
+                "define handler(params) or main(params)"
+            )
+    else:
+        send_result(program, names, _execute(program, names, wait), wait)
+        return
+    for name in _ENTRIES:
+        if callable(names.get(name)):
+            result.send(_call(names[name], params, wait))
+            return
+
+
+def send_result(
+    program: Program, names: "Names", last: object, wait: "Awaiter" = _run_in_new_loop
+) -> None:
+    """After a run as the main program, call an entry function that it did not, or echo last."""
+    request = program.request
+    entries: tuple[str, ...] = ("handler",)
+    if "params" in request:
+        entries = _ENTRIES
+    elif "session" in request:
+        entries = ()
+    for name in entries:
+        entry = names.get(name)
+        if channel.connected and callable(entry) and _is_never_called(program.tree, name, entry):
+            result.send(_call(entry, {}, wait))
+            return
+    if last is not None:
+        result.echo(last)
+
+
+def _execute(program: Program, names: "Names", wait: "Awaiter") -> object:
+    parts = [code for code in (program.code, program.last) if code]
+
+    async def in_loop() -> object:
+        for code in parts:
+            value = await eval(code, names) if code.co_flags & _COROUTINE else eval(code, names)
+        return value
+
+    # If only the final expression awaits, the lines before it need the loop too.
+    if any(code.co_flags & _COROUTINE for code in parts):
+        return wait(in_loop())
+    exec(program.code, names)
+    return program.last and eval(program.last, names)
+
+
+def _load_as_module(program: Program, names: "Names", wait: "Awaiter") -> None:
+    """Run the code as `import main` would, so that a main guard stays off."""
+    sys.modules["main"] = sys.modules["__main__"]
+    names["__name__"] = "main"
+    try:
+        _execute(program, names, wait)
+    finally:
+        if "session" in program.request:
+            names["__name__"] = "__main__"
+
+
+def _is_never_called(tree: _ast.Module, name: str, value: object) -> bool:
+    """Say whether the program defines name as a function and never mentions it again."""
+    defined = False
+    pending: list[object] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef)) and node.name == name:
+            defined = True  # Its body is passed over: recursion is not a call from outside.
+        elif isinstance(node, _ast.Name) and node.id == name:
+            if not isinstance(node.ctx, _ast.Store):
+                return False
+            defined = defined or type(value).__name__ in ("function", "partial")
+        elif isinstance(node, _ast.AST):
+            pending += vars(node).values()
+        elif isinstance(node, list):
+            pending += node
+    return defined
+
+
+def _call(function: "Callable[..., Any]", params: object, wait: "Awaiter") -> object:
+    value = function(params) if _takes_argument(function) else function()
+    return wait(value) if type(value).__name__ == "coroutine" else value
+
+
+def _takes_argument(function: "Any") -> bool:
+    if type(function) is type(_call) and not hasattr(function, "__wrapped__"):
+        return bool(function.__code__.co_argcount or function.__code__.co_flags & _VARARGS)
+    try:
+        stdlib.load("inspect").signature(function).bind_partial(None)
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # A built-in with no signature.
+    return True

@@ -1,0 +1,71 @@
+"""Waits for a request and runs it as `python main.py` would, or as a session."""
+
+import gc
+import os
+import sys
+
+from . import PYTHONPATH, channel, output, shutdown
+from .program import Program, new_main
+
+# A call that is already waiting sends its request within this, and a warm-up would only delay it.
+_ANSWER_SECONDS = 0.003
+
+
+def serve() -> None:
+    """Serve on descriptors 3 to 5. Nothing of the process's state is read earlier."""
+    channel.connect()
+    output.install()
+    channel.send("ready")
+    if not channel.has_input(_ANSWER_SECONDS):
+        from . import warmup
+
+        warmup.run()
+    # What exists by now is none of the program's, so shutdown need not look at it.
+    gc.freeze()
+    sys.path[0] = os.getcwd()
+    request = channel.receive()
+    # Python looked in these as it started, before the request's files came.
+    for folder in PYTHONPATH:
+        sys.path_importer_cache.pop(folder, None)
+    if "session" in request:
+        from . import session
+
+        session.Session().serve(request)
+    shutdown.exit(_run(request))
+
+
+def _run(request: channel.Message) -> int:
+    """Run the request's program and return its exit code."""
+    main = os.fsdecode(request["main"])
+    path = os.path.join(sys.path[0], main)
+    sys.argv = [main, *channel.items(request, "args")]
+    names = new_main(path)
+    started = False
+    try:
+        program = Program(request, path, path)
+        program.forget_preimports()
+        if program.may_need_packages():
+            from . import packages
+
+            packages.get(program)
+        channel.send("start")
+        started = True
+        if "params" in request or "dialect" in request:
+            from . import handler
+
+            handler.run(program, names)
+            return 0
+        exec(program.code, names)
+        value = program.last and eval(program.last, names)
+        if value is not None or "handler" in names:
+            from . import handler
+
+            handler.send_result(program, names, value)
+        return 0
+    except BaseException as caught:
+        error = caught
+    if isinstance(error, SystemExit) and type(error.code) is int:
+        return error.code & 255
+    from . import failure
+
+    return failure.report(error, started)

@@ -1,0 +1,67 @@
+"""Ends the program as the interpreter would, without waiting for its teardown."""
+
+import _thread
+import gc
+import io
+import os
+import sys
+import time
+
+from . import channel, output
+
+_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
+_INERT = io.BufferedReader, io.FileIO, io.StringIO, io.BytesIO
+_SHORT_SECONDS = 0.03
+_MOST_BLOCKS = 2_000_000
+
+
+def exit(code: int) -> None:
+    """Never returns. What only the interpreter's own exit gets right is left to it."""
+    modules = sys.modules
+    if channel.connected:
+        try:
+            if "threading" in modules:
+                modules["threading"]._shutdown()
+            if "_sandpit.pictures" in modules:
+                modules["_sandpit.pictures"].end_call()
+            if "atexit" in modules:
+                modules["atexit"]._run_exitfuncs()
+            output.flush()
+            if "_sandpit.buffering" in modules:
+                modules["_sandpit.buffering"].stop()
+            if _has_few_objects() and not _thread._count() and flush_files():
+                # Objects of C libraries, such as databases, close when they are released.
+                vars(modules["__main__"]).clear()
+                gc.collect()
+                if "_sandpit.packages" in modules or "_ctypes" in modules:
+                    from . import libc
+
+                    libc.flush()
+                os.write(channel.EXIT, bytes((code,)))
+                os._exit(code)
+        except Exception:
+            pass
+    sys.exit(code)
+
+
+def _has_few_objects() -> bool:
+    # Listing millions of objects would itself take much memory. Counting them
+    # is slow for a short program, which cannot have made so many.
+    return time.process_time() < _SHORT_SECONDS or sys.getallocatedblocks() < _MOST_BLOCKS
+
+
+def flush_files() -> bool:
+    """Flush the program's plain files, and say whether nothing else awaits a finalizer."""
+    objects = gc.get_objects()
+    kinds = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
+    kinds.difference_update(_INERT)
+    for each in objects if kinds else ():
+        kind = type(each)
+        if kind not in kinds:
+            continue
+        if kind in _FILES:
+            if not each.closed:
+                each.flush()
+        elif kind.__name__ != "generator" or each.gi_frame:
+            return False
+    return True

@@ -1,0 +1,52 @@
+package venv
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/packages"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// Packages are what a sandbox needs, besides variables, to use installed packages.
+type Packages struct {
+	// site is the host's folder of the Python packages, and home holds the files that they expect in the home folder.
+	site string
+	home []sandbox.File
+}
+
+// PackagesOf takes nil for no packages. What it returns does not hold them in the cache.
+func PackagesOf(installed *packages.Environment) Packages {
+	if installed == nil {
+		return Packages{}
+	}
+	return Packages{installed.PythonSite(), installed.Home}
+}
+
+// Link makes the packages the environment's.
+func (v *Venv) Link(backend sandbox.Backend, p Packages) error { return v.showSite(backend, p.site) }
+
+// Show is Link, and also puts the packages' files in the home folder.
+func (v *Venv) Show(backend sandbox.Backend, p Packages) error {
+	return cmp.Or(v.Link(backend, p), v.box.Put(v.box.Dirs.Home, p.home))
+}
+
+// PackageEnv returns the variables that show installed packages, which may be nil, to a program that would otherwise have base.
+func PackageEnv(base []string, installed *packages.Environment) (env []string) {
+	if installed == nil {
+		return nil
+	}
+	for _, entry := range installed.Env {
+		switch name, value, _ := strings.Cut(entry, "="); name {
+		case "NODE_PATH":
+			entry = join(name, ":", value, lookup(base, name))
+		case "NODE_OPTIONS":
+			entry = join(name, " ", value, lookup(base, name))
+		}
+		env = append(env, entry)
+	}
+	if len(installed.Bin) == 0 {
+		return env
+	}
+	return append(env, join("PATH", ":", strings.Join(installed.Bin, ":"), cmp.Or(lookup(base, "PATH"), defaultPath)))
+}

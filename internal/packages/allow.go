@@ -1,0 +1,52 @@
+package packages
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// Allows says whether a language's programs may declare a package.
+func (m *Manager) Allows(l *toolchain.Language, text string) bool {
+	_, err := m.admit(l, text)
+	return err == nil
+}
+
+func (m *Manager) admit(l *toolchain.Language, text string) (Spec, error) {
+	specs, err := m.parse(l, []string{text})
+	if err != nil {
+		return Spec{}, err
+	}
+	_, err = m.permitted(specs)
+	return specs[0], err
+}
+
+// permitted applies the operator's lists. It drops the guesses that they rule out, and refuses any other such spec.
+func (m *Manager) permitted(specs []Spec) (allowed []Spec, err error) {
+	for _, s := range specs {
+		if s.Kind.Permit != nil {
+			if err := s.Kind.Permit(s, m.options); err != nil {
+				return nil, err
+			}
+		}
+		if m.options.Allow == nil || slices.ContainsFunc(m.options.Allow, s.matches) {
+			allowed = append(allowed, s)
+		} else if s.Origin != Guessed {
+			list := cmp.Or(Brief(m.options.Allow), "none")
+			return nil, BadSpec("the package %s is not among those that this server allows (%s)", s.ID(), list)
+		}
+	}
+	return allowed, nil
+}
+
+// matches reads one entry of the allow-list.
+func (s Spec) matches(entry string) bool {
+	entry = strings.TrimPrefix(entry, s.Kind.Name+":")
+	stem, wild := strings.CutSuffix(entry, "*")
+	if normalize := s.Kind.Normalize; normalize != nil {
+		stem, s.Name = normalize(stem), normalize(s.Name)
+	}
+	return s.Name == stem || wild && strings.HasPrefix(s.Name, stem) || s.isInside(stem)
+}

@@ -1,0 +1,156 @@
+// Package packages finds out which packages a program needs and installs them.
+//
+// A call goes through these files:
+//
+//	need.go         what it declares, lists in its files and imports becomes Specs (spec.go)
+//	plan.go         those that are allowed (allow.go) and the settings (settings.go) make a Query
+//	resolve.go      the cache answers the Query, or else there is an Install:
+//	install.go        the indexes are asked (exists.go), versions are locked and the lock is installed,
+//	step.go           by the real installers, in sandboxes whose only network is package gateway
+//	environment.go  the installed folders, which never change, are exposed to the program
+//
+// Whatever differs between package managers is behind the Ecosystem interface (ecosystem.go).
+package packages
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/packages/filecache"
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// Options are the operator's rules for installs.
+type Options struct {
+	// Ecosystems are the ways to install packages: ecosystems.All().
+	Ecosystems []Ecosystem
+	// NoInstall serves only what is cached.
+	NoInstall bool
+	// Allow, when not nil, lists the only packages that a request may name or
+	// import. An entry may end in "*", and may start with a Kind's name and a colon.
+	Allow []string
+	// ImportHosts are where imports by URL may come from, besides the hosts that their ecosystem trusts.
+	ImportHosts []string
+	// Writable are the host folders that programs can fill, where no tool may be trusted.
+	Writable []string
+	// Hidden are the host paths that no sandbox may see.
+	Hidden []string
+	// Timeout bounds one install. Zero means five minutes.
+	Timeout time.Duration
+	// Runtime finds the toolchains whose packages a shell script uses.
+	Runtime func(ctx context.Context, id string) (*toolchain.Runtime, error)
+}
+
+// A Manager installs packages into a store. It is safe for concurrent use.
+// Installs outlive their callers, and end when the store is closed.
+type Manager struct {
+	store   *cache.Store
+	options Options
+	// sources is by the value of "packages" in the table of languages.
+	sources map[string]source
+	// sandboxSlots bound the installers' sandboxes, which no queue of runs counts.
+	sandboxSlots chan struct{}
+	// installSlots bound the installs in progress, which callers who leave could otherwise pile up.
+	installSlots chan struct{}
+	// tools holds the cache's entries for fetched toolchains, by folder.
+	tools sync.Map
+
+	settings    SettingsReader
+	resolutions filecache.Cache[resolution]
+	contents    filecache.Cache[Contents]
+}
+
+// A source is where a language's packages come from: one ecosystem, or a shell's mix of them.
+type source struct {
+	// reader is that ecosystem or mix, and is nil for a language with no packages.
+	reader     SpecReader
+	ecosystems []Ecosystem
+}
+
+// New returns a Manager. It does no work until a program needs a package.
+func New(store *cache.Store, options Options) *Manager {
+	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
+	m := &Manager{
+		store: store, options: options,
+		sources:      map[string]source{mixedName: mixOf(options.Ecosystems)},
+		sandboxSlots: make(chan struct{}, MaxSandboxes),
+		installSlots: make(chan struct{}, MaxSandboxes),
+	}
+	for _, e := range options.Ecosystems {
+		m.sources[e.Name()] = source{e, []Ecosystem{e}}
+	}
+	m.settings.Writable = m.writable
+	return m
+}
+
+func (m *Manager) sourceOf(l *toolchain.Language) source { return m.sources[l.Packages] }
+
+// Check refuses dependencies that are malformed, before any work is done for a request.
+func (m *Manager) Check(l *toolchain.Language, dependencies []string) error {
+	_, err := m.parse(l, dependencies)
+	return err
+}
+
+func (m *Manager) parse(l *toolchain.Language, dependencies []string) ([]Spec, error) {
+	reader := m.sourceOf(l).reader
+	if reader == nil && len(dependencies) > 0 {
+		return nil, BadSpec("Sandpit installs no packages for %s; "+
+			"leave out dependencies and pass the library's source in files", l.Name)
+	}
+	return ParseSpecs(reader, dependencies)
+}
+
+// Declares says whether a call needs Resolve even if its program imports nothing new.
+func (m *Manager) Declares(need Need) bool {
+	need = m.recall(need)
+	if specs, err := m.wanted(need); err != nil || len(specs) > 0 {
+		return true
+	}
+	// A session must hear of new settings even in a call that installs nothing.
+	own := need.project
+	if need.Session != nil && !need.Session.project.empty() {
+		own = m.readProject(need, Project{})
+	}
+	return !own.empty()
+}
+
+// Resolve gives the environment that a program needs, installing it if the
+// cache lacks it. It is nil when the request says nothing about packages. Its error is
+// ErrSpec, an *Error, ctx's, or Sandpit's own failure.
+func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) {
+	need = m.recall(need)
+	e, err := m.resolve(ctx, need)
+	if err == nil && need.Session != nil {
+		need.Session.take(need, e)
+	}
+	return e, err
+}
+
+func (m *Manager) resolve(ctx context.Context, need Need) (*Environment, error) {
+	reader := m.sourceOf(need.Runtime.Language).reader
+	specs, err := m.wanted(need)
+	if err != nil || reader == nil {
+		return nil, err
+	}
+	plan := &Plan{Need: need, Environment: &Environment{}, ctx: ctx, m: m}
+	if planner, ok := reader.(Planner); ok {
+		err = planner.Plan(plan, specs)
+	} else {
+		err = plan.Add(specs)
+	}
+	if err != nil || len(plan.Environment.parts) == 0 {
+		plan.Environment.Release()
+		return nil, err
+	}
+	return plan.Environment, nil
+}
+
+// Close lets the cache evict the tools that the Manager handed out.
+func (m *Manager) Close() {
+	for _, entry := range m.tools.Range {
+		entry.(*cache.Entry).Release()
+	}
+}

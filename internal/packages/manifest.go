@@ -1,0 +1,61 @@
+package packages
+
+import (
+	"path"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/text"
+)
+
+const (
+	// MaxManifest bounds a manifest or a settings file.
+	MaxManifest = 1 << 20
+	// maxNesting keeps the recursive TOML parser's stack and time small.
+	maxNesting = 2000
+)
+
+// Files gives the request's files, its program first.
+func (need Need) Files() []sandbox.File {
+	if need.Program == nil {
+		return nil
+	}
+	return need.Program.Files
+}
+
+// Read gives one of the request's files as text.
+func (need Need) Read(name string) (content string, found bool, err error) {
+	for _, file := range need.Files() {
+		if path.Clean(file.Path) != name {
+			continue
+		}
+		if len(file.Data) > MaxManifest {
+			return "", true, BadSpec("%s is larger than 1 MiB", name)
+		}
+		if content, err = text.Decode(file.Data); err != nil || strings.Contains(content, "\x00") {
+			return "", true, BadSpec("%s is not text; save it as UTF-8", name)
+		}
+		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content), true, nil
+	}
+	return "", false, nil
+}
+
+func checkNesting(content string) error {
+	if strings.Count(content, "[")+strings.Count(content, "{")+strings.Count(content, ".") > maxNesting {
+		return BadSpec("it is too complex; list the packages in dependencies")
+	}
+	return nil
+}
+
+// DecodeTOML reads a manifest. Its error is an ErrSpec.
+func DecodeTOML(content string, into any) error {
+	if err := checkNesting(content); err != nil {
+		return err
+	}
+	if _, err := toml.Decode(content, into); err != nil {
+		return BadSpec("%v", err)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package packages
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/toolchain"
+)
+
+// MaxSpecs bounds the packages that one call names and imports.
+const MaxSpecs = 1000
+
+// A Need is all that one call says about packages.
+type Need struct {
+	Runtime *toolchain.Runtime
+	// Program's files may hold manifests and settings.
+	Program *toolchain.Program
+	// Declared are the request's dependencies.
+	Declared []string
+	// Imports are those that the language's driver found, without standard and local ones.
+	Imports []string
+	// Script is the TOML of a script block (PEP 723).
+	Script string
+	// HostPackages says that the program also sees the packages beside the host's interpreter, which need no install.
+	HostPackages bool
+	// Session is nil for a single run. Otherwise it takes over the resolved Environment.
+	Session *Session
+
+	// pin is a session's environment so far. The result holds all of it, at the same versions.
+	pin     *Environment
+	project Project
+}
+
+// recall fills in the need's private fields, from its files and its session.
+func (m *Manager) recall(need Need) Need {
+	var earlier Project
+	if s, l := need.Session, need.Runtime.Language; s != nil {
+		need.pin, earlier = s.pin(l, m.sourceOf(l).ecosystems), s.project
+	}
+	need.project = m.readProject(need, earlier)
+	return need
+}
+
+// Project gives the call's settings, over those of its session's earlier calls.
+func (need Need) Project() Project { return need.project }
+
+// SessionPackages gives the versions of the packages that the call's session already has.
+func (need Need) SessionPackages() map[string]string {
+	if need.pin == nil {
+		return nil
+	}
+	return need.pin.Packages
+}
+
+// wanted gathers a call's specs. Dependencies override the manifests, and both override what is inferred.
+func (m *Manager) wanted(need Need) ([]Spec, error) {
+	reader := m.sourceOf(need.Runtime.Language).reader
+	specs, err := m.parse(need.Runtime.Language, need.Declared)
+	if err != nil || reader == nil {
+		return nil, err
+	}
+	listed, err := reader.ReadManifests(need)
+	if err != nil {
+		return nil, err
+	}
+	if len(listed)+len(need.Imports) > 20*MaxSpecs {
+		return nil, TooManySpecs()
+	}
+	specs = Overlay(specs, listed)
+	if importer, ok := reader.(Importer); ok {
+		specs = importer.AddImports(need, specs)
+	}
+	if specs = Canonical(specs); len(specs) > MaxSpecs {
+		return nil, TooManySpecs()
+	}
+	return specs, nil
+}
+
+// Overlay adds the weak specs whose packages no strong one names. To name a package again does not lose its hashes.
+func Overlay(strong, weak []Spec) []Spec {
+	all := slices.Clip(strong)
+	for _, s := range weak {
+		overrides := func(other Spec) bool {
+			if other.Kind != s.Kind || other.Name != s.Name {
+				return false
+			}
+			agrees := other.Version == "" || other.Version == s.Version || s.Kind.satisfies(s.ExactVersion(), other.Version)
+			return !s.Hashed() || !agrees
+		}
+		if !slices.ContainsFunc(strong, overrides) {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// Canonical sorts specs and keeps the surest of those that are alike.
+func Canonical(specs []Spec) []Spec {
+	slices.SortFunc(specs, func(a, b Spec) int {
+		return cmp.Or(cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.String(), b.String()),
+			slices.Compare(a.Hashes, b.Hashes), cmp.Compare(a.Origin, b.Origin))
+	})
+	return slices.CompactFunc(specs, Spec.Same)
+}

@@ -1,0 +1,49 @@
+package sandbox
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"github.com/sandpit/sandpit/internal/confine"
+)
+
+// Guest is a started guest, as a Backend hands it over.
+type Guest struct {
+	// Stream carries the protocol. A guest ends its processes and itself when this is closed.
+	Stream io.ReadWriteCloser
+	// Plan is sent first. Attach fills in its Folders and Proxy.
+	Plan confine.Plan
+	Dirs Dirs
+	// Env adds to the base environment of every process.
+	Env []string
+	// Meter is nil where the plan has a Watch instead.
+	Meter Meter
+	// ForkServerHandle is set for a fork server's sandbox.
+	ForkServerHandle *ForkServerHandle
+	// Release is called once, after Stream is closed. It waits until the sandbox is gone.
+	Release func() error
+}
+
+// ForkServerHandle is what a backend needs to start sandboxes within a fork server's.
+type ForkServerHandle struct {
+	// Socket is the host's end of Plan.GuestRequestSocket.
+	Socket *os.File
+	Root   []RootStep
+}
+
+// RootStep is a step of a root, with the file that it shows.
+type RootStep struct {
+	confine.Step
+	Device, Inode uint64
+}
+
+// ReleaseInOrder returns a Release that calls each in turn.
+func ReleaseInOrder(releases ...func() error) func() error {
+	return func() (err error) {
+		for _, release := range releases {
+			err = errors.Join(err, release())
+		}
+		return err
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/testing/livetest"
+)
+
+// warmUp has the server make what it keeps between calls: a sandbox for each
+// language, the compiled program and the file that holds long output.
+func warmUp(ctx context.Context, server *livetest.Server) error {
+	t := newCheckedRun(ctx, server)
+	return errors.Join(t.prints(python("print(input())")), t.flood(), t.prints(c()), t.prints(javascript))
+}
+
+// schedule orders the runs, the same way each time.
+func schedule(count int) []kind {
+	var hundred []kind
+	for _, k := range slices.Concat(behaving, misbehaving) {
+		hundred = append(hundred, slices.Repeat([]kind{k}, k.share)...)
+	}
+	all := slices.Repeat(hundred, count/len(hundred)+1)[:count]
+	rand.New(rand.NewPCG(1, 2)).Shuffle(count, func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all
+}
+
+// load makes the runs, and returns the server's resident memory after each.
+func load(ctx context.Context, server *livetest.Server) (memory []int64, err error) {
+	kinds, began := schedule(*runs), time.Now()
+	memory, failures := make([]int64, *runs), make([]error, *runs)
+	var taken atomic.Int64
+	var wg sync.WaitGroup
+	for client := range *clients {
+		wg.Go(func() {
+			var lastCall time.Duration
+			for i := int(taken.Add(1) - 1); i < *runs && ctx.Err() == nil; i = int(taken.Add(1) - 1) {
+				if i%5000 == 0 {
+					fmt.Printf("%6d of %d runs begun after %v\n", i, *runs, time.Since(began).Round(time.Second))
+				}
+				t, start := newCheckedRun(ctx, server), time.Now()
+				t.overMCP, t.lastCall = client%2 == 1, lastCall
+				failures[i] = kinds[i].run(t)
+				lastCall = time.Since(start)
+				memory[i], _ = livetest.Resident(server.Process.Pid)
+			}
+		})
+	}
+	wg.Wait()
+	took := time.Since(began)
+	fmt.Printf("\n%d runs from %d clients took %v: %.0f a second.\n",
+		*runs, *clients, took.Round(time.Second), float64(*runs)/took.Seconds())
+	return memory, summarize(kinds, failures)
+}
+
+// summarize prints how each kind fared, and returns its first few failures.
+func summarize(kinds []kind, failures []error) (err error) {
+	made, wrong := map[string]int{}, map[string]int{}
+	for i, k := range kinds {
+		if made[k.name]++; failures[i] == nil {
+			continue
+		}
+		if wrong[k.name]++; wrong[k.name] <= 3 {
+			err = errors.Join(err, fmt.Errorf("run %d (%s): %w", i, k.name, failures[i]))
+		}
+	}
+	fmt.Print("\n| Kind | Runs | Wrong replies |\n|---|---|---|\n")
+	for _, k := range slices.Concat(behaving, misbehaving) {
+		fmt.Printf("| %s | %d | %d |\n", k.name, made[k.name], wrong[k.name])
+	}
+	return err
+}

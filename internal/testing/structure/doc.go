@@ -1,0 +1,3 @@
+// Package structure has only tests. They hold the repository's shape: few folders,
+// Go imports that point down, and no import circle in Python or JavaScript.
+package structure

@@ -1,0 +1,240 @@
+package toolchain
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"golang.org/x/mod/semver"
+)
+
+// searchVariables are the variables that a search reads.
+const searchVariables = `PATH HOME USERPROFILE JAVA_HOME CONDA_PREFIX PYENV_ROOT PYENV_VERSION
+	RBENV_VERSION NODENV_VERSION GOENV_VERSION
+	NVM_DIR CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN ASDF_DATA_DIR MISE_DATA_DIR MISE_CONFIG_DIR XDG_DATA_HOME XDG_CONFIG_HOME`
+
+// searchFolders returns PATH, then the places that a login shell would have
+// added: MCP clients start servers with a bare PATH.
+func (s *search) searchFolders() []string {
+	if s.folders != nil {
+		return s.folders
+	}
+	folders := append(filepath.SplitList(os.Getenv("PATH")),
+		filepath.Join(os.Getenv("JAVA_HOME"), "bin"),
+		filepath.Join(os.Getenv("CONDA_PREFIX"), "bin"),
+		filepath.Join(s.place("PYENV_ROOT", ".pyenv"), "shims"),
+		filepath.Join(s.place("CARGO_HOME", ".cargo"), "bin"),
+		filepath.Join(s.place("ASDF_DATA_DIR", ".asdf"), "shims"),
+		filepath.Join(s.miseData(), "shims"),
+		s.nvmDefault())
+	for _, dir := range []string{
+		".rbenv/shims", ".local/bin", ".deno/bin", ".ghcup/bin", ".juliaup/bin", ".dotnet", ".pixi/bin",
+		".sdkman/candidates/java/current/bin",
+	} {
+		folders = append(folders, filepath.Join(s.home, dir))
+	}
+	folders = append(folders, systemBins()...)
+	folders = append(folders, "/usr/local/go/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/opt/conda/bin")
+	for _, dir := range []string{"miniforge3", "miniconda3", "anaconda3", "micromamba"} {
+		folders = append(folders, filepath.Join(s.home, dir, "bin"))
+	}
+	for _, dir := range folders {
+		// A relative entry means the current folder, and npx adds that folder's packages.
+		isProjects := !filepath.IsAbs(dir) || strings.HasSuffix(filepath.ToSlash(dir), "node_modules/.bin")
+		if !isProjects && !slices.Contains(s.folders, dir) {
+			s.folders = append(s.folders, dir)
+		}
+	}
+	return s.folders
+}
+
+// place returns the folder that a variable names, or else its default in the home folder.
+func (s *search) place(variable, inHome string) string {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(s.home, inHome)
+}
+
+// behindManager returns the tool that a shim or proxy would start, or "" if it
+// would start none. The manager's files are read instead of asking it, which
+// is quicker, and leaves out the version files of the current folder.
+func (s *search) behindManager(path string) string {
+	if path == "" {
+		return ""
+	}
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	root := filepath.Dir(dir)
+	switch {
+	case filepath.Base(dir) == "shims" && holdsAny(root, "versions"):
+		return s.behindPyenv(root, name)
+	case filepath.Base(dir) == "shims":
+		return s.behindAsdf(root, name)
+	case isRustup(path):
+		return s.behindRustup(name)
+	case filepath.Base(realPath(path)) == "julialauncher":
+		return s.inVersion(filepath.Join(s.home, ".julia", "juliaup"), "latest", name)
+	case filepath.Base(realPath(path)) == "snap":
+		return "" // A snap starts only through snapd, which no sandbox can reach.
+	case holdsAny(root, "pyvenv.cfg"):
+		return s.behindVenv(path)
+	}
+	return path
+}
+
+// behindPyenv also serves rbenv, nodenv and goenv, which share its layout.
+func (s *search) behindPyenv(root, name string) string {
+	variable := strings.ToUpper(strings.TrimPrefix(filepath.Base(root), ".")) + "_VERSION"
+	chosen := strings.ReplaceAll(os.Getenv(variable), ":", " ")
+	for version := range strings.FieldsSeq(cmp.Or(chosen, s.read(filepath.Join(root, "version")))) {
+		if path := s.behindManager(s.inVersion(filepath.Join(root, "versions"), version, name)); path != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+// behindAsdf also serves mise. Both keep installs/TOOL/VERSION.
+func (s *search) behindAsdf(root, name string) string {
+	for _, choice := range s.globalVersions() {
+		for _, version := range choice[1:] {
+			if path := s.behindManager(s.inVersion(filepath.Join(root, "installs", choice[0]), version, name)); path != "" {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+func (s *search) miseData() string {
+	return cmp.Or(os.Getenv("MISE_DATA_DIR"), filepath.Join(s.place("XDG_DATA_HOME", ".local/share"), "mise"))
+}
+
+// globalVersions returns the user's choices for mise and asdf, each a tool and its versions.
+func (s *search) globalVersions() [][]string {
+	var choices [][]string
+	var mise struct{ Tools map[string]any }
+	dir := cmp.Or(os.Getenv("MISE_CONFIG_DIR"), filepath.Join(s.place("XDG_CONFIG_HOME", ".config"), "mise"))
+	meta, _ := toml.Decode(s.read(filepath.Join(dir, "config.toml")), &mise)
+	for _, key := range meta.Keys() {
+		if len(key) == 2 && key[0] == "tools" {
+			choices = append(choices, append([]string{key[1]}, miseVersions(mise.Tools[key[1]])...))
+		}
+	}
+	for line := range strings.Lines(s.read(filepath.Join(s.home, ".tool-versions"))) {
+		line, _, _ = strings.Cut(line, "#")
+		if fields := strings.Fields(line); len(fields) > 1 {
+			choices = append(choices, fields)
+		}
+	}
+	return choices
+}
+
+func miseVersions(value any) (versions []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case map[string]any:
+		return miseVersions(value["version"])
+	case []any:
+		for _, item := range value {
+			versions = append(versions, miseVersions(item)...)
+		}
+	}
+	return versions
+}
+
+// isRustup knows rustup's proxies, which are links to it, symbolic or hard.
+func isRustup(path string) bool {
+	if filepath.Base(realPath(path)) == "rustup" {
+		return true
+	}
+	rustup, err := os.Stat(filepath.Join(filepath.Dir(path), "rustup"+filepath.Ext(path)))
+	tool, _ := os.Stat(path)
+	return err == nil && os.SameFile(rustup, tool)
+}
+
+func (s *search) behindRustup(name string) string {
+	home := s.place("RUSTUP_HOME", ".rustup")
+	var settings struct {
+		Default string `toml:"default_toolchain"`
+	}
+	_, _ = toml.Decode(s.read(filepath.Join(home, "settings.toml")), &settings)
+	return s.inVersion(filepath.Join(home, "toolchains"), cmp.Or(os.Getenv("RUSTUP_TOOLCHAIN"), settings.Default), name)
+}
+
+// inVersion returns the tool called name in one of the versions that dir holds, or "".
+func (s *search) inVersion(dir, version, name string) string {
+	if dir = s.newest(dir, version); dir == "" {
+		return ""
+	}
+	for _, bin := range []string{"bin", "go/bin", "."} {
+		if path := s.executable(filepath.Join(dir, bin), name); path != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+// behindVenv returns the interpreter that a virtual environment was made from.
+// The environment itself lies in a project: its packages and other programs are not on offer.
+func (s *search) behindVenv(path string) string {
+	if !strings.HasPrefix(filepath.Base(path), "python") {
+		return ""
+	}
+	venv := realPath(filepath.Dir(filepath.Dir(path)))
+	if real := realPath(path); !within(real, venv) {
+		s.stamp(filepath.Dir(path))
+		return real
+	}
+	for line := range strings.Lines(s.read(filepath.Join(venv, "pyvenv.cfg"))) {
+		key, value, _ := strings.Cut(line, "=")
+		if value = strings.TrimSpace(value); strings.TrimSpace(key) == "home" && filepath.IsAbs(value) && !within(value, venv) {
+			return s.executable(value, filepath.Base(path))
+		}
+	}
+	return ""
+}
+
+// nvmDefault returns the bin folder of the Node that nvm gives a new shell.
+func (s *search) nvmDefault() string {
+	const maxAliases = 8
+	root := s.place("NVM_DIR", ".nvm")
+	if !s.stamp(root).exists() {
+		return ""
+	}
+	version := "default"
+	for range maxAliases {
+		version = cmp.Or(strings.TrimSpace(s.read(filepath.Join(root, "alias", version))), version)
+	}
+	versions := filepath.Join(root, "versions", "node")
+	if dir := cmp.Or(s.newest(versions, "v"+strings.TrimPrefix(version, "v")), s.newest(versions, "latest")); dir != "" {
+		return filepath.Join(dir, "bin")
+	}
+	return ""
+}
+
+// newest returns the folder in dir that a version stands for: its own, or the
+// highest that it is the start of, as "3.12" is of "3.12.1". It may return "".
+func (s *search) newest(dir, version string) string {
+	s.stamp(dir)
+	entries, _ := os.ReadDir(dir)
+	numbers := regexp.MustCompile(`\d+(\.\d+){0,2}`)
+	best, highest := "", ""
+	for _, entry := range entries {
+		name := entry.Name()
+		if name == version {
+			return filepath.Join(dir, name)
+		}
+		if version == "latest" || strings.HasPrefix(name, version+".") || strings.HasPrefix(name, version+"-") {
+			if number := "v" + numbers.FindString(name); best == "" || semver.Compare(number, highest) > 0 {
+				best, highest = filepath.Join(dir, name), number
+			}
+		}
+	}
+	return best
+}
