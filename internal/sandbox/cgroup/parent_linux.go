@@ -112,7 +112,7 @@ var namePrefix = sync.OnceValue(func() string {
 	return fmt.Sprintf("sandpit-%d-", namespace.Ino)
 })
 
-// sweep removes the empty groups that a killed server left.
+// sweep removes the groups that a killed server left. Its programs may still be dying, so one rmdir is not enough.
 func (p *Parent) sweep() {
 	for _, dir := range p.dirs {
 		entries, _ := os.ReadDir(dir)
@@ -120,7 +120,7 @@ func (p *Parent) sweep() {
 			var pid int
 			_, err := fmt.Sscanf(entry.Name(), namePrefix()+"%d-", &pid)
 			if err == nil && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
-				_ = unix.Rmdir(filepath.Join(dir, entry.Name()))
+				_ = (&Group{folders: []string{filepath.Join(dir, entry.Name())}}).Remove()
 			}
 		}
 	}

@@ -50,6 +50,36 @@ func TestSweepRemovesOnlyADeadServersGroups(t *testing.T) {
 	}
 }
 
+// A server that is restarted at once finds the killed one's programs still dying.
+func TestSweepRemovesAGroupThatIsNotEmptyYet(t *testing.T) {
+	parent, err := find()
+	if err != nil {
+		t.Skipf("this user can make no cgroup: %v", err)
+	}
+	sleeper := func() *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), "sleep", "600")
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		return cmd
+	}
+	server, program := sleeper(), sleeper()
+	dir := filepath.Join(parent.dirs["pids"], fmt.Sprintf("%s%d-1", namePrefix(), server.Process.Pid))
+	t.Cleanup(func() {
+		_ = program.Wait()
+		_ = unix.Rmdir(dir)
+	})
+	err = errors.Join(os.Mkdir(dir, 0o755), write(dir, "cgroup.procs", fmt.Sprint(program.Process.Pid)), server.Process.Kill())
+	_ = server.Wait()
+	if err != nil {
+		t.Fatal(err)
+	}
+	parent.sweep()
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("%s is left", dir)
+	}
+}
+
 func TestAShortageOfDescriptorsIsNotRemembered(t *testing.T) {
 	found.parent, found.err = nil, nil
 	var usual unix.Rlimit
