@@ -150,7 +150,6 @@ func (e expectation) check(result *sandpit.Result) (problem string) {
 		return "wrong result"
 	case images != e.Images:
 		return "wrong number of images"
-
 	}
 	return ""
 }

@@ -12,14 +12,14 @@ type Status string
 
 // The last two statuses are not the program's doing.
 const (
-	StatusOK            Status = "ok"
-	StatusError         Status = "error"
-	StatusCompileError  Status = "compile_error"
-	StatusInstallError  Status = "install_error"
-	StatusTimeout       Status = "timeout"
-	StatusMemoryLimit   Status = "memory_limit"
-	StatusRefused       Status = "refused"
-	StatusInternalError Status = "internal_error"
+	StatusOK            = Status(engine.StatusOK)
+	StatusError         = Status(engine.StatusError)
+	StatusCompileError  = Status(engine.StatusCompileError)
+	StatusInstallError  = Status(engine.StatusInstallError)
+	StatusTimeout       = Status(engine.StatusTimeout)
+	StatusMemoryLimit   = Status(engine.StatusMemoryLimit)
+	StatusRefused       = Status(engine.StatusRefused)
+	StatusInternalError = Status(engine.StatusInternalError)
 )
 
 // Result is what came of a Request.

@@ -66,7 +66,7 @@ func (r *Run) execute(ctx context.Context) (err error) {
 		return r.job.Refusal
 	}
 
-	// A session's calls run one at a time: sessions.go.
+	// A session's calls run one at a time: session.go.
 	if r.job.Session != "" {
 		if ctx, err = r.joinSession(ctx); err != nil {
 			return err
