@@ -21,6 +21,8 @@ type prepared struct {
 	driver   lang.Driver
 	analysis lang.Analysis
 	product  *build.Product
+	// warnings say what the request's files ask for that will not be done.
+	warnings []string
 
 	// The packages are resolved once, by prepare or for the first driver that asks.
 	installOnce sync.Once
@@ -51,6 +53,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	p.warnings = r.engine.packages.Warnings(r.need())
 	if !p.abilities().ReportsImports {
 		install := func() error { return r.install(ctx, p.analysis.Imports, "") }
 		if err := r.slot.yieldDuring(ctx, install, nil); err != nil {
@@ -144,6 +147,14 @@ func (p *prepared) installed() []string {
 		return nil
 	}
 	return p.packages().Installed
+}
+
+// notes are for the outcome, however the program ends.
+func (p *prepared) notes() []string {
+	if p == nil {
+		return nil
+	}
+	return p.warnings
 }
 
 // isolation names the tier that was chosen, if any was.

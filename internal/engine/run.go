@@ -123,7 +123,7 @@ func (r *Run) conclude(err error) *Outcome {
 	// Decide the status and word the error: verdict.go.
 	outcome := r.judge(err)
 	r.inlineOutput(outcome, nil, 0)
-	outcome.Notes = slices.Concat(r.notes, outcome.Notes)
+	outcome.Notes = slices.Concat(r.notes, r.prepared.notes(), outcome.Notes)
 	outcome.Installed = r.prepared.installed()
 
 	// List, save and keep the program's files: files.go and save.go.

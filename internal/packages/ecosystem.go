@@ -79,6 +79,37 @@ type Suggester interface {
 	Suggest(specs []Spec) string
 }
 
+// A Warner finds what a request's files ask for that will not be done, such as another tool's lock file.
+type Warner interface {
+	// Warnings become notes of the result, also of one that succeeds.
+	Warnings(need Need) []string
+}
+
+// A Mirrored ecosystem lets its package managers work inside runs (see run.go). Its first route's Server is a gateway.Mirror.
+type Mirrored interface {
+	Ecosystem
+	// Managers are the commands that a program's code must name for the gateway to open.
+	Managers() []string
+	// Tools are the packages, or patterns as in the allow-list, that those commands need and that no list rules out.
+	Tools() []string
+	// PublicHosts are the public index's, which lock files name. The gateway answers for them too.
+	PublicHosts() []string
+	// Configure gives the files of a sandbox's home folder that send the commands to the gateway.
+	Configure(s Settings, access Access) []sandbox.File
+}
+
+// An Access is how the programs in one sandbox reach the gateway.
+type Access struct {
+	// Index is the ecosystem's address, with a final slash.
+	Index string
+	// Proxy answers for the PublicHosts, with a certificate that nobody has signed.
+	Proxy string
+	// Offline says that the sandbox has no other network.
+	Offline bool
+	// Home is the sandbox's home folder.
+	Home string
+}
+
 // A Defaulter has packages to warm when the operator names none.
 type Defaulter interface {
 	Defaults() []string

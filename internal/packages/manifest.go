@@ -27,12 +27,21 @@ func (need Need) Files() []sandbox.File {
 
 // Read gives one of the request's files as text.
 func (need Need) Read(name string) (content string, found bool, err error) {
+	return need.read(name, MaxManifest)
+}
+
+// ReadLock is Read for a lock file, which may be larger.
+func (need Need) ReadLock(name string) (content string, found bool, err error) {
+	return need.read(name, MaxOutput)
+}
+
+func (need Need) read(name string, limit int) (content string, found bool, err error) {
 	for _, file := range need.Files() {
 		if path.Clean(file.Path) != name {
 			continue
 		}
-		if len(file.Data) > MaxManifest {
-			return "", true, BadSpec("%s is larger than 1 MiB", name)
+		if len(file.Data) > limit {
+			return "", true, BadSpec("%s is larger than %d MiB", name, limit>>20)
 		}
 		if content, err = text.Decode(file.Data); err != nil || strings.Contains(content, "\x00") {
 			return "", true, BadSpec("%s is not text; save it as UTF-8", name)

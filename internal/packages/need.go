@@ -76,6 +76,20 @@ func (m *Manager) wanted(need Need) ([]Spec, error) {
 	return specs, nil
 }
 
+// Warnings say what the request's files ask for that will not be done.
+func (m *Manager) Warnings(need Need) (all []string) {
+	if len(need.Files()) < 2 {
+		return nil
+	}
+	need = m.recall(need)
+	for _, e := range m.sourceOf(need.Runtime.Language).ecosystems {
+		if warner, ok := e.(Warner); ok {
+			all = append(all, warner.Warnings(need)...)
+		}
+	}
+	return all
+}
+
 // Overlay adds the weak specs whose packages no strong one names. To name a package again does not lose its hashes.
 func Overlay(strong, weak []Spec) []Spec {
 	all := slices.Clip(strong)
