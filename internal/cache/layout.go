@@ -26,7 +26,7 @@ type folder struct {
 // they must be able to pass through work and Tools to a name that they were given.
 func folders() []folder {
 	return []folder{
-		{string(Packages), 0o755}, {string(Tools), 0o711}, {string(Builds), 0o700},
+		{string(Packages), 0o755}, {string(Tools), 0o711}, {string(Builds), 0o700}, {string(Downloads), 0o700},
 		{"records", 0o700}, {"locks", 0o700}, {"work", 0o711},
 	}
 }

@@ -36,10 +36,12 @@ const (
 	Builds Area = "builds"
 	// Tools holds fetched tools and what compilers share, such as precompiled headers.
 	Tools Area = "tools"
+	// Downloads holds the files that programs' own package managers have fetched. Only the host reads it.
+	Downloads Area = "downloads"
 )
 
 // Areas lists every area.
-func Areas() []Area { return []Area{Packages, Builds, Tools} }
+func Areas() []Area { return []Area{Packages, Builds, Tools, Downloads} }
 
 // DefaultSize is the cap of a store that is opened with none.
 const DefaultSize = 10 << 30

@@ -54,6 +54,7 @@ func init() {
 }
 
 type guest struct {
+	proxy   *proxy
 	conn    *wire.Conn
 	sandbox *sandbox
 	files   *files
@@ -77,12 +78,12 @@ func serve(r io.Reader, w io.Writer) error {
 	if err := wire.Decode(setup.Payload, &plan); err != nil {
 		return err
 	}
-	g := &guest{conn: conn, files: newFiles(plan.Folders), processes: map[uint32]*process{}}
+	g := &guest{conn: conn, proxy: newProxy(conn), files: newFiles(plan.Folders), processes: map[uint32]*process{}}
 	var ready wire.Answer
 	if g.sandbox, err = applyPlan(&plan); err == nil {
 		defer g.sandbox.shutDown()
 		if plan.Proxy {
-			ready.ProxyPort, err = listenForProxy(conn, plan.Forwards)
+			ready.ProxyPort, err = g.proxy.listenForProxy(plan.Forwards)
 		}
 	}
 	_, ready.Unmet = errors.AsType[*unmetNeedError](err)
@@ -129,6 +130,9 @@ func (g *guest) handle(frame wire.Frame) error {
 		if p := g.processes[frame.ID]; p != nil {
 			g.sandbox.signal(p.pid, frame.Kind == wire.Kill)
 		}
+	case wire.Listen:
+		port, err := g.proxy.listenForHost()
+		g.reply(frame.ID, wire.Answer{ProxyPort: port}, err)
 	case wire.Sync:
 		g.drainAll()
 		answer := g.sandbox.usage()

@@ -21,9 +21,18 @@ type proxy struct {
 	slots  chan struct{}
 }
 
+func newProxy(conn *wire.Conn) *proxy {
+	return &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels)}
+}
+
+// listenForHost opens the port of wire.Listen.
+func (p *proxy) listenForHost() (int, error) {
+	serve := func(socket *os.File) { p.tunnel(socket, socket, 1) }
+	return p.listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}, serve)
+}
+
 // listenForProxy returns the proxy's port.
-func listenForProxy(conn *wire.Conn, forwards []confine.Forward) (int, error) {
-	p := &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels)}
+func (p *proxy) listenForProxy(forwards []confine.Forward) (int, error) {
 	serve := func(socket *os.File) { p.tunnel(socket, socket) }
 	for _, forward := range forwards {
 		if forward.Port == 0 {
@@ -83,11 +92,11 @@ func (p *proxy) listen(family int, address unix.Sockaddr, serve func(*os.File)) 
 }
 
 // tunnel sends request to the host's proxy, and its answer to socket until the host has nothing more to send.
-func (p *proxy) tunnel(socket io.Writer, request io.Reader) {
+func (p *proxy) tunnel(socket io.Writer, request io.Reader, payload ...byte) {
 	id := wire.FirstTunnel | p.opened.Add(1)
 	stream := p.conn.Open(id)
 	defer stream.Close()
-	if p.conn.Send(wire.Tunnel, id) != nil {
+	if p.conn.Send(wire.Tunnel, id, payload) != nil {
 		return
 	}
 	go func() {

@@ -32,9 +32,13 @@ func applyPlan(plan *confine.Plan) (*sandbox, error) {
 	return &sandbox{scratch: plan.Scratch}, nil
 }
 
-func listenForProxy(*wire.Conn, []confine.Forward) (int, error) {
-	return 0, errors.New("the proxy needs Linux")
-}
+type proxy struct{}
+
+var errNoProxy = errors.New("the proxy needs Linux")
+
+func newProxy(*wire.Conn) *proxy                             { return nil }
+func (*proxy) listenForProxy([]confine.Forward) (int, error) { return 0, errNoProxy }
+func (*proxy) listenForHost() (int, error)                   { return 0, errNoProxy }
 
 func (sb *sandbox) spawn(program string, cmd wire.Command, files []*os.File, ended exitFunc) (int, error) {
 	process, err := startProcess(program, cmd, files)

@@ -88,13 +88,17 @@ type Warner interface {
 // A Mirrored ecosystem lets its package managers work inside runs (see run.go). Its first route's Server is a gateway.Mirror.
 type Mirrored interface {
 	Ecosystem
+	// Language is the id of the language whose toolchain has those package managers.
+	Language() string
 	// Managers are the commands that a program's code must name for the gateway to open.
+	// One that is also an everyday word is given with each of its subcommands, after a space.
 	Managers() []string
 	// Tools are the packages, or patterns as in the allow-list, that those commands need and that no list rules out.
 	Tools() []string
 	// PublicHosts are the public index's, which lock files name. The gateway answers for them too.
 	PublicHosts() []string
 	// Configure gives the files of a sandbox's home folder that send the commands to the gateway.
+	// s is nil while the operator's settings are in error. The gateway then refuses every request.
 	Configure(s Settings, access Access) []sandbox.File
 }
 
@@ -106,8 +110,14 @@ type Access struct {
 	Proxy string
 	// Offline says that the sandbox has no other network.
 	Offline bool
-	// Home is the sandbox's home folder.
-	Home string
+	// Home is the sandbox's home folder, and Root the folder of the ecosystem's toolchain, or "".
+	Home, Root string
+}
+
+// A HostLimiter has package names that pick a host, to which the index may pass the name on.
+type HostLimiter interface {
+	// PermitHost refuses a running program's request for a package whose host is on no list. Its error is an ErrSpec.
+	PermitHost(name string, options Options) error
 }
 
 // A Defaulter has packages to warm when the operator names none.

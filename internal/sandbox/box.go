@@ -44,8 +44,10 @@ type Box struct {
 	mu       sync.Mutex
 	lastID   uint32
 	requests map[uint32]*request
-	fault    error
-	err      error
+	// served takes the connections to the port of Serve.
+	served func(io.ReadWriteCloser)
+	fault  error
+	err    error
 }
 
 // Attach has a guest confine itself and returns its sandbox. On failure it releases the guest.
@@ -168,7 +170,7 @@ func (b *Box) handle(frame wire.Frame) error {
 	switch {
 	case frame.Kind == wire.Fault:
 	case frame.Kind == wire.Tunnel:
-		return b.tunnel(frame.ID)
+		return b.tunnel(frame)
 	case r != nil && (frame.Kind == wire.Stdout || frame.Kind == wire.Stderr):
 		r.output(frame)
 	case r != nil && frame.Kind == wire.Listing:

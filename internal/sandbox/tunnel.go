@@ -1,13 +1,30 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
+	"io"
 
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
-func (b *Box) tunnel(id uint32) error {
-	if b.proxy == nil || id < wire.FirstTunnel {
+// Serve opens a port on the sandbox's own loopback, which the tier must have. serve gets each connection to it, and closes that.
+func (b *Box) Serve(ctx context.Context, serve func(io.ReadWriteCloser)) (port int, err error) {
+	b.mu.Lock()
+	b.served = serve
+	b.mu.Unlock()
+	answer, err := b.ask(ctx, wire.Listen, wire.Path{}, nil)
+	return answer.ProxyPort, err
+}
+
+func (b *Box) tunnel(frame wire.Frame) error {
+	id, serve := frame.ID, b.proxy
+	if len(frame.Payload) > 0 {
+		b.mu.Lock()
+		serve = b.served
+		b.mu.Unlock()
+	}
+	if serve == nil || id < wire.FirstTunnel {
 		return errors.New("its guest asked for a proxy that it does not have")
 	}
 	stream := b.conn.Open(id)
@@ -19,7 +36,7 @@ func (b *Box) tunnel(id uint32) error {
 	}
 	go func() {
 		defer func() { <-b.tunnels }()
-		b.proxy(tunnel{stream, b})
+		serve(tunnel{stream, b})
 	}()
 	return nil
 }

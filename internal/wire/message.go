@@ -14,7 +14,9 @@
 //	               <-   Listing ..., Reply
 //	Fetch          ->
 //	               <-   Stdout ..., Reply
-//	               <-   Tunnel        a program has connected to the proxy
+//	Listen         ->
+//	               <-   Reply         the port that it opened
+//	               <-   Tunnel        a program has connected to the proxy or to that port
 //
 // An answer carries its request's id. Standard input, a driver's channel and
 // tunnels are Streams, which have flow control so that none can stall the rest.
@@ -40,7 +42,8 @@ const (
 	Stdout
 	Stderr
 	Fault // text: why a Put failed
-	Tunnel
+	Listen
+	Tunnel  // empty for the proxy, and one byte for the port of Listen
 	Listing // a list of File, which comes before those of the Answer
 
 	// These belong to Streams.

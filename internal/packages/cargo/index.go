@@ -2,10 +2,12 @@ package cargo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,40 +73,116 @@ func (c *server) Has(ctx context.Context, name string) error {
 	return err
 }
 
-// Published gives no date, since no crate is inferred.
-func (*server) Published(context.Context, string, time.Time) (time.Time, error) {
-	return time.Time{}, nil
+// Published gives when the crate first came out, or zero if its registry does not say.
+func (c *server) Published(ctx context.Context, name string, _ time.Time) (time.Time, error) {
+	releases, err := c.releases(ctx, name)
+	dates := make([]time.Time, len(releases))
+	for i, r := range releases {
+		dates[i] = gateway.DateOf(r.Published)
+	}
+	return gateway.Earliest(dates), err
+}
+
+// A release is a line of a crate's index file.
+type release struct {
+	Name         string
+	Version      string                                 `json:"vers"`
+	SHA256       string                                 `json:"cksum"`
+	Published    any                                    `json:"pubtime"`
+	Dependencies []struct{ Name, Package, Kind string } `json:"deps"`
+
+	line []byte
+}
+
+// releases lists a crate before any cutoff applies. Like Cargo, it passes over a line that it cannot read.
+func (c *server) releases(ctx context.Context, name string) (all []release, err error) {
+	page, err := c.entry(ctx, name)
+	for line := range bytes.Lines(page.Body) {
+		if r := (release{line: line}); json.Unmarshal(line, &r) == nil {
+			all = append(all, r)
+		}
+	}
+	return all, err
+}
+
+// admitted lists the releases that the settings' cutoffs let in.
+func (c *server) admitted(ctx context.Context, name string) ([]release, error) {
+	all, err := c.releases(ctx, name)
+	limit := gateway.Strictest(c.Ages, name, gateway.Index{})
+	return slices.DeleteFunc(all, func(r release) bool {
+		published := gateway.DateOf(r.Published)
+		if !limit.Admits(published) {
+			c.Withhold(name, limit.Explain(name, published.IsZero()))
+		}
+		return !limit.Admits(published)
+	}), err
 }
 
 func (c *server) Serve(w http.ResponseWriter, r *http.Request) error {
-	if r.URL.Path == "/config.json" {
-		return gateway.Reply(w, map[string]string{"dl": gatewayAddress + "download/{crate}/{version}/{sha256-checksum}"})
+	return c.ServeMirror(w, r, c, gatewayAddress)
+}
+
+// Parse reads config.json, a crate's index file and download/CRATE/VERSION.
+func (*server) Parse(file string) (r gateway.Request, ok bool) {
+	if parts := strings.Split(file, "/"); len(parts) == 3 && parts[0] == "download" {
+		r = gateway.Request{Package: parts[1], Version: parts[2], File: "crate"}
+	} else if r.Package = path.Base(file); file == "config.json" {
+		return gateway.Request{}, true
 	}
-	parts := strings.Split(r.URL.Path, "/")
-	if len(parts) != 5 || parts[1] != "download" {
-		page, err := c.entry(r.Context(), path.Base(r.URL.Path))
-		if err == nil {
-			_, _ = w.Write(page.Body)
-		}
-		return err
+	s, ok := parseSpec(r.Package)
+	return r, ok && s.Name == r.Package
+}
+
+func (c *server) Listing(ctx context.Context, r gateway.Request) (gateway.Listing, error) {
+	if r.Package == "" {
+		config := map[string]string{"dl": r.Base + "download/{crate}/{version}"}
+		return gateway.Listing{Type: "application/json", Body: packages.Encode(config)}, nil
 	}
-	page, err := c.config.Get(r.Context(), "", func() (gateway.Page, error) {
-		return c.Read(r.Context(), c.Sources[0].JoinPath("config.json"), "application/json")
+	listing := gateway.Listing{Type: "text/plain"}
+	releases, err := c.admitted(ctx, r.Package)
+	for _, release := range releases {
+		listing.Body = append(listing.Body, release.line...)
+	}
+	return listing, err
+}
+
+func (c *server) Locate(ctx context.Context, r gateway.Request) (gateway.File, error) {
+	releases, err := c.admitted(ctx, r.Package)
+	at := slices.IndexFunc(releases, func(other release) bool { return other.Version == r.Version })
+	if at < 0 {
+		return gateway.File{}, cmp.Or(err, gateway.ErrNotFound)
+	}
+	page, err := c.config.Get(ctx, "", func() (gateway.Page, error) {
+		return c.Read(ctx, c.Sources[0].JoinPath("config.json"), "application/json")
 	})
 	if err != nil {
-		return err
+		return gateway.File{}, err
 	}
 	var config struct{ DL string }
 	if json.Unmarshal(page.Body, &config) != nil {
-		return page.Malformed()
+		return gateway.File{}, page.Malformed()
 	}
 	if !strings.Contains(config.DL, "{") {
 		config.DL = strings.TrimSuffix(config.DL, "/") + "/{crate}/{version}/download"
 	}
-	source, ok := page.Link(strings.NewReplacer("{crate}", parts[2], "{version}", parts[3], "{sha256-checksum}", parts[4],
-		"{prefix}", indexFolder(parts[2]), "{lowerprefix}", strings.ToLower(indexFolder(parts[2]))).Replace(config.DL))
+	name, sum := releases[at].Name, releases[at].SHA256
+	source, ok := page.Link(strings.NewReplacer("{crate}", name, "{version}", r.Version, "{sha256-checksum}", sum,
+		"{prefix}", indexFolder(name), "{lowerprefix}", strings.ToLower(indexFolder(name))).Replace(config.DL))
 	if !ok {
-		return page.Malformed()
+		return gateway.File{}, page.Malformed()
 	}
-	return c.Relay(w, r, source)
+	return gateway.File{URL: source, Algorithm: "sha256", Digest: sum}, nil
+}
+
+// Dependencies gives those of all the crate's versions, since Cargo reads them before it says which it has chosen.
+func (c *server) Dependencies(ctx context.Context, name, _ string) (names []string, err error) {
+	releases, err := c.admitted(ctx, name)
+	for _, r := range releases {
+		for _, d := range r.Dependencies {
+			if d.Kind != "dev" {
+				names = append(names, strings.ToLower(cmp.Or(d.Package, d.Name)))
+			}
+		}
+	}
+	return names, err
 }

@@ -13,9 +13,9 @@ import (
 )
 
 // Certificate is the PEM root that an installer must trust for HTTPS imports.
-// Its key never leaves this gateway's memory.
-func (g *Gateway) Certificate() ([]byte, error) {
-	a, err := g.authority()
+// Its key never leaves the endpoint's memory.
+func (e *Endpoint) Certificate() ([]byte, error) {
+	a, err := e.authority()
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ type authority struct {
 
 func newCertificate(name string) *x509.Certificate {
 	// A container engine's clock may be far from the host's.
-	from, until := time.Now().AddDate(0, 0, -7), time.Now().AddDate(0, 0, 7)
+	from, until := time.Now().AddDate(0, 0, -7), time.Now().AddDate(1, 0, 0)
 	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: from, NotAfter: until}
 }
 

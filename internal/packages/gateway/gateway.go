@@ -10,18 +10,15 @@
 //
 //	installer -> Gateway -> an ecosystem's Server -> Client -> the user's index
 //
+// A running program's package managers reach a Mirror in its place, through an Endpoint of their own (packages/run.go).
+//
 // The gateway knows no index's protocol: an ecosystem gives it a Route to a Server.
 // The package also has what all ecosystems' Settings share, and a Host to read them from.
 package gateway
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/subtle"
 	"errors"
-	"io"
-	"log"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -30,15 +27,13 @@ import (
 
 // A Gateway serves one install.
 type Gateway struct {
-	routes     []route
-	authority  func() (*authority, error)
-	listenOnce func() (string, error)
-	abort      context.CancelCauseFunc
-	server     *http.Server
-	password   string
+	*Endpoint
+	routes []route
+	abort  context.CancelCauseFunc
 
-	mu      sync.Mutex
-	clients []*Client
+	mu sync.Mutex
+	// clients are by their routes' Kind.
+	clients map[string]*Client
 	refused []string
 	denial  error
 }
@@ -48,28 +43,18 @@ type Gateway struct {
 // be out of order, so that nobody waits for an installer's own retries.
 func Open(ctx context.Context, routes ...Route) (*Gateway, context.Context) {
 	ctx, abort := context.WithCancelCause(ctx)
-	g := &Gateway{abort: abort, password: rand.Text(), authority: sync.OnceValues(newAuthority)}
+	g := &Gateway{abort: abort, clients: map[string]*Client{}}
 	for _, r := range routes {
 		g.routes = append(g.routes, route{r, sync.OnceValues(func() (Server, error) { return g.newServer(r) })})
 	}
-	g.listenOnce = sync.OnceValues(g.listen)
-	g.server = &http.Server{
-		Handler:     http.HandlerFunc(g.handle),
-		BaseContext: func(net.Listener) context.Context { return ctx },
-		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return context.WithValue(ctx, connKey{}, conn)
-		},
-		ErrorLog: log.New(io.Discard, "", 0),
-	}
+	g.Endpoint = NewEndpoint(ctx, g.handle)
 	return g, ctx
 }
-
-type connKey struct{}
 
 // Close ends the gateway's context and all its connections.
 func (g *Gateway) Close() {
 	g.abort(nil)
-	_ = g.server.Close()
+	g.Endpoint.Close()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, c := range g.clients {
@@ -79,9 +64,6 @@ func (g *Gateway) Close() {
 
 // Abort ends the gateway's context with err as its cause.
 func (g *Gateway) Abort(err error) { g.abort(err) }
-
-// Redact removes the proxy's password from an installer's output.
-func (g *Gateway) Redact(output string) string { return strings.ReplaceAll(output, g.password, "***") }
 
 // Refused lists the hosts that an installer tried to reach and could not.
 func (g *Gateway) Refused() []string {
@@ -116,30 +98,7 @@ func (g *Gateway) Withheld(output string) string {
 	return ""
 }
 
-// Listen serves on the host's loopback, for tiers whose sandboxes have none of
-// their own. The proxy's URL holds a password, as other local users can connect too.
-func (g *Gateway) Listen() (string, error) { return g.listenOnce() }
-
-func (g *Gateway) listen() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	go func() { _ = g.server.Serve(listener) }()
-	return "http://sandpit:" + g.password + "@" + listener.Addr().String(), nil
-}
-
 func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
-	conn, private := r.Context().Value(connKey{}).(*privateConn)
-	given, want := r.Header.Get("Proxy-Authorization"), Basic("sandpit", g.password)
-	if !private && subtle.ConstantTimeCompare([]byte(given), []byte(want)) != 1 {
-		w.Header().Set("Proxy-Authenticate", `Basic realm="sandpit"`)
-		w.WriteHeader(http.StatusProxyAuthRequired)
-		return
-	}
-	if private && conn.target != nil {
-		r.URL.Scheme, r.URL.Host = conn.target.Scheme, conn.target.Host
-	}
 	err := g.dispatch(w, r)
 	var fault *Fault
 	switch {

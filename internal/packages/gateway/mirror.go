@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 )
 
@@ -30,6 +31,8 @@ type Request struct {
 	Page string
 	// Metadata says that File only describes the version, so that it does not count as fetched.
 	Metadata bool
+	// Replaceable says that the index may put another File under the same name, so that the cache must go by its digest.
+	Replaceable bool
 	// Base is the index's address as the program has it, with a final slash. Parse leaves it empty.
 	Base string
 }
@@ -47,4 +50,25 @@ type File struct {
 	Algorithm, Digest string
 	// Check, if set, is given the path of the download, for a hash of another kind.
 	Check func(path string) error
+}
+
+// ServeMirror is Server.Serve for a Mirror. base is its address as an installer has it.
+func (c *Client) ServeMirror(w http.ResponseWriter, r *http.Request, m Mirror, base string) error {
+	request, ok := m.Parse(r.URL.Path[1:])
+	if request.Base = base; !ok {
+		return ErrNotFound
+	}
+	if request.File != "" {
+		file, err := m.Locate(r.Context(), request)
+		if err != nil {
+			return err
+		}
+		return c.Relay(w, r, file.URL)
+	}
+	listing, err := m.Listing(r.Context(), request)
+	if err == nil {
+		w.Header().Set("Content-Type", listing.Type)
+		_, _ = w.Write(listing.Body)
+	}
+	return err
 }

@@ -64,7 +64,7 @@ func (g *Gateway) newServer(r Route) (Server, error) {
 	}
 	c.note = g.note
 	g.mu.Lock()
-	g.clients = append(g.clients, c)
+	g.clients[r.Kind] = c
 	g.mu.Unlock()
 	return r.New(c), nil
 }
@@ -72,11 +72,14 @@ func (g *Gateway) newServer(r Route) (Server, error) {
 // dispatch hands a request to its route's server, or refuses it.
 func (g *Gateway) dispatch(w http.ResponseWriter, r *http.Request) error {
 	if r.Method == http.MethodConnect {
-		return g.tunnel(w, r)
+		// Some installers tunnel even plain HTTP.
+		plain := strings.HasSuffix(r.URL.Host, Domain+":80")
+		if !plain && !slices.ContainsFunc(g.routes, func(to route) bool { return Listed(to.RealHosts, r.URL) }) {
+			return errRefused
+		}
+		return g.Accept(w, r, !plain)
 	}
-	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	climbs := slices.Contains(strings.Split(strings.ReplaceAll(r.URL.Path, `\`, "/"), "/"), "..")
-	if !reads || climbs || !strings.HasPrefix(r.URL.Path, "/") {
+	if !OnlyReads(r) {
 		return errRefused
 	}
 	matches := func(to route) bool { return Listed(to.RealHosts, r.URL) }
@@ -92,6 +95,20 @@ func (g *Gateway) dispatch(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return server.Serve(w, r)
+}
+
+// OnlyReads says that a request is a GET or a HEAD whose path cannot climb.
+func OnlyReads(r *http.Request) bool {
+	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+	climbs := slices.Contains(strings.Split(strings.ReplaceAll(r.URL.Path, `\`, "/"), "/"), "..")
+	return reads && !climbs && strings.HasPrefix(r.URL.Path, "/")
+}
+
+// Client gives the client of the server for a kind of package, once that has been made.
+func (g *Gateway) Client(kind string) *Client {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.clients[kind]
 }
 
 // Listed says whether hosts, each HOST[:PORT] or *.DOMAIN[:PORT], include u's.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -145,19 +146,26 @@ func (g *server) Published(ctx context.Context, importPath string, since time.Ti
 func (g *server) Serve(w http.ResponseWriter, r *http.Request) error {
 	folder, file, _ := strings.Cut(r.URL.Path[1:], "/")
 	if folder == "sumdb" {
-		return g.serveDatabase(w, r, file)
+		database, err := g.database(r.Context(), file)
+		if err != nil {
+			return err
+		}
+		return g.Relay(w, r, database)
 	}
 	number, err := strconv.Atoi(folder)
-	if err != nil || number < 0 || number >= len(g.Sources) {
+	request, ok := parseModulePath(file)
+	if err != nil || number < 0 || number >= len(g.Sources) || !ok {
 		return gateway.ErrNotFound
 	}
 	proxy := g.Sources[number]
-	if strings.HasSuffix(file, ".zip") {
-		err = g.Relay(w, r, proxy.JoinPath(file))
+	if request.File == zipFile {
+		if err = g.admit(r.Context(), proxy, request); err == nil {
+			err = g.Relay(w, r, proxy.JoinPath(file))
+		}
 	} else {
-		var found gateway.Page
-		if found, err = g.metadata(r.Context(), proxy, file); err == nil {
-			_, _ = w.Write(found.Body)
+		var body []byte
+		if body, err = g.admittedPage(r.Context(), proxy, request); err == nil {
+			_, _ = w.Write(body)
 		}
 	}
 	if fault, failed := errors.AsType[*gateway.Fault](err); failed && proxy.Optional && !errors.Is(err, gateway.ErrCut) {
@@ -169,21 +177,21 @@ func (g *server) Serve(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-// serveDatabase asks the first proxy that relays the checksum database, and the database itself if none does.
-func (g *server) serveDatabase(w http.ResponseWriter, r *http.Request, file string) error {
+// database gives a file's address at the first proxy that relays the checksum database, or at the database itself.
+func (g *server) database(ctx context.Context, file string) (*url.URL, error) {
 	if g.sumdbName != "" {
 		proxy, err := g.first(func(proxy gateway.Index) error {
-			_, err := g.metadata(r.Context(), proxy, "sumdb/"+g.sumdbName+"/supported")
+			_, err := g.metadata(ctx, proxy, "sumdb/"+g.sumdbName+"/supported")
 			return err
 		})
 		if err == nil {
-			return g.Relay(w, r, proxy.JoinPath("sumdb", g.sumdbName, file))
+			return proxy.JoinPath("sumdb", g.sumdbName, file), nil
 		} else if !errors.Is(err, gateway.ErrNotFound) {
-			return err
+			return nil, err
 		}
 	}
 	if g.sumdb.URL == nil {
-		return gateway.ErrNotFound
+		return nil, gateway.ErrNotFound
 	}
-	return g.Relay(w, r, g.sumdb.JoinPath(file))
+	return g.sumdb.JoinPath(file), nil
 }

@@ -20,6 +20,8 @@ type settings struct {
 	env []string
 	// private are the patterns of the modules that no proxy may be asked for.
 	private string
+	// unchecked are the patterns of the modules that the checksum database is not asked about.
+	unchecked string
 	// sumdbName is what proxies know the checksum database as. It is empty if they are not to be asked.
 	sumdbName string
 	// sumdb is the checksum database's own address, for proxies that do not relay it.
@@ -90,6 +92,7 @@ func readSettings(h *gateway.Host) (settings, error) {
 		s.env = append(s.env, variable+"="+get(variable))
 	}
 	s.private = cmp.Or(get("GONOPROXY"), get("GOPRIVATE"))
+	s.unchecked = cmp.Or(get("GONOSUMDB"), get("GOPRIVATE"))
 	s.Netrc, s.CAFiles = get("GOAUTH") != "off", []string{os.Getenv("SSL_CERT_FILE")}
 	return s, nil
 }

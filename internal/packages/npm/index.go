@@ -2,8 +2,6 @@ package npm
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -151,6 +149,6 @@ func (n *Server) Tarball(ctx context.Context, p *Package, version string) ([]byt
 	if !ok {
 		return nil, gateway.ErrNotFound
 	}
-	digest, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(t.Integrity, "sha512-"))
-	return n.Download(ctx, t.source, "sha512", hex.EncodeToString(digest))
+	file := t.file()
+	return n.Download(ctx, file.URL, file.Algorithm, file.Digest)
 }

@@ -20,6 +20,9 @@ const (
 // program's end, so that time cannot be held against a program.
 type Timer struct {
 	fire func()
+	// excused, if set, gives how much time in all is not to count. credited is how much of that has been added to left.
+	excused  func() time.Duration
+	credited time.Duration
 
 	mu sync.Mutex
 	// next is nil once the Timer has fired or been stopped. It was set at since, for step.
@@ -31,8 +34,10 @@ type Timer struct {
 }
 
 // AfterFunc is time.AfterFunc on a Timer's clock.
-func AfterFunc(d time.Duration, f func()) *Timer {
-	t := &Timer{fire: f, left: d, step: min(d, tick), since: time.Now()}
+func AfterFunc(d time.Duration, f func()) *Timer { return newTimer(d, nil, f) }
+
+func newTimer(d time.Duration, excused func() time.Duration, f func()) *Timer {
+	t := &Timer{fire: f, excused: excused, left: d, step: min(d, tick), since: time.Now()}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.next = time.AfterFunc(t.step, t.advance)
@@ -48,6 +53,10 @@ func (t *Timer) advance() {
 	// After a pause, what a program sent meanwhile needs a moment to be read.
 	if t.count() {
 		t.left = max(t.left, tick)
+	}
+	if t.excused != nil {
+		total := t.excused()
+		t.left, t.credited = t.left+total-t.credited, total
 	}
 	due := t.left <= 0
 	if due {

@@ -48,9 +48,12 @@ func (w *Watchdog) Steps(steps ...func()) {
 }
 
 // Limit has it also fire after d, for that cause, in place of any earlier limit.
-func (w *Watchdog) Limit(d time.Duration, cause error) {
+func (w *Watchdog) Limit(d time.Duration, cause error) { w.LimitExcusing(d, nil, cause) }
+
+// LimitExcusing is Limit where some time does not count. excused gives how much that is so far.
+func (w *Watchdog) LimitExcusing(d time.Duration, excused func() time.Duration, cause error) {
 	w.Unlimit()
-	w.alarm = AfterFunc(d, func() { w.fire(cause) })
+	w.alarm = newTimer(d, excused, func() { w.fire(cause) })
 }
 
 // Unlimit removes the limit.
