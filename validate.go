@@ -44,6 +44,7 @@ func (r *Runner) validate(q *Request, job *engine.Job) (err error) {
 		return err
 	}
 	job.Timeout, job.Memory, job.Notes = allowed.timeout, allowed.memory, notes
+	job.DefaultTimeout = q.TimeoutMS == 0
 	if err := checkArgs(q.Args); err != nil {
 		return err
 	}

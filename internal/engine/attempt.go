@@ -44,6 +44,11 @@ func (r *Run) attempt(ctx context.Context, plan retryPlan) (withdrawn withdrawal
 		return withdrawal{}, err
 	}
 
+	if err := r.openGateway(ctx); err != nil {
+		return withdrawal{}, err
+	}
+	defer r.visit.End()
+
 	g := r.startGuard(ctx)
 	switch err = r.upload(ctx); {
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -59,7 +60,7 @@ func (e *Engine) RunTests(ctx context.Context, job Job, tests Tests) *TestOutcom
 	cases, err := first.executeTests(ctx, tests)
 
 	p := cmp.Or(c.latest.Load(), first.prepared)
-	outcome := &TestOutcome{Notes: append(c.notes, isolationNotes(p.isolation())...), Installed: p.installed(), Cases: cases}
+	outcome := &TestOutcome{Notes: slices.Concat(c.notes, p.notes(), isolationNotes(p.isolation())), Installed: p.installed(), Cases: cases}
 	runTime := outcome.count()
 	if err != nil {
 		outcome.Verdict = Blame(err)
@@ -77,7 +78,7 @@ func (e *Engine) RunTests(ctx context.Context, job Job, tests Tests) *TestOutcom
 func (o *TestOutcome) count() (runTime time.Duration) {
 	o.Status = StatusOK
 	for i, c := range o.Cases {
-		o.Retry = o.Retry || c.Retry
+		o.Retry, o.Installed = o.Retry || c.Retry, union(o.Installed, c.Installed)
 		runTime += c.Duration
 		if c.Passed {
 			o.Passed++

@@ -45,6 +45,7 @@ type Config struct {
 	BuildTimeout, InstallTimeout time.Duration
 	// NoInstall, AllowPackages and ImportHosts are as in packages.Options.
 	NoInstall     bool
+	NoRunInstall  bool
 	AllowPackages []string
 	ImportHosts   []string
 }

@@ -35,6 +35,8 @@ type Job struct {
 	// Timeout and Memory are within the policy's limits.
 	Timeout time.Duration
 	Memory  int64
+	// DefaultTimeout says that the request chose no Timeout.
+	DefaultTimeout bool
 	// MaxOutput is how many characters of each stream come back in the Outcome. Zero means all that is kept.
 	MaxOutput int
 	// Size is about how many bytes the request held.

@@ -8,6 +8,7 @@ import (
 	"github.com/sandpit/sandpit/internal/engine/forkserver"
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/lang/venv"
+	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/pool"
 	"github.com/sandpit/sandpit/internal/toolchain"
@@ -27,6 +28,8 @@ type lease struct {
 	driver *lang.Process
 	venv   *venv.Venv
 	denied *deniedHosts
+	// gateway is nil until a program in the sandbox gets one.
+	gateway *packages.RunGateway
 	// snapshot is from just before box started.
 	snapshot sandbox.Snapshot
 

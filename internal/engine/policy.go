@@ -110,6 +110,11 @@ func (p *Policy) reachesOut(tier sandbox.Traits) bool {
 	return !tier.Confines || p.HostNetwork || p.proxy != nil || len(p.writableFolders()) > 0
 }
 
+// isOffline says that a program in that tier has no network but the package gateway.
+func (p *Policy) isOffline(tier sandbox.Traits) bool {
+	return tier.Confines && !p.HostNetwork && p.proxy == nil
+}
+
 // mountPaths lists the mounts that pass a test, as backend's sandboxes name them.
 func (p *Policy) mountPaths(backend sandbox.Backend, test func(sandbox.Mount) bool) (paths []string) {
 	for _, mount := range p.Mounts {

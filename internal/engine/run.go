@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit/internal/engine/output"
+	"github.com/sandpit/sandpit/internal/packages"
 )
 
 // A Run is one run of a job's program: the only one, or that of a test case.
@@ -20,6 +21,7 @@ type Run struct {
 	slot     *slot
 	prepared *prepared
 	lease    *lease
+	visit    *packages.Visit
 	ending   ending
 
 	output         *output.Record
@@ -124,7 +126,7 @@ func (r *Run) conclude(err error) *Outcome {
 	outcome := r.judge(err)
 	r.inlineOutput(outcome, nil, 0)
 	outcome.Notes = slices.Concat(r.notes, r.prepared.notes(), outcome.Notes)
-	outcome.Installed = r.prepared.installed()
+	outcome.Installed = union(r.prepared.installed(), outcome.Installed)
 
 	// List, save and keep the program's files: files.go and save.go.
 	r.listFiles(outcome)

@@ -93,7 +93,7 @@ func (r *Run) begin(g *guard) {
 	r.clearProgress()
 	r.prepared.used.Store(true)
 	r.state.set(begun)
-	g.Limit(r.job.Timeout, errTimeout)
+	g.LimitExcusing(r.job.Timeout, r.excusedTime(), errTimeout)
 }
 
 // endGuard stops the clock, and says whether the guard fired. A timeout is the program's doing, so it is no error.

@@ -40,6 +40,7 @@ func (r *Run) judge(err error) *Outcome {
 	if err == nil {
 		r.allowForHost(outcome)
 	}
+	r.reportVisit(outcome)
 	outcome.Notes = append(outcome.Notes, isolationNotes(outcome.Isolation)...)
 	if outcome.Status == StatusOK && r.mayHaveBeenBlocked(denied) {
 		// A program that catches its errors still leaves its caller wondering why.
@@ -150,7 +151,7 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 
 		HasPackages: rt.Language.Packages != "", Provides: r.prepared.packages().Provides, NoInstall: r.engine.config.NoInstall,
 
-		Tier: tier, Offline: tier.Confines && !policy.HostNetwork && policy.proxy == nil,
+		Tier: tier, Offline: policy.isOffline(tier.Traits), CanInstall: r.visit != nil,
 		Proxied: policy.proxy != nil, Denied: denied,
 
 		Visible: slices.Concat(policy.mountPaths(rt.Backend, anyMount), rt.Dirs, own), Home: dirs.Home,

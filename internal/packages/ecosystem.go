@@ -98,6 +98,7 @@ type Mirrored interface {
 	// PublicHosts are the public index's, which lock files name. The gateway answers for them too.
 	PublicHosts() []string
 	// Configure gives the files of a sandbox's home folder that send the commands to the gateway.
+	// An Executable one is a command, and goes on PATH.
 	// s is nil while the operator's settings are in error. The gateway then refuses every request.
 	Configure(s Settings, access Access) []sandbox.File
 }

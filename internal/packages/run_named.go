@@ -6,10 +6,14 @@ import (
 )
 
 // NamesManager says whether code names a package manager, outside the lines that are comments.
-func (m *Manager) NamesManager(code string) bool {
+// In a shell's code, the command alone is enough.
+func (m *Manager) NamesManager(code string, shell bool) bool {
 	for _, e := range m.mirrored() {
 		for _, manager := range e.Managers() {
 			command, subcommand, _ := strings.Cut(manager, " ")
+			if shell {
+				subcommand = ""
+			}
 			if strings.Contains(code, command) && strings.Contains(code, subcommand) && names(code, command, subcommand) {
 				return true
 			}

@@ -49,8 +49,10 @@ type Evidence struct {
 	InSession bool
 	HasStdin  bool
 	NoInstall bool
-	Disk      int64
-	Processes int
+	// CanInstall says that the program's own package managers could reach the indexes.
+	CanInstall bool
+	Disk       int64
+	Processes  int
 }
 
 // sharesRoot says that the program was confined within the host's own file system, where much is denied rather than absent.

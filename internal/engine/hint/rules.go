@@ -45,6 +45,9 @@ func installer(r Evidence, printed string) string {
 	online := !r.Offline && len(r.Denied) == 0 && !unreachable(printed)
 	// A comment such as "# pip install pandas" installs nothing.
 	switch code := comment().ReplaceAllString(r.Code, ""); {
+	case r.CanInstall && !systemInstall().MatchString(code):
+		// What the gateway refused is in the notes.
+		return ""
 	case online && pipInstall().MatchString(code):
 		// With the network, pip can install into the run's virtual environment.
 		return ""

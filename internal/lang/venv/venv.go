@@ -61,6 +61,14 @@ func (v *Venv) dir(names ...string) string {
 	return path.Join(v.box.Dirs.Private, "venv", path.Join(names...))
 }
 
+// AddCommands puts programs on the PATH of those that use the environment's Python.
+func (v *Venv) AddCommands(files []sandbox.File) error {
+	if !v.hasPython() {
+		return nil
+	}
+	return v.box.Put(v.dir("bin"), files)
+}
+
 // Activate has a command of tc's use the environment. The command's own variables must all be there.
 func (v *Venv) Activate(tc *toolchain.Toolchain, command sandbox.Command) sandbox.Command {
 	if v.hasPython() && command.Args[0] == tc.Python {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"io"
 	"io/fs"
@@ -30,7 +31,7 @@ func (Ecosystem) Tools() []string       { return []string{"pip", "uv", "setuptoo
 func (Ecosystem) PublicHosts() []string { return []string{public[0], publicFiles} }
 
 // Configure leaves uv with the public index's name, which is in every uv.lock, and has the gateway answer to that.
-// Neither tool keeps a cache of its own where the host's serves, since that would count against the sandbox's disk.
+// pip keeps no cache of its own, which would count against the sandbox's disk.
 func (e Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbox.File {
 	pip := fmt.Appendf(nil, "[global]\nindex-url = %ssimple/\nno-cache-dir = true\ndisable-pip-version-check = true\n", access.Index)
 	if access.Offline {
@@ -40,8 +41,14 @@ func (e Ecosystem) Configure(_ packages.Settings, access packages.Access) []sand
 	if access.Offline {
 		uv = append(uv, "python-downloads = \"never\"\n"...)
 	}
-	return []sandbox.File{{Path: ".config/pip/pip.conf", Data: pip}, {Path: ".config/uv/uv.toml", Data: uv}}
+	return []sandbox.File{
+		{Path: ".config/pip/pip.conf", Data: pip}, {Path: ".config/uv/uv.toml", Data: uv},
+		{Path: "uv", Data: uvCommand, Executable: true}, {Path: "uvx", Data: uvCommand, Executable: true},
+	}
 }
+
+//go:embed data/uv.sh
+var uvCommand []byte
 
 var projectPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + packages.WordPattern + `$`) })
 

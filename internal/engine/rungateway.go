@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/packages"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// wantsGateway says whether the program gets the package gateway. The names that it asks for could
+// carry what it has read, so a library that it imports gets no way out unless its own code names a package manager.
+func (r *Run) wantsGateway() bool {
+	job, config := &r.job, &r.engine.config
+	tier := r.prepared.runtime.Backend.Traits()
+	switch {
+	case config.NoRunInstall, config.NoInstall && !job.Policy.isOffline(tier):
+		return false
+	case job.Policy.isOffline(tier) && !tier.OwnNetwork:
+		// It can make no socket.
+		return false
+	}
+	// A script that has nothing but itself can start only what it names.
+	alone := len(job.Program.Files) == 1 && len(job.Dependencies)+len(job.Policy.Mounts) == 0 && r.session == nil
+	shell := job.Language.AllToolchains
+	return shell && !alone || r.engine.packages.NamesManager(job.Program.Code, shell)
+}
+
+// openGateway lets the program's package managers reach the indexes until r.visit ends, if it may do that.
+func (r *Run) openGateway(ctx context.Context) (err error) {
+	if r.visit = nil; !r.wantsGateway() {
+		return nil
+	}
+	l := r.lease
+	if r.session != nil {
+		l = r.session.sandbox
+	}
+	if l.gateway == nil {
+		var files []sandbox.File
+		if l.gateway, files, err = r.engine.packages.OpenRunGateway(ctx, r.runSite(ctx)); err != nil {
+			return err
+		}
+		if err := r.putGatewayFiles(files); err != nil {
+			return err
+		}
+	}
+	r.visit = l.gateway.Begin()
+	return nil
+}
+
+func (r *Run) runSite(ctx context.Context) packages.RunSite {
+	policy, rt, denied := r.job.Policy, r.prepared.runtime, r.lease.denied
+	tier := rt.Backend.Traits()
+	site := packages.RunSite{Box: r.lease.box, OwnLoopback: tier.OwnNetwork && !policy.HostNetwork}
+	if policy.proxy != nil {
+		site.Proxy = func(conn io.ReadWriteCloser) { policy.proxy.Serve(conn, denied.add) }
+	} else if !policy.isOffline(tier) {
+		site.Proxy = connectDirectly
+	}
+	// A session's later calls ask too.
+	ctx = context.WithoutCancel(ctx)
+	finder, table := r.engine.placer.finder, r.engine.config.Table
+	site.Root = func(id string) string {
+		if l, err := table.Lookup(id); err == nil && rt.Image == "" {
+			if tc, err := finder.Find(ctx, l); err == nil {
+				return tc.Root
+			}
+		}
+		return ""
+	}
+	return site
+}
+
+// putGatewayFiles leaves out a file whose place the operator has filled with a mount.
+func (r *Run) putGatewayFiles(files []sandbox.File) error {
+	box := r.lease.box
+	links := sandbox.HomeLinks(r.job.Policy.Mounts, box.Dirs.Home, r.prepared.runtime.Backend.Path)
+	var settings, commands []sandbox.File
+	for _, file := range files {
+		covers := func(link confine.Link) bool { return sandbox.Within(path.Join(box.Dirs.Home, file.Path), link.Path) }
+		if file.Executable {
+			commands = append(commands, file)
+		} else if !slices.ContainsFunc(links, covers) {
+			settings = append(settings, file)
+		}
+	}
+	if err := box.Put(box.Dirs.Home, settings); err != nil {
+		return err
+	}
+	return r.lease.venv.AddCommands(commands)
+}
+
+// connectDirectly serves a CONNECT for a program that has the host's network, and so could make the connection itself.
+func connectDirectly(conn io.ReadWriteCloser) {
+	defer conn.Close()
+	client := bufio.NewReader(conn)
+	request, err := http.ReadRequest(client)
+	if err != nil {
+		return
+	}
+	server, err := net.DialTimeout("tcp", request.Host, time.Minute)
+	if err != nil {
+		_, _ = io.WriteString(conn, "HTTP/1.1 502 Bad Gateway\r\n\r\n")
+		return
+	}
+	defer server.Close()
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+	go func() {
+		_, _ = io.Copy(server, client)
+		server.Close()
+	}()
+	_, _ = io.Copy(conn, server)
+}
+
+// excusedTime gives what does not count against the run's time limit, or is nil. A limit that the caller chose is kept.
+func (r *Run) excusedTime() func() time.Duration {
+	if r.visit == nil || !r.job.DefaultTimeout {
+		return nil
+	}
+	return r.visit.Waited
+}
+
+// reportVisit adds what the program did with the gateway to its outcome.
+func (r *Run) reportVisit(outcome *Outcome) {
+	if r.visit == nil {
+		return
+	}
+	failure := ""
+	if outcome.Status != StatusOK {
+		failure = r.output.Stdout.Tail(evidenceSize) + r.output.Stderr.Tail(evidenceSize)
+	}
+	report := r.visit.Report(failure)
+	outcome.Installed = report.Fetched
+	outcome.Notes = append(outcome.Notes, report.Notes...)
+	outcome.Retry = outcome.Retry || report.HostFailed && outcome.Status != StatusOK
+}
+
+// union gives first, and then what only second has.
+func union(first, second []string) []string {
+	first = slices.Clip(first)
+	for _, item := range second {
+		if !slices.Contains(first, item) {
+			first = append(first, item)
+		}
+	}
+	return first
+}
