@@ -7,6 +7,14 @@
 		"$lint/ruff" check --no-cache --config ruff.toml . "$example" &&
 		"$lint/mypy" --cache-dir /dev/null . "$example"
 )
+(
+	lint=$TOOLS/python-lint/bin
+	config=internal/lang/python/driver/ruff.toml
+	frontend=internal/packages/pypi/data/build_wheel.py
+	"$lint/ruff" format --no-cache --check --config "$config" "$frontend" &&
+		"$lint/ruff" check --no-cache --config "$config" "$frontend" &&
+		"$lint/mypy" --strict --cache-dir /dev/null "$frontend"
+)
 # The driver leans on the interpreter's internals, so it also runs on the oldest one supported.
 SANDPIT_TEST_PYTHON=3.9 PATH=$TOOLS/python-oldest/bin:$PATH \
 	go test -count=1 -skip 'Pandas|Packages|Figure|Picture|Speak' ./internal/lang/python

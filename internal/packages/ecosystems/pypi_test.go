@@ -137,11 +137,8 @@ func TestAnIndexThatIsOutOfOrderIsNotTakenForAMissingPackage(t *testing.T) {
 	prints(t, x.run(patient, "python", showVersion), "1.0")
 }
 
-func TestNoSourceIsBuiltAndNoURLFetched(t *testing.T) {
+func TestNoURLIsFetchedAndNoDamagedWheelInstalled(t *testing.T) {
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
-	x.release("§", "§-1.0.tar.gz", x.tarball(map[string]string{"§-1.0/setup.py": "raise SystemExit('setup ran')"}))
-	fails(t, x.run(runner, "python", showVersion), sandpit.StatusInstallError, "§", "no wheel")
-
 	x.wheel("§c", "1.0")
 	x.wheel("§b", "1.0", "§c @ "+x.URL+"/files/§c-1.0-py3-none-any.whl")
 	fails(t, x.run(runner, "python", "import §b"), sandpit.StatusInstallError, "git, URL and path dependencies are refused")

@@ -2,10 +2,8 @@ package pypi
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sandpit/sandpit/internal/packages"
 )
@@ -20,6 +18,9 @@ type rule struct {
 // rules gives those that apply to an install. A session's versions are constraints too.
 func rules(q packages.Query) (rules []rule, err error) {
 	for _, line := range settingsOf(q).rules.Requirements {
+		if line.Role == roleBuildConstraint {
+			continue
+		}
 		s, err := parseRequirement(line.Text)
 		if err != nil && line.Operator {
 			// The line is not quoted, as it may be a URL with a password.
@@ -101,12 +102,4 @@ func (pin versionPin) hasVersion(file indexFile) bool {
 	full := plainVersion(version)
 	public, _, _ := strings.Cut(full, "+")
 	return slices.ContainsFunc(pin.Versions, func(v string) bool { return plainVersion(v) == full || plainVersion(v) == public })
-}
-
-var trailingZeros = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^v?([0-9!.]*?[0-9])(?:\.0)*($|[^0-9.].*|\.[a-z].*)`)
-})
-
-func plainVersion(version string) string {
-	return trailingZeros().ReplaceAllString(strings.ToLower(version), "$1$2")
 }

@@ -12,16 +12,28 @@ func (e Ecosystem) Diagnose(in *packages.Install, output packages.Output) packag
 		Conflict:     output.Says("unsatisfiable"),
 		Reason:       reason(output),
 	}
+	if project, _, named := strings.Cut(output.After("Package `"), "`"); named && d.OutsideIndex {
+		d.Unreachable = project + " would come from outside the indexes, but " + packages.OnlyIndexes
+	}
 	wanted, _ := pins(in.Query)
 	for _, pin := range wanted {
 		d.UsersHash = d.UsersHash || output.Says(pin.Hashes...)
 	}
 	if output.Says("no usable wheels", "Wheels are required", "building from source is disabled",
 		"no wheels with a matching", "has no wheels") {
-		d.Cause = "a package has no wheel for this Python and system, and Sandpit runs no source builds; " +
-			"choose a package or version that has one" + e.Suggest(in.Specs)
+		d.Cause = "a package has no wheel for this Python and system, and " + whyNotBuilt(in.Query, output) +
+			"; choose a package or version that has one" + e.Suggest(in.Specs)
 	}
 	return d
+}
+
+func whyNotBuilt(q packages.Query, output packages.Output) string {
+	for _, word := range strings.FieldsFunc(output.Text, func(r rune) bool { return strings.ContainsRune(" \n`=<>[", r) }) {
+		if setting := settingsOf(q).rules.whyNoBuild(word); setting != "" {
+			return setting + " forbids building it"
+		}
+	}
+	return "no source archive to build one from"
 }
 
 // reason finds uv's own words, in each form that it has used.

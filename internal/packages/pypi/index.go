@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/packages"
@@ -35,6 +36,8 @@ type server struct {
 	pins     map[string]versionPin
 	projects gateway.Memo[listing]
 	flat     gateway.Memo[[]indexFile]
+	// standIns are those of the latest resolution. An install makes one at a time.
+	standIns atomic.Pointer[standIns]
 }
 
 func (p *server) Serve(w http.ResponseWriter, r *http.Request) error {
@@ -46,8 +49,17 @@ func (p *server) Serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if len(parts) == 2 {
+	offered := p.standIns.Load()
+	resolving := parts[0] == standInFolder && offered != nil
+	if len(parts) == 2 || resolving {
 		files = slices.DeleteFunc(append([]indexFile{}, files...), func(f indexFile) bool { return !p.admits(parts[1], f) })
+	}
+	if resolving && len(parts) > 2 {
+		return offered.serve(w, r, parts[1], parts[2], files)
+	} else if resolving {
+		files = offered.list(parts[1], files)
+	}
+	if len(parts) == 2 {
 		w.Header().Set("Content-Type", simpleJSON)
 		return gateway.Reply(w, map[string]any{"meta": map[string]string{"api-version": "1.0"}, "name": parts[1], "files": files})
 	}

@@ -33,12 +33,14 @@ type indexFile struct {
 	from   gateway.Index
 }
 
+var sourceSuffixes = []string{".tar.gz", ".zip", ".tgz", ".tar.bz2", ".tar.xz"}
+
 // release gives the project and the version in the name of a wheel or a source archive, and nothing for another file.
 func (f indexFile) release() (project, version string) {
 	if parts := strings.Split(f.Name, "-"); strings.HasSuffix(f.Name, ".whl") && len(parts) > 1 {
 		return normalize(parts[0]), parts[1]
 	}
-	for _, suffix := range []string{".tar.gz", ".zip", ".tgz", ".tar.bz2", ".tar.xz"} {
+	for _, suffix := range sourceSuffixes {
 		stem, ok := strings.CutSuffix(f.Name, suffix)
 		if at := strings.LastIndex(stem, "-"); ok && at > 0 {
 			return normalize(stem[:at]), stem[at+1:]
@@ -47,7 +49,7 @@ func (f indexFile) release() (project, version string) {
 	return "", ""
 }
 
-// linked gives the project's files among find-links. A source archive cannot be installed, but it claims the name.
+// linked gives the project's files among find-links.
 func (p *server) linked(ctx context.Context, links []gateway.Index, project string) (files []indexFile, err error) {
 	for _, link := range links {
 		all, err := p.flat.Get(ctx, link.String(), func() ([]indexFile, error) {

@@ -58,6 +58,8 @@ func (s *settings) SameFor(names iter.Seq[string], operators packages.Settings) 
 	}
 	rest := *s
 	rest.Barred, rest.Named, rest.rules.Requirements = operator.Barred, operator.Named, operator.rules.Requirements
+	// These say how to come by a package, and have no bearing on one that is there.
+	rest.rules.NoBuild, rest.rules.PreferBinary = operator.rules.NoBuild, operator.rules.PreferBinary
 	return rest.Key() == operator.Key()
 }
 

@@ -2,6 +2,7 @@
 //
 // Each wheel is checked and installed once, alone (wheel.go), and an environment is made of hard
 // links to them (install.go). No wheel can touch another's files, so any set may reuse any of them.
+// A release with no wheel is first built (build.go), while versions are chosen (resolve.go).
 package pypi
 
 import (

@@ -12,6 +12,8 @@ const (
 	roleConstraint = "constraint"
 	roleOverride   = "override"
 	roleExclusion  = "exclusion"
+	// roleBuildConstraint is a constraint on build requirements.
+	roleBuildConstraint = "build constraint"
 )
 
 // A requirement is one logical line of a file in pip's format.

@@ -28,6 +28,12 @@ type settingsLayer struct {
 	Resolution          string
 	Prerelease          string
 
+	NoBuild          bool     `toml:"no-build"`
+	NoBuildPackage   []string `toml:"no-build-package"`
+	OnlyBinary       []string `toml:"only-binary"`
+	BuildConstraints []string `toml:"build-constraint-dependencies"`
+	preferBinary     bool
+
 	// These settings cannot be honoured, so they bar the packages that they are about.
 	NoBinary          any            `toml:"no-binary"`
 	NoBinaryPackage   []string       `toml:"no-binary-package"`
@@ -111,6 +117,7 @@ func (layer settingsLayer) requirements() []requirement {
 		}
 	}
 	add(roleConstraint, layer.Constraints)
+	add(roleBuildConstraint, layer.BuildConstraints)
 	add(roleOverride, layer.Overrides)
 	add(roleExclusion, layer.Exclusions)
 	return all
@@ -130,6 +137,23 @@ func (layer settingsLayer) check() error {
 	return nil
 }
 
+// forbidBuilds notes the projects that the layer wants as wheels alone, with "*" for all.
+func (layer settingsLayer) forbidBuilds(settings map[string]string) {
+	if layer.NoBuild {
+		settings["*"] = "no-build in " + layer.from
+	}
+	for _, name := range layer.NoBuildPackage {
+		settings[normalize(name)] = "no-build-package in " + layer.from
+	}
+	names := layer.OnlyBinary
+	for slices.Contains(names, ":none:") {
+		names = names[slices.Index(names, ":none:")+1:]
+	}
+	for _, name := range names {
+		settings[strings.Replace(normalize(name), ":all:", "*", 1)] = "only-binary in " + layer.from
+	}
+}
+
 // bar notes the packages that the layer wants in a way that Sandpit does not have.
 func (layer settingsLayer) bar(barred map[string]string) {
 	built := slices.Clone(layer.NoBinaryPackage)
@@ -142,7 +166,7 @@ func (layer settingsLayer) bar(barred map[string]string) {
 	}
 	for _, name := range built {
 		barred[strings.Replace(normalize(name), ":all:", "*", 1)] =
-			"no-binary in " + layer.from + " wants it built from source, and Sandpit runs no source builds"
+			"no-binary in " + layer.from + " wants it built from source, and Sandpit builds only what has no wheel"
 	}
 	for name := range layer.PrereleasePackage {
 		barred[normalize(name)] = "Sandpit cannot honour prerelease-package in " + layer.from + "; pin the version instead"

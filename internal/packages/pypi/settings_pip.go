@@ -16,7 +16,7 @@ import (
 
 // pipKeys are the options of pip's that are read. Each also has a variable.
 const pipKeys = `index-url pypi-url extra-index-url find-links no-index trusted-host proxy cert client-cert
-	constraint require-hashes uploaded-prior-to pre only-final no-binary`
+	constraint require-hashes uploaded-prior-to pre only-final no-binary only-binary prefer-binary build-constraint`
 
 // pipValues gives the options that "pip install" would take from its variables, and from its files.
 func pipValues(h *gateway.Host) (variables, files map[string]string, err error) {
@@ -159,19 +159,20 @@ func pipIndexes(values map[string]string) settingsLayer {
 // pipRules gives the options that name no index.
 func pipRules(h *gateway.Host, values map[string]string) (settingsLayer, error) {
 	layer := settingsLayer{from: "pip's settings", pip: true}
-	for _, key := range []string{"no-index", "require-hashes", "pre"} {
+	for _, key := range []string{"no-index", "require-hashes", "pre", "prefer-binary"} {
 		if on, err := parseSwitch("pip's "+key, values[key]); err != nil {
 			return layer, err
 		} else if on {
 			layer.setPipOption("--"+key, "")
 		}
 	}
-	for _, key := range []string{"only-final", "no-binary"} {
+	for _, key := range []string{"only-final", "no-binary", "only-binary"} {
 		if values[key] != "" {
 			layer.setPipOption("--"+key, values[key])
 		}
 	}
-	err := layer.include(h, "pip's constraint", roleConstraint, values["constraint"])
+	err := cmp.Or(layer.include(h, "pip's constraint", roleConstraint, values["constraint"]),
+		layer.include(h, "pip's build-constraint", roleBuildConstraint, values["build-constraint"]))
 	return layer, err
 }
 
@@ -204,8 +205,12 @@ func (layer *settingsLayer) setPipOption(option, value string) bool {
 		if value != ":none:" {
 			layer.NoBinaryPackage = append(layer.NoBinaryPackage, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
 		}
-	case "--prefer-binary", "--only-binary", "--trusted-host":
-		// Only wheels are installed anyway, and only the operator can waive a certificate.
+	case "--only-binary":
+		layer.OnlyBinary = append(layer.OnlyBinary, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
+	case "--prefer-binary":
+		layer.preferBinary = true
+	case "--trusted-host":
+		// Only the operator can waive a certificate.
 	default:
 		return false
 	}

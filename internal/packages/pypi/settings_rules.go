@@ -3,6 +3,7 @@ package pypi
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,12 +18,43 @@ type versionRules struct {
 	RequireHashes string
 	// Resolution and Prerelease are values of uv's options of those names.
 	Resolution, Prerelease string
+	// NoBuild gives the setting that forbids building a project, or "*", from source.
+	NoBuild map[string]string
+	// PreferBinary takes an older release's wheel over a newer one's source.
+	PreferBinary bool
+}
+
+// whyNoBuild gives the setting that forbids building a project from source, if any does.
+func (r versionRules) whyNoBuild(project string) string {
+	return cmp.Or(r.NoBuild[project], r.NoBuild["*"])
+}
+
+// forBuilds gives the rules for build requirements. The program's versions do not bind those, but the operator's do.
+func (r versionRules) forBuilds(operator versionRules) versionRules {
+	rules := versionRules{RequireHashes: operator.RequireHashes, NoBuild: r.NoBuild, PreferBinary: r.PreferBinary}
+	for _, line := range r.Requirements {
+		if line.Role == roleBuildConstraint {
+			// It stays as well, for the builds that these requirements need in their turn.
+			rules.Requirements = append(rules.Requirements, line)
+			line.Role = roleConstraint
+			rules.Requirements = append(rules.Requirements, line)
+		} else if line.Role == roleConstraint && line.Operator {
+			rules.Requirements = append(rules.Requirements, line)
+		}
+	}
+	return rules
 }
 
 func (r versionRules) key() []string {
 	parts := []string{fmt.Sprint(r.RequireHashes != ""), r.Resolution, r.Prerelease}
 	for _, line := range r.Requirements {
 		parts = append(parts, line.Role, line.Text)
+	}
+	for _, project := range slices.Sorted(maps.Keys(r.NoBuild)) {
+		parts = append(parts, "no-build", project)
+	}
+	if r.PreferBinary {
+		parts = append(parts, "prefer-binary")
 	}
 	return parts
 }
@@ -31,6 +63,7 @@ func (r versionRules) key() []string {
 func (s *settings) addRules(layers []settingsLayer) error {
 	rules, barred := &s.rules, map[string]string{}
 	rules.Requirements = slices.Clip(rules.Requirements)
+	noBuild := map[string]string{}
 	for _, layer := range layers {
 		for _, line := range layer.requirements() {
 			// Such a line matters only if its project is wanted. It is not quoted, as the URL may hold a password.
@@ -52,7 +85,11 @@ func (s *settings) addRules(layers []settingsLayer) error {
 			return err
 		}
 		layer.bar(barred)
+		layer.forbidBuilds(noBuild)
+		rules.PreferBinary = rules.PreferBinary || layer.preferBinary
 	}
+	maps.Copy(noBuild, rules.NoBuild)
+	rules.NoBuild = noBuild
 	s.Bar(barred)
 	return nil
 }

@@ -122,7 +122,7 @@ func TestAProjectThatChoosesNothingSharesTheOperatorsCache(t *testing.T) {
 	operator := readPython(t, new(packages.SettingsReader), "")
 	for _, project := range []packages.Project{
 		projectWith(pyprojectFile, "[tool.uv]\ndev-dependencies = ['pytest']\npackage = false\n[tool.uv.workspace]\nmembers = ['a']\nexclude = ['b']"),
-		projectWith(requirementsFile, []requirement{{Role: "--index-url", Text: "https://pypi.org/simple"}, {Role: "--prefer-binary"}}),
+		projectWith(requirementsFile, []requirement{{Role: "--index-url", Text: "https://pypi.org/simple"}, {Role: "--trusted-host"}}),
 		projectWith(".npmrc", "registry=https://npm.test"),
 	} {
 		if own, err := operator.With(project); err != nil || own.Key() != operator.Key() {

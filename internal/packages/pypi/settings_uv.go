@@ -71,7 +71,14 @@ func uvVariables(h *gateway.Host) (settingsLayer, error) {
 	if layer.RequireHashes, err = switchVariable("UV_REQUIRE_HASHES"); err != nil {
 		return layer, err
 	}
-	lists := [][2]string{{"UV_CONSTRAINT", roleConstraint}, {"UV_OVERRIDE", roleOverride}, {"UV_EXCLUDE", roleExclusion}}
+	if layer.NoBuild, err = switchVariable("UV_NO_BUILD"); err != nil {
+		return layer, err
+	}
+	layer.NoBuildPackage = strings.Fields(os.Getenv("UV_NO_BUILD_PACKAGE"))
+	lists := [][2]string{
+		{"UV_CONSTRAINT", roleConstraint}, {"UV_BUILD_CONSTRAINT", roleBuildConstraint},
+		{"UV_OVERRIDE", roleOverride}, {"UV_EXCLUDE", roleExclusion},
+	}
 	for _, list := range lists {
 		if err := layer.include(h, list[0], list[1], os.Getenv(list[0])); err != nil {
 			return layer, err
@@ -140,6 +147,7 @@ func misspelt(file string, unknown []toml.Key) error {
 	important := []string{
 		"index", "index-url", "extra-index-url", "default-index", "no-index", "find-links", "sources", "default", "explicit",
 		"exclude-newer", "exclude-newer-package", "constraint-dependencies", "require-hashes", "offline",
+		"no-build", "no-build-package", "only-binary",
 	}
 	for _, key := range unknown {
 		name := key[len(key)-1]

@@ -29,17 +29,17 @@ const uvVersion = "0.13.15"
 // uvPip runs a "uv pip" command and gives its standard output.
 type uvPip func(args ...string) (string, error)
 
-// uvStep runs do in an online step. Its uv takes only wheels, so it runs no package's code.
+// uvStep runs do in a step that has uv. That takes only wheels, so it runs no package's code.
 func uvStep(in *packages.Install, spec packages.StepSpec, do func(*packages.Step, uvPip) error) error {
 	tool, err := findUV(in)
 	if err != nil {
 		return err
 	}
 	defer tool.Release()
-	spec.Online, spec.Shown = true, []string{tool.Dir}
+	spec.Shown = append(spec.Shown, tool.Dir)
 	spec.Env = []string{"UV_NO_CONFIG=1", "UV_NO_PROGRESS=1", "UV_PYTHON_DOWNLOADS=never", "UV_HTTP_TIMEOUT=120"}
 	command := []string{in.Backend.Path(filepath.Join(tool.Dir, packages.Executable("uv", in.Backend))), "pip"}
-	options := []string{"--python", in.Tool(), "--index-url", gatewayAddress, "--only-binary", ":all:"}
+	options := []string{"--python", in.Tool(), "--only-binary", ":all:"}
 	return in.Step(spec, func(step *packages.Step) error {
 		return do(step, func(args ...string) (string, error) { return step.Run("", slices.Concat(command, args, options)...) })
 	})
