@@ -19,6 +19,7 @@ func (p *Policy) engineConfig(table *toolchain.Table) engine.Config {
 		GuestBinary: p.GuestBinary, ContainerRuntime: p.ContainerRuntime,
 		BuildTimeout: p.BuildTimeout, InstallTimeout: p.InstallTimeout,
 		NoInstall: p.NoInstall, AllowPackages: p.AllowPackages, ImportHosts: p.ImportHosts,
+		NoRunInstall: p.NoRunInstall, PackagesAsOf: p.PackagesAsOf,
 		Policy: engine.Policy{
 			Isolation: p.Isolation, LanguageIsolation: p.LanguageIsolation, Images: p.Images, Languages: p.Languages,
 			HostNetwork: p.Network == networkHost, Egress: egress.Rules{Public: p.Network == networkPublic, Allow: p.AllowHosts},

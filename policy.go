@@ -35,6 +35,10 @@ type Policy struct {
 	LanguageTable string
 	// NoInstall forbids new package installs. Cached packages still serve.
 	NoInstall bool
+	// NoRunInstall keeps running programs from the package indexes. Declared and inferred packages still install.
+	NoRunInstall bool
+	// PackagesAsOf, when set, admits only the versions that were published by then. An index that gives no dates is an error.
+	PackagesAsOf time.Time
 	// AllowPackages, when not nil, lists the only packages that a request may name or import.
 	AllowPackages []string
 	// HostPackages shows Python and Node programs the packages installed beside the host's interpreter too.

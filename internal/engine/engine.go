@@ -43,9 +43,10 @@ type Config struct {
 	GuestBinary, ContainerRuntime string
 
 	BuildTimeout, InstallTimeout time.Duration
-	// NoInstall, AllowPackages and ImportHosts are as in packages.Options.
+	// The rest are as in packages.Options.
 	NoInstall     bool
 	NoRunInstall  bool
+	PackagesAsOf  time.Time
 	AllowPackages []string
 	ImportHosts   []string
 }
@@ -85,6 +86,7 @@ func New(config Config) (_ *Engine, err error) {
 	e.packages = packages.New(e.cache, packages.Options{
 		Ecosystems: ecosystems.All(), Runtime: e.runtimeOf,
 		NoInstall: config.NoInstall, Allow: config.AllowPackages, ImportHosts: config.ImportHosts,
+		NoRunInstall: config.NoRunInstall, AsOf: config.PackagesAsOf,
 		Timeout: config.InstallTimeout, Writable: config.Writable, Hidden: e.policy.Hidden,
 	})
 	e.builder = build.New(e.cache, build.Options{

@@ -29,6 +29,10 @@ type Options struct {
 	Ecosystems []Ecosystem
 	// NoInstall serves only what is cached.
 	NoInstall bool
+	// NoRunInstall keeps running programs from the gateway.
+	NoRunInstall bool
+	// AsOf, when set, admits only the versions that were published by then.
+	AsOf time.Time
 	// Allow, when not nil, lists the only packages that a request may name or
 	// import. An entry may end in "*", and may start with a Kind's name and a colon.
 	Allow []string
@@ -58,9 +62,11 @@ type Manager struct {
 	// tools holds the cache's entries for fetched toolchains, by folder.
 	tools sync.Map
 
-	settings    SettingsReader
-	resolutions filecache.Cache[resolution]
-	contents    filecache.Cache[Contents]
+	settings SettingsReader
+	// toolSettings are without Options.AsOf, which is not about Sandpit's own tools.
+	toolSettings SettingsReader
+	resolutions  filecache.Cache[resolution]
+	contents     filecache.Cache[Contents]
 }
 
 // A source is where a language's packages come from: one ecosystem, or a shell's mix of them.
@@ -82,7 +88,8 @@ func New(store *cache.Store, options Options) *Manager {
 	for _, e := range options.Ecosystems {
 		m.sources[e.Name()] = source{e, []Ecosystem{e}}
 	}
-	m.settings.Writable = m.writable
+	m.settings.Writable, m.settings.AsOf = m.writable, options.AsOf
+	m.toolSettings.Writable = m.writable
 	return m
 }
 

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/packages/filecache"
 	"github.com/sandpit/sandpit/internal/packages/gateway"
@@ -17,6 +18,8 @@ type Settings interface {
 	Key() string
 	// WhyBarred gives the reason that a package cannot come from an index, if there is one.
 	WhyBarred(name string) string
+	// AddAge is only for settings that are being read.
+	AddAge(rule gateway.AgeRule)
 	// With gives a copy of the operator's settings with a request's own added. They may choose among the
 	// operator's indexes, and may tighten the operator's rules but not loosen them. Its error is the request's fault.
 	With(p Project) (Settings, error)
@@ -29,6 +32,8 @@ type Settings interface {
 type SettingsReader struct {
 	// Writable says whether programs can change a file.
 	Writable func(file string) bool
+	// AsOf is as in Options.
+	AsOf time.Time
 
 	parsed filecache.Cache[keyedSettings]
 }
@@ -46,9 +51,25 @@ func (r *SettingsReader) Read(e Ecosystem, root string) (s Settings, key string,
 		if err != nil {
 			return keyedSettings{}, err
 		}
+		s.AddAge(asOfRule(r.AsOf))
 		return keyedSettings{s, s.Key()}, nil
 	})
 	return read.settings, read.key, err
+}
+
+// asOfRule is empty for the zero time.
+func asOfRule(at time.Time) gateway.AgeRule {
+	layout := time.RFC3339Nano
+	if end := at.Add(time.Nanosecond); end.Equal(end.Truncate(gateway.Day)) {
+		layout = time.DateOnly
+	}
+	return gateway.AgeRule{All: gateway.Cutoff{Setting: "--packages-as-of " + at.UTC().Format(layout), At: at}, NoExemptions: true}
+}
+
+// ToolSettings gives the settings to fetch an installer with. Every request will use it, so no request has a say.
+func (in *Install) ToolSettings() (Settings, error) {
+	s, _, err := in.m.toolSettings.Read(in.ecosystem, in.Root)
+	return s, err
 }
 
 // configure gives a query what the operator has told its ecosystem's tools, with what the request adds.

@@ -63,7 +63,7 @@ func (m *Manager) FetchToolchain(ctx context.Context, backend sandbox.Backend, l
 			return Failure("%s is not installed and --no-install forbids fetching it; run: sandpit warm %s",
 				tool.Name, l.Packages)
 		}
-		settings, _, err := m.settings.Read(tool.From, "")
+		settings, _, err := m.toolSettings.Read(tool.From, "")
 		if err != nil {
 			return HostFailure("%s cannot be fetched while this host's package settings are in error: %v", tool.Name, err)
 		}

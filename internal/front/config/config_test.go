@@ -65,7 +65,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The keys of later releases go first, as the file ends in tables.
-	source = append([]byte("host-packages = true\n"), source...)
+	source = append([]byte("host-packages = true\nno-run-install = true\npackages-as-of = 2025-01-31T12:00:00Z\n"), source...)
 	crlf := strings.ReplaceAll(string(source), "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	if err != nil {
@@ -81,6 +81,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 		Memory: 2 << 30, Disk: 64 << 20, Processes: 100, CPUs: 1.5,
 		Timeout: 45 * time.Second, MaxTimeout: time.Hour, BuildTimeout: 3 * time.Minute, InstallTimeout: 4 * time.Minute,
 		Languages: []string{"python", "awk", "applescript"}, NoInstall: true, HostPackages: true,
+		NoRunInstall: true, PackagesAsOf: time.Date(2025, 1, 31, 12, 0, 0, 0, time.UTC),
 		AllowPackages: []string{"numpy"}, ImportHosts: []string{"modules.example.com"},
 		Images: map[string]string{"python": "python:3.12-slim"}, ContainerRuntime: "runsc", GuestBinary: beside("bin/sandpit-linux"),
 		Concurrency: 4, MaxSessions: 2, SessionIdle: 5 * time.Minute,
@@ -212,6 +213,20 @@ func TestTheManualListsEverySetting(t *testing.T) {
 	for _, s := range settings() {
 		if row := "| `" + strings.TrimSpace("--"+s.name+" "+s.value) + "`"; !strings.Contains(string(manual), row) {
 			t.Errorf("docs/configuration.md has no row %s", row)
+		}
+	}
+}
+
+func TestADateIncludesItsWholeDayInUTC(t *testing.T) {
+	for value, want := range map[string]string{
+		`2025-01-31`: "2025-01-31T23:59:59.999999999Z", `"2025-01-31"`: "2025-01-31T23:59:59.999999999Z",
+		`2025-01-31T12:00:00+02:00`: "2025-01-31T10:00:00Z",
+		`2025-01-31T12:00:00`:       "is not a date", `"7 days"`: "is not a date", `"2025-02-30"`: "is not a date",
+	} {
+		var p policy
+		err := decodeFile(&p, []byte("packages-as-of = "+value), ".")
+		if got := p.PackagesAsOf.UTC().Format(time.RFC3339Nano); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s gives %s, %v; want %s", value, got, err, want)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/BurntSushi/toml"
 	"github.com/agnivade/levenshtein"
@@ -138,6 +139,10 @@ func scalar(value any) (text string, ok bool) {
 	switch value := value.(type) {
 	case float64:
 		return strconv.FormatFloat(value, 'f', -1, 64), true
+	case time.Time:
+		// The TOML package marks the kinds of date by their zones' names.
+		layouts := map[string]string{"date-local": time.DateOnly, "datetime-local": time.DateTime, "time-local": time.TimeOnly}
+		return value.Format(cmp.Or(layouts[value.Location().String()], time.RFC3339Nano)), true
 	case string, int64, bool:
 		return fmt.Sprint(value), true
 	}

@@ -73,6 +73,11 @@ func settings() []setting {
 		{name: "languages", value: "LIST", shape: words, usage: "offer only these languages (default all)", apply: setLanguages},
 		{name: "no-install", usage: "forbid new package installs; cached packages still serve",
 			apply: one(parseSwitch, func(p *policy) *bool { return &p.NoInstall })},
+		{name: "no-run-install", usage: "running programs cannot reach the package indexes; " +
+			"declared and inferred packages still install",
+			apply: one(parseSwitch, func(p *policy) *bool { return &p.NoRunInstall })},
+		{name: "packages-as-of", value: "DATE", usage: "install only versions published by this date (in UTC) or time",
+			apply: one(parseDate, func(p *policy) *time.Time { return &p.PackagesAsOf })},
 		{name: "allow-package", value: "NAME", shape: words, usage: "allow only these packages (default any)",
 			apply: list(verbatim, func(p *policy) *[]string { return &p.AllowPackages })},
 		{name: "host-packages", usage: "also show the packages installed beside the host's Python and Node",

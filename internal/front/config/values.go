@@ -78,6 +78,19 @@ func parseDuration(value, _ string) (time.Duration, error) {
 }
 
 // parsePath expands ~ itself, because MCP clients start servers without a shell.
+// parseDate gives the last moment of a day in UTC, or a time that names its zone.
+func parseDate(value, _ string) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, value)
+	if day, dayErr := time.Parse(time.DateOnly, value); dayErr == nil {
+		at, err = day.AddDate(0, 0, 1).Add(-time.Nanosecond), nil
+	}
+	// The zero time would mean no limit.
+	if err != nil || at.IsZero() {
+		return at, fmt.Errorf("%q is not a date such as 2025-01-31 or a time such as 2025-01-31T12:00:00Z", value)
+	}
+	return at, nil
+}
+
 func parsePath(value, dir string) (string, error) {
 	if value == "" {
 		return "", errors.New("the path is empty")

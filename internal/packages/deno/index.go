@@ -20,8 +20,11 @@ const (
 
 func (Ecosystem) Routes(q packages.Query, options packages.Options) ([]gateway.Route, error) {
 	s := settingsOf(q)
-	newJSR := func(c *gateway.Client) gateway.Server { return &jsrServer{Client: c, index: s.jsr.Sources[0]} }
-	newURL := func(c *gateway.Client) gateway.Server { return urlServer{c} }
+	strict := gateway.ForUndated(s.Ages)
+	newJSR := func(c *gateway.Client) gateway.Server {
+		return &jsrServer{Client: c, index: s.jsr.Sources[0], strict: strict}
+	}
+	newURL := func(c *gateway.Client) gateway.Server { return urlServer{c, strict} }
 	return []gateway.Route{
 		npm.Route(&s.Settings, s.cutoff),
 		{Kind: jsrKind.Name, Host: jsrHost, Settings: &s.jsr, New: newJSR},
@@ -34,6 +37,8 @@ type jsrServer struct {
 	*gateway.Client
 	index    gateway.Index
 	packages gateway.Memo[time.Time]
+	// strict is a cutoff that versions with no date must not pass. Deno applies cutoffs itself, but lets those in.
+	strict gateway.Cutoff
 }
 
 // Has gives ErrNotFound unless the package exists on JSR.
@@ -65,6 +70,13 @@ func (d *jsrServer) Published(ctx context.Context, name string, _ time.Time) (ti
 
 func (d *jsrServer) Serve(w http.ResponseWriter, r *http.Request) error {
 	u := d.index.JoinPath(r.URL.EscapedPath())
+	if name, ok := strings.CutSuffix(r.URL.Path[1:], "/meta.json"); ok && !d.strict.Off() && strings.Count(name, "/") == 1 {
+		if first, err := d.Published(r.Context(), name, time.Time{}); err != nil {
+			return err
+		} else if first.IsZero() {
+			return gateway.Refusal(d.strict.Explain("jsr:"+name, true))
+		}
+	}
 	// The package's listing, and each version's. Modules lie deeper.
 	if strings.HasSuffix(r.URL.Path, "meta.json") && strings.Count(r.URL.Path, "/") == 3 {
 		return d.RelayListing(w, r, u, json.Valid)
@@ -73,7 +85,11 @@ func (d *jsrServer) Serve(w http.ResponseWriter, r *http.Request) error {
 }
 
 // A urlServer serves modules from the hosts that URL imports may name.
-type urlServer struct{ *gateway.Client }
+type urlServer struct {
+	*gateway.Client
+	// strict is as in jsrServer.
+	strict gateway.Cutoff
+}
 
 // Has leaves it to Deno to find that a module does not exist.
 func (urlServer) Has(context.Context, string) error { return nil }
@@ -86,6 +102,9 @@ func (urlServer) Published(context.Context, string, time.Time) (time.Time, error
 // Serve fetches a URL import. Deno follows redirects itself, since it
 // names a module by its last address, so each hop is checked like the first.
 func (d urlServer) Serve(w http.ResponseWriter, r *http.Request) error {
+	if !d.strict.Off() {
+		return gateway.Refuse("a module that is imported by URL has no date, which the setting %s needs", d.strict.Setting)
+	}
 	request := (&http.Request{Method: http.MethodGet, URL: r.URL, Header: http.Header{}}).WithContext(r.Context())
 	// Hosts such as esm.sh choose a build by the client's name.
 	request.Header["Accept"], request.Header["User-Agent"] = r.Header["Accept"], r.Header["User-Agent"]

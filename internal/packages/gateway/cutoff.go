@@ -44,6 +44,8 @@ type AgeRule struct {
 	Packages, Indexes map[string]Cutoff
 	// ReplacesDefault says that it stands in place of an installer's own guard.
 	ReplacesDefault bool
+	// NoExemptions says that it also holds for the sources that never have dates, such as a folder of files.
+	NoExemptions bool
 }
 
 func (r AgeRule) empty() bool {
@@ -88,4 +90,14 @@ func Strictest(rules []AgeRule, name string, from Index) (limit Cutoff) {
 		}
 	}
 	return limit
+}
+
+// ForUndated gives the cutoff that rules out the sources that never have dates. It is off if none does.
+func ForUndated(rules []AgeRule) Cutoff {
+	for _, rule := range rules {
+		if rule.NoExemptions {
+			return rule.All
+		}
+	}
+	return Cutoff{}
 }

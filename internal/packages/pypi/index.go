@@ -106,10 +106,13 @@ func (p *server) project(ctx context.Context, name string) (listing, error) {
 	})
 }
 
-// admits says whether the settings' cutoffs let a project's file in. Find-links have no dates, and are exempt.
+// admits says whether the settings' cutoffs let a project's file in. Find-links have no dates, and are exempt from most.
 func (p *server) admits(project string, file indexFile) bool {
 	limit, published := gateway.Strictest(p.Ages, project, file.from), gateway.ParseTime(file.Uploaded, time.UTC)
-	if file.from.Flat || limit.Admits(published) {
+	if file.from.Flat {
+		limit = gateway.ForUndated(p.Ages)
+	}
+	if limit.Admits(published) {
 		return true
 	}
 	p.Withhold(project, limit.Explain(project, published.IsZero()))

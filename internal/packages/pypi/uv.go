@@ -94,8 +94,11 @@ func hostUV(writable []string) (string, os.FileInfo) {
 
 func fetchUV(in *packages.Install, dir string) error {
 	progress.Report(in.Ctx, "Fetching uv")
-	// Every request will use this uv, so the settings of the one that came first have no say.
-	operator := in.OperatorSettings.(*settings)
+	read, err := in.ToolSettings()
+	if err != nil {
+		return in.Failed(err)
+	}
+	operator := read.(*settings)
 	pins := map[string]versionPin{"uv": {Versions: []string{uvVersion}}}
 	data, err := downloadUV(in.Ctx, operator, pins, in.Backend)
 	if errors.Is(err, errNoUV) {
