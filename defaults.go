@@ -114,6 +114,9 @@ func (p *Policy) resolvePaths() (err error) {
 		if _, err := os.Stat(mount.Path); err != nil {
 			return fmt.Errorf("cannot mount %q: %w", mount.Path, errors.Unwrap(err))
 		}
+		if mount.Writable && mount.Copy {
+			return fmt.Errorf("the mount %q is both Writable and Copy; choose one", mount.Path)
+		}
 		paths = append(paths, &p.Mounts[i].Path)
 	}
 	for _, path := range paths {

@@ -29,7 +29,7 @@ func (p *Policy) engineConfig(table *toolchain.Table) engine.Config {
 		},
 	}
 	for _, mount := range p.Mounts {
-		shown := sandbox.Mount{Source: mount.Path, Writable: mount.Writable, Kind: sandbox.Operator}
+		shown := sandbox.Mount{Source: mount.Path, Writable: mount.Writable, Copy: mount.Copy, Kind: sandbox.Operator}
 		config.Policy.Mounts = append(config.Policy.Mounts, shown)
 		if mount.Writable {
 			config.Writable = append(config.Writable, mount.Path)

@@ -77,4 +77,7 @@ type Policy struct {
 type Mount struct {
 	Path     string
 	Writable bool
+	// Copy lets programs change the folder while the host's files stay as they are. Each run or session has
+	// its own copy, at $SANDPIT_COPY, and ReadFile gives its changes as ":diff". It excludes Writable.
+	Copy bool
 }

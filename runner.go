@@ -87,7 +87,8 @@ func (r *Runner) newJob(q *Request) engine.Job {
 // ReadFile opens a file that a run made or changed, or any file in a session's
 // working folder. id is a Result's ID or its Session. The paths ":stdout",
 // ":stderr" and ":result" give all that was kept of those, for a session from
-// its last call. A run stays for 15 minutes, or until its space is needed.
+// its last call. ":diff" gives the changes to copy mounts, as a patch for
+// "git apply". A run stays for 15 minutes, or until its space is needed.
 func (r *Runner) ReadFile(ctx context.Context, id, path string) (io.ReadSeekCloser, FileInfo, error) {
 	content, file, err := engine.Of(r).ReadFile(ctx, engine.OptionsOf(r).Caller, id, path)
 	return content, FileInfo(file), err

@@ -11,6 +11,8 @@ type Plan struct {
 	User *User
 	// Folders are the writable folders that the host may name. The first is the workspace.
 	Folders []string
+	// Copies is how many of the last Folders are copy mounts.
+	Copies int
 	// Scratch is a host folder that holds Folders. The guest removes it when it ends.
 	Scratch string
 	// Links are made last, with the folders above them.
@@ -167,6 +169,19 @@ const (
 	Folder
 	File
 	Symlink
+	// Overlay mounts an overlay of the layers in the folder Arg, and unmounts the lower one.
+	Overlay
+	// Whiteout, in an upper layer, hides what the lower one has at that path.
+	Whiteout
+	// Copy is where the copy mount of the host's folder Arg belongs. A tier replaces it with steps of its own.
+	Copy
+)
+
+// The folders within an Overlay's Arg.
+const (
+	LowerLayer = "/lower"
+	UpperLayer = "/upper"
+	WorkFolder = "/work"
 )
 
 // Landlock is a ruleset.

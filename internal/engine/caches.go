@@ -22,7 +22,7 @@ func (e *Engine) Prewarm(names ...string) {
 	go func() {
 		defer leave()
 		for _, name := range names {
-			if b, err := e.blueprintOf(ctx, name); err == nil {
+			if b, err := e.blueprintOf(ctx, name); err == nil && b.policy.startsAhead() {
 				b.pool.Warm(b.pooled().recipe())
 			}
 		}

@@ -75,7 +75,7 @@ func (r *Run) providePackages(ctx context.Context, exchange *lang.Call, plan ret
 	if err := r.slot.yieldDuring(ctx, install, onYield); err != nil {
 		return withdrawal{}, err
 	}
-	if canMove && !withdrawn.neededPackages && !plan.hasMoved {
+	if canMove && !withdrawn.neededPackages && !plan.hasMoved && r.job.Policy.startsAhead() {
 		withdrawn.preloaded = r.blueprint().preloaded(r.job.Program, exchange.Modules, r.prepared.packages())
 	}
 	if withdrawn != (withdrawal{}) {
@@ -88,7 +88,7 @@ func (r *Run) driverRequest() lang.Request {
 	job, p := &r.job, r.prepared
 	request := lang.Request{
 		Program: job.Program, Args: r.args, Params: job.Params, Fields: p.analysis.Fields,
-		Mounts: job.Policy.mountPaths(p.runtime.Backend, anyMount),
+		Mounts: r.mountPaths(anyMount),
 		Echo:   job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
 	}
 	if r.session != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine/output"
@@ -32,13 +33,26 @@ func (r *Run) listFiles(outcome *Outcome) {
 
 // keep puts the run in the result store for ReadFile. It returns nil, or the function that must then copy the run's files.
 func (r *Run) keep(outcome *Outcome) (copyFiles func()) {
-	if r.job.Options.KeepNothing || outcome.Err != nil && len(outcome.Files) == 0 {
+	files, limit := r.ending.exit.Files, r.job.Policy.Limits.Disk
+	patchAt, _ := slices.BinarySearchFunc(files, output.Diff, func(f sandbox.FileInfo, path string) int {
+		return strings.Compare(f.Path, path)
+	})
+	if r.job.Options.KeepNothing || outcome.Err != nil && len(files) == 0 && r.changes.isEmpty() {
 		return nil
+	}
+	// The patch is kept as one more file, ahead of any that has its name.
+	if patch := r.changes.patch; patch != nil {
+		files = slices.Insert(slices.Clone(files), patchAt, sandbox.FileInfo{Path: output.Diff, Size: int64(len(patch.Text))})
+		limit += int64(len(patch.Text))
 	}
 	var fetch func(output.Source)
 	var refused []error
-	if len(outcome.Files) > 0 {
-		refused, fetch = r.engine.results.Expect(r.job.Options.Caller, r.output, r.ending.exit.Files, r.job.Policy.Limits.Disk)
+	if len(files) > 0 {
+		refused, fetch = r.engine.results.Expect(r.job.Options.Caller, r.output, files, limit)
+	}
+	if r.changes.patch != nil {
+		r.changes.unkept = refused[patchAt]
+		refused = slices.Delete(refused, patchAt, patchAt+1)
 	}
 	outcome.ID = r.ID()
 	r.engine.results.Add(r.job.Options.Caller, outcome.ID, r.output.Hold(), outcome.Truncated)
@@ -58,7 +72,7 @@ func (r *Run) keep(outcome *Outcome) (copyFiles func()) {
 	if fetch == nil {
 		return nil
 	}
-	return func() { fetch(r.workspace()) }
+	return func() { fetch(r.changes.withPatch(r.workspace())) }
 }
 
 func (r *Run) workspace() output.Source { return workspaceOf(r.engine.life.ctx, r.lease.box) }

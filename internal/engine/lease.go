@@ -57,7 +57,7 @@ func (r *Run) source(plan retryPlan) source {
 	switch {
 	case r.prepared.abilities().PackagesAtStart && installed != nil:
 		return cold{b, installed.Env}
-	case r.job.Options.OneShot:
+	case r.job.Options.OneShot, !b.policy.startsAhead():
 		return cold{b, nil}
 	case plan.skipPool:
 		return from.maker

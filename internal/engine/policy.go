@@ -94,6 +94,9 @@ func (p *Policy) snapshot() sandbox.Snapshot {
 	return sandbox.TakeSnapshot(sandbox.Spec{Mounts: p.Mounts, Hidden: p.Hidden})
 }
 
+// startsAhead says whether sandboxes may wait for their programs. One with a copy would miss the host's later edits.
+func (p *Policy) startsAhead() bool { return !p.spec.HasCopies() }
+
 func (p *Policy) offers(id string) bool {
 	return len(p.Languages) == 0 || slices.Contains(p.Languages, id)
 }
@@ -115,11 +118,12 @@ func (p *Policy) isOffline(tier sandbox.Traits) bool {
 	return tier.Confines && !p.HostNetwork && p.proxy == nil
 }
 
-// mountPaths lists the mounts that pass a test, as backend's sandboxes name them.
-func (p *Policy) mountPaths(backend sandbox.Backend, test func(sandbox.Mount) bool) (paths []string) {
-	for _, mount := range p.Mounts {
+// mountPaths lists the mounts that pass a test, as the run's sandbox names them.
+func (r *Run) mountPaths(test func(sandbox.Mount) bool) (paths []string) {
+	inside := r.lease.box.Copies.Inside(r.prepared.runtime.Backend.Path)
+	for _, mount := range r.job.Policy.Mounts {
 		if test(mount) {
-			paths = append(paths, backend.Path(mount.Source))
+			paths = append(paths, inside(mount.Source))
 		}
 	}
 	return paths
@@ -136,7 +140,7 @@ func (p *Policy) writableFolders() (dirs []string) {
 }
 
 func anyMount(sandbox.Mount) bool     { return true }
-func isReadOnly(m sandbox.Mount) bool { return !m.Writable }
+func isReadOnly(m sandbox.Mount) bool { return !m.Writable && !m.Copy }
 
 // deniedHosts are the first few that the proxy refused one sandbox.
 type deniedHosts struct {

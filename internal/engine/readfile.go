@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine/output"
+	"github.com/sandpit/sandpit/internal/engine/patch"
 	"github.com/sandpit/sandpit/internal/safefs"
 )
 
@@ -28,6 +29,8 @@ func (e *Engine) ReadFile(ctx context.Context, caller, id, path string) (io.Read
 	case err == nil:
 		name = output.EscapePath(name)
 		return file, File{Path: name, Size: file.Size(), MIMEType: output.SniffMIMEType(name, file)}, nil
+	case errors.Is(err, fs.ErrNotExist) && name == output.Diff:
+		err = Refuse(ErrNotFound, "there is no %s there; it holds what a program changed in a folder given with --mount PATH:copy", name)
 	case errors.Is(err, fs.ErrNotExist):
 		err = Refuse(ErrNotFound, "there is no file %q there; "+
 			"use a path from the result's files, or :stdout, :stderr or :result", name)
@@ -50,7 +53,11 @@ func (e *Engine) open(ctx context.Context, caller, id, name string) (*output.Fil
 			return nil, fs.ErrNotExist
 		}
 		if !output.IsStream(name) {
-			file, err := e.results.Copy(caller, e.spool, workspaceOf(ctx, last.box), name, s.policy.Limits.Disk)
+			source := workspaceOf(ctx, last.box)
+			if name == output.Diff && len(last.box.Copies) > 0 {
+				source = changes{patch: patch.Make(ctx, last.box)}.withPatch(source)
+			}
+			file, err := e.results.Copy(caller, e.spool, source, name, s.policy.Limits.Disk)
 			if errors.Is(err, output.ErrCrowded) {
 				err = Refuse(ErrBusy, "%v; try again shortly", err)
 			}

@@ -23,6 +23,7 @@ type Run struct {
 	lease    *lease
 	visit    *packages.Visit
 	ending   ending
+	changes  changes
 
 	output         *output.Record
 	stdout, stderr *stream
@@ -128,10 +129,12 @@ func (r *Run) conclude(err error) *Outcome {
 	outcome.Notes = slices.Concat(r.notes, r.prepared.notes(), outcome.Notes)
 	outcome.Installed = union(r.prepared.installed(), outcome.Installed)
 
-	// List, save and keep the program's files: files.go and save.go.
+	// List, save and keep the program's files: files.go, save.go and copies.go.
 	r.listFiles(outcome)
+	r.findChanges(outcome)
 	r.saveFiles(outcome)
 	copyFiles := r.keep(outcome)
+	r.noteChanges(outcome)
 
 	r.leaveSession(outcome)
 	if r.lease != nil && r.session == nil {

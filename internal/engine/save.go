@@ -26,6 +26,9 @@ func (r *Run) saveFiles(outcome *Outcome) {
 		return
 	}
 	saved := r.writeFiles()
+	if r.changes.isNews {
+		r.changes.saved, saved = saved[0], saved[1:]
+	}
 	var backups, renamed, displaced, failed noteList
 	var hostFailed bool
 	for i, file := range saved {
@@ -62,10 +65,10 @@ func (r *Run) saveFiles(outcome *Outcome) {
 	}
 }
 
-// writeFiles says what became of each of the run's files.
+// writeFiles says what became of each of the run's files, and first of its patch if that is news.
 func (r *Run) writeFiles() []outdir.Saved {
 	files := r.ending.exit.Files
-	if len(files) == 0 {
+	if len(files) == 0 && !r.changes.isNews {
 		return nil
 	}
 	run := outdir.Run{Files: make([]outdir.File, len(files)), Caller: r.job.Options.Caller, Alone: r.job.Options.OneShot}
@@ -93,9 +96,13 @@ func (r *Run) writeFiles() []outdir.Saved {
 		content := safefs.Content{Executable: file.Executable, Write: write}
 		run.Files[i] = outdir.File{Path: output.EscapePath(file.Path), Content: content}
 	}
+	if r.changes.isNews {
+		// It goes first, so that no file of the program's can take its name.
+		run.Files = slices.Insert(run.Files, 0, outdir.File{Path: patchFile, Content: safefs.Content{Write: r.changes.write}})
+	}
 	place, err := r.locateOutDir()
 	if err != nil {
-		return slices.Repeat([]outdir.Saved{{Err: err}}, len(files))
+		return slices.Repeat([]outdir.Saved{{Err: err}}, len(run.Files))
 	}
 	return r.engine.saver.Save(place, run)
 }

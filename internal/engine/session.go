@@ -43,6 +43,7 @@ type session struct {
 	generation string
 	drivers    map[string]*lang.Process
 	packages   packages.Session
+	copies     copyHistory
 }
 
 type sessionName struct{ caller, id string }

@@ -63,6 +63,11 @@ func (c cell) replaceSandbox(ctx context.Context, b blueprint) error {
 	}
 	if old := s.sandbox; old != nil {
 		notes, err := old.box.CopyWorkspace(ctx, fresh.box, s.policy.Limits.Disk)
+		if err == nil {
+			var more []string
+			more, err = old.box.MoveChanges(ctx, fresh.box, s.policy.Limits.Disk)
+			notes = append(notes, more...)
+		}
 		if err != nil {
 			fresh.Close()
 			return fmt.Errorf(`a mount changed on the host, `+
@@ -70,7 +75,11 @@ func (c cell) replaceSandbox(ctx context.Context, b blueprint) error {
 		}
 		old.Close()
 		clear(s.drivers)
-		c.notes = slices.Concat(c.notes, []string{movedNote}, notes)
+		moved := movedNote
+		if len(fresh.box.Copies) > 0 {
+			moved += ", and so do the changes to copy mounts"
+		}
+		c.notes = slices.Concat(c.notes, []string{moved}, notes)
 	}
 	s.sandbox, s.first, s.generation = fresh, b.runtime, generation
 	s.shows = slices.Concat(toolchains, s.policy.spec.Mounts)

@@ -90,6 +90,7 @@ func (r *Run) verdict(denied []string) Verdict {
 // explainFailure is the verdict on a program that failed within its limits.
 func (r *Run) explainFailure(evidence hint.Evidence) Verdict {
 	v := Verdict{Status: StatusError, ExitCode: cmp.Or(r.ending.exit.Code, 1), Message: hint.Explain(evidence)}
+	v.Message = cmp.Or(r.explainMisplacedCopy(evidence), v.Message)
 	if r.ending.report.Syntax {
 		v.Status = StatusCompileError
 	}
@@ -154,8 +155,8 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 		Tier: tier, Offline: policy.isOffline(tier.Traits), CanInstall: r.visit != nil,
 		Proxied: policy.proxy != nil, Denied: denied,
 
-		Visible: slices.Concat(policy.mountPaths(rt.Backend, anyMount), rt.Dirs, own), Home: dirs.Home,
-		ReadOnly: policy.mountPaths(rt.Backend, isReadOnly), HasMounts: len(policy.Mounts) > 0,
+		Visible: slices.Concat(r.mountPaths(anyMount), rt.Dirs, own), Home: dirs.Home,
+		ReadOnly: r.mountPaths(isReadOnly), HasMounts: len(policy.Mounts) > 0,
 
 		Compat: r.job.Options.Compat, InSession: r.session != nil, HasStdin: r.input() != nil,
 		Disk: policy.Limits.Disk, Processes: policy.Limits.Processes,

@@ -18,10 +18,14 @@ const workspace = 0
 // files serves the writable folders, and knows which files of the workspace the host has seen.
 type files struct {
 	folders []string
+	// firstCopy is the index of the first folder that is a copy mount.
+	firstCopy int
 
 	mu    sync.Mutex
 	roots map[int]*os.Root
 	seen  map[string]stamp
+	// copies is nil until the host has filled them.
+	copies map[int]copyMount
 	// A file that is being put is in writing, or else has failed until its last chunk.
 	writing *os.File
 	failed  bool
@@ -33,8 +37,8 @@ type stamp struct{ size, modified int64 }
 
 func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
 
-func newFiles(folders []string) *files {
-	return &files{folders: folders, roots: map[int]*os.Root{}, seen: map[string]stamp{}}
+func newFiles(folders []string, copies int) *files {
+	return &files{folders: folders, firstCopy: len(folders) - copies, roots: map[int]*os.Root{}, seen: map[string]stamp{}}
 }
 
 func (f *files) root(folder int) (*os.Root, error) {
@@ -95,14 +99,18 @@ func writeDirectly(name string, chunk wire.Chunk) error {
 }
 
 func (f *files) write(folder int, chunk wire.Chunk) error {
-	// The workspace has callers' names, and the other folders only Sandpit's own.
-	isOwn := !f.exposed && folder != workspace && f.writing == nil && chunk.Last
-	if isOwn && writeDirectly(f.folders[folder]+"/"+chunk.Path, chunk) == nil {
+	// The workspace has callers' names, and the other folders only Sandpit's own, or the operator's until a copy is filled.
+	isOwn := !f.exposed && folder != workspace && (folder < f.firstCopy || f.copies == nil)
+	isWhole := f.writing == nil && chunk.Last && !chunk.Attributes && !chunk.Remove
+	if isOwn && isWhole && writeDirectly(f.folders[folder]+"/"+chunk.Path, chunk) == nil {
 		return nil
 	}
 	root, err := f.root(folder)
 	if err != nil {
 		return err
+	}
+	if chunk.Remove {
+		return root.RemoveAll(chunk.Path)
 	}
 	if chunk.Link {
 		return safefs.Symlink(root, chunk.Path, string(chunk.Data))
@@ -134,7 +142,7 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	return err
 }
 
-// setAttributes is for a workspace that no program has used yet, so no link can be swapped in.
+// setAttributes is for a folder that no program has used yet, so no link can be swapped in.
 func (f *files) setAttributes(root *os.Root, chunk wire.Chunk) error {
 	var attributes wire.Attributes
 	if err := wire.Decode(chunk.Data, &attributes); err != nil {
@@ -148,7 +156,7 @@ func (f *files) setAttributes(root *os.Root, chunk wire.Chunk) error {
 	modified := time.Unix(0, attributes.Modified)
 	mode := fs.FileMode(attributes.Permissions).Perm()
 	err := errors.Join(root.Chtimes(chunk.Path, modified, modified), root.Chmod(chunk.Path, mode))
-	if seen, ok := f.seen[chunk.Path]; ok {
+	if seen, ok := f.seen[chunk.Path]; ok && root == f.roots[workspace] {
 		f.seen[chunk.Path] = stamp{seen.size, attributes.Modified}
 	}
 	return err

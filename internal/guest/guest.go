@@ -78,7 +78,7 @@ func serve(r io.Reader, w io.Writer) error {
 	if err := wire.Decode(setup.Payload, &plan); err != nil {
 		return err
 	}
-	g := &guest{conn: conn, proxy: newProxy(conn), files: newFiles(plan.Folders), processes: map[uint32]*process{}}
+	g := &guest{conn: conn, proxy: newProxy(conn), files: newFiles(plan.Folders, plan.Copies), processes: map[uint32]*process{}}
 	var ready wire.Answer
 	if g.sandbox, err = applyPlan(&plan); err == nil {
 		defer g.sandbox.shutDown()
@@ -138,7 +138,10 @@ func (g *guest) handle(frame wire.Frame) error {
 		answer := g.sandbox.usage()
 		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, frame.ID})
 		g.reply(frame.ID, answer, nil)
-	case wire.List, wire.Fetch:
+	case wire.Copied:
+		g.files.stampCopies(g.sandbox.upperLayer)
+		g.reply(frame.ID, wire.Answer{}, nil)
+	case wire.List, wire.ListCopy, wire.Fetch:
 		var target wire.Path
 		if err := wire.Decode(frame.Payload, &target); err != nil {
 			return err
@@ -146,6 +149,11 @@ func (g *guest) handle(frame wire.Frame) error {
 		if frame.Kind == wire.List {
 			files, omitted := g.files.list(target, sender{g.conn, wire.Listing, frame.ID})
 			g.reply(frame.ID, wire.Answer{Files: files, Omitted: omitted}, nil)
+			break
+		}
+		if frame.Kind == wire.ListCopy {
+			files, err := g.files.listCopy(target, sender{g.conn, wire.Listing, frame.ID})
+			g.reply(frame.ID, wire.Answer{Files: files}, err)
 			break
 		}
 		answer, err := g.files.fetch(target, sender{g.conn, wire.Stdout, frame.ID})

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/safefs"
@@ -55,6 +56,8 @@ type listing struct {
 	start   string
 	whole   bool
 	batches io.Writer
+	// isCopy tells a copy mount that lies within the folder.
+	isCopy func(rel string) bool
 
 	batch        []wire.File
 	count, bytes int
@@ -64,6 +67,9 @@ type listing struct {
 func (f *files) newListing(target wire.Path, batches io.Writer) *listing {
 	root, err := f.root(target.Folder)
 	l := &listing{root: root, start: target.Name, whole: target.Whole, batches: batches}
+	l.isCopy = func(rel string) bool {
+		return f.firstCopy < len(f.folders) && slices.Contains(f.folders[f.firstCopy:], f.folders[target.Folder]+"/"+rel)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		l.skip(target.Name, err)
 	}
@@ -76,8 +82,9 @@ func (l *listing) walk() iter.Seq2[string, fs.FileInfo] {
 		if l.root == nil {
 			return
 		}
-		visited := 0
-		for rel, info := range (safefs.Walker{Enter: sameDevice(l.root), Skipped: l.skip}).Walk(l.root, l.start) {
+		visited, isOwn := 0, sameDevice(l.root)
+		enter := func(rel string, info fs.FileInfo) bool { return isOwn(rel, info) && !l.isCopy(rel) }
+		for rel, info := range (safefs.Walker{Enter: enter, Skipped: l.skip}).Walk(l.root, l.start) {
 			if visited++; visited > maxVisited {
 				l.omitted.TooMany.Add(rel)
 				return

@@ -18,7 +18,8 @@ const stagingDir = "/dev"
 const noSuidNoDev = unix.MS_NOSUID | unix.MS_NODEV
 
 // buildRoot replaces the file system of the guest's mount namespace.
-func buildRoot(root *confine.Root, user *confine.User) error {
+func (sb *sandbox) buildRoot() error {
+	root, user := sb.plan.Root, sb.plan.User
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("making mounts private: %w", err)
 	}
@@ -44,9 +45,9 @@ func buildRoot(root *confine.Root, user *confine.User) error {
 	}
 	sealed := []string{"/"}
 	for _, step := range root.Steps {
-		err := applyStep(step)
+		err := sb.applyStep(step)
 		if errors.Is(err, unix.ENOENT) {
-			err = errors.Join(os.MkdirAll(path.Dir(step.Path), 0o755), applyStep(step))
+			err = errors.Join(os.MkdirAll(path.Dir(step.Path), 0o755), sb.applyStep(step))
 		}
 		if err != nil {
 			return fmt.Errorf("setting up %s: %w", step.Path, err)
@@ -91,7 +92,7 @@ func mountProc(path string) error {
 	return unix.Mount("proc", path, "proc", noSuidNoDev|unix.MS_NOEXEC, "")
 }
 
-func applyStep(step confine.Step) error {
+func (sb *sandbox) applyStep(step confine.Step) error {
 	switch step.Op {
 	case confine.Folder:
 		return unlessExists(unix.Mkdir(step.Path, 0o755))
@@ -99,6 +100,10 @@ func applyStep(step confine.Step) error {
 		return writeNew(step.Path, step.Arg)
 	case confine.Symlink:
 		return unlessExists(unix.Symlink(step.Arg, step.Path))
+	case confine.Whiteout:
+		return unix.Mknod(step.Path, unix.S_IFCHR, 0)
+	case confine.Overlay:
+		return sb.mountOverlay(step)
 	case confine.Tmpfs, confine.Devpts:
 		if err := unlessExists(unix.Mkdir(step.Path, 0o755)); err != nil {
 			return err

@@ -20,6 +20,8 @@ type sandbox struct {
 	memory   *memoryGuard
 	// forkServerEnd is what a fork server hears guests on.
 	forkServerEnd *os.File
+	// uppers has each overlay's upper layer, by the path of its mount.
+	uppers map[string]*os.Root
 
 	killing sync.Mutex // held by killAll and by spawn, so that the rounds of one do not reach the other's child
 	mu      sync.Mutex // held around each fork and each wait, so that no end goes unclaimed
@@ -65,6 +67,7 @@ func (sb *sandbox) watch() {
 }
 
 func (sb *sandbox) begin(memory int64) {
+	sb.refreshOverlays()
 	if sb.watchdog != nil {
 		sb.watchdog.begin(memory)
 	}

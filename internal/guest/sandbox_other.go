@@ -4,6 +4,7 @@ package guest
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"sync"
 	"time"
@@ -77,6 +78,12 @@ func (sb *sandbox) shutDown() {
 }
 
 func (sb *sandbox) watch() {}
+
+func (sb *sandbox) upperLayer(string) *os.Root { return nil }
+
+func isOpaque(*os.Root, string) bool { return false }
+
+func inodeStamp(fs.FileInfo) (number uint64, changed int64) { return 0, 0 }
 
 func (sb *sandbox) begin(int64) {
 	sb.mu.Lock()

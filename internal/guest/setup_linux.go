@@ -78,7 +78,7 @@ func (sb *sandbox) enterRoot() error {
 	if sb.plan.Root == nil {
 		return switchUser(sb.plan.User)
 	}
-	return buildRoot(sb.plan.Root, sb.plan.User)
+	return sb.buildRoot()
 }
 
 func switchUser(user *confine.User) error {

@@ -182,16 +182,21 @@ func descend(dir, rel string) (*os.Root, error) {
 			break
 		}
 		parent := root
-		root, err = openFolder(parent, name)
+		root, err = makeFolder(parent, name)
 		parent.Close()
 	}
 	return root, err
 }
 
-func openFolder(parent *os.Root, name string) (*os.Root, error) {
+func makeFolder(parent *os.Root, name string) (*os.Root, error) {
 	if err := parent.Mkdir(name, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
+	return OpenFolder(parent, name)
+}
+
+// OpenFolder opens a folder that lies directly in parent.
+func OpenFolder(parent *os.Root, name string) (*os.Root, error) {
 	named, err := parent.Lstat(name)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,8 @@ var ErrHostOutOfMemory = errors.New("the host ran out of memory and killed the p
 
 // A Box is a running sandbox. Its methods may be called from any goroutine.
 type Box struct {
-	Dirs Dirs
+	Dirs   Dirs
+	Copies Copies
 
 	guest   Guest
 	conn    *wire.Conn
@@ -53,12 +54,17 @@ type Box struct {
 // Attach has a guest confine itself and returns its sandbox. On failure it releases the guest.
 func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	b := &Box{
-		Dirs: guest.Dirs, guest: guest, conn: wire.NewConn(guest.Stream, guest.Stream), proxy: spec.Proxy,
+		Dirs: guest.Dirs, Copies: guest.Copies, guest: guest, conn: wire.NewConn(guest.Stream, guest.Stream), proxy: spec.Proxy,
 		tunnels: make(chan struct{}, 2*wire.MaxTunnels), release: sync.OnceValue(guest.Release),
 		done: make(chan struct{}), requests: map[uint32]*request{},
 	}
 	go b.listen()
 	guest.Plan.Folders, guest.Plan.Proxy = b.Dirs.folders(), spec.Proxy != nil
+	for _, c := range b.Copies {
+		c.folder = len(guest.Plan.Folders)
+		guest.Plan.Folders = append(guest.Plan.Folders, c.Dir)
+		guest.Plan.Copies++
+	}
 	everyPort := false
 	for _, to := range spec.Forwards {
 		forward := confine.Forward{IP: to.Addr().AsSlice(), Name: to.String(), Port: int(to.Port())}
@@ -66,10 +72,14 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 		everyPort = everyPort || to.Port() == 0
 	}
 	answer, err := b.ask(ctx, wire.Setup, guest.Plan, nil)
+	if err == nil && len(b.Copies) > 0 {
+		err = b.fillCopies(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	b.env = baseEnv(b.Dirs, guest.Env, answer.ProxyPort, everyPort)
+	b.env = append(b.env, b.Copies.env()...)
 	return b, nil
 }
 

@@ -97,14 +97,18 @@ func (b *Box) Fetch(ctx context.Context, dir, rel string, limit int64, w io.Writ
 		return err
 	}
 	target.Limit = limit
-	capped := &cappedWriter{w: w, room: limit}
-	if _, err = b.ask(ctx, wire.Fetch, target, capped); err == nil {
-		err = capped.err
-	}
-	if err != nil {
+	if err := b.fetch(ctx, target, w); err != nil {
 		return fmt.Errorf("reading %s: %w", rel, err)
 	}
 	return nil
+}
+
+func (b *Box) fetch(ctx context.Context, target wire.Path, w io.Writer) error {
+	capped := &cappedWriter{w: w, room: target.Limit}
+	if _, err := b.ask(ctx, wire.Fetch, target, capped); err != nil {
+		return err
+	}
+	return capped.err
 }
 
 // FetchAll returns the regular files beneath dir, which may hold limit bytes in all.

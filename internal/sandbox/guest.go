@@ -15,6 +15,8 @@ type Guest struct {
 	// Plan is sent first. Attach fills in its Folders and Proxy.
 	Plan confine.Plan
 	Dirs Dirs
+	// Copies have their Dir. Attach fills those that are no Overlay.
+	Copies Copies
 	// Env adds to the base environment of every process.
 	Env []string
 	// Meter is nil where the plan has a Watch instead.

@@ -24,6 +24,7 @@ type role int
 
 const (
 	operatorMount role = iota
+	copied
 	shown
 	hidden
 	repository
@@ -42,6 +43,13 @@ func PlanMounts(view View) ([]confine.Step, error) {
 			if Within(next.path, earlier.path) {
 				under = earlier
 			}
+		}
+		if under.role == copied {
+			// A copy leaves out what is hidden, and already holds the rest.
+			if next.role == hidden {
+				placed = append(placed, next)
+			}
+			continue
 		}
 		step, needed, err := stepFor(next, under)
 		if err != nil {
@@ -69,6 +77,10 @@ func layersOf(view View) (layers []layer) {
 			layers = append(layers, layer{mount.Real, shown, mount.Writable})
 			continue
 		}
+		if mount.Copy {
+			layers = append(layers, layer{path: mount.Real, role: copied})
+			continue
+		}
 		layers = append(layers, layer{mount.Real, operatorMount, mount.Writable})
 		if mount.Writable {
 			layers = append(layers, layer{path: filepath.Join(mount.Real, ".git"), role: repository})
@@ -86,6 +98,10 @@ func layersOf(view View) (layers []layer) {
 // stepFor puts next on top of the layer under it, where that changes anything.
 func stepFor(next, under layer) (step confine.Step, needed bool, err error) {
 	step = confine.Step{Op: confine.Bind, Path: next.path, Arg: next.path, Writable: next.writable}
+	if next.role == copied {
+		step.Op = confine.Copy
+		return step, true, nil
+	}
 	if next.role == operatorMount || next.role == shown {
 		return step, next.role == operatorMount || next.writable || under.writable || under.role == hidden, nil
 	}

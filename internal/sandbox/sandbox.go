@@ -59,6 +59,8 @@ type Mount struct {
 	Source   string
 	Writable bool
 	Kind     MountKind
+	// Copy shows an Operator's folder as a Copy, which programs may change. It is not Writable, since the host's files are not.
+	Copy bool
 }
 
 // MountKind says whose a mount is.

@@ -27,5 +27,13 @@ func NewScratch(parent string) (Scratch, error) {
 	return Scratch{dir, Dirs{Workspace: in("workspace"), Home: in("home"), Tmp: in("tmp"), Private: in("private")}}, nil
 }
 
+// Hold gives each copy a place in the folder, under its own name.
+func (s Scratch) Hold(copies Copies) {
+	for i, c := range copies {
+		c.Dir = filepath.Join(s.Path, fmt.Sprint("copy", i+1), filepath.Base(c.Source))
+		c.hide(s.Path)
+	}
+}
+
 // Remove removes the folder, whatever a program left in it.
 func (s Scratch) Remove() error { return safefs.RemoveAll(s.Path) }

@@ -65,6 +65,9 @@ func Resolve(spec Spec) (View, error) {
 		}
 		view.Mounts = append(view.Mounts, shown)
 	}
+	if err := view.checkCopies(); err != nil {
+		return View{}, err
+	}
 	view.Hidden = append(view.Hidden, credentialsWithin(view.Mounts)...)
 	return view, nil
 }

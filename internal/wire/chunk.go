@@ -16,7 +16,9 @@ type Chunk struct {
 	Link bool
 	// Attributes makes Data the Attributes of a file that is there, or of a folder, which is made.
 	Attributes bool
-	Data       []byte
+	// Remove removes whatever lies at Path instead.
+	Remove bool
+	Data   []byte
 }
 
 const (
@@ -24,6 +26,7 @@ const (
 	flagLast
 	flagLink
 	flagAttributes
+	flagRemove
 )
 
 // Head is what precedes Data in a payload: a byte of flags, the path and a NUL.
@@ -41,6 +44,9 @@ func (c Chunk) Head() []byte {
 	if c.Attributes {
 		flags |= flagAttributes
 	}
+	if c.Remove {
+		flags |= flagRemove
+	}
 	return append(append([]byte{flags}, c.Path...), 0)
 }
 
@@ -49,7 +55,9 @@ func ParseChunk(payload []byte) (Chunk, error) {
 	if len(payload) > 0 {
 		if path, data, ok := bytes.Cut(payload[1:], []byte{0}); ok {
 			has := func(flag byte) bool { return payload[0]&flag != 0 }
-			return Chunk{string(path), has(flagExecutable), has(flagLast), has(flagLink), has(flagAttributes), data}, nil
+			return Chunk{
+				string(path), has(flagExecutable), has(flagLast), has(flagLink), has(flagAttributes), has(flagRemove), data,
+			}, nil
 		}
 	}
 	return Chunk{}, errors.New("a file chunk has no path")

@@ -10,8 +10,10 @@
 //	               <-   Stdout, Stderr ...
 //	Interrupt, Kill ->
 //	               <-   Listing ..., Reply   the process has ended, and its output is all sent
-//	Sync, List     ->
+//	Sync, List, ListCopy ->
 //	               <-   Listing ..., Reply
+//	Copied         ->
+//	               <-   Reply         the copy mounts are filled, and what changes from now on is the programs' doing
 //	Fetch          ->
 //	               <-   Stdout ..., Reply
 //	Listen         ->
@@ -45,6 +47,8 @@ const (
 	Listen
 	Tunnel  // empty for the proxy, and one byte for the port of Listen
 	Listing // a list of File, which comes before those of the Answer
+	Copied
+	ListCopy // a Path: one folder of a copy mount, without those beneath it
 
 	// These belong to Streams.
 	data
@@ -96,7 +100,23 @@ type Attributes struct {
 	Link string
 	// Modified is in nanoseconds since 1970.
 	Permissions, Modified int64
+	// State is set by ListCopy.
+	State State
 }
+
+// State says how an entry of a copy mount stands to the host's.
+type State int
+
+const (
+	// Written may differ from the host's.
+	Written State = iota
+	// Untouched is as the host put it.
+	Untouched
+	// Removed is gone, or is now a pipe, a socket or a device.
+	Removed
+	// Opaque is a folder of an overlay through which nothing of the host's shows.
+	Opaque
+)
 
 // Bytes is what an entry counts towards MaxListedBytes.
 func (f File) Bytes() int {

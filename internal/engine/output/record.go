@@ -17,7 +17,10 @@ const (
 	Result = ":result"
 )
 
-// IsStream reports whether path is one of those.
+// Diff names the patch of a run's changes to its copy mounts, which is kept as a file is.
+const Diff = ":diff"
+
+// IsStream reports whether path names a run's output.
 func IsStream(path string) bool { return path == Stdout || path == Stderr || path == Result }
 
 // A Record is what one run left. Its space goes back when its last holder releases it.

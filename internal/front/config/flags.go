@@ -107,10 +107,12 @@ func (s *setting) absolute(value string) (string, error) {
 	switch s.value {
 	case "PATH", "DIR":
 		return parsePath(value, "")
-	case "PATH[:rw]":
+	case "PATH[:MODE]":
 		mount, err := parseMount(value, "")
 		if mount.Writable {
 			mount.Path += ":rw"
+		} else if mount.Copy {
+			mount.Path += ":copy"
 		}
 		return mount.Path, err
 	}

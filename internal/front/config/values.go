@@ -109,12 +109,13 @@ func parsePath(value, dir string) (string, error) {
 }
 
 func parseMount(value, dir string) (sandpit.Mount, error) {
-	path, writable := strings.CutSuffix(value, ":rw")
-	if !writable {
-		path = strings.TrimSuffix(value, ":ro")
+	mount := sandpit.Mount{Writable: strings.HasSuffix(value, ":rw"), Copy: strings.HasSuffix(value, ":copy")}
+	if mount.Writable || mount.Copy || strings.HasSuffix(value, ":ro") {
+		value = value[:strings.LastIndex(value, ":")]
 	}
-	path, err := parsePath(path, dir)
-	return sandpit.Mount{Path: path, Writable: writable}, err
+	var err error
+	mount.Path, err = parsePath(value, dir)
+	return mount, err
 }
 
 func parseVariable(value, _ string) (string, error) {

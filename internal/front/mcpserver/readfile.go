@@ -49,7 +49,7 @@ func (s *service) readFileTool() tool.Tool[readFileArguments] {
 			"and a session's while it lasts. To read a file of the host, use run_code.",
 		Input: schema.Object([]string{"id", "path"},
 			schema.Field("id", "string", "The id, or the session, that run_code returned."),
-			schema.Field("path", "string", "A path as run_code listed it, or :stdout, :stderr or :result."),
+			schema.Field("path", "string", "A path as run_code listed it, or :stdout, :stderr, :result or :diff."),
 			schema.Field("offset", "integer", "The byte to start at, as the previous page gave it. Default 0.")),
 		Annotations: readOnly(),
 		Refuse:      refuse,

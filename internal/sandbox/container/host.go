@@ -111,6 +111,7 @@ func (c *connection) report() sandbox.Report {
 		fmt.Sprintf("Containers of %s %s at %s, with the runtime %s.",
 			name, h.ServerVersion, c.Socket, h.runtimeInUse()),
 		"A read-only image, a private loopback, no capabilities and Sandpit's own seccomp filter.",
+		sandbox.CopiesAreMade,
 	}}
 	if h.MemoryLimit && h.PidsLimit && h.CPUCfsQuota {
 		report.Gives = append(report.Gives, "Memory, processes and CPU are limited by the engine's cgroups.")

@@ -56,7 +56,9 @@ func checkMounts(view sandbox.View) error {
 	return nil
 }
 
-func (h host) layOut(spec sandbox.Spec, view sandbox.View, image docker.Image, staged string, who user) (*layout, error) {
+func (h host) layOut(
+	spec sandbox.Spec, view sandbox.View, copies sandbox.Copies, image docker.Image, staged string, who user,
+) (*layout, error) {
 	if err := checkMounts(view); err != nil {
 		return nil, err
 	}
@@ -65,9 +67,23 @@ func (h host) layOut(spec sandbox.Spec, view sandbox.View, image docker.Image, s
 		return nil, err
 	}
 	l := &layout{tmpfs: map[string]string{}, writable: map[string]bool{}}
-	for _, step := range h.translate(steps) {
+	addWritable := func(name string) {
+		l.writable[name] = true
+		l.tmpfs[name] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=755,uid=%d,gid=%d,%s",
+			who.uid, who.gid, sandbox.TmpfsSize(spec.Limits.Disk))
+	}
+	steps = h.translate(steps)
+	for _, c := range copies {
+		// It can have only one name: the one that it was asked for by, where that is mounted at all.
+		c.Dir = h.inside(c.Source)
+		if !slices.ContainsFunc(steps, func(step confine.Step) bool { return step.Op == confine.Copy && step.Path == c.Dir }) {
+			c.Dir = h.inside(c.Real)
+		}
+		addWritable(c.Dir)
+	}
+	for _, step := range steps {
 		switch {
-		case step.Op == confine.Tmpfs:
+		case step.Op == confine.Tmpfs, step.Op == confine.Copy:
 			l.cover(step.Path)
 		case step.Arg == "/dev/null":
 			h.bind(l, step.Path, filepath.Join(staged, stagedEmpty), false)
@@ -86,9 +102,7 @@ func (h host) layOut(spec sandbox.Spec, view sandbox.View, image docker.Image, s
 		if l.taken(name) {
 			return scratch + name
 		}
-		l.writable[name] = true
-		l.tmpfs[name] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=755,uid=%d,gid=%d,%s",
-			who.uid, who.gid, sandbox.TmpfsSize(spec.Limits.Disk))
+		addWritable(name)
 		return name
 	}
 	l.dirs = sandbox.Dirs{Workspace: place("/workspace"), Tmp: place("/tmp"), Home: home, Private: place(scratch) + "/private"}

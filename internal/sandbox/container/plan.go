@@ -33,9 +33,9 @@ type plan struct {
 }
 
 // plan works out a sandbox. staged is the folder that guestFile.stage made.
-func (h host) plan(spec sandbox.Spec, view sandbox.View, image docker.Image, staged string) (plan, error) {
+func (h host) plan(spec sandbox.Spec, view sandbox.View, copies sandbox.Copies, image docker.Image, staged string) (plan, error) {
 	who := h.userFor(view)
-	l, err := h.layOut(spec, view, image, staged, who)
+	l, err := h.layOut(spec, view, copies, image, staged, who)
 	if err != nil {
 		return plan{}, err
 	}
@@ -72,9 +72,9 @@ func (h host) plan(spec sandbox.Spec, view sandbox.View, image docker.Image, sta
 	if spec.ShowSelf {
 		l.dirs.Self = guestPath
 	}
-	return plan{c, sandbox.Guest{Dirs: l.dirs, Env: image.Config.Env, Plan: confine.Plan{
+	return plan{c, sandbox.Guest{Dirs: l.dirs, Copies: copies, Env: image.Config.Env, Plan: confine.Plan{
 		Watch: watch, Memory: h.guardMemory(spec.Limits, watch.Tmpfs), Needs: h.needs(view, who),
-		Links:    sandbox.HomeLinks(spec.Mounts, home, h.inside),
+		Links:    sandbox.HomeLinks(spec.Mounts, home, copies.Inside(h.inside)),
 		Exposure: &confine.Exposure{WritableMounts: view.HasWritable()},
 		Rlimits:  confine.BaseRlimits(),
 	}}}, nil
@@ -126,7 +126,7 @@ func (h host) guardMemory(limits sandbox.Limits, tmpfs []string) *confine.Memory
 // needs has the guest refuse a mount that its user cannot use.
 func (h host) needs(view sandbox.View, who user) (needs []confine.Need) {
 	for _, mount := range view.Mounts {
-		if mount.Kind != sandbox.Operator && !mount.Writable {
+		if mount.Kind != sandbox.Operator && !mount.Writable || mount.Copy {
 			continue
 		}
 		verb := "read"

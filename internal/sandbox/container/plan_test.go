@@ -103,7 +103,7 @@ func TestAReadOnlyMountShowsNoSubmountThatWouldStayWritable(t *testing.T) {
 
 func TestPodmanGetsOnlyOptionsThatItKnows(t *testing.T) {
 	planFor := func(dir string) (docker.HostConfig, error) {
-		p, err := host{system: "linux", podman: true}.plan(sandbox.Spec{Limits: sandbox.Limits{Disk: 4096}}, sandbox.View{}, docker.Image{}, dir)
+		p, err := host{system: "linux", podman: true}.plan(sandbox.Spec{Limits: sandbox.Limits{Disk: 4096}}, sandbox.View{}, nil, docker.Image{}, dir)
 		return p.container.HostConfig, err
 	}
 	config, err := planFor("/a,U")

@@ -38,6 +38,10 @@ func (b *Backend) start(ctx context.Context, c *connection, spec sandbox.Spec) (
 	if err != nil {
 		return nil, err
 	}
+	copies := view.Copies()
+	if err := copies.MakeRoom(ctx, &spec.Limits); err != nil {
+		return nil, err
+	}
 	image, err := b.image(ctx, c, spec.Image)
 	if err != nil {
 		return nil, err
@@ -47,7 +51,7 @@ func (b *Backend) start(ctx context.Context, c *connection, spec sandbox.Spec) (
 		return nil, err
 	}
 	unchanged := watchRepositories(view)
-	p, err := c.host.plan(spec, view, image, staged.Dir)
+	p, err := c.host.plan(spec, view, copies, image, staged.Dir)
 	if err == nil {
 		err = handOver(view, c.host)
 	}

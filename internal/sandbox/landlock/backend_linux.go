@@ -86,7 +86,13 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	if err != nil {
 		return nil, err
 	}
-	builder := &native.Builder{Guest: sandbox.Guest{Dirs: scratch.Dirs, Plan: planFor(b.abi, rules, scratch, view, spec)}}
+	copies := view.Copies()
+	scratch.Hold(copies)
+	if err := copies.MakeRoom(ctx, &spec.Limits); err != nil {
+		return nil, errors.Join(err, scratch.Remove())
+	}
+	plan := planFor(b.abi, rules, scratch, copies, view, spec)
+	builder := &native.Builder{Guest: sandbox.Guest{Dirs: scratch.Dirs, Copies: copies, Plan: plan}}
 	// Git stops at an /etc/gitconfig that it can see and cannot read.
 	builder.Env = []string{"GIT_CONFIG_NOSYSTEM=1"}
 	err = limit(builder, spec.Limits, id == 0)

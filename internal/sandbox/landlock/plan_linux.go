@@ -23,13 +23,18 @@ var readable = []string{
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 
 // planFor is the confinement of a sandbox on a kernel with this ABI.
-func planFor(abi int, rules []confine.Rule, scratch sandbox.Scratch, view sandbox.View, spec sandbox.Spec) confine.Plan {
+func planFor(
+	abi int, rules []confine.Rule, scratch sandbox.Scratch, copies sandbox.Copies, view sandbox.View, spec sandbox.Spec,
+) confine.Plan {
 	for _, dir := range []string{scratch.Dirs.Workspace, scratch.Dirs.Home, scratch.Dirs.Tmp, scratch.Dirs.Private} {
 		rules = append(rules, confine.Rule{Path: dir, Access: confine.Write})
 	}
+	for _, c := range copies {
+		rules = append(rules, confine.Rule{Path: c.Dir, Access: confine.Write})
+	}
 	plan := confine.Plan{
 		Scratch:    scratch.Path,
-		Links:      sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, filepath.Clean),
+		Links:      sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, copies.Inside(filepath.Clean)),
 		Landlock:   confine.NewLandlock(abi, rules, true),
 		Supervised: confine.Supervised(abi),
 	}
@@ -41,7 +46,7 @@ func planFor(abi int, rules []confine.Rule, scratch sandbox.Scratch, view sandbo
 	}
 	plan.Landlock.OwnProc = true
 	for _, mount := range view.Mounts {
-		if mount.Kind != sandbox.Toolchain {
+		if mount.Kind != sandbox.Toolchain && !mount.Copy {
 			plan.Needs = append(plan.Needs, confine.Need{Path: mount.Real, Writable: mount.Writable, Otherwise: fmt.Sprintf(
 				"the user that programs run as cannot use %s, and the landlock tier cannot map owners; "+
 					"run Sandpit as the folder's owner, not as root", mount.Source)})
@@ -59,6 +64,9 @@ func planRules(view sandbox.View, spec sandbox.Spec, list func(string) ([]fs.Dir
 	}
 	binary, _ := os.Executable()
 	for _, mount := range view.Mounts {
+		if mount.Copy {
+			continue // A program that read the host's folder would take it for the copy.
+		}
 		hidden := slices.DeleteFunc(slices.Clone(view.Hidden), func(path string) bool {
 			// The binary is no secret from /usr/bin, and leaving it out would take a rule for each of its neighbours.
 			isInstalledBinary := path == binary && mount.Kind == sandbox.Toolchain
@@ -121,6 +129,7 @@ func describe(abi int) sandbox.Report {
 	report := sandbox.Report{
 		Gives: []string{
 			fmt.Sprintf("Landlock (ABI %d) and seccomp keep the host's files, network and processes out of reach.", abi),
+			sandbox.CopiesAreMade,
 		},
 		Lacks: []string{
 			"There is no /workspace, /tmp, /dev/shm or general /proc: programs must use the working folder, HOME and TMPDIR.",

@@ -3,6 +3,7 @@ package namespaces
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"sync"
 
@@ -34,25 +35,43 @@ func (b *backend) Close() error          { return b.idmaps.close() }
 func (*backend) Check(spec sandbox.Spec) error {
 	view, err := native.Resolve(spec)
 	if err == nil {
-		_, err = planRoot(view, spec)
+		_, err = planRoot(view, nil, spec)
 	}
 	return err
 }
 
 func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
-	id, err := native.SpareID()
-	if err != nil {
-		return nil, err
-	}
 	view, err := native.Resolve(spec)
 	if err != nil {
 		return nil, err
 	}
-	layout, err := planRoot(view, spec)
+	copies := view.Copies()
+	if len(copies) > 0 && (spec.ForkServer || spec.Within != nil) {
+		return nil, errors.New("a sandbox with a copy mount cannot share a fork server's root")
+	}
+	if chooseOverlays(copies) {
+		// Only trying shows whether the kernel, its security module and the folder's file system allow an overlay.
+		if box, err := b.start(ctx, spec, view, copies); err == nil || ctx.Err() != nil || sandbox.Transient(err) {
+			return box, err
+		}
+		copies = view.Copies()
+	}
+	return b.start(ctx, spec, view, copies)
+}
+
+func (b *backend) start(ctx context.Context, spec sandbox.Spec, view sandbox.View, copies sandbox.Copies) (*sandbox.Box, error) {
+	id, err := native.SpareID()
 	if err != nil {
 		return nil, err
 	}
-	builder := &native.Builder{Guest: sandbox.Guest{Dirs: layout.dirs, Plan: b.plan(view, layout, spec)}}
+	if err := copies.MakeRoom(ctx, &spec.Limits); err != nil {
+		return nil, err
+	}
+	layout, err := planRoot(view, copies, spec)
+	if err != nil {
+		return nil, err
+	}
+	builder := &native.Builder{Guest: sandbox.Guest{Dirs: layout.dirs, Copies: copies, Plan: b.plan(view, layout, spec)}}
 	err = limit(builder, spec.Limits, id == 0)
 	if err == nil && spec.Within != nil {
 		return startWithin(ctx, builder, spec)

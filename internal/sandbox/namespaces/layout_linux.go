@@ -22,7 +22,7 @@ type layout struct {
 	rules []confine.Rule
 }
 
-func planRoot(view sandbox.View, spec sandbox.Spec) (layout, error) {
+func planRoot(view sandbox.View, copies sandbox.Copies, spec sandbox.Spec) (layout, error) {
 	mounts, err := sandbox.PlanMounts(view)
 	if err != nil {
 		return layout{}, err
@@ -31,12 +31,12 @@ func planRoot(view sandbox.View, spec sandbox.Spec) (layout, error) {
 	l.addDevices()
 	l.addAccounts(spec.HostNetwork)
 	l.addScratch(view, spec.Limits.Disk)
-	l.steps = append(l.steps, mounts...)
+	l.addMounts(mounts, copies)
 	for _, mount := range view.Mounts {
 		if sandbox.Within(mount.Real, scratch) {
 			return layout{}, sandbox.Refuse("%s cannot be mounted: the sandbox keeps its own files in %s", mount.Source, scratch)
 		}
-		if mount.Writable {
+		if mount.Writable || mount.Copy {
 			l.rules = append(l.rules, confine.Rule{Path: mount.Real, Access: confine.Write})
 		}
 	}

@@ -26,6 +26,11 @@ func (b *backend) Probe(ctx context.Context) (sandbox.Report, error) {
 		report.Lacks = append(report.Lacks,
 			"Landlock does not repeat the limits on files. Use Linux 5.19 or later with landlock in its lsm= list.")
 	}
+	if kernelHasOverlays() {
+		report.Gives = append(report.Gives, "A :copy mount is an overlay where its folder allows, and is otherwise copied.")
+	} else {
+		report.Gives = append(report.Gives, sandbox.CopiesAreMade+" Linux 6.6 and later use an overlay.")
+	}
 	report, err := native.Probe(ctx, b, report)
 	if _, noUser := native.SpareID(); err == nil || noUser != nil {
 		return report, err

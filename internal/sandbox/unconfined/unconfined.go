@@ -39,9 +39,21 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	if err != nil {
 		return nil, err
 	}
+	var copies sandbox.Copies
+	if spec.HasCopies() {
+		view, err := sandbox.Resolve(spec)
+		if err != nil {
+			return nil, err
+		}
+		copies = view.Copies()
+	}
 	scratch, err := sandbox.NewScratch("")
 	if err != nil {
 		return nil, err
+	}
+	scratch.Hold(copies)
+	if err := copies.MakeRoom(ctx, &spec.Limits); err != nil {
+		return nil, errors.Join(err, scratch.Remove())
 	}
 	launched, err := b.options.Launch(syscall.SysProcAttr{}, nil)
 	if err != nil {
@@ -52,11 +64,11 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	}
 	limits := spec.Limits
 	return sandbox.Attach(ctx, sandbox.Guest{
-		Stream: launched.Stream, Dirs: scratch.Dirs, Env: systemEnv(scratch.Dirs),
+		Stream: launched.Stream, Dirs: scratch.Dirs, Copies: copies, Env: systemEnv(scratch.Dirs),
 		Release: sandbox.ReleaseInOrder(launched.Wait, scratch.Remove),
 		Plan: confine.Plan{
 			Scratch: scratch.Path,
-			Links:   sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, b.Path),
+			Links:   sandbox.HomeLinks(spec.Mounts, scratch.Dirs.Home, copies.Inside(b.Path)),
 			Watch:   &confine.Watch{Memory: limits.Memory, Processes: limits.Processes, CPUs: limits.CPUs, Disk: limits.Disk},
 		},
 	}, spec)
@@ -81,7 +93,7 @@ func (b backend) Probe(ctx context.Context) (sandbox.Report, error) {
 		return sandbox.Report{}, err
 	}
 	return sandbox.Report{
-		Gives: []string{"Limits on time and output, a private working folder and a clean environment."},
+		Gives: []string{"Limits on time and output, a private working folder and a clean environment.", sandbox.CopiesAreMade},
 		Lacks: []string{"There is no sandbox: a program can read and change all that you can, and use the network. " +
 			"Use --isolation auto."},
 	}, box.Close()

@@ -9,13 +9,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
 )
 
 // Surroundings tells a model what programs can reach under a policy.
 func Surroundings(policy sandpit.Policy) string {
 	if tiers.Unconfined(policy.Isolation) {
-		return "There is no sandbox: programs run on the host, with its files and network."
+		return "There is no sandbox: programs run on the host, with its files and network." + copies(policy)
 	}
 	var text string
 	switch {
@@ -31,7 +32,7 @@ func Surroundings(policy sandpit.Policy) string {
 	if len(policy.Mounts) == 0 {
 		text += "\nHost files: none are visible."
 	} else {
-		text += "\nHost files: only " + List(mountNames(policy.Mounts), 300) + "."
+		text += "\nHost files: only " + List(mountNames(policy.Mounts), 300) + "." + copies(policy)
 	}
 	if languages := unconfined(policy); len(languages) > 0 {
 		text += "\nThese run on the host with no sandbox: " + List(languages, 100) + "."
@@ -46,13 +47,31 @@ func mountNames(mounts []sandpit.Mount) []string {
 		if drive := filepath.VolumeName(mount.Path); len(drive) == len("C:") {
 			names[i] += " as /mnt/" + strings.ToLower(drive[:1]) + filepath.ToSlash(mount.Path[len(drive):])
 		}
-		if mount.Writable {
+		switch {
+		case mount.Copy:
+			names[i] += " (a copy)"
+		case mount.Writable:
 			names[i] += " (writable)"
-		} else {
+		default:
 			names[i] += " (read-only)"
 		}
 	}
 	return names
+}
+
+// copies names each by its variable, which is right on every tier.
+func copies(policy sandpit.Policy) string {
+	var places []string
+	for _, mount := range policy.Mounts {
+		if mount.Copy {
+			places = append(places, fmt.Sprintf("%s is at $%s", filepath.Base(mount.Path), sandbox.CopyVariable(len(places))))
+		}
+	}
+	if places == nil {
+		return ""
+	}
+	return "\nThe copy of " + List(places, 150) + ": work there. Changes last for the run or session and never reach the host; " +
+		"the path :diff has them as a patch."
 }
 
 func unconfined(policy sandpit.Policy) (languages []string) {

@@ -1,0 +1,5 @@
+package sandbox
+
+import "io/fs"
+
+func ownerCanRead(_, _ fs.FileInfo) bool { return true }
