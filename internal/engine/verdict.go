@@ -98,7 +98,7 @@ func (r *Run) explainFailure(evidence hint.Evidence) Verdict {
 	if installed == nil {
 		return v
 	}
-	if unbuilt := hint.Unbuilt(evidence, installed.Scripted); unbuilt != "" {
+	if unbuilt := hint.Unbuilt(evidence, installed.Unbuilt); unbuilt != "" {
 		v.Status, v.Message = StatusInstallError, unbuilt
 	} else if len(installed.Notes) > 0 {
 		v.Message += " (" + oneLine(strings.Join(installed.Notes, "; ")) + ")"

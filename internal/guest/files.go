@@ -112,7 +112,10 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	if chunk.Remove {
 		return root.RemoveAll(chunk.Path)
 	}
-	if chunk.Link {
+	if chunk.Link && chunk.Optional {
+		safefs.TrySymlink(root, chunk.Path, string(chunk.Data))
+		return nil
+	} else if chunk.Link {
 		return safefs.Symlink(root, chunk.Path, string(chunk.Data))
 	}
 	if chunk.Attributes {

@@ -26,6 +26,8 @@ type Environment struct {
 	Files []sandbox.File
 	// Home goes in the sandbox's home folder, such as a font cache.
 	Home []sandbox.File
+	// Links go in a run's working folder, wherever that has nothing of the same name.
+	Links Links
 	// Imports are a compiled program's third-party import paths.
 	Imports []string
 	// Packages maps every package in it, by its normalised name, to its version.
@@ -37,13 +39,19 @@ type Environment struct {
 	// Incomplete says that an index or the host failed while a package that the program may need was
 	// looked for. If the program then fails, the same request may succeed later.
 	Incomplete bool
-	// Scripted are the packages in it whose install scripts did not run.
-	Scripted []string
+	// Unbuilt is Contents.Unbuilt.
+	Unbuilt map[string]string
 
 	parts []*Part
 	// site and sitePart are from SetSite.
 	site     string
 	sitePart *Part
+}
+
+// Links lead from Paths in one folder to the same paths in Root.
+type Links struct {
+	Root  string
+	Paths []string
 }
 
 // Release lets the cache evict the environment. It may be called twice, and on nil.
@@ -126,7 +134,9 @@ func (e *Environment) add(q Query, p *Part) error {
 	e.parts = append(e.parts, p)
 	e.Notes = append(e.Notes, p.Dropped...)
 	e.Incomplete = e.Incomplete || p.incomplete
-	e.Scripted = append(e.Scripted, p.Scripted...)
+	for name, outcome := range p.Unbuilt {
+		put(&e.Unbuilt, name, outcome)
+	}
 	asked := map[string]bool{}
 	for _, s := range q.Specs {
 		switch name := s.ID(); {
@@ -135,8 +145,8 @@ func (e *Environment) add(q Query, p *Part) error {
 			e.Notes = append(e.Notes, name+" was not installed because "+tooYoung)
 		case slices.Contains(p.Skipped, name):
 			e.Notes = append(e.Notes, name+" was not installed because the package index has no such package")
-		case slices.Contains(p.Scripted, name):
-			e.Notes = append(e.Notes, name+" has an install script, which Sandpit does not run")
+		case p.Unbuilt[name] != "":
+			e.Notes = append(e.Notes, "the install script of "+name+" "+p.Unbuilt[name])
 		}
 		asked[s.ID()] = true
 	}

@@ -2,6 +2,7 @@ package packages
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -23,6 +24,11 @@ func (need Need) Files() []sandbox.File {
 		return nil
 	}
 	return need.Program.Files
+}
+
+// Has says whether the request has a file.
+func (need Need) Has(name string) bool {
+	return slices.ContainsFunc(need.Files(), func(file sandbox.File) bool { return path.Clean(file.Path) == name })
 }
 
 // Read gives one of the request's files as text.

@@ -52,6 +52,18 @@ func (need Need) SessionPackages() map[string]string {
 	return need.pin.Packages
 }
 
+// SessionVersions is SessionPackages for the packages of one kind's ecosystem.
+func (need Need) SessionVersions(kind *Kind) map[string]string {
+	if need.pin != nil {
+		for _, p := range need.pin.parts {
+			if slices.Contains(p.ecosystem.Kinds(), kind) {
+				return p.Packages
+			}
+		}
+	}
+	return nil
+}
+
 // wanted gathers a call's specs. Dependencies override the manifests, and both override what is inferred.
 func (m *Manager) wanted(need Need) ([]Spec, error) {
 	reader := m.sourceOf(need.Runtime.Language).reader

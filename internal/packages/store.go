@@ -44,8 +44,8 @@ type Contents struct {
 	Libraries map[string]string `json:",omitempty"`
 	// Modules are the names that it can be imported by, where those are not the packages'.
 	Modules []string `json:",omitempty"`
-	// Scripted are the packages whose install scripts did not run.
-	Scripted []string `json:",omitempty"`
+	// Unbuilt says, by package, what became of an install script that did not succeed, such as "failed: REASON".
+	Unbuilt map[string]string `json:",omitempty"`
 }
 
 func (m *Manager) cachedResolution(area cache.Area, key string) (r resolution, ok bool) {

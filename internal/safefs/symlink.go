@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 )
 
 // Symlink makes a link and its folders, in place of any file or link of that name.
@@ -16,4 +17,11 @@ func Symlink(root *os.Root, rel, target string) error {
 		return root.Symlink(target, rel)
 	}
 	return err
+}
+
+// TrySymlink is Symlink that replaces nothing, and gives up where anything is in the way.
+func TrySymlink(root *os.Root, rel, target string) {
+	if root.Symlink(target, rel) != nil && root.MkdirAll(path.Dir(rel), 0o755) == nil {
+		_ = root.Symlink(target, rel)
+	}
 }

@@ -56,7 +56,9 @@ func (b *Box) Put(dir string, files []File) error {
 			data := rest[:min(len(rest), wire.ChunkSize)]
 			rest = rest[len(data):]
 			last = len(rest) == 0
-			head := wire.Chunk{Path: target.Name, Executable: file.Executable, Link: file.Link, Last: last}.Head()
+			head := wire.Chunk{
+				Path: target.Name, Executable: file.Executable, Link: file.Link, Optional: file.Optional, Last: last,
+			}.Head()
 			if err := b.sent(b.conn.Queue(wire.Put, uint32(target.Folder), head, data)); err != nil {
 				return err
 			}

@@ -103,6 +103,8 @@ type File struct {
 	Executable bool
 	// Link makes it a symbolic link to Data.
 	Link bool
+	// Optional makes a link only where nothing is in its way.
+	Optional bool
 }
 
 // FileInfo describes a regular file in a sandbox. Its path is relative and clean, and need not be UTF-8.

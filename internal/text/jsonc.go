@@ -5,21 +5,25 @@ import (
 	"strings"
 )
 
-// PlainJSON removes the comments and trailing commas that files such as deno.jsonc may have.
+// PlainJSON removes the comments and trailing commas that files such as deno.jsonc may have. All else keeps its line.
 func PlainJSON(content string) (plain []byte) {
 	for content != "" {
 		length := 1
 		switch {
 		case strings.HasPrefix(content, "//"):
-			_, content, _ = strings.Cut(content, "\n")
+			comment, _, _ := strings.Cut(content, "\n")
+			content = content[len(comment):]
 			continue
 		case strings.HasPrefix(content, "/*"):
-			_, content, _ = strings.Cut(content[2:], "*/")
+			comment, rest, _ := strings.Cut(content[2:], "*/")
+			plain, content = append(plain, strings.Repeat("\n", strings.Count(comment, "\n"))...), rest
 			continue
 		case content[0] == '"':
 			length = quotedLength(content)
 		case content[0] == '}', content[0] == ']':
-			plain = bytes.TrimSuffix(bytes.TrimSpace(plain), []byte(","))
+			if before := bytes.TrimRight(plain, " \t\r\n"); bytes.HasSuffix(before, []byte(",")) {
+				before[len(before)-1] = ' '
+			}
 		}
 		plain, content = append(plain, content[:length]...), content[length:]
 	}

@@ -4,7 +4,7 @@ import "testing"
 
 func TestPlainJSONLeavesStringsAlone(t *testing.T) {
 	for content, want := range map[string]string{
-		"{\"a\": [1, /* \" */ ], // }\n}": `{"a": [1]}`,
+		"{\"a\": [1, /* \" */ ], // }\n}": "{\"a\": [1   ]  \n}",
 		`{"//\"/*": "\\", "b": ",}"}`:     `{"//\"/*": "\\", "b": ",}"}`,
 		`{"open\`:                         `{"open\`,
 	} {

@@ -12,8 +12,8 @@ const ChunkSize = 256 << 10
 type Chunk struct {
 	Path             string
 	Executable, Last bool
-	// Link makes the file a symbolic link to Data.
-	Link bool
+	// Link makes the file a symbolic link to Data. An Optional one is left out where anything is in its way.
+	Link, Optional bool
 	// Attributes makes Data the Attributes of a file that is there, or of a folder, which is made.
 	Attributes bool
 	// Remove removes whatever lies at Path instead.
@@ -27,6 +27,7 @@ const (
 	flagLink
 	flagAttributes
 	flagRemove
+	flagOptional
 )
 
 // Head is what precedes Data in a payload: a byte of flags, the path and a NUL.
@@ -47,6 +48,9 @@ func (c Chunk) Head() []byte {
 	if c.Remove {
 		flags |= flagRemove
 	}
+	if c.Optional {
+		flags |= flagOptional
+	}
 	return append(append([]byte{flags}, c.Path...), 0)
 }
 
@@ -56,7 +60,8 @@ func ParseChunk(payload []byte) (Chunk, error) {
 		if path, data, ok := bytes.Cut(payload[1:], []byte{0}); ok {
 			has := func(flag byte) bool { return payload[0]&flag != 0 }
 			return Chunk{
-				string(path), has(flagExecutable), has(flagLast), has(flagLink), has(flagAttributes), has(flagRemove), data,
+				Path: string(path), Executable: has(flagExecutable), Last: has(flagLast), Link: has(flagLink),
+				Optional: has(flagOptional), Attributes: has(flagAttributes), Remove: has(flagRemove), Data: data,
 			}, nil
 		}
 	}

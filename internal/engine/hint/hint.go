@@ -8,6 +8,7 @@ package hint
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -100,16 +101,15 @@ func Uncompiled(diagnostics string) string {
 }
 
 // Unbuilt says so if the run failed for want of what the install script of one of those npm packages makes.
-func Unbuilt(r Evidence, scripted []string) string {
+func Unbuilt(r Evidence, unbuilt map[string]string) string {
 	printed := r.Failure + "\n" + r.Errors
 	if !has(printed, "cannot find module", "module not found", "enoent", "could not find", "could not locate", "could not load",
 		"install script", "postinstall", "failed to install", "not installed", "did not initialize", "not built") {
 		return ""
 	}
-	for _, name := range scripted {
+	for _, name := range slices.Sorted(maps.Keys(unbuilt)) {
 		if strings.Contains(printed, "node_modules/"+name+"/") || strings.Contains(printed, "module '"+name+"/") {
-			return fmt.Sprintf("%s needs its install script, and Sandpit runs none; "+
-				"choose a package that is plain JavaScript or ships its binaries (%s)", name, cause(r))
+			return fmt.Sprintf("%s needs its install script, which %s (%s)", name, unbuilt[name], cause(r))
 		}
 	}
 	return ""

@@ -11,8 +11,9 @@ import (
 // Packages are what a sandbox needs, besides variables, to use installed packages.
 type Packages struct {
 	// site is the host's folder of the Python packages, and home holds the files that they expect in the home folder.
-	site string
-	home []sandbox.File
+	site  string
+	home  []sandbox.File
+	links packages.Links
 }
 
 // PackagesOf takes nil for no packages. What it returns does not hold them in the cache.
@@ -20,15 +21,28 @@ func PackagesOf(installed *packages.Environment) Packages {
 	if installed == nil {
 		return Packages{}
 	}
-	return Packages{installed.PythonSite(), installed.Home}
+	return Packages{installed.PythonSite(), installed.Home, installed.Links}
 }
 
 // Link makes the packages the environment's.
 func (v *Venv) Link(backend sandbox.Backend, p Packages) error { return v.showSite(backend, p.site) }
 
-// Show is Link, and also puts the packages' files in the home folder.
+// Show is Link, and also puts the packages' files in the home folder and their links in the working folder.
 func (v *Venv) Show(backend sandbox.Backend, p Packages) error {
-	return cmp.Or(v.Link(backend, p), v.box.Put(v.box.Dirs.Home, p.home))
+	return cmp.Or(v.Link(backend, p), v.box.Put(v.box.Dirs.Home, p.home), v.showLinks(p.links))
+}
+
+// showLinks leads them through one more link. When a session's packages grow, to replace that moves them all.
+func (v *Venv) showLinks(links packages.Links) error {
+	if links.Root == "" || links.Root == v.linked {
+		return nil
+	}
+	v.linked = links.Root
+	files := make([]sandbox.File, len(links.Paths))
+	for i, name := range links.Paths {
+		files[i] = sandbox.File{Path: name, Data: []byte(v.dir("linked", name)), Link: true, Optional: true}
+	}
+	return cmp.Or(v.box.Put(v.dir(), []sandbox.File{link("linked", links.Root)}), v.box.Put(v.box.Dirs.Workspace, files))
 }
 
 // PackageEnv returns the variables that show installed packages, which may be nil, to a program that would otherwise have base.

@@ -44,6 +44,8 @@ type Venv struct {
 	box *sandbox.Box
 	// site is the host's folder of the packages that it shows.
 	site string
+	// linked is the Root of the packages.Links that it shows.
+	linked string
 }
 
 // Create puts the environment in box, without waiting to hear of it.

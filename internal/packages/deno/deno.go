@@ -21,6 +21,7 @@ var _ interface {
 	packages.ProjectReader
 	packages.VariableReader
 	packages.Defaulter
+	packages.Warner
 	packages.ToolchainFetcher
 } = Ecosystem{}
 

@@ -97,7 +97,8 @@ func (Ecosystem) Install(in *packages.Install, lock, dir string) (packages.Conte
 	for _, s := range specs {
 		folder := path.Join(npmFolder, s.Name, c.Packages[s.Name])
 		if s.Kind == npm.Kind && npm.NeedsBuild(root, folder) {
-			return c, npm.NeedsBuildError(s.Name)
+			return c, packages.Failure("cannot install %s: it needs an install script to build native code, "+
+				"and Sandpit runs none on Deno; use the language javascript or typescript", s.Name)
 		}
 	}
 	return c, nil

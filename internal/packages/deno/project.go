@@ -1,9 +1,7 @@
 package deno
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"iter"
 	"strings"
 
@@ -56,8 +54,8 @@ func (s *settings) addProject(project packages.Project) error {
 		MinimumDependencyAge, Workspace any
 		Links, Patch                    []any
 	}
-	if err := json.Unmarshal(text.PlainJSON(project.Text(configFile)), &config); err != nil {
-		return fmt.Errorf("deno.json is not valid: %w", err)
+	if err := npm.DecodeJSON(configFile, string(text.PlainJSON(project.Text(configFile))), &config); err != nil {
+		return err
 	} else if len(config.Links)+len(config.Patch) > 0 {
 		return errors.New("deno.json links packages to folders, and path dependencies are refused; import them by their paths")
 	}
@@ -65,4 +63,9 @@ func (s *settings) addProject(project packages.Project) error {
 		s.BarMembers(project)
 	}
 	return s.addMinimumAge(config.MinimumDependencyAge)
+}
+
+// Warnings names the request's lock files. A program's Deno resolves its imports again, and reads none.
+func (Ecosystem) Warnings(need packages.Need) []string {
+	return npm.LockWarnings(need, "Sandpit reads no lock file on Deno; to fix a version, name it in dependencies")
 }

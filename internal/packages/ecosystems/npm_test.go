@@ -68,22 +68,6 @@ func TestAShrinkwrapUsesTheConfiguredRegistry(t *testing.T) {
 	prints(t, x.run(runner, "javascript", "require('§')"), "1.0.0")
 }
 
-func TestNoInstallScriptRuns(t *testing.T) {
-	need(t, "npm")
-	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
-	x.npm("§", "1.0.0", object{"scripts": object{"postinstall": "echo 1 > made.js"}}, nil)
-	fails(t, x.run(runner, "javascript", "require('§/made.js')"), sandpit.StatusInstallError, "§ needs its install script")
-	prints(t, x.run(runner, "javascript", "console.log(require('§'))"), "1.0.0")
-	fails(t, x.run(runner, "javascript", "require('§'); require('fs').readFileSync('absent')"), sandpit.StatusError, "§ has an install script")
-	x.npm("§inner", "1.0.0", object{"scripts": object{"install": "echo 1 > made.js"}}, map[string]string{"index.js": "require('./made.js')"})
-	x.npm("§outer", "1.0.0", object{"dependencies": object{"§inner": "*"}}, map[string]string{"index.js": "require('§inner')"})
-	for _, language := range []string{"javascript", "typescript"} {
-		fails(t, x.run(runner, language, "import '§outer'"), sandpit.StatusInstallError, "§inner needs its install script")
-	}
-	x.npm("§addon", "1.0.0", object{"scripts": object{"install": "node-gyp rebuild"}}, map[string]string{"binding.gyp": "{}"})
-	fails(t, x.run(runner, "javascript", "require('§addon')"), sandpit.StatusInstallError, "§addon", "needs an install script")
-}
-
 func TestIndirectGitAndURLDependenciesAreRefusedUnfetched(t *testing.T) {
 	need(t, "npm")
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})

@@ -1,26 +1,16 @@
 package npm
 
 import (
-	"bytes"
-	_ "embed"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"io/fs"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/progress"
 	"github.com/sandpit/sandpit/internal/safefs"
 )
-
-const importHookFile = "imports.cjs"
-
-//go:embed data/imports.cjs
-var importHook []byte
 
 func (Ecosystem) Install(in *packages.Install, text, dir string) (packages.Contents, error) {
 	c := packages.Contents{Packages: map[string]string{}}
@@ -28,75 +18,70 @@ func (Ecosystem) Install(in *packages.Install, text, dir string) (packages.Conte
 	if err := json.Unmarshal([]byte(text), &lock); err != nil {
 		return c, err
 	}
-	progress.Report(in.Ctx, "Installing %s", packages.Brief(in.Specs))
-	spec := packages.StepSpec{Target: dir}
-	manifest := packageFile(in, lock.Packages[""].Dependencies)
-	for name, data := range map[string][]byte{"package.json": manifest, "package-lock.json": []byte(text)} {
-		// A root server's sandboxes belong to another user.
-		if err := errors.Join(packages.Save(dir, name, data), os.Chmod(filepath.Join(dir, name), 0o644)); err != nil {
-			return c, err
-		}
+	own := map[string][]byte{
+		packageJSON: packageFile(in, lock.Packages[""].Dependencies), packageLock: []byte(text),
+		importHookFile: importHook, wrapperFile: wrapper,
 	}
-	earlier := in.Gateway.Denial()
-	err := npmStep(in, spec, func(step *packages.Step, npm string) error {
-		_, err := step.Run(in.Backend.Path(dir), npm, "ci")
-		return err
-	})
-	if err != nil {
+	if err := saveFiles(dir, own); err != nil {
 		return c, err
 	}
-	// npm passes over an optional package that it fails to get.
-	if in.Ctx.Err() != nil {
-		return c, in.Ctx.Err()
-	} else if denial := in.Gateway.Denial(); !errors.Is(denial, earlier) {
-		return c, denial
+	if err := unpack(in, dir); err != nil {
+		return c, err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return c, err
 	}
 	defer root.Close()
-	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
-		p, name := lock.Packages[folder], packageIn(folder)
+	// npm's record also has what came inside an archive. While it is there, npm reads no package's own scripts.
+	const record = "node_modules/.package-lock.json"
+	if data, err := safefs.ReadFile(dir, record, packages.MaxOutput); err == nil {
+		_, _ = json.Unmarshal(data, &lock), root.Remove(record)
+	}
+	withScripts := scripted{}
+	for folder, p := range lock.Packages {
 		if _, err := root.Lstat(folder); err != nil {
 			continue
 		}
-		if folder == "node_modules/"+name {
+		if name := packageIn(folder); folder == "node_modules/"+name {
 			c.Packages[name] = p.Version
 		}
-		if !p.Optional && NeedsBuild(root, folder) {
-			return c, NeedsBuildError(name)
-		} else if p.HasInstallScript {
-			c.Scripted = append(c.Scripted, name)
-		}
+		withScripts.add(root, folder, p.Optional)
 	}
-	// Without the link, as on Windows, only npx fails.
-	_ = root.Symlink("node_modules/.bin", "bin")
-	return c, packages.Save(dir, importHookFile, importHook)
+	addLinks(root)
+	if c.Unbuilt, err = runScripts(in, dir, withScripts); err != nil {
+		return c, err
+	}
+	// The host reads these later, and a script may have put links in their places.
+	return c, saveFiles(dir, own)
 }
 
-// NeedsBuild says whether a package is a native addon that ships no binary.
-// Most other install scripts only check something or print a message.
-func NeedsBuild(root *os.Root, folder string) bool {
-	if _, err := root.Lstat(folder + "/binding.gyp"); err != nil {
-		return false
-	}
-	// Binaries often come as one optional package for each system.
-	manifest, _ := safefs.ReadFile(root.Name(), folder+"/package.json", packages.MaxManifest)
-	if bytes.Contains(manifest, []byte(`"optionalDependencies"`)) {
-		return false
-	}
-	isOwn := func(dir string, _ fs.FileInfo) bool { return path.Base(dir) != "node_modules" }
-	for file := range safefs.Walk(root, folder, isOwn) {
-		if ext := path.Ext(file); ext == ".node" || ext == ".wasm" {
-			return false
+func saveFiles(dir string, files map[string][]byte) error {
+	for name, data := range files {
+		if err := packages.Save(dir, name, data); err != nil {
+			return err
+		}
+		// A root server's sandboxes belong to another user.
+		if err := os.Chmod(filepath.Join(dir, name), 0o755); err != nil {
+			return err
 		}
 	}
-	return true
+	return nil
 }
 
-// NeedsBuildError refuses a package that NeedsBuild.
-func NeedsBuildError(name string) error {
-	return packages.Failure("cannot install %s: it needs an install script to build or download native code, "+
-		"and Sandpit runs none; choose a package that is plain JavaScript or ships its binaries", name)
+// unpack downloads what the lock in dir names. It runs no package's code.
+func unpack(in *packages.Install, dir string) error {
+	progress.Report(in.Ctx, "Installing %s", packages.Brief(in.Specs))
+	earlier := in.Gateway.Denial()
+	err := npmStep(in, packages.StepSpec{Target: dir, Online: true}, func(step *packages.Step, npm string) error {
+		_, err := step.Run(in.Backend.Path(dir), npm, "ci")
+		return err
+	})
+	// npm passes over an optional package that it fails to get.
+	if err = cmp.Or(err, in.Ctx.Err()); err != nil {
+		return err
+	} else if denial := in.Gateway.Denial(); !errors.Is(denial, earlier) {
+		return denial
+	}
+	return nil
 }

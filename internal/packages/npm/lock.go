@@ -16,10 +16,10 @@ import (
 type lockFile struct {
 	// Packages is by folder. The project itself is "".
 	Packages map[string]struct {
-		Version, Resolved                string
-		Link, Optional, HasInstallScript bool
-		Dependencies                     map[string]string
-		BundleDependencies               any
+		Version, Resolved  string
+		Link, Optional     bool
+		Dependencies       map[string]string
+		BundleDependencies any
 	}
 }
 
@@ -35,18 +35,20 @@ func (Ecosystem) Lock(in *packages.Install, specs []packages.Spec) (string, erro
 			wanted[s.Name] = version
 		}
 	}
-	spec := packages.StepSpec{Files: []sandbox.File{{Path: "package.json", Data: packageFile(in, wanted)}}}
-	if in.Pinned.Dir() != "" {
+	spec := packages.StepSpec{Online: true, Files: []sandbox.File{{Path: "package.json", Data: packageFile(in, wanted)}}}
+	start, err := startingLock(in, wanted)
+	if err != nil {
+		return "", err
+	} else if start != nil {
 		// npm keeps the versions in an existing lock where it can.
-		earlier, _ := packages.ReadFiles(in.Pinned.Dir(), "package-lock.json")
-		spec.Files = append(spec.Files, earlier...)
+		spec.Files = append(spec.Files, sandbox.File{Path: packageLock, Data: start})
 	}
 	var data bytes.Buffer
-	err := npmStep(in, spec, func(step *packages.Step, npm string) error {
+	err = npmStep(in, spec, func(step *packages.Step, npm string) error {
 		if _, err := step.Run("", npm, "install", "--package-lock-only"); err != nil {
 			return err
 		}
-		return step.Fetch(step.Ctx, step.Dirs.Workspace, "package-lock.json", packages.MaxOutput, &data)
+		return step.Fetch(step.Ctx, step.Dirs.Workspace, packageLock, packages.MaxOutput, &data)
 	})
 	if err != nil {
 		return "", err

@@ -1,6 +1,7 @@
 package npm
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,11 +24,12 @@ const (
 )
 
 var settingsFiles = []packages.SettingsFile{
-	{Name: npmrcFile, Words: []string{"=", "offline"}},
+	{Name: npmrcFile, Words: []string{"=", "offline", "ignore-scripts", "legacy-peer-deps"}},
 	{Name: packageJSON, Words: []string{`"overrides"`, `"workspaces"`, `"optionalDependencies"`}},
 }
 
 func (Ecosystem) ReadProject(p *packages.Project, need packages.Need) {
+	takeLock(p, need)
 	for _, file := range settingsFiles {
 		p.Take(need, file)
 	}
@@ -60,6 +62,9 @@ func ReadMembers(p *packages.Project, need packages.Need) {
 // With applies a request's package.json and .npmrc.
 func (s *Settings) With(p packages.Project) (packages.Settings, error) {
 	own := *s
+	if own.lock = lockOf(p); own.lock.unread != nil {
+		return nil, own.lock.unread
+	}
 	const why = "with another package or a place, and aliases, git, URL and path dependencies are refused"
 	overrides, err := own.AddPackageJSON(p, isAliasOrLocation, why)
 	if err != nil {
@@ -79,6 +84,8 @@ func (s *Settings) SameFor(names iter.Seq[string], operators packages.Settings) 
 	}
 	rest, operator := *s, operators.(*Settings)
 	rest.Barred, rest.overrides = operator.Barred, operator.overrides
+	// These two decide whether an install works, and what the operator has installed did.
+	rest.ignoreScripts, rest.legacyPeers = operator.ignoreScripts, operator.legacyPeers
 	return rest.Key() == operator.Key()
 }
 
@@ -122,8 +129,8 @@ func (s *Settings) AddPackageJSON(p packages.Project, refused func(version strin
 		Workspaces           any
 		OptionalDependencies map[string]any
 	}
-	if content := p.Text(packageJSON); content != "" && json.Unmarshal([]byte(content), &manifest) != nil {
-		return nil, errors.New("package.json's overrides and optionalDependencies must be objects")
+	if err := DecodeJSON(packageJSON, cmp.Or(p.Text(packageJSON), "{}"), &manifest); err != nil {
+		return nil, err
 	}
 	if manifest.Workspaces != nil {
 		s.BarMembers(p)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/packages/gateway"
 )
@@ -22,6 +23,9 @@ type Settings struct {
 	replacedHost string
 	// overrides is the JSON of the versions that a request's package.json forces.
 	overrides string
+	lock      requestLock
+	// ignoreScripts and legacyPeers are ignore-scripts and legacy-peer-deps.
+	ignoreScripts, legacyPeers bool
 }
 
 var public = gateway.PublicHosts{"registry.npmjs.org"}
@@ -43,9 +47,15 @@ func (Ecosystem) ExpandedVariables() []string {
 	return h.Variables
 }
 
-func (s *Settings) Key() string { return s.Digest(s.KeyParts()) }
+func (s *Settings) Key() string {
+	parts := s.KeyParts()
+	if s.lock.text != "" || s.ignoreScripts || s.legacyPeers {
+		parts.Rules = []string{cache.Key(s.lock.text), fmt.Sprint(s.ignoreScripts, s.legacyPeers)}
+	}
+	return s.Digest(parts)
+}
 
-// KeyParts are what Key has besides the common settings.
+// KeyParts are what Key has besides the common settings and those that only npm itself heeds.
 func (s *Settings) KeyParts() gateway.KeyParts {
 	return gateway.KeyParts{Tag: s.tag, ReplacedHost: s.replacedHost, Overrides: s.overrides}
 }
@@ -131,9 +141,14 @@ func (s *Settings) addRules(from string, values map[string]string) error {
 	if source, ok := s.Named["@"+strings.TrimPrefix(values["scope"], "@")]; ok {
 		s.Sources = []gateway.Index{source}
 	}
-	if value, set := values["offline"]; set && value != "false" {
+	isOn := func(key string) bool {
+		value, set := values[key]
+		return set && value != "false"
+	}
+	if isOn("offline") {
 		s.Offline = cmp.Or(s.Offline, "offline in "+from)
 	}
+	s.ignoreScripts, s.legacyPeers = s.ignoreScripts || isOn("ignore-scripts"), s.legacyPeers || isOn("legacy-peer-deps")
 	if values["tag"] != "latest" {
 		s.tag = cmp.Or(s.tag, values["tag"])
 	}

@@ -3,23 +3,24 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-/** The links that an earlier call of this session made. @type {string[]} */
-const links = [];
-
 /**
- * Links target at place, or its entries where the request has a folder of its own there.
+ * Links target at place, or its entries where there is a folder of packages already.
+ * Of what is there it replaces only an absolute link, which an earlier call made: npm's are relative.
  * @param {string} target
  * @param {string} place
+ * @param {boolean} shared says that other programs will add to the folders, which so must be real ones
  */
-function link(target, place) {
+function link(target, place, shared) {
   const existing = fs.lstatSync(place, { throwIfNoEntry: false });
-  if (existing?.isDirectory()) {
-    if (!/^(node_modules$|@)/.test(path.basename(place))) return;
-    for (const name of fs.readdirSync(target)) link(path.join(target, name), path.join(place, name));
-  } else if (!existing || existing.isSymbolicLink()) {
-    if (existing) fs.unlinkSync(place);
+  const isOurs = existing?.isSymbolicLink() && path.isAbsolute(fs.readlinkSync(place));
+  const holdsPackages = /^(node_modules$|\.bin$|@)/.test(path.basename(place));
+  if (isOurs) fs.unlinkSync(place);
+  else if (existing && !(holdsPackages && existing.isDirectory())) return;
+  if (holdsPackages && (shared || existing?.isDirectory())) {
+    fs.mkdirSync(place, { recursive: true });
+    for (const name of fs.readdirSync(target)) link(path.join(target, name), path.join(place, name), shared);
+  } else {
     fs.symlinkSync(target, place);
-    links.push(place);
   }
 }
 
@@ -34,16 +35,16 @@ function setVariables(variables) {
 /**
  * @param {string[]} variables
  * @param {string} workspace
+ * @param {boolean} inSession
  */
-function applyToNode(variables, workspace) {
+function applyToNode(variables, workspace, inSession) {
   const before = process.env.NODE_PATH;
   setVariables(variables);
   const packages = process.env.NODE_PATH;
   if (!packages || packages === before) return;
   // require finds NODE_PATH from any folder, but import looks only in node_modules.
   /** @type {any} */ (require("node:module"))._initPaths();
-  for (const place of links.splice(0)) fs.rmSync(place, { force: true });
-  link(packages.split(path.delimiter)[0], path.join(workspace, "node_modules"));
+  link(packages.split(path.delimiter)[0], path.join(workspace, "node_modules"), inSession);
 }
 
 /**

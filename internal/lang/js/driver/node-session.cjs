@@ -29,7 +29,7 @@ function serve(workspace) {
       prepare(run) {
         main = `${workspace}/${run.main}`;
         process.argv = [process.execPath, main, ...list(run.args)];
-        environment.applyToNode(list(run.env), workspace);
+        environment.applyToNode(list(run.env), workspace, true);
         const replaced = list(run.sources).map((name) => `${workspace}/${name}`);
         esm.forget(replaced);
         compiled.forget(replaced);

@@ -19,7 +19,7 @@ const esm = () => require("./esm.cjs");
 function start(run) {
   const file = `${workspace}/${run.main}`;
   process.argv = [process.execPath, file, ...channel.list(run.args)];
-  if (run.env) require("./environment.cjs").applyToNode(channel.list(run.env), workspace);
+  if (run.env) require("./environment.cjs").applyToNode(channel.list(run.env), workspace, false);
   if (run.modules) require("./compiled.cjs").add(run.modules, workspace);
   if (run.spawns) require("./children.cjs").install();
   if (run.dialect) require("./logs.cjs").install();

@@ -1,0 +1,64 @@
+//go:build slow
+
+package ecosystems_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
+)
+
+func (x *index) addon(name, source string) {
+	x.npm(name, "1.0.0", nil, map[string]string{
+		"binding.gyp": "{'targets': [{'target_name': 'addon', 'sources': ['addon.c']}]}", "addon.c": source,
+		"index.js": "module.exports = require('./build/Release/addon.node')", "prebuilds/darwin-arm64/addon.node": "",
+	})
+}
+
+func TestSlowANativeAddonIsBuilt(t *testing.T) {
+	for _, tool := range []string{"npm", "make", "g++"} {
+		need(t, tool)
+	}
+	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.addon("§", "#include <node_api.h>\nNAPI_MODULE_INIT() { napi_value v; napi_create_int32(env, 42, &v); return v; }")
+	prints(t, x.run(runner, "javascript", "console.log(require('§'))"), "42")
+
+	x.addon("§broken", "#include <§absent.h>")
+	result := x.run(runner, "javascript", "require('§broken')")
+	fails(t, result, sandpit.StatusInstallError, "cannot install §broken: its native code did not build", "§absent.h")
+	if !strings.Contains(result.Stderr, "#include <§absent.h>") || strings.Contains(result.Stderr, "gyp ERR!") {
+		t.Errorf("want the compiler's lines alone, got %q", result.Stderr)
+	}
+}
+
+func TestSlowNodeModulesServesToolsAndMakesWayForNpm(t *testing.T) {
+	need(t, "npm")
+	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.npm("§", "1.0.0", object{"bin": object{"§": "cli.js"}}, map[string]string{"cli.js": "#!/usr/bin/env node\nconsole.log('ran')"})
+	x.npm("@§/own", "1.0.0", nil, nil)
+	x.npm("§late", "1.0.0", nil, nil)
+	first := x.run(runner, "bash", "node_modules/.bin/§; cat node_modules/@§/own/index.js; cd ~; npx §", in("new"),
+		with("npm:§", "npm:@§/own"), file("node_modules/@§/own/index.js", "mine\n"))
+	prints(t, first, "ran\nmine\nran")
+	if len(first.Files) > 0 || len(first.Notes) > 0 {
+		t.Errorf("the links show: %s", encode(first))
+	}
+	prints(t, x.run(runner, "javascript", "import v from '§late'; console.log(v)", in(first.Session)), "1.0.0")
+
+	// npm neither trips over the links nor records them, and they are back afterwards.
+	const install = `cd "$OLDPWD"; mkdir package; echo '{"name": "local", "version": "1.0.0"}' > package/package.json
+tar czf local.tgz package; echo {} > package.json; npm install -s --offline ./local.tgz && npm ci -s --offline
+grep -o '"node_modules/[^"]*' package-lock.json; node_modules/.bin/§; ls node_modules/§late/index.js`
+	prints(t, x.run(runner, "bash", install, in(first.Session)), "\"node_modules/local\nran\nnode_modules/§late/index.js")
+
+	const child = `require('child_process').execSync('tar czf local.tgz package; npm install -s --offline ./local.tgz')
+console.log(require('fs').readdirSync('node_modules').filter(name => name[0] != '.').join())`
+	result := x.run(runner, "javascript", child, with("§late"), file("package/package.json", `{"name": "local", "version": "1.0.0"}`))
+	prints(t, result, "local,§late")
+	if !slices.ContainsFunc(result.Files, func(f sandpit.FileInfo) bool { return f.Path == "package-lock.json" }) {
+		t.Errorf("npm wrote no lock: %s", encode(result))
+	}
+}
