@@ -34,6 +34,8 @@ type Language struct {
 	// Dirs are patterns for what the toolchain needs besides its own folder.
 	// A relative one starts at that folder.
 	Dirs []string `toml:"dirs"`
+	// Companions are commands that a shell also gets if the host has them, each with the patterns, as in Dirs, for what it needs.
+	Companions map[string][]string `toml:"companions"`
 	// AllToolchains shows programs every other installed toolchain too.
 	AllToolchains bool `toml:"all_toolchains"`
 	// Version is a command that prints the version, given VersionInput on stdin.

@@ -13,7 +13,7 @@ import (
 )
 
 // searchVariables are the variables that a search reads.
-const searchVariables = `PATH HOME USERPROFILE JAVA_HOME CONDA_PREFIX PYENV_ROOT PYENV_VERSION
+const searchVariables = `PATH HOME USERPROFILE JAVA_HOME MAVEN_HOME CONDA_PREFIX PYENV_ROOT PYENV_VERSION
 	RBENV_VERSION NODENV_VERSION GOENV_VERSION
 	NVM_DIR CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN ASDF_DATA_DIR MISE_DATA_DIR MISE_CONFIG_DIR XDG_DATA_HOME XDG_CONFIG_HOME`
 
@@ -25,6 +25,7 @@ func (s *search) searchFolders() []string {
 	}
 	folders := append(filepath.SplitList(os.Getenv("PATH")),
 		filepath.Join(os.Getenv("JAVA_HOME"), "bin"),
+		filepath.Join(os.Getenv("MAVEN_HOME"), "bin"),
 		filepath.Join(os.Getenv("CONDA_PREFIX"), "bin"),
 		filepath.Join(s.place("PYENV_ROOT", ".pyenv"), "shims"),
 		filepath.Join(s.place("CARGO_HOME", ".cargo"), "bin"),
@@ -33,7 +34,7 @@ func (s *search) searchFolders() []string {
 		s.nvmDefault())
 	for _, dir := range []string{
 		".rbenv/shims", ".local/bin", ".deno/bin", ".ghcup/bin", ".juliaup/bin", ".dotnet", ".pixi/bin",
-		".sdkman/candidates/java/current/bin",
+		".sdkman/candidates/java/current/bin", ".sdkman/candidates/maven/current/bin",
 	} {
 		folders = append(folders, filepath.Join(s.home, dir))
 	}

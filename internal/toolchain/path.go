@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,8 +20,9 @@ func (s *search) withAllToolchains(self *Language, at location) location {
 		if !ok {
 			continue
 		}
+		companions := s.addCompanions(l, &other)
 		at.Dirs = append(at.Dirs, other.Dirs...)
-		for _, tool := range slices.Concat(l.Tools, l.Optional) {
+		for _, tool := range slices.Concat(l.Tools, l.Optional, companions) {
 			// A toolchain's folder may hold its own python or openssl, so it
 			// goes first only where the system's tool would hide the chosen one.
 			name := toolKeys(tool)[0]
@@ -53,6 +55,19 @@ func (s *search) withAllToolchains(self *Language, at location) location {
 	at.Path = searchPath(before, after)
 	at.Identity += strings.Join(slices.Concat(at.Dirs, at.Env, []string{at.Path}), "\n")
 	return at
+}
+
+// addCompanions adds those of a language's that the host has to at, and gives their names.
+func (s *search) addCompanions(l *Language, at *location) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(l.Companions)) {
+		path, real := s.findTool(name, s.searchFolders())
+		// One with no folder of its own is a script of the user's, which starts something out of sight.
+		if real != "" && (withinAny(real, systemFolders()) || !s.isShared(rootOf(real))) {
+			at.Tools[name], s.tools[real], names = path, true, append(names, name)
+			at.Dirs = append(at.Dirs, s.matches(l.Companions[name], rootOf(real))...)
+		}
+	}
+	return names
 }
 
 func (s *search) systemHas(name string) bool {
