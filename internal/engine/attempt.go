@@ -114,7 +114,7 @@ func (r *Run) showPackages() error {
 // runCommand runs a program that has no driver.
 func (r *Run) runCommand(g *guard) error {
 	box, rt := r.lease.box, r.prepared.runtime
-	command := rt.RunCommand(r.job.Program, box.Dirs, r.args)
+	command := rt.RunCommand(r.prepared.packages().Link(rt, r.job.Program), box.Dirs, r.args)
 	command.Env = slices.Concat(command.Env, r.job.Policy.Env)
 	command = r.lease.venv.Activate(rt.Toolchain, command)
 	command.Env = append(command.Env, venv.PackageEnv(command.Env, r.prepared.packages())...)

@@ -42,6 +42,8 @@ type Contents struct {
 	Home []string `json:",omitempty"`
 	// Libraries maps the names that a compiler links by to their files.
 	Libraries map[string]string `json:",omitempty"`
+	// Jars are the files that go on a class path, in order.
+	Jars []string `json:",omitempty"`
 	// Modules are the names that it can be imported by, where those are not the packages'.
 	Modules []string `json:",omitempty"`
 	// Unbuilt says, by package, what became of an install script that did not succeed, such as "failed: REASON".

@@ -37,6 +37,8 @@ type Program struct {
 	Files []sandbox.File
 	// Sources holds Main, first, and the paths of the files that are compiled with it.
 	Sources []string
+	// Jars are those of its packages, by their paths in the sandbox.
+	Jars []string
 }
 
 // OutDir is where a build leaves its products and where a run finds them.
@@ -116,7 +118,7 @@ func (tc *Toolchain) values() map[string]string {
 
 func programValues(p *Program, dirs sandbox.Dirs) map[string]string {
 	return map[string]string{
-		"main": p.Main, "class": p.Class, "jvm": "",
+		"main": p.Main, "class": p.Class, "classpath": p.classPath(), "jvm": "",
 		"out": OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
 	}
 }

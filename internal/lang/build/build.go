@@ -228,7 +228,7 @@ func (b *Builder) CompileWith(ctx context.Context, in Input, shared []string, pl
 
 // Commands are the language's own build commands, with the program's packages.
 func (in Input) Commands(dirs sandbox.Dirs) []sandbox.Command {
-	commands := in.Runtime.BuildCommands(in.Program, dirs)
+	commands := in.Runtime.BuildCommands(in.Packages.Link(in.Runtime, in.Program), dirs)
 	if in.Packages != nil {
 		for i := range commands {
 			commands[i].Args = append(commands[i].Args, in.Packages.Args...)

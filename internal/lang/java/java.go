@@ -6,7 +6,10 @@ import (
 	_ "embed"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +30,8 @@ const (
 	// javacFailed is FAILED in Primed.java.
 	javacFailed  = 100
 	startTimeout = 2 * time.Minute
+	// maxCopied bounds the jars that are copied to a waiting jvm. More are shown to a new one.
+	maxCopied = 32 << 20
 )
 
 // A Compiler is a build.Compiler that keeps one jvm warm for each toolchain.
@@ -47,12 +52,35 @@ var errJVMGone = errors.New("the waiting compiler is gone")
 // Compile uses the waiting jvm if there is one, and starts the next.
 func (c Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
 	defer c.startNext(b, in)
-	if waiting, found := c.warm.TakeSpare(ctx, key(b, in.Runtime)); found {
-		if product, err := waiting.compile(ctx, in); !errors.Is(err, errJVMGone) {
-			return product, err
+	if jars, fit := readJars(in.Packages.Jars()); fit {
+		if waiting, found := c.warm.TakeSpare(ctx, key(b, in.Runtime)); found {
+			if product, err := waiting.compile(ctx, in, jars); !errors.Is(err, errJVMGone) {
+				return product, err
+			}
 		}
 	}
 	return b.CompileWith(ctx, in, nil, in.Commands)
+}
+
+// readJars gives the packages' jars for a waiting jvm, whose sandbox began before they were known.
+func readJars(paths []string) (jars []sandbox.File, fit bool) {
+	var size int64
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, false
+		} else if size += info.Size(); size > maxCopied {
+			return nil, false
+		}
+	}
+	for i, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, false
+		}
+		jars = append(jars, sandbox.File{Path: strconv.Itoa(i) + "/" + filepath.Base(path), Data: data})
+	}
+	return jars, true
 }
 
 // Warm starts a jvm in the background. If that fails, the next build meets the same error and reports it.
@@ -112,16 +140,21 @@ func startJVM(ctx context.Context, b *build.Builder, rt *toolchain.Runtime) (_ *
 	return j, nil
 }
 
-func (j *jvm) compile(ctx context.Context, in build.Input) (*build.Product, error) {
+func (j *jvm) compile(ctx context.Context, in build.Input, jars []sandbox.File) (*build.Product, error) {
 	s := j.step
 	defer s.Close()
+	program, folder := *in.Program, s.Dirs.Private+"/jars"
+	for _, jar := range jars {
+		program.Jars = append(program.Jars, folder+"/"+jar.Path)
+	}
+	in.Program, in.Packages = &program, nil
 	limited, cancel := s.WithTimeout(ctx)
 	defer cancel()
 	// A write to a sandbox that hangs ends only when it is closed.
 	stop := context.AfterFunc(limited, s.Close)
 	args := slices.DeleteFunc(in.Commands(s.Dirs)[0].Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "-J") })
 	var exit sandbox.Exit
-	err := s.PutInput(in)
+	err := errors.Join(s.PutInput(in), s.Put(folder, jars))
 	if err == nil {
 		_, err = io.WriteString(j.process.Stdin, strings.Join(args, "\x00")+"\x00")
 	}

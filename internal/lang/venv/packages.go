@@ -52,7 +52,7 @@ func PackageEnv(base []string, installed *packages.Environment) (env []string) {
 	}
 	for _, entry := range installed.Env {
 		switch name, value, _ := strings.Cut(entry, "="); name {
-		case "NODE_PATH":
+		case "NODE_PATH", "CLASSPATH":
 			entry = join(name, ":", value, lookup(base, name))
 		case "NODE_OPTIONS":
 			entry = join(name, " ", value, lookup(base, name))

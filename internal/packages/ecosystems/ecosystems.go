@@ -7,6 +7,7 @@ import (
 	"github.com/sandpit/sandpit/internal/packages/cargo"
 	"github.com/sandpit/sandpit/internal/packages/deno"
 	"github.com/sandpit/sandpit/internal/packages/gomod"
+	"github.com/sandpit/sandpit/internal/packages/maven"
 	"github.com/sandpit/sandpit/internal/packages/npm"
 	"github.com/sandpit/sandpit/internal/packages/pypi"
 )
@@ -19,5 +20,6 @@ func All() []packages.Ecosystem {
 		deno.Ecosystem{},
 		gomod.Ecosystem{},
 		cargo.Ecosystem{},
+		maven.Ecosystem{},
 	}
 }

@@ -1,0 +1,10 @@
+<settings>
+  <interactiveMode>false</interactiveMode>
+  <mirrors>
+    <mirror>
+      <id>sandpit</id>
+      <url>{index}</url>
+      <mirrorOf>{mirrored}</mirrorOf>
+    </mirror>
+  </mirrors>
+</settings>
