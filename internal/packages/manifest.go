@@ -11,12 +11,8 @@ import (
 	"github.com/sandpit/sandpit/internal/text"
 )
 
-const (
-	// MaxManifest bounds a manifest or a settings file.
-	MaxManifest = 1 << 20
-	// maxNesting keeps the recursive TOML parser's stack and time small.
-	maxNesting = 2000
-)
+// MaxManifest bounds a manifest or a settings file.
+const MaxManifest = 1 << 20
 
 // Files gives the request's files, its program first.
 func (need Need) Files() []sandbox.File {
@@ -55,13 +51,6 @@ func (need Need) read(name string, limit int) (content string, found bool, err e
 		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content), true, nil
 	}
 	return "", false, nil
-}
-
-func checkNesting(content string) error {
-	if strings.Count(content, "[")+strings.Count(content, "{")+strings.Count(content, ".") > maxNesting {
-		return BadSpec("it is too complex; list the packages in dependencies")
-	}
-	return nil
 }
 
 // DecodeTOML reads a manifest. Its error is an ErrSpec.
