@@ -53,7 +53,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	p.warnings = r.engine.packages.Warnings(r.need())
+	p.warnings = r.engine.packages.Warnings(ctx, r.need())
 	if !p.abilities().ReportsImports {
 		install := func() error { return r.install(ctx, p.analysis.Imports, "") }
 		if err := r.slot.yieldDuring(ctx, install, nil); err != nil {
@@ -153,6 +153,9 @@ func (p *prepared) installed() []string {
 func (p *prepared) notes() []string {
 	if p == nil {
 		return nil
+	}
+	if installed := p.packages(); installed != nil {
+		return slices.Concat(p.warnings, installed.Warnings)
 	}
 	return p.warnings
 }

@@ -36,6 +36,8 @@ type Environment struct {
 	Installed []string
 	// Notes say what was left out, which may explain a program's failure.
 	Notes []string
+	// Warnings are notes for the result however the program ends.
+	Warnings []string
 	// Incomplete says that an index or the host failed while a package that the program may need was
 	// looked for. If the program then fails, the same request may succeed later.
 	Incomplete bool

@@ -128,8 +128,7 @@ func (m *Manager) Declares(need Need) bool {
 // cache lacks it. It is nil when the request says nothing about packages. Its error is
 // ErrSpec, an *Error, ctx's, or Sandpit's own failure.
 func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) {
-	need = m.recall(need)
-	e, err := m.resolve(ctx, need)
+	e, need, err := m.resolveOrOmit(ctx, need)
 	if err == nil && need.Session != nil {
 		need.Session.take(need, e)
 	}
@@ -148,7 +147,7 @@ func (m *Manager) resolve(ctx context.Context, need Need) (*Environment, error) 
 	} else {
 		err = plan.Add(specs)
 	}
-	if err != nil || len(plan.Environment.parts) == 0 {
+	if err != nil || len(plan.Environment.parts)+len(plan.Environment.Warnings) == 0 {
 		plan.Environment.Release()
 		return nil, err
 	}

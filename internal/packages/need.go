@@ -2,6 +2,7 @@ package packages
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/sandpit/sandpit/internal/toolchain"
@@ -25,10 +26,14 @@ type Need struct {
 	HostPackages bool
 	// Session is nil for a single run. Otherwise it takes over the resolved Environment.
 	Session *Session
+	// Omit is what the readers of manifests and settings are to leave out. Resolve sets it.
+	Omit Omission
 
 	// pin is a session's environment so far. The result holds all of it, at the same versions.
 	pin     *Environment
 	project Project
+	// runtimeOf is set for a Warner.
+	runtimeOf func(Ecosystem) (*toolchain.Runtime, error)
 }
 
 // recall fills in the need's private fields, from its files and its session.
@@ -89,17 +94,30 @@ func (m *Manager) wanted(need Need) ([]Spec, error) {
 }
 
 // Warnings say what the request's files ask for that will not be done.
-func (m *Manager) Warnings(need Need) (all []string) {
-	if len(need.Files()) < 2 {
+func (m *Manager) Warnings(ctx context.Context, need Need) (all []string) {
+	if len(need.Files()) == 0 {
 		return nil
 	}
-	need = m.recall(need)
+	need.project.folder = need.projectFolder()
+	if len(need.Files()) > 1 {
+		need = m.recall(need)
+	}
+	need.runtimeOf = func(e Ecosystem) (*toolchain.Runtime, error) { return m.runtimeFor(ctx, need.Runtime, e) }
 	for _, e := range m.sourceOf(need.Runtime.Language).ecosystems {
 		if warner, ok := e.(Warner); ok {
 			all = append(all, warner.Warnings(need)...)
 		}
 	}
 	return all
+}
+
+// VersionOf gives a Warner the version of the toolchain that its packages are installed for, or "" if that is not known.
+func (need Need) VersionOf(e Ecosystem) string {
+	rt, err := need.runtimeOf(e)
+	if err != nil {
+		return ""
+	}
+	return rt.Version
 }
 
 // Overlay adds the weak specs whose packages no strong one names. To name a package again does not lose its hashes.

@@ -1,6 +1,8 @@
 package pypi
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/packages"
@@ -19,12 +21,25 @@ func (e Ecosystem) Diagnose(in *packages.Install, output packages.Output) packag
 	for _, pin := range wanted {
 		d.UsersHash = d.UsersHash || output.Says(pin.Hashes...)
 	}
+	if lock := lockedBy(in.Query); lock != "" && d.Conflict && in.Pinned == nil {
+		d.Reason = "under the versions in " + lock + ", " + d.Reason
+	}
 	if output.Says("no usable wheels", "Wheels are required", "building from source is disabled",
 		"no wheels with a matching", "has no wheels") {
 		d.Cause = "a package has no wheel for this Python and system, and " + whyNotBuilt(in.Query, output) +
 			"; choose a package or version that has one" + e.Suggest(in.Specs)
 	}
 	return d
+}
+
+// lockedBy names the lock file that is among a query's constraints, if one is.
+func lockedBy(q packages.Query) string {
+	for _, line := range settingsOf(q).rules.Requirements {
+		if slices.ContainsFunc(lockFormats, func(format lockFormat) bool { return format.name == path.Base(line.Place) }) {
+			return line.Place
+		}
+	}
+	return ""
 }
 
 func whyNotBuilt(q packages.Query, output packages.Output) string {

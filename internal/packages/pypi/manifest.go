@@ -10,13 +10,29 @@ import (
 
 const requirementsFile = "requirements.txt"
 
-// ReadManifests reads the script block, which overrides requirements.txt.
+// ReadManifests reads the script block, requirements.txt, and pyproject.toml or a lock file. Each overrides those after it.
 func (Ecosystem) ReadManifests(need packages.Need) ([]packages.Spec, error) {
+	named, err := namedSpecs(need)
+	if err != nil {
+		return nil, err
+	}
+	project, err := readListed(need, need.Project())
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := project.wanted(need)
+	if len(wanted) > packages.MaxSpecs {
+		return nil, packages.TooManySpecs()
+	}
+	return packages.Overlay(named, wanted), err
+}
+
+func namedSpecs(need packages.Need) ([]packages.Spec, error) {
 	script, err := scriptSpecs(need)
 	if err != nil {
 		return nil, err
 	}
-	listed, err := requirementsSpecs(need)
+	listed, err := requirementsSpecs(need, requirementsFile)
 	return packages.Overlay(script, listed), err
 }
 
@@ -49,9 +65,9 @@ func requirementLines(need packages.Need, file string) ([]requirement, error) {
 	return lines, nil
 }
 
-// requirementsSpecs gives the packages that requirements.txt wants. Its options are among the project's settings.
-func requirementsSpecs(need packages.Need) (specs []packages.Spec, err error) {
-	lines, err := requirementLines(need, requirementsFile)
+// requirementsSpecs gives the packages that a requirements.txt wants. Its options are among the project's settings.
+func requirementsSpecs(need packages.Need, file string) (specs []packages.Spec, err error) {
+	lines, err := requirementLines(need, file)
 	if err != nil {
 		return nil, err
 	}
@@ -81,4 +97,9 @@ func requirementsSpecs(need packages.Need) (specs []packages.Spec, err error) {
 		}
 	}
 	return specs, nil
+}
+
+func hasFile(need packages.Need, name string) bool {
+	_, found, _ := need.Read(name)
+	return found
 }

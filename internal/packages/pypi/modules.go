@@ -17,6 +17,12 @@ func (e Ecosystem) Plan(plan *packages.Plan, specs []packages.Spec) error {
 	if !slices.ContainsFunc(specs, isInferred) {
 		return plan.Add(specs)
 	}
+	project, _ := readListed(plan.Need, plan.Need.Project())
+	isOwn := func(s packages.Spec) bool { return isInferred(s) && s.Name == project.ownName() }
+	if slices.ContainsFunc(specs, isOwn) {
+		specs = slices.DeleteFunc(specs, isOwn)
+		plan.Environment.Warnings = []string{project.ownName() + " is the project's own name, so it was not taken from an index"}
+	}
 	named := slices.DeleteFunc(slices.Clone(specs), func(s packages.Spec) bool { return s.Origin != packages.Declared })
 	first := plan.Fork()
 	defer first.Environment.Release()

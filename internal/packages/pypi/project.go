@@ -34,6 +34,7 @@ func (Ecosystem) ReadProject(p *packages.Project, need packages.Need) {
 	for _, file := range settingsFiles {
 		p.Take(need, file)
 	}
+	takeLock(p, need)
 	if _, found, _ := need.Read(p.Path(requirementsFile)); found {
 		// What is wrong with it is reported with its packages.
 		lines, _ := requirementLines(need, p.Path(requirementsFile))
@@ -63,7 +64,7 @@ func (s *settings) SameFor(names iter.Seq[string], operators packages.Settings) 
 	return rest.Key() == operator.Key()
 }
 
-// addProject applies a request's script block, its uv.toml, pyproject.toml and Pipfile, and its requirements' options.
+// addProject applies a request's script block, its uv.toml, pyproject.toml, lock and Pipfile, and its requirements' options.
 func (s *settings) addProject(project packages.Project) error {
 	script, err := parseToolTables(scriptBlock, project.Text(scriptBlock))
 	if err != nil {
@@ -86,7 +87,8 @@ func (s *settings) addProject(project packages.Project) error {
 	if err := pip.addLines(lines); err != nil {
 		return err
 	}
-	layers := slices.Concat(script, own, shared, []settingsLayer{pipenv, pip})
+	locked, _ := project.Value(lockLayer).([]settingsLayer)
+	layers := slices.Concat(script, own, shared, locked, []settingsLayer{pipenv, pip})
 	for i := range layers {
 		layers[i].request = true
 	}

@@ -78,12 +78,17 @@ func parsePipfile(content string) (settingsLayer, error) {
 	return layer, err
 }
 
+// isOutsideIndex reads a dependency's table of Poetry's or Pipenv's.
+func isOutsideIndex(table map[string]any) bool {
+	return cmp.Or(table["git"] != nil, table["url"] != nil, table["path"] != nil, table["file"] != nil)
+}
+
 // addSources takes another tool's dependencies, of which indexKey names an index, in the form of uv's sources.
 func (layer *settingsLayer) addSources(dependencies map[string]any, indexKey string) {
 	sources := map[string]any{}
 	for name, dependency := range dependencies {
 		table, _ := dependency.(map[string]any)
-		if cmp.Or(table["git"] != nil, table["url"] != nil, table["path"] != nil, table["file"] != nil) {
+		if isOutsideIndex(table) {
 			sources[name] = table
 		} else if index, _ := table[indexKey].(string); index != "" && !strings.EqualFold(index, "pypi") {
 			sources[name] = map[string]any{"index": index}

@@ -23,6 +23,7 @@ var _ interface {
 	packages.ProjectReader
 	packages.VariableReader
 	packages.Suggester
+	packages.Warner
 	packages.Defaulter
 } = Ecosystem{}
 

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/sandpit/sandpit/internal/packages"
 )
 
 // versionPattern has every spelling that PEP 440 accepts.
@@ -47,4 +49,16 @@ var trailingZeros = sync.OnceValue(func() *regexp.Regexp {
 // plainVersion is the same for versions that are equal, such as 1.0 and 1.0.0.
 func plainVersion(version string) string {
 	return trailingZeros().ReplaceAllString(cmp.Or(normalVersion(version), strings.ToLower(version)), "$1$2")
+}
+
+// admitsVersion says that a version is surely in a range.
+func admitsVersion(want, version string) bool {
+	part := packages.Part{Contents: packages.Contents{Packages: map[string]string{"": version}}}
+	return want == "=="+version || part.HasVersion(packages.Spec{Kind: Kind, Version: want})
+}
+
+// rulesOut says that a version is surely not in a range. It is sure only of plain numbers.
+func rulesOut(want, version string) bool {
+	isPlain := strings.Trim(want+version, "0123456789.,*<>=!~ ") == "" && !strings.Contains(want, "===")
+	return isPlain && version != "" && !admitsVersion(want, version)
 }

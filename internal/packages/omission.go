@@ -1,0 +1,58 @@
+package packages
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+)
+
+// An Omission is how much of what a project's files list is left out, after an install of more has failed.
+type Omission int
+
+const (
+	OmitNothing Omission = iota
+	// OmitDevelopment leaves out the tools that the project's developers use.
+	OmitDevelopment
+	// OmitUnneeded leaves out all that the program may do without. A shell script may only read those files, or install them itself.
+	OmitUnneeded
+)
+
+// resolveOrOmit resolves a call's need, or else the most of it that can be had. It also gives the need that was met.
+func (m *Manager) resolveOrOmit(ctx context.Context, call Need) (*Environment, Need, error) {
+	need := m.recall(call)
+	e, err := m.resolve(ctx, need)
+	for _, omit := range []Omission{OmitDevelopment, OmitUnneeded} {
+		failure, failed := errors.AsType[*Error](err)
+		if !failed && !errors.Is(err, ErrSpec) || ctx.Err() != nil {
+			break
+		}
+		call.Omit = omit
+		less, passing := m.recall(call), failed && failure.Retry
+		if passing {
+			// An index that is out of order is not waited for a third time.
+			less.Omit = OmitUnneeded
+			less = m.recall(less)
+		}
+		if m.wantsSame(need, less) {
+			continue
+		}
+		what := map[Omission]string{OmitDevelopment: "development packages", OmitUnneeded: "packages"}[less.Omit]
+		warning := "the project's " + what + " were left out: " + err.Error()
+		need = less
+		if e, err = m.resolve(ctx, need); err == nil {
+			if e == nil {
+				e = &Environment{}
+			}
+			e.Warnings, e.Incomplete = append(e.Warnings, warning), e.Incomplete || passing
+		}
+	}
+	return e, need, err
+}
+
+func (m *Manager) wantsSame(a, b Need) bool {
+	first, firstErr := m.wanted(a)
+	second, secondErr := m.wanted(b)
+	return (firstErr == nil) == (secondErr == nil) && slices.EqualFunc(first, second, Spec.Same) &&
+		reflect.DeepEqual(a.project.values, b.project.values)
+}
