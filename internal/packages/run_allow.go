@@ -117,7 +117,7 @@ func (v *Visit) readDependencies(x *index, releases []release) error {
 	group.SetLimit(maxAsking / 2)
 	for _, r := range releases {
 		group.Go(func() error {
-			err := v.ask(gateway.Request{}, func() error {
+			err := v.ask(question{index: x}, func() error {
 				names, err := x.Dependencies(v.ctx, r.name, r.version)
 				for _, name := range names {
 					x.allowed.add(release{name: name})

@@ -48,7 +48,7 @@ func (v *Visit) download(x *index, request gateway.Request) (*cache.Entry, error
 		return err
 	}
 	if request.Replaceable {
-		if err := v.ask(request, locate); err != nil {
+		if err := v.ask(question{x, request}, locate); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +58,7 @@ func (v *Visit) download(x *index, request gateway.Request) (*cache.Entry, error
 	if ok {
 		return entry, nil
 	}
-	err := v.ask(request, func() (err error) {
+	err := v.ask(question{x, request}, func() (err error) {
 		if err := locate(); err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ type Visit struct {
 	opened  []*index
 	fetched map[string]bool
 	// misses are the requests that the indexes lacked or turned down.
-	misses   map[gateway.Request]bool
+	misses   map[question]bool
 	problems []string
 	// hostFailed says that a problem was an index's or the host's.
 	hostFailed bool
@@ -57,11 +57,17 @@ type index struct {
 	allowed     *closure
 }
 
+// A question is a request to one index.
+type question struct {
+	*index
+	gateway.Request
+}
+
 // Begin opens the gateway until the Visit ends.
 func (g *RunGateway) Begin() *Visit {
 	v := &Visit{
 		g: g, indexes: map[string]func() (*index, error){}, asking: make(chan struct{}, maxAsking),
-		fetched: map[string]bool{}, misses: map[gateway.Request]bool{},
+		fetched: map[string]bool{}, misses: map[question]bool{},
 	}
 	v.ctx, v.end = context.WithCancel(context.Background())
 	for _, e := range g.m.mirrored() {
@@ -113,12 +119,11 @@ func (v *Visit) serve(w http.ResponseWriter, r *http.Request, e Mirrored, base, 
 		return v.note(v.serveFile(w, r, x, request))
 	}
 	var listing gateway.Listing
-	err = v.ask(request, func() (err error) {
-		request.Base = base
-		listing, err = x.Listing(v.ctx, request)
-		if request.Base = ""; err == nil && len(listing.Body) == 0 {
+	request.Base = base
+	err = v.ask(question{x, request}, func() (err error) {
+		if listing, err = x.Listing(v.ctx, request); err == nil && len(listing.Body) == 0 {
 			// Some indexes answer so for any name.
-			v.miss(request)
+			v.miss(question{x, request})
 		}
 		return err
 	})
@@ -130,7 +135,7 @@ func (v *Visit) serve(w http.ResponseWriter, r *http.Request, e Mirrored, base, 
 }
 
 // ask is the one way to an index. The question runs to its end even if the program hangs up, so that every miss is counted.
-func (v *Visit) ask(request gateway.Request, question func() error) error {
+func (v *Visit) ask(q question, send func() error) error {
 	if v.g.m.options.NoInstall {
 		return gateway.Refuse("--no-install forbids asking the package indexes; only files that are already cached are served")
 	}
@@ -156,17 +161,17 @@ func (v *Visit) ask(request gateway.Request, question func() error) error {
 	if closed {
 		return gateway.Refuse("the package gateway closed after %d requests for things that the indexes do not have", MaxMisses)
 	}
-	err := question()
+	err := send()
 	if errors.Is(err, gateway.ErrNotFound) || errors.As(err, new(*gateway.Fault)) {
-		v.miss(request)
+		v.miss(q)
 	}
 	return err
 }
 
-func (v *Visit) miss(request gateway.Request) {
+func (v *Visit) miss(q question) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.misses[request] = true
+	v.misses[q] = true
 }
 
 func (v *Visit) refuse(format string, args ...any) error {
@@ -238,8 +243,8 @@ func (v *Visit) Report(failure string) Report {
 
 // absent names the packages that were missed. It leaves out a package manager's guesses at where the name of one that it fetched ends.
 func (v *Visit) absent() (names []string) {
-	for request := range v.misses {
-		names = append(names, request.Package)
+	for q := range v.misses {
+		names = append(names, q.Request.Package)
 	}
 	for label := range v.fetched {
 		name := label[:max(strings.LastIndexAny(label, "@="), 0)]
