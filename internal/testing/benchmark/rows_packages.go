@@ -30,7 +30,10 @@ const (
 var refilled = pace{rounds: 1, calls: 9, refilled: true}
 
 func packageRows() []scenario {
-	return []scenario{{"environment-lookup", environmentLookup}, {"pandas", pandas}, {"matplotlib", matplotlib}}
+	return []scenario{
+		{"environment-lookup", environmentLookup}, {"pandas", pandas}, {"matplotlib", matplotlib},
+		{"pip-install", pipInstall}, {"npm-ci", npmCI},
+	}
 }
 
 // installed has Sandpit install a module, and returns variables with which a direct start imports those very files.
