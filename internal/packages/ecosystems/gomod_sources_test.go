@@ -82,6 +82,7 @@ func TestGoPrefersTheFirstProxyToALongerModulePath(t *testing.T) {
 	}
 	wrong := "modules.test/§ v1.0.0 h1:" + strings.Repeat("A", 43) + "=\r\n"
 	npmStops(t, private.run(runner, "go", golangPrint, file("go.sum", wrong)), false, "checksum in go.sum")
+	fails(t, private.run(runner, "go", golangPrint, file("go.sum", "\r\n<<<<<<< HEAD\r\n")), sandpit.StatusRefused, "go.sum:2:")
 	npmStops(t, private.run(runner, "go", golangPrint, file("go.mod", "module main\nexclude modules.test/§ v1.0.0")), false, "go.mod excludes")
 }
 

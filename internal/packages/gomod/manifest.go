@@ -86,12 +86,16 @@ func checkChoices(need packages.Need, e *packages.Environment) error {
 			}
 		}
 	}
-	content, found, err := need.Read("go.sum")
+	content, found, err := need.ReadLock("go.sum")
 	if !found || err != nil {
 		return err
 	}
-	expected := goSums(content)
-	for version, sum := range goSums(string(e.Files[1].Data)) {
+	expected, err := goSums(content)
+	if err != nil {
+		return err
+	}
+	installed, _ := goSums(string(e.Files[1].Data)) // Go wrote it.
+	for version, sum := range installed {
 		if want := expected[version]; want != "" && want != sum {
 			return packages.Failure("the module proxy's %s does not match its checksum in go.sum; check GOPROXY and go.sum",
 				version)
@@ -101,12 +105,14 @@ func checkChoices(need packages.Need, e *packages.Environment) error {
 }
 
 // goSums gives the checksums in a go.sum, by MODULE@VERSION.
-func goSums(content string) map[string]string {
+func goSums(content string) (map[string]string, error) {
 	sums := map[string]string{}
-	for line := range strings.Lines(content) {
-		if fields := strings.Fields(line); len(fields) == 3 && strings.HasPrefix(fields[2], "h1:") {
+	for i, line := range strings.Split(content, "\n") {
+		if fields := strings.Fields(line); len(fields) != 0 && len(fields) != 3 {
+			return nil, packages.BadSpec("go.sum:%d: a line must have a module, a version and a checksum", i+1)
+		} else if len(fields) == 3 && strings.HasPrefix(fields[2], "h1:") {
 			sums[fields[0]+"@"+fields[1]] = fields[2]
 		}
 	}
-	return sums
+	return sums, nil
 }
