@@ -61,8 +61,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 		}
 	}
 	if r.job.Language.Compiled() {
-		input := build.Input{Runtime: p.runtime, Program: r.job.Program, Packages: p.packages(), OneShot: r.job.Options.OneShot}
-		if p.product, err = r.engine.builder.Build(ctx, input); err != nil {
+		if err := r.build(ctx); err != nil {
 			return err
 		}
 	}
@@ -128,12 +127,18 @@ func (r *Run) install(ctx context.Context, imports []string, script string) erro
 	p.installOnce.Do(func() {
 		need := r.need()
 		need.Imports, need.Script = imports, script
-		installed, err := r.engine.packages.Resolve(ctx, need)
-		r.holdPackages(installed)
-		p.environment.Store(installed)
-		p.installErr = err
+		p.installErr = r.resolve(ctx, need)
 	})
 	return p.installErr
+}
+
+func (r *Run) resolve(ctx context.Context, need packages.Need) error {
+	installed, err := r.engine.packages.Resolve(ctx, need)
+	if err == nil {
+		r.holdPackages(installed)
+		r.prepared.environment.Store(installed)
+	}
+	return err
 }
 
 func (p *prepared) abilities() lang.Abilities { return lang.AbilitiesOf(p.driver) }

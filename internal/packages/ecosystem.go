@@ -52,6 +52,12 @@ type Importer interface {
 	Provides(p *Part, module string) bool
 }
 
+// A LateImporter is an Importer whose imports are those that the compiler could not resolve.
+type LateImporter interface {
+	// MissingImports reads a failed build's output.
+	MissingImports(need Need, diagnostics string) []string
+}
+
 // A Planner needs more than one Plan.Add to get from a call's specs to its environment.
 type Planner interface {
 	Plan(plan *Plan, specs []Spec) error

@@ -120,6 +120,16 @@ func (need Need) VersionOf(e Ecosystem) string {
 	return rt.Version
 }
 
+// MissingImports gives the packages that a failed build's output names, apart from need's own imports.
+func (m *Manager) MissingImports(need Need, diagnostics string) []string {
+	importer, ok := m.sourceOf(need.Runtime.Language).reader.(LateImporter)
+	if !ok {
+		return nil
+	}
+	isKnown := func(name string) bool { return slices.Contains(need.Imports, name) }
+	return slices.DeleteFunc(importer.MissingImports(need, diagnostics), isKnown)
+}
+
 // Overlay adds the weak specs whose packages no strong one names. To name a package again does not lose its hashes.
 func Overlay(strong, weak []Spec) []Spec {
 	all := slices.Clip(strong)

@@ -14,6 +14,7 @@ import (
 	"github.com/sandpit/sandpit/internal/lang/js"
 	"github.com/sandpit/sandpit/internal/lang/layout"
 	"github.com/sandpit/sandpit/internal/lang/python"
+	"github.com/sandpit/sandpit/internal/lang/rust"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
@@ -34,6 +35,7 @@ func Compilers() map[string]build.Compiler {
 		"go":   golang.Compiler{},
 		"cpp":  cpp.Compiler{},
 		"java": java.NewCompiler(),
+		"rust": rust.Compiler{},
 	}
 }
 

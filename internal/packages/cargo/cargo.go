@@ -14,12 +14,14 @@ type Ecosystem struct{}
 
 var _ interface {
 	packages.Ecosystem
+	packages.Importer
+	packages.LateImporter
 	packages.ProjectReader
 	packages.VariableReader
 } = Ecosystem{}
 
 // Kind is a crate.
-var Kind = &packages.Kind{Name: "cargo", ImpliedOperator: "^", Meets: meets}
+var Kind = &packages.Kind{Name: "cargo", ImpliedOperator: "^", Meets: meets, Normalize: normalize}
 
 func (Ecosystem) Name() string            { return Kind.Name }
 func (Ecosystem) Kinds() []*packages.Kind { return []*packages.Kind{Kind} }

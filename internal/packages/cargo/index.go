@@ -67,14 +67,15 @@ func isJSONLines(body []byte) bool {
 	return true
 }
 
-// Has gives ErrNotFound unless the crate exists under exactly this name.
+// Has gives ErrNotFound unless the crate exists under this name, or with "-" for its "_".
 func (c *server) Has(ctx context.Context, name string) error {
-	_, err := c.entry(ctx, name)
+	_, err := c.spelling(ctx, name)
 	return err
 }
 
 // Published gives when the crate first came out, or zero if its registry does not say.
 func (c *server) Published(ctx context.Context, name string, _ time.Time) (time.Time, error) {
+	name, _ = c.spelling(ctx, name) // The listing gives the same error.
 	releases, err := c.releases(ctx, name)
 	dates := make([]time.Time, len(releases))
 	for i, r := range releases {

@@ -7,17 +7,76 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/packages"
+	"github.com/sandpit/sandpit/internal/text"
 )
+
+const manifestFile = "Cargo.toml"
+
+// otherSources are the keys of a dependency that make it something other than the registry's crate of its name.
+var otherSources = []string{"git", "path", "registry", "registry-index", "package", "workspace"}
+
+// cargoTOML is what Sandpit reads of a Cargo.toml.
+type cargoTOML struct {
+	Package struct {
+		Name string
+		// Edition is a year, or a table that refers to the workspace's.
+		Edition any
+	}
+	Workspace                    struct{ Package struct{ Edition string } }
+	Dependencies, Patch, Replace map[string]any
+}
+
+func readManifest(need packages.Need, name string) (manifest cargoTOML, err error) {
+	content, _, err := need.Read(name)
+	if content != "" {
+		err = packages.ErrorIn(name, packages.DecodeTOML(content, &manifest))
+	}
+	return manifest, err
+}
+
+// Edition gives the edition that the request's Cargo.toml names, or "".
+func Edition(need packages.Need) string {
+	manifest, _ := readManifest(need, manifestFile) // ReadManifests has refused a broken one.
+	switch edition := manifest.Package.Edition.(type) {
+	case nil:
+		return ""
+	case map[string]any:
+		return manifest.Workspace.Package.Edition
+	default:
+		return fmt.Sprint(edition)
+	}
+}
+
+// localCrates gives the names that a Cargo.toml has for crates that are not the registry's, its own among them.
+func localCrates(data []byte) (names []string) {
+	var visit func(key string, value any)
+	visit = func(key string, value any) {
+		table, _ := value.(map[string]any)
+		if name, ok := table["name"].(string); ok && (key == "package" || key == "lib") {
+			names = append(names, name)
+		}
+		for name, inner := range table {
+			dependency, _ := inner.(map[string]any)
+			if !strings.HasSuffix(key, "dependencies") {
+				visit(name, inner)
+			} else if slices.ContainsFunc(otherSources, func(source string) bool { return dependency[source] != nil }) {
+				names = append(names, name)
+			}
+		}
+	}
+	var whole map[string]any
+	if content, err := text.Decode(data); err == nil && len(data) <= packages.MaxManifest {
+		_ = packages.DecodeTOML(content, &whole) // A broken one names nothing.
+	}
+	visit("", whole)
+	return names
+}
 
 // ReadManifests reads Cargo.toml.
 func (Ecosystem) ReadManifests(need packages.Need) (specs []packages.Spec, err error) {
-	content, _, err := need.Read("Cargo.toml")
-	if content == "" {
+	manifest, err := readManifest(need, manifestFile)
+	if err != nil {
 		return nil, err
-	}
-	var manifest struct{ Dependencies, Patch, Replace map[string]any }
-	if err := packages.DecodeTOML(content, &manifest); err != nil {
-		return nil, packages.ErrorIn("Cargo.toml", err)
 	}
 	if len(manifest.Patch)+len(manifest.Replace) > 0 {
 		return nil, packages.BadSpec("Cargo.toml: [patch] and [replace] are refused, " +
@@ -28,7 +87,7 @@ func (Ecosystem) ReadManifests(need packages.Need) (specs []packages.Spec, err e
 		if !ok {
 			table = map[string]any{"version": manifest.Dependencies[name]}
 		}
-		for _, key := range []string{"git", "path", "registry", "registry-index", "package", "workspace"} {
+		for _, key := range otherSources {
 			if table[key] != nil {
 				return nil, packages.BadSpec("Cargo.toml: %q has %s, "+
 					"but a dependency must be a crate's own name with a version and features", name, key)

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"os"
+	"slices"
 
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/packages/gateway"
@@ -21,15 +22,19 @@ var settingsFile = packages.SettingsFile{Name: configFile, Alternative: configFi
 
 func (e Ecosystem) ReadProject(p *packages.Project, need packages.Need) {
 	if need.Runtime.Language.Packages == e.Name() {
-		p.Set(addedCrates, need.Declared)
+		p.Set(addedCrates, slices.Concat(need.Declared, need.Imports))
 	} else {
 		p.Set(addedCrates, "")
 	}
 	p.Take(need, settingsFile)
+	takeLock(p, need)
 }
 
 func (s *settings) With(p packages.Project) (packages.Settings, error) {
 	own := *s
+	if own.lock = lockOf(p); own.lock.unread != nil {
+		return nil, own.lock.unread
+	}
 	return &own, own.addProject(p)
 }
 

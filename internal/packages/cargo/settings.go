@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/packages/gateway"
 )
@@ -17,6 +18,7 @@ type settings struct {
 	gateway.Settings
 	// config is the operator's, which a request's is merged with.
 	config cargoConfig
+	lock   requestLock
 }
 
 var public = gateway.PublicHosts{"index.crates.io"}
@@ -31,7 +33,12 @@ func (Ecosystem) ReadsVariable(name string) bool {
 		"CARGO_HOME CARGO_REGISTRIES_* CARGO_REGISTRY_DEFAULT CARGO_HTTP_PROXY CARGO_HTTP_CAINFO CARGO_NET_OFFLINE", name)
 }
 
-func (s *settings) Key() string { return s.Digest(gateway.KeyParts{}) }
+func (s *settings) Key() string {
+	if s.lock.text == "" {
+		return s.Digest(gateway.KeyParts{})
+	}
+	return s.Digest(gateway.KeyParts{Rules: []string{cache.Key(s.lock.root, s.lock.text)}})
+}
 
 func readSettings(h *gateway.Host) (settings, error) {
 	const from = "Cargo's config"

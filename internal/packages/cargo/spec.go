@@ -52,5 +52,8 @@ func caret(version string) string {
 
 // meets needs a crate that a program can link, and not one that only another crate uses.
 func meets(p *packages.Part, s packages.Spec) bool {
-	return p.Libraries[libraryName(s.Name)] != "" && p.HasVersion(s)
+	return p.Libraries[libraryName(s.Name)] != "" && (s.Origin == packages.Inferred || p.HasVersion(s))
 }
+
+// normalize follows crates.io, where no two names differ only in case or in "-" and "_".
+func normalize(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sandpit/sandpit/internal/lang/build"
+	"github.com/sandpit/sandpit/internal/packages"
+)
+
+// maxRebuilds allows for a compiler that reports unresolved names one kind at a time.
+const maxRebuilds = 3
+
+// build compiles the program. Where the errors name packages, it installs those and compiles again.
+func (r *Run) build(ctx context.Context) (err error) {
+	p, need := r.prepared, r.need()
+	for rebuilds := 0; ; rebuilds++ {
+		input := build.Input{Runtime: p.runtime, Program: r.job.Program, Packages: p.packages(), OneShot: r.job.Options.OneShot}
+		p.product, err = r.engine.builder.Build(ctx, input)
+		failed, ok := errors.AsType[*build.Error](err)
+		if !ok {
+			return err
+		}
+		missing := r.engine.packages.MissingImports(need, failed.Output)
+		if len(missing) == 0 || rebuilds == maxRebuilds {
+			if rebuilds > 0 && p.packages() != nil {
+				p.warnings = append(p.warnings, p.packages().Notes...)
+			}
+			return err
+		}
+		need.Imports = slices.Concat(need.Imports, missing)
+		if err := r.slot.yieldDuring(ctx, func() error { return r.resolve(ctx, need) }, nil); err != nil {
+			return r.withoutInferred(err, failed)
+		}
+	}
+}
+
+// withoutInferred keeps the compiler's errors when an install fails, since the names may only be mistyped.
+func (r *Run) withoutInferred(err error, failed *build.Error) error {
+	if packages.IsFinal(err) || errors.Is(err, packages.ErrSpec) {
+		r.prepared.warnings = append(r.prepared.warnings, oneLine(err.Error()))
+		return failed
+	} else if e, ok := errors.AsType[*packages.Error](err); ok {
+		return &packages.Error{Message: e.Message, Output: failed.Output + e.Output, Retry: true}
+	}
+	return err
+}
