@@ -41,6 +41,10 @@ func (p Policy) complete(table *toolchain.Table) (Policy, error) {
 	p.Isolation = cmp.Or(p.Isolation, tiers.Auto)
 	p.Network = cmp.Or(p.Network, networkNone)
 	p.Memory = cmp.Or(p.Memory, 1<<30)
+	if slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Copy }) {
+		// A project's packages and build products are written there too.
+		p.Disk = cmp.Or(p.Disk, 2<<30)
+	}
 	p.Disk = cmp.Or(p.Disk, 512<<20)
 	p.Processes = cmp.Or(p.Processes, 256)
 	p.MaxTimeout = cmp.Or(p.MaxTimeout, max(10*time.Minute, p.Timeout))

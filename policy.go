@@ -18,7 +18,7 @@ type Policy struct {
 	// Env holds NAME=VALUE, or NAME to pass on this process's value.
 	Env []string
 
-	// Memory (1 GiB) and Disk (512 MiB) are in bytes. They, Processes (256) and
+	// Memory (1 GiB) and Disk (512 MiB, or 2 GiB with a Copy mount) are in bytes. They, Processes (256) and
 	// CPUs (all) bound the whole process tree of one run.
 	Memory, Disk int64
 	Processes    int

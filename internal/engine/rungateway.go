@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // wantsGateway says whether the program gets the package gateway. The names that it asks for could
@@ -67,13 +68,13 @@ func (r *Run) runSite(ctx context.Context) packages.RunSite {
 	// A session's later calls ask too.
 	ctx = context.WithoutCancel(ctx)
 	finder, table := r.engine.placer.finder, r.engine.config.Table
-	site.Root = func(id string) string {
+	site.Toolchain = func(id string) *toolchain.Toolchain {
 		if l, err := table.Lookup(id); err == nil && rt.Image == "" {
 			if tc, err := finder.Find(ctx, l); err == nil {
-				return tc.Root
+				return tc
 			}
 		}
-		return ""
+		return &toolchain.Toolchain{}
 	}
 	return site
 }

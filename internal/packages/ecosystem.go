@@ -117,8 +117,10 @@ type Access struct {
 	Proxy string
 	// Offline says that the sandbox has no other network.
 	Offline bool
-	// Home is the sandbox's home folder, and Root the folder of the ecosystem's toolchain, or "".
-	Home, Root string
+	// Home is the sandbox's home folder.
+	Home string
+	// Toolchain is the host's for the ecosystem's Language, or else empty.
+	Toolchain *toolchain.Toolchain
 }
 
 // A HostLimiter has package names that pick a host, to which the index may pass the name on.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/packages/gateway"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // A RunGateway lets the package managers in a program's sandbox read the user's indexes (safety rule 14).
@@ -38,8 +39,8 @@ type RunSite struct {
 	OwnLoopback bool
 	// Proxy serves a CONNECT to a host that is no index, and closes the connection. It is nil where there is no other network.
 	Proxy func(io.ReadWriteCloser)
-	// Root gives the host's folder of a language's toolchain, which may hold settings, or "".
-	Root func(language string) string
+	// Toolchain gives the host's for a language, whose folder may hold settings. It is empty where the sandbox has none of the host's.
+	Toolchain func(language string) *toolchain.Toolchain
 }
 
 // OpenRunGateway gives a sandbox a gateway, and returns the files for its home folder that send package managers there.
@@ -57,10 +58,10 @@ func (m *Manager) OpenRunGateway(ctx context.Context, site RunSite) (*RunGateway
 	var files []sandbox.File
 	for _, e := range m.mirrored() {
 		// A Visit reports the error, if the program turns out to need this ecosystem.
-		root := site.Root(e.Language())
-		q, _ := m.operatorsQuery(e, root)
+		tc := site.Toolchain(e.Language())
+		q, _ := m.operatorsQuery(e, tc.Root)
 		access := Access{
-			Index: g.address + e.Name() + "/", Proxy: proxy, Offline: site.Proxy == nil, Home: site.Box.Dirs.Home, Root: root,
+			Index: g.address + e.Name() + "/", Proxy: proxy, Offline: site.Proxy == nil, Home: site.Box.Dirs.Home, Toolchain: tc,
 		}
 		files = append(files, e.Configure(q.Settings, access)...)
 	}

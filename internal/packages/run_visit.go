@@ -79,7 +79,7 @@ func (g *RunGateway) Begin() *Visit {
 
 func (v *Visit) openIndex(e Mirrored) (*index, error) {
 	m := v.g.m
-	q, err := m.operatorsQuery(e, v.g.site.Root(e.Language()))
+	q, err := m.operatorsQuery(e, v.g.site.Toolchain(e.Language()).Root)
 	if err != nil {
 		return nil, err
 	}

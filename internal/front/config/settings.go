@@ -58,7 +58,7 @@ func settings() []setting {
 			apply: one(parseSize, func(p *policy) *int64 { return &p.Memory })},
 		{name: "processes", value: "N", usage: "processes and threads of one run (default 256)",
 			apply: one(parseCount, func(p *policy) *int { return &p.Processes })},
-		{name: "disk", value: "SIZE", usage: "disk space of one run (default 512MiB)",
+		{name: "disk", value: "SIZE", usage: "disk space of one run (default 512MiB, or 2GiB with a :copy mount)",
 			apply: one(parseSize, func(p *policy) *int64 { return &p.Disk })},
 		{name: "cpus", value: "N", usage: "cores of one run, such as 0.5 (default all)",
 			apply: one(parseCores, func(p *policy) *float64 { return &p.CPUs })},

@@ -14,6 +14,7 @@ import (
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/packages/gateway"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 var _ packages.Mirrored = Ecosystem{}
@@ -32,7 +33,20 @@ func (Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbo
 		// Whatever names the public registry then works too. There is nobody else to mistake the gateway for.
 		lines = append(lines, "https-proxy="+access.Proxy, "noproxy=127.0.0.1", "strict-ssl=false")
 	}
-	return []sandbox.File{{Path: ".npmrc", Data: []byte(strings.Join(lines, "\n") + "\n")}}
+	return append(headersForAddons(access.Toolchain), sandbox.File{Path: ".npmrc", Data: []byte(strings.Join(lines, "\n") + "\n")})
+}
+
+// headersForAddons puts Node's own headers where node-gyp would keep those that it downloads. npm warns of the setting "nodedir".
+func headersForAddons(node *toolchain.Toolchain) []sandbox.File {
+	if node.Root == "" || NodeDir(node) == "" {
+		return nil
+	}
+	folder := ".cache/node-gyp/" + node.Version
+	return []sandbox.File{
+		{Path: folder + "/include", Data: []byte(path.Join(NodeDir(node), "include")), Link: true},
+		// node-gyp downloads them again if this is lower than its own number for the folder's layout.
+		{Path: folder + "/installVersion", Data: []byte("999\n")},
+	}
 }
 
 // Parse reads NAME and NAME/-/NAME-VERSION.tgz, where the second name has no scope.

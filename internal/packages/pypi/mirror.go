@@ -37,7 +37,8 @@ func (e Ecosystem) Configure(_ packages.Settings, access packages.Access) []sand
 	if access.Offline {
 		pip = fmt.Appendf(pip, "proxy = %s\ntrusted-host = %s\n", access.Proxy, strings.Join(e.PublicHosts(), " "))
 	}
-	uv := fmt.Appendf(nil, "https-proxy = %q\nallow-insecure-host = %s\n", access.Proxy, packages.Encode(e.PublicHosts()))
+	uv := fmt.Appendf(nil, "link-mode = \"copy\"\nhttps-proxy = %q\nallow-insecure-host = %s\n",
+		access.Proxy, packages.Encode(e.PublicHosts()))
 	if access.Offline {
 		uv = append(uv, "python-downloads = \"never\"\n"...)
 	}
