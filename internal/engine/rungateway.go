@@ -59,7 +59,7 @@ func (r *Run) openGateway(ctx context.Context) (err error) {
 func (r *Run) runSite(ctx context.Context) packages.RunSite {
 	policy, rt, denied := r.job.Policy, r.prepared.runtime, r.lease.denied
 	tier := rt.Backend.Traits()
-	site := packages.RunSite{Box: r.lease.box, OwnLoopback: tier.OwnNetwork && !policy.HostNetwork}
+	site := packages.RunSite{Box: r.lease.box, OwnLoopback: tier.OwnNetwork && !policy.HostNetwork, Prefix: r.lease.venv.Prefix()}
 	if policy.proxy != nil {
 		site.Proxy = func(conn io.ReadWriteCloser) { policy.proxy.Serve(conn, denied.add) }
 	} else if !policy.isOffline(tier) {
@@ -95,7 +95,10 @@ func (r *Run) putGatewayFiles(files []sandbox.File) error {
 	if err := box.Put(box.Dirs.Home, settings); err != nil {
 		return err
 	}
-	return r.lease.venv.AddCommands(commands)
+	if prefix := r.lease.venv.Prefix(); prefix != "" {
+		return box.Put(prefix+"/bin", commands)
+	}
+	return nil
 }
 
 // connectDirectly serves a CONNECT for a program that has the host's network, and so could make the connection itself.

@@ -119,6 +119,8 @@ type Access struct {
 	Offline bool
 	// Home is the sandbox's home folder.
 	Home string
+	// Prefix is a writable folder whose "bin" is on PATH, or "".
+	Prefix string
 	// Toolchain is the host's for the ecosystem's Language, or else empty.
 	Toolchain *toolchain.Toolchain
 }

@@ -39,6 +39,8 @@ type RunSite struct {
 	OwnLoopback bool
 	// Proxy serves a CONNECT to a host that is no index, and closes the connection. It is nil where there is no other network.
 	Proxy func(io.ReadWriteCloser)
+	// Prefix is that of an Access.
+	Prefix string
 	// Toolchain gives the host's for a language, whose folder may hold settings. It is empty where the sandbox has none of the host's.
 	Toolchain func(language string) *toolchain.Toolchain
 }
@@ -61,7 +63,8 @@ func (m *Manager) OpenRunGateway(ctx context.Context, site RunSite) (*RunGateway
 		tc := site.Toolchain(e.Language())
 		q, _ := m.operatorsQuery(e, tc.Root)
 		access := Access{
-			Index: g.address + e.Name() + "/", Proxy: proxy, Offline: site.Proxy == nil, Home: site.Box.Dirs.Home, Toolchain: tc,
+			Index: g.address + e.Name() + "/", Proxy: proxy, Offline: site.Proxy == nil,
+			Home: site.Box.Dirs.Home, Prefix: site.Prefix, Toolchain: tc,
 		}
 		files = append(files, e.Configure(q.Settings, access)...)
 	}

@@ -63,12 +63,12 @@ func (v *Venv) dir(names ...string) string {
 	return path.Join(v.box.Dirs.Private, "venv", path.Join(names...))
 }
 
-// AddCommands puts programs on the PATH of those that use the environment's Python.
-func (v *Venv) AddCommands(files []sandbox.File) error {
+// Prefix gives the environment's folder, whose "bin" is on the PATH of programs that use its Python. With no Python it is "".
+func (v *Venv) Prefix() string {
 	if !v.hasPython() {
-		return nil
+		return ""
 	}
-	return v.box.Put(v.dir("bin"), files)
+	return v.dir()
 }
 
 // Activate has a command of tc's use the environment. The command's own variables must all be there.

@@ -123,11 +123,12 @@ func (g *server) Locate(ctx context.Context, r gateway.Request) (gateway.File, e
 	if err != nil {
 		return gateway.File{}, err
 	}
-	return gateway.File{URL: proxy.JoinPath(modulePath(r)), Check: func(path string) error { return g.check(ctx, r, path) }}, nil
+	check := func(path string) error { return g.check(ctx, proxy, r, path) }
+	return gateway.File{URL: proxy.JoinPath(modulePath(r)), Check: check}, nil
 }
 
 // check keeps a damaged download out of the cache. The go command proves the hash itself, from go.sum or the database's signature.
-func (g *server) check(ctx context.Context, r gateway.Request, path string) (err error) {
+func (g *server) check(ctx context.Context, proxy gateway.Index, r gateway.Request, path string) (err error) {
 	version, sum := r.Version, ""
 	if r.File == zipFile {
 		sum, err = dirhash.HashZip(path, dirhash.Hash1)
@@ -138,7 +139,11 @@ func (g *server) check(ctx context.Context, r gateway.Request, path string) (err
 	if err != nil {
 		return fmt.Errorf("the download of %s@%s is damaged: %w", r.Package, r.Version, err)
 	}
-	// A project with a go.sum does not need the database to know the module, or to be in reach.
+	// With a go.sum the go command asks no database, so none needs to be in reach, and no other host may hear the name.
+	relay, err := g.database(ctx, "")
+	if err != nil || relay.Host != proxy.Host {
+		return nil
+	}
 	record, err := g.askDatabase(ctx, r)
 	if err == nil && !bytes.Contains(record, []byte(r.Package+" "+version+" "+sum+"\n")) {
 		return errors.New(r.Package + "@" + version + " does not match the hash that the checksum database lists")

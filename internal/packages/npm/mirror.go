@@ -29,6 +29,9 @@ func (Ecosystem) PublicHosts() []string { return []string{public[0], "registry.y
 // another registry so fails, and does not get the packages of those names from the operator's.
 func (Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbox.File {
 	lines := []string{"registry=" + access.Index, "audit=false", "fund=false", "update-notifier=false"}
+	if access.Prefix != "" {
+		lines = append(lines, "prefix="+access.Prefix)
+	}
 	if access.Offline {
 		// Whatever names the public registry then works too. There is nobody else to mistake the gateway for.
 		lines = append(lines, "https-proxy="+access.Proxy, "noproxy=127.0.0.1", "strict-ssl=false")
