@@ -128,7 +128,7 @@ func (m *Manager) Declares(need Need) bool {
 // cache lacks it. It is nil when the request says nothing about packages. Its error is
 // ErrSpec, an *Error, ctx's, or Sandpit's own failure.
 func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) {
-	e, need, err := m.resolveOrOmit(ctx, need)
+	e, need, err := m.resolveOrUnlock(ctx, need)
 	if err == nil && need.Session != nil {
 		need.Session.take(need, e)
 	}

@@ -28,6 +28,8 @@ type Need struct {
 	Session *Session
 	// Omit is what the readers of manifests and settings are to leave out. Resolve sets it.
 	Omit Omission
+	// SkipLocks has them pass over lock files, which --no-install may keep from being honoured. Resolve sets it too.
+	SkipLocks bool
 
 	// pin is a session's environment so far. The result holds all of it, at the same versions.
 	pin     *Environment

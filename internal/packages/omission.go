@@ -18,6 +18,19 @@ const (
 	OmitUnneeded
 )
 
+// resolveOrUnlock lets a call with a lock file use what is cached, where nothing can be installed.
+func (m *Manager) resolveOrUnlock(ctx context.Context, call Need) (*Environment, Need, error) {
+	e, need, err := m.resolveOrOmit(ctx, call)
+	if call.SkipLocks = true; m.options.NoInstall && IsFinal(err) {
+		if e, need, err := m.resolveOrOmit(ctx, call); err == nil && e != nil {
+			e.Warnings = append(e.Warnings, "the project's lock file was not used, because the cache "+
+				"has no environment that was made from it and --no-install forbids making one")
+			return e, need, nil
+		}
+	}
+	return e, need, err
+}
+
 // resolveOrOmit resolves a call's need, or else the most of it that can be had. It also gives the need that was met.
 func (m *Manager) resolveOrOmit(ctx context.Context, call Need) (*Environment, Need, error) {
 	need := m.recall(call)

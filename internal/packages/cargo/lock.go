@@ -20,7 +20,7 @@ type requestLock struct {
 }
 
 func takeLock(p *packages.Project, need packages.Need) {
-	if content, found, err := need.ReadLock(p.Path(lockFile)); found {
+	if content, found, err := need.ReadLock(p.Path(lockFile)); found && !need.SkipLocks {
 		own, _ := readManifest(need, p.Path(manifestFile)) // ReadManifests says what is wrong with it.
 		p.Set(lockFile, []requestLock{{content, own.Package.Name, err}})
 	}

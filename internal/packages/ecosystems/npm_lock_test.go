@@ -103,5 +103,7 @@ func TestALockThatIsNotUsedGetsANote(t *testing.T) {
 	notes(first, "bun.lockb was not used")
 	late := lockOf(object{"node_modules/§dep": object{"version": "1.0.0"}})
 	notes(x.run(runner, "javascript", "1", late, in(first.Session)), "this session keeps §dep@1.1.0")
+	offline := sandpittest.Runner(t, sandpit.Policy{NoInstall: true})
+	notes(x.run(offline, "javascript", "require('§dep')", late), "lock file was not used")
 	notes(x.run(runner, "bash", "true", file("yarn.lock", "")), "yarn.lock was not used")
 }

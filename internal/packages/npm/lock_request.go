@@ -36,7 +36,7 @@ type requestLock struct {
 // takeLock only copies the text, so that a call whose packages are cached does not parse it.
 func takeLock(p *packages.Project, need packages.Need) {
 	for _, name := range lockNames {
-		if content, found, err := need.ReadLock(p.Path(name)); found {
+		if content, found, err := need.ReadLock(p.Path(name)); found && !need.SkipLocks {
 			p.Set(packageLock, []requestLock{{name, content, err}})
 			return
 		}

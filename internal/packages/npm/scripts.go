@@ -170,7 +170,7 @@ func whyScriptFailed(in *packages.Install, printed string) *packages.Error {
 	lines := strings.Split(printed, "\n")
 	// An addon that cannot download its binary goes on to compile, so the compiler's error comes first.
 	if at := slices.IndexFunc(lines, isCompilerError); at >= 0 {
-		return packages.Failure("%.200s", lines[at])
+		return packages.Failure("%.200s", cmp.Or(packages.MissingFromSystem(lines[at]), lines[at]))
 	}
 	if packages.NewOutput(printed).Says("ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "getaddrinfo", "Could not resolve host") {
 		return packages.Failure("it needs the network, which install scripts do not have")

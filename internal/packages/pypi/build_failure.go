@@ -1,38 +1,18 @@
 package pypi
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sandpit/sandpit/internal/packages"
 )
-
-//go:embed data/system-packages.txt
-var systemPackagesData string
-
-// missingPatterns are how compilers, shells and build backends name a header or a program that is not there.
-var missingPatterns = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)` + strings.Join([]string{
-		`fatal error: ([\w./+-]+): No such file or directory`,
-		`fatal error: '([\w./+-]+)' file not found`,
-		`command '(?:[\w./-]*[/-])?([\w+]+)' failed: No such file or directory`,
-		`(pg_config) executable not found`,
-		`can't find (Rust) compiler`,
-		`No such file or directory: '(?:\w+-linux-\w+-)?([\w+-]+)'$`,
-		`\b([\w+-]+): (?:command )?not found$`,
-	}, "|"))
-})
 
 // buildFailure words the end of a failed build's output.
 func buildFailure(log string) *packages.Error {
 	e := packages.Failure("its source build failed")
 	e.Output = log
-	if missing := missingFromSystem(log); missing != "" {
+	if missing := packages.MissingFromSystem(log); missing != "" {
 		e.Message += ": " + missing
 	} else if strings.Contains(log, "No space left on device") {
 		e.Message, e.Retry = e.Message+" for want of disk space", true
@@ -40,21 +20,6 @@ func buildFailure(log string) *packages.Error {
 		e.Message += ": it tried to download something, and builds have no network"
 	}
 	return e
-}
-
-// missingFromSystem names only what the table has, since any other file may be the package's own.
-func missingFromSystem(log string) string {
-	// A build may have looked for a program earlier, and gone on without it.
-	const lastLines = 15
-	table, lines := rows(systemPackagesData), strings.Split(log, "\n")
-	log = strings.Join(lines[max(0, len(lines)-lastLines):], "\n")
-	for _, match := range slices.Backward(missingPatterns().FindAllStringSubmatch(log, -1)) {
-		name := strings.Join(match[1:], "")
-		if at := slices.IndexFunc(table, func(row []string) bool { return slices.Contains(row[1:], name) }); at >= 0 {
-			return fmt.Sprintf("%s is missing from the system; on Debian and Ubuntu, install %s", name, table[at][0])
-		}
-	}
-	return ""
 }
 
 // explain words why a release could not be built, and names an older one that needs no build.
