@@ -59,6 +59,7 @@ func Resolve(spec sandbox.Spec) (sandbox.View, error) {
 			}
 		}
 	}
+	view.Hidden = append(view.Hidden, systemLogins()...)
 	view.Mounts = slices.Concat(base.Mounts, view.Mounts)
 	return view, err
 }
