@@ -115,7 +115,7 @@ func (r *Run) showPackages() error {
 func (r *Run) runCommand(g *guard) error {
 	box, rt := r.lease.box, r.prepared.runtime
 	command := rt.RunCommand(r.prepared.packages().Link(rt, r.job.Program), box.Dirs, r.args)
-	command.Env = slices.Concat(command.Env, r.job.Policy.Env)
+	command.Env = slices.Concat(command.Env, r.visit.Exports(), r.job.Policy.Env)
 	command = r.lease.venv.Activate(rt.Toolchain, command)
 	command.Env = append(command.Env, venv.PackageEnv(command.Env, r.prepared.packages())...)
 	command.Stdout, command.Stderr, command.Linger = r.stdout, r.stderr, r.session != nil

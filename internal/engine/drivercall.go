@@ -100,5 +100,8 @@ func (r *Run) driverRequest() lang.Request {
 		base := r.lease.venv.Env(p.runtime.Toolchain, slices.Concat(p.runtime.Env, job.Policy.Env))
 		request.Env = venv.PackageEnv(base, p.packages())
 	}
+	if job.Language.AllToolchains {
+		request.Env = append(request.Env, r.visit.Exports()...)
+	}
 	return request
 }

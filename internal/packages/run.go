@@ -30,6 +30,8 @@ type RunGateway struct {
 	address string
 	site    RunSite
 	visit   atomic.Pointer[Visit]
+	// exports are those of the ecosystems that are Exporters.
+	exports []string
 }
 
 // A RunSite describes the sandbox that a RunGateway serves.
@@ -67,8 +69,25 @@ func (m *Manager) OpenRunGateway(ctx context.Context, site RunSite) (*RunGateway
 			Home: site.Box.Dirs.Home, Prefix: site.Prefix, Toolchain: tc,
 		}
 		files = append(files, e.Configure(q.Settings, access)...)
+		if exporter, ok := e.(Exporter); ok {
+			g.exports = append(g.exports, exporter.Exports(access)...)
+		}
 	}
 	return g, files, nil
+}
+
+// An Exporter is a Mirrored ecosystem with a command that reads no settings file.
+type Exporter interface {
+	// Exports are the variables that send that command to the gateway from a shell.
+	Exports(access Access) []string
+}
+
+// Exports gives the variables for a shell, as NAME=VALUE. It may be called on nil.
+func (v *Visit) Exports() []string {
+	if v == nil {
+		return nil
+	}
+	return v.g.exports
 }
 
 func (g *RunGateway) listen(ctx context.Context) (proxy string, err error) {

@@ -104,3 +104,21 @@ func TestJavaHasItsPOMsAndItsDeclaredDependenciesAndItsOwnJars(t *testing.T) {
 	fails(t, x.run(runner, "java", javaPrinting("Deep"), with("maven:§:Absent:1")), sandpit.StatusInstallError, "no package named §:Absent")
 	fails(t, x.run(runner, "java", javaPrinting("Deep"), with("§:Deep:9")), sandpit.StatusInstallError, "no version 9 of §:Deep; its newest is 2")
 }
+
+func TestRunsReadTheRepositoryWhereMvnAndItsWrapperLook(t *testing.T) {
+	need(t, "curl")
+	x, runner := startRepository(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.artifact("A", "1", "")
+	const script = `grep -q "$MVNW_REPOURL/<" ~/.m2/settings.xml || echo mvn looks elsewhere
+		for file in A-1.jar A-1.jar.sha1 A-1.secret; do curl -so /dev/null -w '%{http_code} ' "$MVNW_REPOURL/§/A/1/$file"; done; echo`
+	result := x.run(runner, "bash", script)
+	if result.Isolation == "landlock" || result.Isolation == "none" {
+		t.Skip("this tier has no network of its own")
+	}
+	prints(t, result, "200 200 404 ")
+	asked := x.count("")
+	prints(t, x.run(runner, "bash", script, in("new")), "200 200 404 ")
+	if x.count("") != asked || x.count("secret") > 0 {
+		t.Errorf("the index was asked for %q, of which %d the first time", x.asked, asked)
+	}
+}

@@ -16,6 +16,7 @@ type Ecosystem struct{}
 
 var _ interface {
 	packages.Mirrored
+	packages.Exporter
 	packages.ProjectReader
 	packages.VariableReader
 	packages.VariableExpander

@@ -58,6 +58,14 @@ func (Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbo
 	}
 }
 
+// Exports lets a project's mvnw download its Maven, where it has no other way.
+func (Ecosystem) Exports(access packages.Access) []string {
+	if !access.Offline {
+		return nil
+	}
+	return []string{"MVNW_REPOURL=" + strings.TrimSuffix(access.Index, "/")}
+}
+
 // Parse also reads the paths of the public hosts, which begin with maven2.
 func (*server) Parse(path string) (gateway.Request, bool) {
 	path, isChecksum := strings.CutSuffix(strings.TrimPrefix(path, "maven2/"), checksumSuffix)

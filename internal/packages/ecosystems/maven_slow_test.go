@@ -1,0 +1,78 @@
+//go:build slow
+
+package ecosystems_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
+)
+
+func TestSlowMvnTestsAProjectWithNoNetwork(t *testing.T) {
+	need(t, "mvn")
+	x, runner := newIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	result := x.run(runner, "bash", "mvn test",
+		file("pom.xml", `<project><modelVersion>4.0.0</modelVersion>`+coordinates("app", "1-SNAPSHOT")+`
+			<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+			<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+			<scope>test</scope></dependency></dependencies></project>`),
+		file("src/main/java/Twice.java", "public class Twice { static int of(int n) { return 2 * n; } }"),
+		file("src/test/java/TwiceTest.java",
+			"public class TwiceTest { @org.junit.Test public void doubles() { org.junit.Assert.assertEquals(42, Twice.of(21)); } }"))
+	if result.Isolation == "landlock" {
+		t.Skip("with no network, this tier has no sockets")
+	}
+	if result.Status != sandpit.StatusOK || !strings.Contains(result.Stdout, "Tests run: 1, Failures: 0") ||
+		strings.Contains(result.Stdout, "Download") || !slices.Contains(result.Installed, "junit:junit@4.13.2") {
+		t.Fatal(encode(result))
+	}
+}
+
+func TestSlowSessionsKeepTheirJarsAndCasesHaveThem(t *testing.T) {
+	x, runner := startRepository(t), sandpittest.Runner(t, sandpit.Policy{})
+	x.artifact("Deep", "1", "")
+	x.artifact("Deep", "2", "")
+	x.artifact("First", "1", dependsOn("Deep", "1"))
+	x.artifact("Earlier", "1", dependsOn("Deep", "2"))
+	first := x.run(runner, "java", javaPrinting("Deep"), with("§:First:1"), in("new"))
+	prints(t, first, "1/1")
+	same := in(first.Session)
+	prints(t, x.run(runner, "java", javaPrinting("First"), same), "1/1")
+	prints(t, x.run(runner, "java", javaPrinting("Earlier", "Deep"), with("§:Earlier:1"), same), "1/1 1/1")
+	fails(t, x.run(runner, "java", javaPrinting("Deep"), with("§:Deep:2"), same), sandpit.StatusInstallError, "start a new session")
+
+	offline := sandpittest.Runner(t, sandpit.Policy{NoInstall: true})
+	asked := x.count("")
+	tested, err := offline.RunTests(t.Context(), sandpit.TestRequest{
+		Request: sandpit.Request{Language: "java", Code: javaPrinting("First", "Deep"), Dependencies: []string{x.name("§:First:1")}},
+		Cases:   []sandpit.Case{{ExpectedStdout: new("1/1 1/1\n")}},
+	})
+	if err != nil || tested.Passed != 1 || x.count("") != asked {
+		t.Errorf("got %s, %v", encode(tested), err)
+	}
+	limited := sandpittest.Runner(t, sandpit.Policy{AllowPackages: []string{x.name("maven:§:First")}})
+	fails(t, x.run(limited, "java", javaPrinting("Deep"), file("pom.xml", "<project>"+dependsOn("Earlier", "1")+"</project>")),
+		sandpit.StatusRefused, "§:Earlier is not among")
+}
+
+func TestSlowMavenIsFetchedWhereTheHostHasNone(t *testing.T) {
+	need(t, "javac")
+	// A Maven with no jars comes first.
+	home := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(home, "bin"), 0o755))
+	for _, name := range []string{"mvn", "m2.conf"} {
+		must(t, os.WriteFile(filepath.Join(home, "bin", name), nil, 0o755))
+	}
+	t.Setenv("PATH", filepath.Join(home, "bin")+":"+os.Getenv("PATH"))
+	x, runner := newIndex(t), sandpittest.Runner(t, sandpit.Policy{})
+	// The project's unique name keeps the answer out of the cache.
+	result := x.run(runner, "java", "class Main { public static void main(String[] a) { System.out.println(org.hamcrest.Matcher.class); } }",
+		with("junit:junit:4.13.2"), file("pom.xml", "<project>"+coordinates("app", "1")+
+			"<dependencyManagement>"+dependsOn("unused", "1")+"</dependencyManagement></project>"))
+	prints(t, result, "interface org.hamcrest.Matcher")
+}
