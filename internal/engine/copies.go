@@ -98,6 +98,12 @@ func (r *Run) noteChanges(outcome *Outcome) {
 	if !c.isNews {
 		return
 	}
+	summary := countFiles(c.patch.Files) + " changed in the copy, and none on the host"
+	if c.isEmpty() {
+		summary = "the copy no longer differs from the host's folder"
+	} else if c.patch.Files == 0 {
+		summary = "no change to the copy could be put in the patch"
+	}
 	var places []string
 	if outcome.ID != "" && c.unkept == nil {
 		places = append(places, "read the path "+output.Diff+" for the patch")
@@ -117,7 +123,7 @@ func (r *Run) noteChanges(outcome *Outcome) {
 	if places == nil {
 		places = []string{"--out DIR would save the patch"}
 	}
-	note := fmt.Sprintf("%s changed in the copy, and none on the host; %s", countFiles(c.patch.Files), strings.Join(places, "; "))
+	note := summary + "; " + strings.Join(places, "; ")
 	outcome.Notes = slices.Concat(outcome.Notes, []string{note}, c.patch.Notes)
 }
 

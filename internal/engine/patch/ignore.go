@@ -11,9 +11,9 @@ import (
 
 const (
 	ignoreFile    = ".gitignore"
-	maxIgnoreFile = 256 << 10
-	// maxIgnoreBytes bounds the rules in force in one folder, which a program can write.
-	maxIgnoreBytes = 1 << 20
+	maxIgnoreFile = 128 << 10
+	// These bound the rules in force in one folder, which a program can write. Past them less is ignored.
+	maxIgnoreBytes, maxRules = 256 << 10, 4096
 	// alwaysIgnored comes before the project's rules.
 	alwaysIgnored = "__pycache__/"
 )
@@ -116,6 +116,9 @@ func (s scope) with(base string, text []byte) scope {
 	}
 	s.rules, s.bytes = slices.Clip(s.rules), s.bytes+len(text)
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\uFEFF")) {
+		if len(s.rules) == maxRules {
+			break
+		}
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		if trimmed := strings.TrimRight(line, " "); trimmed != line && strings.HasSuffix(trimmed, `\`) {
 			line = trimmed + " "

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -113,6 +114,9 @@ func describe(policy sandpit.Policy, languages []string, tier *sandpit.TierDiagn
 		"- " + packages,
 		"Languages: " + tool.List(languages, 420) + ".",
 		tool.Surroundings(policy),
+	}
+	if slices.ContainsFunc(policy.Mounts, func(m sandpit.Mount) bool { return m.Copy }) {
+		lines = append(lines, "read_file with the path :diff gives those changes as a patch for git apply.")
 	}
 	if policy.OutDir != "" {
 		lines = append(lines, "Files made are also saved where the user can open them; the reply gives the paths.")

@@ -70,8 +70,7 @@ func copies(policy sandpit.Policy) string {
 	if places == nil {
 		return ""
 	}
-	return "\nThe copy of " + List(places, 150) + ": work there. Changes last for the run or session and never reach the host; " +
-		"the path :diff has them as a patch."
+	return "\nThe copy of " + List(places, 150) + ": work there. Changes last for the run or session, and never reach the host."
 }
 
 func unconfined(policy sandpit.Policy) (languages []string) {
