@@ -130,7 +130,7 @@ func TestGitWorksInACopyAndThePatchLeavesOutWhatItIgnores(t *testing.T) {
 git init -q; git add -f target/kept kept.log; echo mine >.git/info/exclude; ` + commitAll)
 		runner := sandpittest.Runner(t, policy)
 		if tier := isolation(t, runner); tier == "container" {
-			t.Skip("the image has no git")
+			t.Skip("the test image has no git")
 		}
 		result := prints(t, runner, inCopy(`git status --short; echo new >data; git diff --name-only; git commit -qam second; git log -1 --format=%an
 mkdir -p .venv src/__pycache__; echo '*' >.venv/.gitignore
@@ -195,7 +195,7 @@ func TestASessionsPatchIsCumulativeAndMovesWithIt(t *testing.T) {
 func TestThePatchIsSavedAndSaysWhatItLeavesOut(t *testing.T) {
 	p := newProject(t)
 	policy := p.policy()
-	policy.OutDir = t.TempDir()
+	policy.OutDir = filepath.Dir(p.dir) // It may hold a mount.
 	runner := sandpittest.Runner(t, policy)
 	result := prints(t, runner, bash(`echo decoy | tee changes.patch >:diff; cd $SANDPIT_COPY; echo new >data; truncate -s 9M large`), "")
 	saved, err := os.ReadFile(policy.OutDir + "/changes.patch")
@@ -225,6 +225,21 @@ func TestAPatchAppliesInPartOfARepositoryAndAcrossMounts(t *testing.T) {
 	}
 }
 
+func TestAProgramIsToldHowACopyDiffersFromTheHostsFolder(t *testing.T) {
+	p := newProject(t)
+	p.write("dir/f", "")
+	runner := sandpittest.Runner(t, p.policy())
+	if isolation(t, runner, "none") == "landlock" {
+		expect(t, runner, bash("cat "+p.dir+"/data"), sandpit.StatusError, "is at $SANDPIT_COPY")
+		return
+	}
+	prints(t, runner, bash("cd "+p.dir+"; mv dir moved; ls"), "data\nmoved\n")
+	result, _ := runner.Run(t.Context(), python(fmt.Sprintf("import os\nos.chdir(%q)\nos.rename('dir', 'moved')", p.dir)))
+	if (result.Status == sandpit.StatusOK) == noted(result, "cannot be renamed in one step") {
+		t.Errorf("want a rename or a note, got %s", show(result))
+	}
+}
+
 func TestCopyMountsThatCannotBeHonouredAreRefused(t *testing.T) {
 	p := newProject(t)
 	p.write("sub/f", "")
@@ -242,5 +257,18 @@ func TestCopyMountsThatCannotBeHonouredAreRefused(t *testing.T) {
 	_, _, err := runner.ReadFile(t.Context(), prints(t, runner, bash("true"), "").ID, ":diff")
 	if !errors.Is(err, sandpit.ErrNotFound) || !strings.Contains(err.Error(), "PATH:copy") {
 		t.Errorf("without a copy mount, got %v", err)
+	}
+}
+
+func TestACopyMayBeNamedByALinkAndLieInAReadOnlyMount(t *testing.T) {
+	p := newProject(t)
+	p.write("sub/f", "old\n")
+	link := filepath.Join(filepath.Dir(p.dir), "link")
+	p.must(os.Symlink(p.dir+"/sub", link))
+	t.Setenv("HOME", filepath.Dir(p.dir))
+	runner := sandpittest.Runner(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: p.dir}, {Path: link, Copy: true}}})
+	result := prints(t, runner, bash("echo new >~/link/f; cat $SANDPIT_COPY/f ~/project/data"), "new\nold\n")
+	if got := changedPaths(read(t.Context(), t, runner, result.ID, ":diff")); got != "f" || p.shell("cat sub/f") != "old\n" {
+		t.Errorf("got %q, with %s", got, show(result))
 	}
 }

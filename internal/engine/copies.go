@@ -162,7 +162,7 @@ func (r *Run) explainMisplacedCopy(evidence hint.Evidence) string {
 		for line := range strings.Lines(evidence.Failure + "\n" + evidence.Errors) {
 			isDenial := strings.Contains(strings.ToLower(line), "permission denied")
 			if isDenial && strings.Contains(line+r.job.Program.Code, c.Source) && !strings.Contains(line, c.Dir) {
-				return fmt.Sprintf("%s (on the %s tier the copy of %s is at $%s)",
+				return fmt.Sprintf("%s; on the %s tier the copy of %s is at $%s",
 					hint.Line(line), evidence.Tier.Name, c.Source, sandbox.CopyVariable(i))
 			}
 		}

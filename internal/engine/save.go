@@ -132,15 +132,15 @@ func withoutPath(err error) error {
 
 // locateOutDir follows no link within a writable mount, where a program could have put one in OutDir's place.
 func (r *Run) locateOutDir() (outdir.Place, error) {
-	view, err := sandbox.Resolve(sandbox.Spec{Mounts: r.job.Policy.Mounts, Hidden: []string{r.job.Policy.OutDir}})
+	writable := sandbox.WritableFolders(r.job.Policy.Mounts)
+	real, err := sandbox.RealPath(r.job.Policy.OutDir, writable)
 	if err != nil {
 		return outdir.Place{}, err
 	}
-	real := view.Hidden[0]
 	place := outdir.Place{Path: r.job.Policy.OutDir, Base: real, Hidden: r.job.Policy.Hidden}
-	for _, mount := range view.Mounts {
-		if mount.Writable && sandbox.Within(place.Base, mount.Real) {
-			place.Base = mount.Real
+	for _, dir := range writable {
+		if sandbox.Within(place.Base, dir) {
+			place.Base = dir
 		}
 	}
 	rel, err := filepath.Rel(place.Base, real)

@@ -32,16 +32,10 @@ func (v View) HasWritable() bool {
 // Resolve works out what spec shows. A mount that would be unsafe is a *PolicyError.
 func Resolve(spec Spec) (View, error) {
 	var view View
-	var writable []string
-	for _, mount := range spec.Mounts {
-		if mount.Kind == Operator && mount.Writable {
-			real, _ := realPath(mount.Source, nil)
-			writable = append(writable, real)
-		}
-	}
+	writable := WritableFolders(spec.Mounts)
 	for _, path := range spec.Hidden {
-		real, err := realPath(path, writable)
-		if _, refused := errors.AsType[*PolicyError](err); refused {
+		real, err := RealPath(path, writable)
+		if err != nil {
 			return View{}, err
 		}
 		view.Hidden = append(view.Hidden, real)
@@ -90,6 +84,26 @@ func (v View) check(mount ResolvedMount) error {
 		}
 	}
 	return nil
+}
+
+// WritableFolders gives the real paths of the operator's writable mounts.
+func WritableFolders(mounts []Mount) (dirs []string) {
+	for _, mount := range mounts {
+		if mount.Kind == Operator && mount.Writable {
+			real, _ := realPath(mount.Source, nil)
+			dirs = append(dirs, real)
+		}
+	}
+	return dirs
+}
+
+// RealPath resolves the links in a path that need not exist. One in a writable folder is a *PolicyError.
+func RealPath(path string, writable []string) (string, error) {
+	real, err := realPath(path, writable)
+	if _, refused := errors.AsType[*PolicyError](err); refused {
+		return "", err
+	}
+	return real, nil
 }
 
 // realPath resolves the links in an absolute path. Where the path ends early it

@@ -193,7 +193,7 @@ func TestArgsMeanTheSameInAnotherFolder(t *testing.T) {
 	newUser(t)
 	t.Chdir(t.TempDir())
 	write(t, "policy.toml", "processes = 9")
-	given := []string{"--config", "policy.toml", "--mount", "data:rw", "--mount", "~/x", "--out", "out", "--no-install", "--memory", "2g"}
+	given := []string{"--config", "policy.toml", "--mount", "data:rw", "--mount", "~/x", "--mount", "a:b:copy", "--out", "out", "--no-install", "--memory", "2g"}
 	want := load(t, given...)
 	args, err := parse(t, given...).Args()
 	if err != nil || !slices.Contains(args, "--no-install") {
