@@ -137,7 +137,7 @@ func countFiles(n int) string {
 // adviseOnCopy explains a complaint that a program would not have made in the host's folder.
 func adviseOnCopy(c *sandbox.Copy, printed string) string {
 	if c.Overlay && strings.Contains(strings.ToLower(printed), "cross-device link") {
-		return "a folder that came with a copy mount cannot be renamed in one step; mv can move it, so for git mv use mv and git add"
+		return "a folder that came with a copy mount cannot be renamed in one step; move it with mv, also in place of git mv"
 	}
 	if !strings.Contains(printed, "not a git repository") {
 		return ""

@@ -30,7 +30,7 @@ func (e *Engine) ReadFile(ctx context.Context, caller, id, path string) (io.Read
 		name = output.EscapePath(name)
 		return file, File{Path: name, Size: file.Size(), MIMEType: output.SniffMIMEType(name, file)}, nil
 	case errors.Is(err, fs.ErrNotExist) && name == output.Diff:
-		err = Refuse(ErrNotFound, "there is no %s there; it holds what a program changed in a folder given with --mount PATH:copy", name)
+		err = Refuse(ErrNotFound, "there is no %s there; it holds the changes to a folder given with --mount PATH:copy", name)
 	case errors.Is(err, fs.ErrNotExist):
 		err = Refuse(ErrNotFound, "there is no file %q there; "+
 			"use a path from the result's files, or :stdout, :stderr or :result", name)

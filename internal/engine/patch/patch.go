@@ -110,7 +110,7 @@ func (b *builder) finish() *Patch {
 		b.notes = append(b.notes, "the patch leaves out "+b.omitted.String())
 	}
 	if b.edited.count > 0 {
-		b.notes = append(b.notes, "the host's files changed too after the copy was made, and the patch replaces "+b.edited.String())
+		b.notes = append(b.notes, "the host's files have changed since the copy, and the patch replaces "+b.edited.String())
 	}
 	var head []byte
 	for _, note := range b.notes {

@@ -49,7 +49,7 @@ func settings() []setting {
 		{name: "allow-host", value: "HOST[:PORT]", shape: words, usage: "let programs reach this host; *.example.com works",
 			apply: list(verbatim, func(p *policy) *[]string { return &p.AllowHosts })},
 		{name: "mount", value: "PATH[:MODE]", shape: phrases,
-			usage: "show a host folder at the same path: read-only, writable (:rw), or as a copy that programs may change (:copy)",
+			usage: "show a host folder at the same path: read-only, writable (:rw), or as a copy to change (:copy)",
 			apply: list(parseMount, func(p *policy) *[]sandpit.Mount { return &p.Mounts })},
 		{name: "env", value: "NAME[=VALUE]", shape: phrases, keyed: true, usage: "pass a variable to programs",
 			apply: list(parseVariable, func(p *policy) *[]string { return &p.Env })},

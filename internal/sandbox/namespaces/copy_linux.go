@@ -22,7 +22,8 @@ func kernelHasOverlays() bool { return kernelAtLeast(6, 6) }
 // chooseOverlays marks the copies that an overlay would serve, and reports whether there are any.
 func chooseOverlays(copies sandbox.Copies) (chosen bool) {
 	for _, c := range copies {
-		c.Overlay = kernelHasOverlays() && isMapped(c.Real) && !holdsMounts(c.Real) && !slices.ContainsFunc(c.Hidden(), ignoresCase)
+		c.Overlay = kernelHasOverlays() && isMapped(c.Real) && !holdsMounts(c.Real) &&
+			!slices.ContainsFunc(c.Hidden(), ignoresCase)
 		chosen = chosen || c.Overlay
 	}
 	return chosen
