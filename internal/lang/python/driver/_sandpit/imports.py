@@ -80,7 +80,8 @@ def _importable(name: str, installed: str) -> bool:
     # Projects share a namespace package, so only what lies within it counts.
     folders = [folder for folder in folders if not folder.startswith(installed)]
     if not rest:
-        return False
+        # A bare import picks no project, so one that pip has installed is taken as meant.
+        return any(folder.startswith(sys.prefix + os.sep) for folder in folders)
     return any(os.path.isfile(file) for folder in folders for file in _files_of(folder, rest))
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import channel, imports, pictures
+from . import STANDARD_PATH, channel, imports, pictures
 from .program import Program
 
 # The host shows packages by pointing this link at them. It is on sys.path from the start.
@@ -53,3 +53,37 @@ def refresh() -> None:
     for name in sorted(_path_files() - _known_path_files):
         _known_path_files.add(name)
         sys.modules["site"].addpackage(_LINK, name, None)
+
+
+class PipInstalls:
+    """Follows the folder that pip fills, which a session's other calls may do at any time."""
+
+    def __init__(self) -> None:
+        folders = (f for f in STANDARD_PATH if os.path.isfile(os.path.join(f, "sandpit.pth")))
+        self._folder = next(folders, "")
+        self._known = self._list()
+
+    def _list(self) -> "dict[str, int]":
+        """Give when each entry was last changed."""
+        try:
+            return {entry.name: entry.stat().st_ctime_ns for entry in os.scandir(self._folder)}
+        except OSError:
+            return {}
+
+    def refresh(self) -> None:
+        known, self._known = self._known, self._list()
+        changed = sorted(name for name, _ in self._known.items() - known.items())
+        if not changed:
+            return
+        # This also has namespace packages look for new parts.
+        sys.modules["_frozen_importlib_external"].PathFinder.invalidate_caches()
+        before = list(sys.path)
+        for name in changed:
+            if name.endswith(".pth") and not name.startswith(".") and name != "sandpit.pth":
+                sys.modules["site"].addpackage(self._folder, name, None)
+        if _LINK in sys.path:
+            # An editable install comes before the run's packages, as in a new interpreter.
+            added = [folder for folder in sys.path if folder not in before]
+            sys.path[:] = [folder for folder in sys.path if folder in before]
+            at = sys.path.index(_LINK)
+            sys.path[at:at] = added

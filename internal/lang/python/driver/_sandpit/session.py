@@ -20,6 +20,7 @@ class Session:
         self._workspace = sys.path[0]
         self._names = program.new_main(os.path.join(self._workspace, "main.py"))
         self._cells = 0
+        self._pip_installs = packages.PipInstalls()
         self._loop: Any = None
         # The handler for SIGINT while a cell runs. A cell may set its own.
         self._interrupt: object = _signal.default_int_handler
@@ -66,6 +67,7 @@ class Session:
         _open_stdin(request.get("stdin") or os.devnull)
         _forget_folder_listings()
         packages.refresh()  # A call in Bash may have added some.
+        self._pip_installs.refresh()
         path = os.path.join(self._workspace, main)
         cell = program.Program(request, path, name, _TOP_LEVEL_AWAIT)
         # Every cell is saved at the same path, so tracebacks get the lines from here.
