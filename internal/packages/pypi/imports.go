@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -82,6 +83,9 @@ func provides(name string, projects []string) bool {
 	})
 }
 
+// apiVersion ends the name of a module, such as google.cloud.speech_v1, but not that of its project.
+var apiVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_v\d\w*$`) })
+
 // projectsFor gives the projects that provide a module, the one to install first.
 func projectsFor(module string) []string {
 	parts := strings.Split(module, ".")
@@ -91,7 +95,7 @@ func projectsFor(module string) []string {
 			continue
 		}
 		if stem, wild := strings.CutSuffix(projects[0], "*"); wild && length < len(parts) {
-			return []string{stem + parts[length]}
+			return []string{stem + apiVersion().ReplaceAllString(parts[length], "")}
 		} else if wild || projects[0] == "-" {
 			return nil
 		}

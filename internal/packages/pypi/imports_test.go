@@ -30,3 +30,14 @@ func TestAModuleNamedAsAPackageGetsThePackagesName(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnImportGetsTheProjectThatHoldsIt(t *testing.T) {
+	for module, want := range map[string]string{
+		"Stemmer": "pystemmer", "stemmer": "stemmer", "snowflake.snowpark.Session": "snowflake-snowpark-python",
+		"google.cloud.pubsub_v1": "google-cloud-pubsub", "google.cloud.speech_v1p1beta1": "google-cloud-speech",
+	} {
+		if got := importedProjects([]string{module}, nil); len(got) != 1 || got[0].Name != want {
+			t.Errorf("%s gave %v, want %s", module, got, want)
+		}
+	}
+}
