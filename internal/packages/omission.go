@@ -14,7 +14,8 @@ const (
 	OmitNothing Omission = iota
 	// OmitDevelopment leaves out the tools that the project's developers use.
 	OmitDevelopment
-	// OmitUnneeded leaves out all that the program may do without. A shell script may only read those files, or install them itself.
+	// OmitUnneeded leaves out all that the program may do without.
+	// A shell script may only read those files, or install them itself.
 	OmitUnneeded
 )
 

@@ -19,6 +19,7 @@ var missingPatterns = sync.OnceValue(func() *regexp.Regexp {
 		`fatal error: '([\w./+-]+)' file not found`,
 		`command '(?:[\w./-]*[/-])?([\w+]+)' failed: No such file or directory`,
 		`(pg_config) executable not found`,
+		`ERROR: Dependency "([\w.+-]+)" not found`,
 		`can't find (Rust) compiler`,
 		`No such file or directory: '(?:\w+-linux-\w+-)?([\w+-]+)'$`,
 		`\b([\w+-]+): (?:command )?not found$`,

@@ -108,7 +108,7 @@ func (r *resolver) checkedDigest(release sourceRelease) (sum string, err error) 
 func (r *resolver) lockRequirements(release sourceRelease, requires []string) (string, error) {
 	for _, text := range requires {
 		if project, isDirect := (requirement{Text: text}).direct(); isDirect {
-			return "", packages.Failure("its build takes %.80s from a URL, and git, URL and path dependencies are refused", project)
+			return "", packages.Failure("its build requirement %v", notIndexed(project))
 		}
 	}
 	specs, err := packages.ParseSpecs(Ecosystem{}, requires)

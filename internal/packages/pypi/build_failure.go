@@ -2,7 +2,6 @@ package pypi
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/packages"
@@ -38,7 +37,7 @@ func (r *resolver) explain(specs []packages.Spec, release sourceRelease, err err
 func notBuilt(in *packages.Install, release sourceRelease, err error) error {
 	start := "cannot install " + packages.Brief(in.Specs) + ": "
 	return reword(err, func(message string) string {
-		return fmt.Sprintf("%s%s has no wheel for this Python and system, and %s", start, release, strings.TrimPrefix(message, start))
+		return start + release.String() + " has no wheel for this Python and system, and " + strings.TrimPrefix(message, start)
 	})
 }
 

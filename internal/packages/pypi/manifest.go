@@ -98,8 +98,3 @@ func requirementsSpecs(need packages.Need, file string) (specs []packages.Spec, 
 	}
 	return specs, nil
 }
-
-func hasFile(need packages.Need, name string) bool {
-	_, found, _ := need.Read(name)
-	return found
-}

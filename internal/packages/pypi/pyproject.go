@@ -76,7 +76,7 @@ func (p pyproject) dependencies(need packages.Need) (specs []packages.Spec, know
 	for _, file := range files {
 		file = path.Join(path.Dir(p.file), file)
 		more, err := requirementsSpecs(need, file)
-		if err != nil || !hasFile(need, file) || len(files) > maxDynamicFiles {
+		if err != nil || !need.Has(file) || len(files) > maxDynamicFiles {
 			return nil, false, err
 		}
 		specs = append(specs, more...)

@@ -37,7 +37,7 @@ func (e Ecosystem) Warnings(need packages.Need) (all []string) {
 	}
 	_, known, err := l.dependencies(need)
 	dynamic := slices.Contains(l.Project.Dynamic, "dependencies")
-	if dynamic && !known && err == nil && (l.lock == nil || l.lock.wanted == nil) && !hasFile(need, requirementsFile) {
+	if dynamic && !known && err == nil && (l.lock == nil || l.lock.wanted == nil) && !need.Has(requirementsFile) {
 		all = append(all, l.file+" has dynamic dependencies, which were not installed; list them in dependencies")
 	}
 	return append(all, unusedLocks(need, l.lock)...)
@@ -45,7 +45,7 @@ func (e Ecosystem) Warnings(need packages.Need) (all []string) {
 
 func (lock *lockFile) warnings(need packages.Need) (all []string) {
 	if len(lock.undecided) > 0 {
-		all = append(all, fmt.Sprintf("%s has several versions of %s with no rule that Sandpit can choose by, so it does not pin them",
+		all = append(all, fmt.Sprintf("%s has several versions of %s and no marker to choose by, so those are not pinned",
 			lock.file, packages.Brief(lock.undecided)))
 	}
 	if overriding := slices.DeleteFunc(strongerSpecs(need), func(s packages.Spec) bool {
