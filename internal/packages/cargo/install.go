@@ -120,6 +120,8 @@ func (Ecosystem) Diagnose(_ *packages.Install, output packages.Output) packages.
 		d.Cause = "Cargo.lock is not valid: " + cmp.Or(place, output.After("Caused by:"))
 	} else if output.Says("changed between lock files") {
 		d.Cause = strings.TrimSuffix(reason, " changed between lock files") + " differs between Cargo.lock and the registry"
+	} else if missing := packages.MissingFromSystem(output.Text); missing != "" {
+		d.Cause = "a crate did not build: " + missing
 	}
 	return d
 }

@@ -62,3 +62,23 @@ console.log(require('fs').readdirSync('node_modules').filter(name => name[0] != 
 		t.Errorf("npm wrote no lock: %s", encode(result))
 	}
 }
+
+func TestSlowALockThatIsNotUsedGetsANote(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	notes := func(result *sandpit.Result, phrase string) {
+		t.Helper()
+		if result.Status != sandpit.StatusOK || !strings.Contains(strings.Join(result.Notes, "\n"), phrase) {
+			t.Errorf("want a note with %q, got %s", phrase, encode(result))
+		}
+	}
+	// Deno is fetched before the settings hide the real registry.
+	notes(newIndex(t).run(runner, "deno", "1", lockOf(nil)), "package-lock.json was not used")
+	x := lockedIndex(t)
+	first := x.run(runner, "javascript", "require('§dep')", file("bun.lockb", "\x00\x01"), in("new"))
+	notes(first, "bun.lockb was not used")
+	late := lockOf(object{"node_modules/§dep": object{"version": "1.0.0"}})
+	notes(x.run(runner, "javascript", "1", late, in(first.Session)), "this session keeps §dep@1.1.0")
+	offline := sandpittest.Runner(t, sandpit.Policy{NoInstall: true})
+	notes(x.run(offline, "javascript", "require('§dep')", late), "lock file was not used")
+	notes(x.run(runner, "bash", "true", file("yarn.lock", "")), "yarn.lock was not used")
+}
