@@ -33,8 +33,9 @@ var patterns = sync.OnceValue(func() patternSet {
 	const name = "`(?:r#)?([a-z][a-z0-9_]*)`"
 	return patternSet{
 		// Versions of rustc differ in their words.
-		unresolved: regexp.MustCompile(`(?:unresolved imports?|unlinked crate|undeclared crate or module|module or crate|` +
-			`external crate|find crate for|missing crate) ` + name + `|could not find ` + name + ` in the list of imported crates`),
+		unresolved: regexp.MustCompile(`(?:unresolved imports?|unlinked crate|undeclared crate or module|` +
+			`module or crate|external crate|find crate for|missing crate) ` + name +
+			`|could not find ` + name + ` in the list of imported crates`),
 		source: regexp.MustCompile(`(?m)^ *\d+ [|+~-].*$`),
 		// The toolchain has a libc and others of its own, which programs may not use.
 		sysroot: regexp.MustCompile(`(?s)rustc_private.*?extern crate ([a-z][a-z0-9_]*)`),

@@ -21,7 +21,8 @@ func npmStep(in *packages.Install, spec packages.StepSpec, do func(step *package
 	}
 	for _, setting := range []string{
 		"registry=" + Address, "replace_registry_host=npmjs", "omit_lockfile_registry_resolved=false", "lockfile_version=3",
-		"ignore_scripts=" + strconv.FormatBool(spec.Online), "git=" + noGit, "allow_git=none", "fetch_retries=1", "fetch_retry_mintimeout=500",
+		"ignore_scripts=" + strconv.FormatBool(spec.Online), "git=" + noGit, "allow_git=none",
+		"fetch_retries=1", "fetch_retry_mintimeout=500",
 		"audit=false", "fund=false", "update_notifier=false", "logs_max=0", "loglevel=error", "noproxy=",
 	} {
 		spec.Env = append(spec.Env, "npm_config_"+setting)

@@ -36,7 +36,9 @@ type edge struct {
 }
 
 // checkLocked gives entries for npm: those of the request's lock that the wanted packages lead to, apart from taken folders.
-func checkLocked(in *packages.Install, wanted map[string]string, taken map[string]json.RawMessage) (map[string]json.RawMessage, error) {
+func checkLocked(
+	in *packages.Install, wanted map[string]string, taken map[string]json.RawMessage,
+) (map[string]json.RawMessage, error) {
 	lock, checked := settingsOf(in.Query).lock, map[string]json.RawMessage{}
 	entries, err := lock.entries()
 	if len(entries) == 0 {

@@ -86,7 +86,8 @@ func (l requestLock) entries() (map[string]lockEntry, error) {
 		fits = flatten(file.Packages, "", file.Dependencies)
 	}
 	if !fits || slices.ContainsFunc(slices.Collect(maps.Keys(file.Packages)), isTooDeep) {
-		return nil, packages.BadSpec("%s may have at most %d packages, in paths of at most %d bytes", l.name, maxLocked, maxFolder)
+		return nil, packages.BadSpec("%s may have at most %d packages, in paths of at most %d bytes",
+			l.name, maxLocked, maxFolder)
 	}
 	return file.Packages, nil
 }

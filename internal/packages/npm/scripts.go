@@ -183,5 +183,5 @@ func whyScriptFailed(in *packages.Install, printed string) *packages.Error {
 }
 
 func isCompilerError(line string) bool {
-	return strings.Contains(line, ": error: ") || strings.Contains(line, ": fatal error: ") || strings.Contains(line, "ld: cannot find")
+	return packages.NewOutput(line).Says(": error: ", ": fatal error: ", "ld: cannot find")
 }
