@@ -1,10 +1,15 @@
 package java
 
 import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"io"
 	"strings"
 	"testing"
 
 	"github.com/sandpit/sandpit/internal/lang/build"
+	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/testing/buildtest"
 )
 
@@ -46,6 +51,17 @@ func TestJava(t *testing.T) {
 			t.Errorf("exit code %d:\n%s", failure.ExitCode, failure.Output)
 		}
 	})
+
+	// The waiting compiler's sandbox began before the packages were known.
+	var jar bytes.Buffer
+	archive := zip.NewWriter(&jar)
+	source, err := archive.Create("Packaged.java")
+	buildtest.Must(t, err)
+	_, err = io.WriteString(source, "public class Packaged {}")
+	buildtest.Must(t, errors.Join(err, archive.Close()))
+	primed, _ := compiler.warm.TakeSpare(t.Context(), key(f.Builder, f.Runtime))
+	_, err = primed.compile(t.Context(), program("new Packaged();"), []sandbox.File{{Path: "0/a.jar", Data: jar.Bytes()}})
+	buildtest.Must(t, errors.Join(err, f.Warm(t.Context(), build.Input{Runtime: f.Runtime})))
 
 	dead := waiting()
 	dead.process.Kill()

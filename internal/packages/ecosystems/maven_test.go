@@ -89,11 +89,15 @@ func TestJavaHasItsPOMsAndItsDeclaredDependenciesAndItsOwnJars(t *testing.T) {
 	x.artifact("Deep", "2", "")
 	x.artifact("Declared", "3", "")
 	pom := file("pom.xml", "\ufeff<project>\r\n<parent>"+coordinates("Parent", "1")+"</parent><properties><deep>2</deep></properties>"+
-		dependsOn("Listed", "1")+"</project>")
+		"<repositories><repository><id>far</id><url>https://far.invalid</url></repository></repositories><dependencies>"+
+		"<dependency>"+coordinates("Listed", "1")+"</dependency><dependency>"+coordinates("Far", "1")+"</dependency>"+
+		"</dependencies></project>")
 	result := x.run(runner, "java", javaPrinting("Listed", "Deep", "Declared", "Own"), with("§:Declared"), pom,
 		jarFile("lib/own.jar", x.jar("Own", "4")), file("data.jar", "no archive"), file("build.gradle", ""))
 	prints(t, result, "1/1 2/2 3/3 4/4")
-	for _, want := range []string{"data.jar is not on the class path", "build.gradle is not read", "§:Deep@2"} {
+	for _, want := range []string{
+		"data.jar is not on the class path", "build.gradle is not read", "the repository far", "§:Deep@2",
+	} {
 		if !strings.Contains(encode(result), want) {
 			t.Errorf("want %q in %s", want, encode(result))
 		}
@@ -110,12 +114,14 @@ func TestRunsReadTheRepositoryWhereMvnAndItsWrapperLook(t *testing.T) {
 	x, runner := startRepository(t), sandpittest.Runner(t, sandpit.Policy{})
 	x.artifact("A", "1", "")
 	const script = `grep -q "$MVNW_REPOURL/<" ~/.m2/settings.xml || echo mvn looks elsewhere
-		for file in A-1.jar A-1.jar.sha1 A-1.secret; do curl -so /dev/null -w '%{http_code} ' "$MVNW_REPOURL/§/A/1/$file"; done; echo`
-	result := x.run(runner, "bash", script)
-	if result.Isolation == "landlock" || result.Isolation == "none" {
+		. ~/.mavenrc
+		for file in A-1.jar A-1.jar.sha1 A-1.secret; do
+			curl -so /dev/null -w '%{http_code} ' "https://repo.maven.apache.org/maven2/§/A/1/$file"
+		done; echo`
+	if tier := x.run(runner, "bash", "true").Isolation; tier == "landlock" || tier == "none" {
 		t.Skip("this tier has no network of its own")
 	}
-	prints(t, result, "200 200 404 ")
+	prints(t, x.run(runner, "bash", script), "200 200 404 ")
 	asked := x.count("")
 	prints(t, x.run(runner, "bash", script, in("new")), "200 200 404 ")
 	if x.count("") != asked || x.count("secret") > 0 {

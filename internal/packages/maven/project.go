@@ -119,6 +119,10 @@ func readProject(file, content string) (project, error) {
 			broken = cmp.Or(broken, packages.BadSpec("%s, line %d: %s has no version", file, d.line, d.name()))
 		} else if take(d) {
 			p.Dependencies = append(p.Dependencies, d)
+			if slices.ContainsFunc(whole.Repositories, repository.isOwn) {
+				// It may be only there, and the program may not need it. If so it is skipped, with a note.
+				p.specs[len(p.specs)-1].Origin = packages.Inferred
+			}
 		}
 	}
 	if len(leftOut) > 0 {
@@ -130,7 +134,7 @@ func readProject(file, content string) (project, error) {
 // unused lists the parts that could have had a bearing on the class path.
 func (whole *wholePOM) unused() (parts []string) {
 	for _, r := range whole.Repositories {
-		if !public.HasAddress(string(r.URL)) {
+		if r.isOwn() {
 			parts = append(parts, fmt.Sprintf("the repository %s (only the operator's are asked)", r.ID))
 		}
 	}
@@ -142,6 +146,8 @@ func (whole *wholePOM) unused() (parts []string) {
 	}
 	return parts
 }
+
+func (r repository) isOwn() bool { return !public.HasAddress(string(r.URL)) }
 
 func hasProperty(v value) bool { return strings.Contains(string(v), "${") }
 

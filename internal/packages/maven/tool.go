@@ -26,7 +26,8 @@ var distribution = artifact{Name: "org.apache.maven:apache-maven", Version: "3.9
 func findTool(in *packages.Install) (*cache.Entry, error) {
 	jars := in.OperatorSettings.(*settings).ownJars
 	if len(jars) == 0 {
-		return in.Share(cache.Tools, "", "maven-"+cache.Key(distribution.Version)[:8], func(ctx context.Context, dir string) error {
+		key := "maven-" + cache.Key(distribution.Version)[:8]
+		return in.Share(cache.Tools, "", key, func(ctx context.Context, dir string) error {
 			err := fetchTool(in.Within(ctx), dir)
 			if errors.Is(err, gateway.ErrNotFound) {
 				return packages.Failure("the package index has no %s; install Maven 3.8 or 3.9", distribution.file())
