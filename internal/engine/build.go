@@ -16,7 +16,7 @@ const maxRebuilds = 3
 func (r *Run) build(ctx context.Context) (err error) {
 	p, need := r.prepared, r.need()
 	for rebuilds := 0; ; rebuilds++ {
-		input := build.Input{Runtime: p.runtime, Program: r.job.Program, Packages: p.packages(), OneShot: r.job.Options.OneShot}
+		input := build.Input{Runtime: p.own, Program: r.job.Program, Packages: p.packages().Own(), OneShot: r.job.Options.OneShot}
 		p.product, err = r.engine.builder.Build(ctx, input)
 		failed, ok := errors.AsType[*build.Error](err)
 		if !ok {

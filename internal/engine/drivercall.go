@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/lang/venv"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // callDriver runs the program through the interpreter that waits for it. lang/message.go draws the exchange.
@@ -33,7 +34,7 @@ func (r *Run) callDriver(ctx context.Context, g *guard, plan retryPlan) (withdra
 			// A session's driver must be told, and then says that it is done.
 			g.Limit(startTimeout, errStalled)
 		}
-		exchange.Answer(refused == nil)
+		exchange.Answer(refused == nil, r.packageEnv())
 		event = exchange.Next()
 	}
 
@@ -96,12 +97,29 @@ func (r *Run) driverRequest() lang.Request {
 	}
 	if p.abilities().ReportsImports {
 		request.AskForPackages = r.engine.packages.Declares(r.need())
-	} else if p.packages() != nil {
-		base := r.lease.venv.Env(p.runtime.Toolchain, slices.Concat(p.runtime.Env, job.Policy.Env))
-		request.Env = venv.PackageEnv(base, p.packages())
+	} else {
+		request.Env = r.packageEnv()
 	}
 	if job.Language.AllToolchains {
 		request.Env = append(request.Env, r.visit.Exports()...)
 	}
 	return request
+}
+
+// packageEnv gives the variables that a driver which has already started needs for the program's packages.
+func (r *Run) packageEnv() []string {
+	p := r.prepared
+	if p.packages() == nil {
+		return nil
+	}
+	envOf := func(rt *toolchain.Runtime) []string {
+		return r.lease.venv.Env(rt.Toolchain, slices.Concat(rt.Env, r.job.Policy.Env))
+	}
+	base := envOf(p.runtime)
+	env := venv.PackageEnv(base, p.packages())
+	if r.session != nil && p.runtime != p.own {
+		// The driver may have started for a cell that needed no other toolchain.
+		return append(venv.Changes(envOf(p.own), base), env...)
+	}
+	return env
 }

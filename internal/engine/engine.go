@@ -75,6 +75,9 @@ type Engine struct {
 
 // New starts no sandbox and looks for no toolchain, so it succeeds on a host that has neither.
 func New(config Config) (_ *Engine, err error) {
+	if err := packages.CheckLanguages(config.Table.Custom(), ecosystems.All()); err != nil {
+		return nil, err
+	}
 	e := &Engine{config: config, life: newLifetime(), drivers: languages.Drivers(), results: output.NewStore()}
 	if e.cache, err = cache.Open(config.CacheDir, config.CacheSize); err != nil {
 		return nil, err

@@ -16,7 +16,8 @@ import (
 // prepared is all that comes before a run. None of it counts as run time.
 // After a failure, it holds what was done up to there.
 type prepared struct {
-	runtime *toolchain.Runtime
+	// own is the language's runtime. runtime, which its sandboxes have, adds the toolchains of other ecosystems' packages.
+	own, runtime *toolchain.Runtime
 	// driver is nil for a language without one, and product for one without a build.
 	driver   lang.Driver
 	analysis lang.Analysis
@@ -48,6 +49,12 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	p.driver = r.engine.drivers[p.runtime.Language.Driver]
+	p.own = p.runtime
+	combined, err := r.engine.packages.Runtime(ctx, r.need())
+	if err != nil {
+		return err
+	}
+	p.runtime = combined
 	if r.session != nil {
 		if err := r.session.accepts(r.job.Policy, p.runtime); err != nil {
 			return err
@@ -112,7 +119,7 @@ func (r *Run) analyze(ctx context.Context) (err error) {
 // need is what the job says about packages, apart from its imports.
 func (r *Run) need() packages.Need {
 	need := packages.Need{
-		Runtime: r.prepared.runtime, Program: r.job.Program,
+		Runtime: r.prepared.own, Program: r.job.Program,
 		Declared: r.job.Dependencies, HostPackages: r.job.Policy.HostPackages,
 	}
 	if r.session != nil {

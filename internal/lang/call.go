@@ -107,12 +107,12 @@ func (p *Process) Send(request Request) *Call {
 	return &Call{driver: p, request: request, logRoom: request.Limit}
 }
 
-// Answer tells a driver that its packages are in place, or else that it must run nothing.
-func (c *Call) Answer(inPlace bool) {
+// Answer tells a driver that its packages are in place and which variables to set, or else that it must run nothing.
+func (c *Call) Answer(inPlace bool, env []string) {
 	if !inPlace {
 		c.passed = Started
 	}
-	_ = Message{KindPackages, map[string]string{"abort": flag(!inPlace)}}.Send(c.driver.Channel)
+	_ = Message{KindPackages, map[string]string{"abort": flag(!inPlace), "env": List(env)}}.Send(c.driver.Channel)
 }
 
 // Next reads the driver's messages up to the next event.

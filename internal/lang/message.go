@@ -37,8 +37,8 @@ const (
 	KindRun = "run"
 	// KindImports has modules (list of dotted names) and script (a PEP 723 block's TOML).
 	KindImports = "imports"
-	// KindPackages says that they are in place. With the flag
-	// abort, a session's driver runs nothing and says done.
+	// KindPackages says that they are in place, and has env (list of NAME=VALUE).
+	// With the flag abort, a session's driver runs nothing and says done.
 	KindPackages = "packages"
 	KindStart    = "start"
 	// KindLog has text.

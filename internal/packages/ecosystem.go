@@ -141,11 +141,20 @@ type ToolchainFetcher interface {
 	Toolchain(backend sandbox.Backend) Toolchain
 }
 
-// A ShellEcosystem also installs packages for shell scripts (see mixed.go).
+// A ShellEcosystem's manifests are read for a shell's scripts too.
 type ShellEcosystem interface {
 	Ecosystem
-	// Language is the id of the language whose toolchain a script starts.
-	Language() string
-	// ExposeToShell adds to Expose what a script needs, which starts that toolchain without Sandpit's driver.
-	ExposeToShell(e *Environment, rt *toolchain.Runtime, p *Part)
+	ServesShell()
+}
+
+// A ForeignExposer needs more than Expose where a program of another language starts its toolchain (see foreign.go).
+type ForeignExposer interface {
+	// ExposeForeign follows Expose.
+	ExposeForeign(e *Environment, rt *toolchain.Runtime, p *Part)
+}
+
+// A CommandBuilder's packages are source code, of which a program of another language gets the commands.
+type CommandBuilder interface {
+	// BuildCommands stands for Lock and Install. It puts the commands in dir's folder "bin", and refuses a package with none.
+	BuildCommands(in *Install, specs []Spec, dir string) (Contents, error)
 }

@@ -18,8 +18,8 @@ type Environment struct {
 	Key string
 	// Env tells the toolchain where the packages are.
 	Env []string
-	// Bin are folders to put before PATH.
-	Bin []string
+	// Bin are folders to put before PATH, and LastBin after it.
+	Bin, LastBin []string
 	// Args are flags for the compiler.
 	Args []string
 	// Files go over a build's sources, such as a manifest and its checksums.
@@ -30,7 +30,7 @@ type Environment struct {
 	Links Links
 	// Imports are a compiled program's third-party import paths.
 	Imports []string
-	// Packages maps every package in it, by its normalised name, to its version.
+	// Packages maps every package in it, by its normalised name, to its version. A foreign one's name has its prefix.
 	Packages map[string]string
 	// Installed lists what this call had to install.
 	Installed []string
@@ -45,6 +45,8 @@ type Environment struct {
 	Unbuilt map[string]string
 
 	parts []*Part
+	// own is the environment as it was before its foreign parts. It is nil where it has none.
+	own *Environment
 	// site and sitePart are from SetSite.
 	site     string
 	sitePart *Part
@@ -85,29 +87,30 @@ func (e *Environment) PythonSite() string {
 	return e.site
 }
 
-// part gives what the environment has for a query's target, if anything.
-func (e *Environment) part(target string) *Part {
-	if e == nil {
-		return nil
+// Own gives the packages of the language's own ecosystem, which are all that a build sees. e, which may be nil, holds them.
+func (e *Environment) Own() *Environment {
+	if e == nil || e.own == nil {
+		return e
 	}
-	if at := slices.IndexFunc(e.parts, func(p *Part) bool { return p.target == target }); at >= 0 {
-		return e.parts[at]
-	}
-	return nil
+	return e.own
 }
 
-// has says whether any of the environment's packages are an ecosystem's.
-func (e *Environment) has(ecosystem Ecosystem) bool {
-	return e != nil && slices.ContainsFunc(e.parts, func(p *Part) bool { return len(p.Specs) > 0 && p.isOf(ecosystem) })
+// endOwn says that the parts that follow are foreign.
+func (e *Environment) endOwn() {
+	if e.own == nil {
+		own := *e
+		own.Packages, e.own = maps.Clone(e.Packages), &own
+	}
 }
 
-// A Part is one ecosystem's share of an Environment. Only a shell's has several.
+// A Part is one ecosystem's share of an Environment.
 type Part struct {
 	resolution
 	Contents
 
 	ecosystem Ecosystem
 	target    string
+	foreign   bool
 	// entry is nil when every spec was skipped.
 	entry *cache.Entry
 	// made says that this call installed it.
@@ -133,6 +136,7 @@ func (p *Part) Path(rt *toolchain.Runtime, names ...string) string {
 
 // add takes in the part that answers a query.
 func (e *Environment) add(q Query, p *Part) error {
+	p.foreign = q.foreignTo != nil
 	e.parts = append(e.parts, p)
 	e.Notes = append(e.Notes, p.Dropped...)
 	e.Incomplete = e.Incomplete || p.incomplete
@@ -155,12 +159,12 @@ func (e *Environment) add(q Query, p *Part) error {
 	if p.entry == nil {
 		return nil
 	}
-	if e.Key == "" {
+	if !p.foreign {
 		e.Key, e.Packages = p.Environment, maps.Clone(p.Packages)
 	} else {
 		e.Key = cache.Key(e.Key, p.Environment)
 		for name, version := range p.Packages {
-			e.Packages[q.ecosystem.Name()+":"+name] = version
+			put(&e.Packages, q.ecosystem.Name()+":"+name, version)
 		}
 	}
 	if p.made {
@@ -171,7 +175,11 @@ func (e *Environment) add(q Query, p *Part) error {
 		return err
 	}
 	e.Home = append(e.Home, home...)
-	return q.ecosystem.Expose(e, q.Runtime, p)
+	err = q.ecosystem.Expose(e, q.Runtime, p)
+	if exposer, ok := q.ecosystem.(ForeignExposer); ok && p.foreign {
+		exposer.ExposeForeign(e, q.Runtime, p)
+	}
+	return err
 }
 
 // report lists what is new.

@@ -4,14 +4,14 @@ package packages
 func (m *Manager) Wanted(need Need, session map[string]string) ([]Spec, error) {
 	need = m.recall(need)
 	if session != nil {
-		need.pin = &Environment{Packages: session}
+		need.pin = &Part{Contents: Contents{Packages: session}}
 	}
 	return m.wanted(need)
 }
 
 // Parse reads one dependency of a language whose "packages" is name.
 func (m *Manager) Parse(name, text string) (Spec, error) {
-	return ParseSpec(m.sources[name].reader, text)
+	return ParseSpec(m.sources[name], text)
 }
 
 // Satisfies is satisfies for the kind with a name.

@@ -46,6 +46,9 @@ func notCachedError(q Query) error {
 		names = append(names, s.ID())
 	}
 	fix := "the operator can add packages with: sandpit warm " + q.Language.ID + " --dep PACKAGE"
+	if q.foreignTo != nil {
+		fix = "the operator can add packages with: sandpit warm " + q.foreignTo.ID + " --dep " + q.ecosystem.Name() + ":PACKAGE"
+	}
 	if !q.sameAsOperators(slices.Values(names)) || slices.ContainsFunc(q.Specs, Spec.Hashed) {
 		fix = "the request has package settings or hashes of its own, so the operator must run it once without --no-install"
 	}

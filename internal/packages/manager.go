@@ -3,6 +3,7 @@
 // A call goes through these files:
 //
 //	need.go         what it declares, lists in its files and imports becomes Specs (spec.go)
+//	source.go       each belongs to the language's own ecosystem, or by its prefix to a foreign one (foreign.go)
 //	plan.go         those that are allowed (allow.go) and the settings (settings.go) make a Query
 //	resolve.go      the cache answers the Query, or else there is an Install:
 //	install.go        the indexes are asked (exists.go), versions are locked and the lock is installed,
@@ -44,7 +45,7 @@ type Options struct {
 	Hidden []string
 	// Timeout bounds one install. Zero means five minutes.
 	Timeout time.Duration
-	// Runtime finds the toolchains whose packages a shell script uses.
+	// Runtime finds the toolchains of foreign ecosystems.
 	Runtime func(ctx context.Context, id string) (*toolchain.Runtime, error)
 }
 
@@ -69,31 +70,19 @@ type Manager struct {
 	contents     filecache.Cache[Contents]
 }
 
-// A source is where a language's packages come from: one ecosystem, or a shell's mix of them.
-type source struct {
-	// reader is that ecosystem or mix, and is nil for a language with no packages.
-	reader     SpecReader
-	ecosystems []Ecosystem
-}
-
 // New returns a Manager. It does no work until a program needs a package.
 func New(store *cache.Store, options Options) *Manager {
 	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
 	m := &Manager{
 		store: store, options: options,
-		sources:      map[string]source{mixedName: mixOf(options.Ecosystems)},
+		sources:      sourcesOf(options.Ecosystems),
 		sandboxSlots: make(chan struct{}, MaxSandboxes),
 		installSlots: make(chan struct{}, MaxSandboxes),
-	}
-	for _, e := range options.Ecosystems {
-		m.sources[e.Name()] = source{e, []Ecosystem{e}}
 	}
 	m.settings.Writable, m.settings.AsOf = m.writable, options.AsOf
 	m.toolSettings.Writable = m.writable
 	return m
 }
-
-func (m *Manager) sourceOf(l *toolchain.Language) source { return m.sources[l.Packages] }
 
 // Check refuses dependencies that are malformed, before any work is done for a request.
 func (m *Manager) Check(l *toolchain.Language, dependencies []string) error {
@@ -101,19 +90,10 @@ func (m *Manager) Check(l *toolchain.Language, dependencies []string) error {
 	return err
 }
 
-func (m *Manager) parse(l *toolchain.Language, dependencies []string) ([]Spec, error) {
-	reader := m.sourceOf(l).reader
-	if reader == nil && len(dependencies) > 0 {
-		return nil, BadSpec("Sandpit installs no packages for %s; "+
-			"leave out dependencies and pass the library's source in files", l.Name)
-	}
-	return ParseSpecs(reader, dependencies)
-}
-
 // Declares says whether a call needs Resolve even if its program imports nothing new.
 func (m *Manager) Declares(need Need) bool {
 	need = m.recall(need)
-	if specs, err := m.wanted(need); err != nil || len(specs) > 0 {
+	if specs, err := m.wanted(need); err != nil || len(specs) > 0 || len(m.foreignOf(need, nil)) > 0 {
 		return true
 	}
 	// A session must hear of new settings even in a call that installs nothing.
@@ -136,17 +116,12 @@ func (m *Manager) Resolve(ctx context.Context, need Need) (*Environment, error) 
 }
 
 func (m *Manager) resolve(ctx context.Context, need Need) (*Environment, error) {
-	reader := m.sourceOf(need.Runtime.Language).reader
 	specs, err := m.wanted(need)
-	if err != nil || reader == nil {
+	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{Need: need, Environment: &Environment{}, ctx: ctx, m: m}
-	if planner, ok := reader.(Planner); ok {
-		err = planner.Plan(plan, specs)
-	} else {
-		err = plan.Add(specs)
-	}
+	err = plan.addAll(specs)
 	if err != nil || len(plan.Environment.parts)+len(plan.Environment.Warnings) == 0 {
 		plan.Environment.Release()
 		return nil, err

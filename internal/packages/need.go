@@ -31,9 +31,10 @@ type Need struct {
 	// SkipLocks has them pass over lock files, which --no-install may keep from being honoured. Resolve sets it too.
 	SkipLocks bool
 
-	// pin is a session's environment so far. The result holds all of it, at the same versions.
-	pin     *Environment
+	// pin is what a session has of the language's own ecosystem. The result holds all of it, at the same versions.
+	pin     *Part
 	project Project
+	source  source
 	// runtimeOf is set for a Warner.
 	runtimeOf func(Ecosystem) (*toolchain.Runtime, error)
 }
@@ -41,8 +42,9 @@ type Need struct {
 // recall fills in the need's private fields, from its files and its session.
 func (m *Manager) recall(need Need) Need {
 	var earlier Project
-	if s, l := need.Session, need.Runtime.Language; s != nil {
-		need.pin, earlier = s.pin(l, m.sourceOf(l).ecosystems), s.project
+	need.source = m.sourceOf(need.Runtime.Language)
+	if s := need.Session; s != nil {
+		need.pin, earlier = s.pin(need.source.own, false), s.project
 	}
 	need.project = m.readProject(need, earlier)
 	return need
@@ -59,26 +61,27 @@ func (need Need) SessionPackages() map[string]string {
 	return need.pin.Packages
 }
 
-// SessionVersions is SessionPackages for the packages of one kind's ecosystem.
+// SessionVersions is SessionPackages for the packages of one kind's ecosystem, which may be a foreign one.
 func (need Need) SessionVersions(kind *Kind) map[string]string {
-	if need.pin != nil {
-		for _, p := range need.pin.parts {
-			if slices.Contains(p.ecosystem.Kinds(), kind) {
-				return p.Packages
-			}
-		}
+	pin := need.pin
+	if !installs(need.source.own, kind) {
+		e, _ := need.source.cutPrefix(kind.Name + ":")
+		pin = need.Session.pin(e, true)
 	}
-	return nil
+	if pin == nil {
+		return nil
+	}
+	return pin.Packages
 }
 
 // wanted gathers a call's specs. Dependencies override the manifests, and both override what is inferred.
 func (m *Manager) wanted(need Need) ([]Spec, error) {
-	reader := m.sourceOf(need.Runtime.Language).reader
+	source := need.source
 	specs, err := m.parse(need.Runtime.Language, need.Declared)
-	if err != nil || reader == nil {
+	if err != nil {
 		return nil, err
 	}
-	listed, err := reader.ReadManifests(need)
+	listed, err := source.readManifests(need)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +89,9 @@ func (m *Manager) wanted(need Need) ([]Spec, error) {
 		return nil, TooManySpecs()
 	}
 	specs = Overlay(specs, listed)
-	if importer, ok := reader.(Importer); ok {
-		specs = importer.AddImports(need, specs)
+	if importer, ok := source.own.(Importer); ok {
+		foreign := slices.DeleteFunc(slices.Clone(specs), func(s Spec) bool { return installs(source.own, s.Kind) })
+		specs = append(foreign, importer.AddImports(need, specsOf(source.own, specs))...)
 	}
 	if specs = Canonical(specs); len(specs) > MaxSpecs {
 		return nil, TooManySpecs()
@@ -105,7 +109,7 @@ func (m *Manager) Warnings(ctx context.Context, need Need) (all []string) {
 		need = m.recall(need)
 	}
 	need.runtimeOf = func(e Ecosystem) (*toolchain.Runtime, error) { return m.runtimeFor(ctx, need.Runtime, e) }
-	for _, e := range m.sourceOf(need.Runtime.Language).ecosystems {
+	for _, e := range m.sourceOf(need.Runtime.Language).listed {
 		if warner, ok := e.(Warner); ok {
 			all = append(all, warner.Warnings(need)...)
 		}
@@ -124,7 +128,7 @@ func (need Need) VersionOf(e Ecosystem) string {
 
 // MissingImports gives the packages that a failed build's output names, apart from need's own imports.
 func (m *Manager) MissingImports(need Need, diagnostics string) []string {
-	importer, ok := m.sourceOf(need.Runtime.Language).reader.(LateImporter)
+	importer, ok := m.sourceOf(need.Runtime.Language).own.(LateImporter)
 	if !ok {
 		return nil
 	}

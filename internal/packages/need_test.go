@@ -99,3 +99,13 @@ func TestBadProjectFilesNameThePlace(t *testing.T) {
 		}
 	}
 }
+
+func TestAPrefixNamesTheLanguagesOwnEcosystemOrAnother(t *testing.T) {
+	n := needOf("go", "")
+	n.Declared = []string{"go:github.com/google/uuid@1.6.0", "cargo:ripgrep@14", " pypi:Black"}
+	wants(t, n, "ripgrep@14 github.com/google/uuid@v1.6.0 black")
+	// An import is not met by another ecosystem's package of the same name.
+	n = needOf("pypi", "six")
+	n.Declared = []string{"npm:six@1"}
+	wants(t, n, "six@1 six")
+}

@@ -19,39 +19,61 @@ type Plan struct {
 	m   *Manager
 }
 
-// Add finds or installs specs for the call's language, and adds them to the Environment.
+// addAll adds the language's own packages, and then each foreign ecosystem's.
+func (plan *Plan) addAll(specs []Spec) (err error) {
+	own, foreign := plan.own(), plan.m.foreignOf(plan.Need, specs)
+	if len(foreign) > 0 {
+		// Nothing is installed for a request that will be refused.
+		if _, err := plan.m.permitted(specs); err != nil {
+			return err
+		}
+	}
+	if planner, ok := own.(Planner); ok {
+		err = planner.Plan(plan, specsOf(own, specs))
+	} else if own != nil {
+		err = plan.Add(specsOf(own, specs))
+	}
+	for i := 0; i < len(foreign) && err == nil; i++ {
+		err = plan.addForeign(foreign[i], specs)
+	}
+	return err
+}
+
+func (plan *Plan) own() Ecosystem { return plan.Need.source.own }
+
+// Add finds or installs specs of the language's own ecosystem, and adds them to the Environment.
 func (plan *Plan) Add(specs []Spec) error {
 	if len(specs) == 0 && plan.Need.pin == nil {
 		return nil
 	}
-	_, err := plan.add(plan.newQuery(), specs)
-	return err
+	q, err := plan.m.queryFor(plan.ctx, plan.Need.Runtime, plan.own())
+	if err != nil {
+		return err
+	}
+	return plan.add(q, specs)
 }
 
-func (plan *Plan) newQuery() Query {
-	rt := plan.Need.Runtime
-	return newQuery(rt, plan.m.sourceOf(rt.Language).ecosystems[0])
-}
-
-// add gives no part where there is nothing to install.
-func (plan *Plan) add(q Query, specs []Spec) (p *Part, err error) {
+func (plan *Plan) add(q Query, specs []Spec) (err error) {
 	m := plan.m
-	q.Pinned = plan.Need.pin.part(q.target)
+	if pin := plan.Need.Session.pin(q.ecosystem, q.foreignTo != nil); pin != nil && pin.target == q.target {
+		q.Pinned = pin
+	}
 	if q.Specs, err = m.permitted(specs); err != nil || len(q.Specs) == 0 && q.Pinned == nil {
-		return nil, err
+		return err
 	}
 	if err := m.configure(&q, plan.Need.project); err != nil {
-		return nil, err
+		return err
 	}
 	for _, s := range q.Specs {
 		if reason := q.Settings.WhyBarred(s.Name); reason != "" && s.Marker == "" && s.Origin != Guessed {
-			return nil, BadSpec("%s cannot come from an index: %s", s.Name, reason)
+			return BadSpec("%s cannot come from an index: %s", s.Name, reason)
 		}
 	}
-	if p, err = m.obtain(plan.ctx, q); err != nil {
-		return nil, err
+	p, err := m.obtain(plan.ctx, q)
+	if err != nil {
+		return err
 	}
-	return p, plan.Environment.add(q, p)
+	return plan.Environment.add(q, p)
 }
 
 // Fork gives a plan for the same call with an empty Environment, which the caller must release.
@@ -66,7 +88,7 @@ func (plan *Plan) Fork() *Plan {
 // What it returns is cached under inputs, which must cover all that it uses.
 func (plan *Plan) ReadImports(inputs []string, read func(in *Install) (string, error)) (string, error) {
 	const file = "imports"
-	m, q := plan.m, plan.newQuery()
+	m, q := plan.m, newQuery(plan.Need.Runtime, plan.own())
 	// Messages name what a query is for by its specs.
 	q.Specs = []Spec{{Kind: &Kind{}, Name: "the program's imports"}}
 	key := "imports-" + cache.Key(slices.Concat([]string{layout}, inputs, []string{q.target})...)

@@ -22,6 +22,8 @@ type Query struct {
 	Warming bool
 
 	ecosystem Ecosystem
+	// foreignTo is the program's language, where the ecosystem is not its own.
+	foreignTo *toolchain.Language
 	// target identifies the ecosystem and the toolchain.
 	target                   string
 	settingsKey, operatorKey string

@@ -1,21 +1,20 @@
 package packages
 
-import (
-	"slices"
-
-	"github.com/sandpit/sandpit/internal/toolchain"
-)
-
 // A Session is what a session's calls have installed and said about indexes. Its
 // later calls keep to those versions. The zero value has nothing; it serves one call at a time.
 type Session struct {
-	// pins holds the newest environment for each value of a language's "packages".
-	pins map[string]*Environment
+	// pins holds the newest part of each ecosystem. All of the session's languages share the foreign ones.
+	pins map[pinName]*Part
 	// shared is the newest that has a site (see Environment.SetSite).
 	shared *Environment
 	// held are all that a driver may still read.
 	held    []*Environment
 	project Project
+}
+
+type pinName struct {
+	ecosystem string
+	foreign   bool
 }
 
 // Shared returns the environment whose PythonSite all of the session's languages see, or nil.
@@ -28,19 +27,20 @@ func (s *Session) Release() {
 	}
 }
 
-// pin gives what a call in a language must keep to: its last environment, and the shared
-// site if one of the language's ecosystems installs there. It holds nothing in the cache.
-func (s *Session) pin(l *toolchain.Language, ecosystems []Ecosystem) *Environment {
-	own := s.pins[l.Packages]
-	if s.shared == nil || !slices.ContainsFunc(ecosystems, s.shared.sitePart.isOf) {
-		return own
+// pin gives what a call must keep to of an ecosystem, or nil. Both s and e may be nil.
+func (s *Session) pin(e Ecosystem, foreign bool) *Part {
+	switch {
+	case s == nil || e == nil:
+		return nil
+	case s.shared != nil && s.shared.sitePart.isOf(e):
+		return s.shared.sitePart
 	}
-	site := s.shared.sitePart
-	pin := &Environment{Packages: site.Packages, parts: []*Part{site}}
-	if own != nil {
-		pin.parts = append(pin.parts, own.parts...)
-	}
-	return pin
+	return s.pins[pinName{e.Name(), foreign}]
+}
+
+// usesForeign says that an earlier call had an ecosystem's packages as foreign ones. s may be nil.
+func (s *Session) usesForeign(e Ecosystem) bool {
+	return s != nil && s.pins[pinName{e.Name(), true}] != nil
 }
 
 // take takes over the environment that a need was resolved to, which may be nil.
@@ -49,14 +49,21 @@ func (s *Session) take(need Need, e *Environment) {
 	if e == nil {
 		return
 	}
-	name := need.Runtime.Language.Packages
-	if old := s.pins[name]; e.Key != "" && (old == nil || old.Key != e.Key) {
-		put(&s.pins, name, e)
-		s.held = append(s.held, e)
-	} else if old != e {
-		e.Release()
+	isNew := false
+	for _, p := range e.parts {
+		name := pinName{p.ecosystem.Name(), p.foreign}
+		if old := s.pins[name]; p.entry != nil && (old == nil || old.Environment != p.Environment) {
+			put(&s.pins, name, p)
+			isNew = true
+		}
 	}
 	if e.site != "" {
-		s.shared = s.pins[name]
+		s.shared = e
+	}
+	if isNew {
+		s.held = append(s.held, e)
+	} else {
+		// An earlier environment holds the same folders.
+		e.Release()
 	}
 }

@@ -94,7 +94,7 @@ func (s Spec) ExactVersion() string {
 
 // ParseSpec reads a declared dependency.
 func ParseSpec(parser Parser, text string) (Spec, error) {
-	text = strings.Trim(text, " \t\r\n")
+	text = trimSpec(text)
 	if len(text) > MaxSpecLength {
 		return Spec{}, BadSpec("a dependency may have at most %d characters", MaxSpecLength)
 	}
@@ -107,6 +107,8 @@ func ParseSpec(parser Parser, text string) (Spec, error) {
 	}
 	return s, nil
 }
+
+func trimSpec(text string) string { return strings.Trim(text, " \t\r\n") }
 
 // ParseSpecs reads a list of dependencies.
 func ParseSpecs(parser Parser, texts []string) (specs []Spec, err error) {

@@ -73,7 +73,8 @@ func FuzzSpec(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, kind := range []string{"pypi", "npm", "go", "cargo"} {
 			s, err := manager.Parse(kind, text)
-			if err != nil {
+			// Another's prefix gives that ecosystem's spec, which has its own turn.
+			if err != nil || s.Kind.Name != kind {
 				continue
 			}
 			shown := s.String()

@@ -45,7 +45,7 @@ type Toolchain struct {
 
 // Fetches says whether FetchToolchain can get l's toolchain when the host lacks it.
 func (m *Manager) Fetches(l *toolchain.Language) bool {
-	_, ok := m.sourceOf(l).reader.(ToolchainFetcher)
+	_, ok := m.sourceOf(l).own.(ToolchainFetcher)
 	// A row that has lost its driver to a run command of the operator's names the operator's own tool.
 	return ok && l.Driver != ""
 }
@@ -53,7 +53,7 @@ func (m *Manager) Fetches(l *toolchain.Language) bool {
 // FetchToolchain gets the main tool of a language that Fetches, and returns its path on the host.
 // It is not evicted before Close.
 func (m *Manager) FetchToolchain(ctx context.Context, backend sandbox.Backend, l *toolchain.Language) (string, error) {
-	fetcher, ok := m.sourceOf(l).reader.(ToolchainFetcher)
+	fetcher, ok := m.sourceOf(l).own.(ToolchainFetcher)
 	if !ok {
 		return "", fmt.Errorf("no package index has the toolchain of %s", l.Name)
 	}

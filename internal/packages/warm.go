@@ -11,7 +11,7 @@ import (
 
 // Defaults lists the packages that are warmed for a language when the caller names none.
 func (m *Manager) Defaults(l *toolchain.Language) []string {
-	if defaulter, ok := m.sourceOf(l).reader.(Defaulter); ok {
+	if defaulter, ok := m.sourceOf(l).own.(Defaulter); ok {
 		return defaulter.Defaults()
 	}
 	return nil
@@ -34,8 +34,9 @@ func (m *Manager) Warm(ctx context.Context, rt *toolchain.Runtime, packages []st
 			admitted = append(admitted, warmItem{s, &errs[i]})
 		}
 	}
-	for _, e := range m.sourceOf(rt.Language).ecosystems {
-		items := slices.DeleteFunc(slices.Clone(admitted), func(item warmItem) bool { return !installs(e, item.spec) })
+	source := m.sourceOf(rt.Language)
+	for _, e := range append(source.foreign(), source.own) {
+		items := slices.DeleteFunc(slices.Clone(admitted), func(item warmItem) bool { return !installs(e, item.spec.Kind) })
 		if len(items) == 0 {
 			continue
 		}
@@ -61,11 +62,10 @@ func (m *Manager) Warm(ctx context.Context, rt *toolchain.Runtime, packages []st
 
 // warmQuery gives a query with the operator's settings and no specs.
 func (m *Manager) warmQuery(ctx context.Context, rt *toolchain.Runtime, e Ecosystem) (Query, error) {
-	rt, err := m.runtimeFor(ctx, rt, e)
+	q, err := m.queryFor(ctx, rt, e)
 	if err != nil {
 		return Query{}, err
 	}
-	q := newQuery(rt, e)
 	q.Warming = true
 	err = m.configure(&q, Project{})
 	return q, err

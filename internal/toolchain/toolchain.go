@@ -63,15 +63,6 @@ func InImage(l *Language, image, digest string) *Toolchain {
 	return tc
 }
 
-// InSameImage returns the toolchain that tc's image would have for another language.
-func (tc *Toolchain) InSameImage(id string) (*Toolchain, error) {
-	l, err := tc.Language.table.Lookup(id)
-	if err != nil {
-		return nil, err
-	}
-	return InImage(l, tc.Image, tc.digest), nil
-}
-
 // nameInImage returns the first of a tool's names that does not depend on a folder of the host's.
 func nameInImage(tool string) string {
 	for name := range strings.SplitSeq(tool, "|") {

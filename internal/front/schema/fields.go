@@ -48,7 +48,8 @@ func requestFields(policy sandpit.Policy) []requestField {
 		{runsAndTests, openObject("params", "Python, JavaScript, TypeScript: call the program's handler or main function "+
 			"with this object, and return its value as the result.")},
 		{runsAndTests, Array("dependencies", text, `Packages to add to those inferred from imports, or to pin, such as `+
-			`"pandas==2.2.3" or "lodash@4". Rust crates must be listed. In bash they are PyPI's, or npm's with "npm:".`)},
+			`"pandas==2.2.3" or "lodash@4". A prefix (pypi: npm: go: cargo: maven: conda:) gives any language `+
+			`that package's commands, as in "conda:ffmpeg". In bash the default is pypi:.`)},
 		{runsAndTests, Array("files", file, "Files to put in the working folder first. Source files among them can be "+
 			"imported, or are compiled with the code.").atMost(engine.MaxFiles)},
 		{runsAndTests, Field("timeout_ms", "integer", fmt.Sprintf(

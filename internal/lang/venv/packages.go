@@ -2,6 +2,7 @@ package venv
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/packages"
@@ -59,8 +60,19 @@ func PackageEnv(base []string, installed *packages.Environment) (env []string) {
 		}
 		env = append(env, entry)
 	}
-	if len(installed.Bin) == 0 {
+	if len(installed.Bin)+len(installed.LastBin) == 0 {
 		return env
 	}
-	return append(env, join("PATH", ":", strings.Join(installed.Bin, ":"), cmp.Or(lookup(base, "PATH"), defaultPath)))
+	search := []string{cmp.Or(lookup(base, "PATH"), defaultPath)}
+	return append(env, join("PATH", ":", slices.Concat(installed.Bin, search, installed.LastBin)...))
+}
+
+// Changes returns the variables to set in a process that has before, for it to have after.
+func Changes(before, after []string) (env []string) {
+	for _, entry := range after {
+		if name, value, _ := strings.Cut(entry, "="); value == lookup(after, name) && value != lookup(before, name) {
+			env = append(env, entry)
+		}
+	}
+	return env
 }

@@ -43,9 +43,9 @@ func (Ecosystem) Expose(e *packages.Environment, rt *toolchain.Runtime, p *packa
 	return nil
 }
 
-// ExposeToShell gives the working folder a node_modules of links, for tools that find packages by themselves.
+// ExposeForeign gives the working folder a node_modules of links, for tools that find packages by themselves.
 // Its hook lets import find them from other folders too.
-func (Ecosystem) ExposeToShell(e *packages.Environment, rt *toolchain.Runtime, p *packages.Part) {
+func (Ecosystem) ExposeForeign(e *packages.Environment, rt *toolchain.Runtime, p *packages.Part) {
 	e.Env = append(e.Env, "NODE_OPTIONS=--require "+strconv.Quote(p.Path(rt, importHookFile)))
 	e.Links.Root = p.Path(rt)
 	for _, name := range slices.Sorted(maps.Keys(p.Packages)) {

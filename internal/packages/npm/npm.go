@@ -14,6 +14,7 @@ type Ecosystem struct{}
 
 var _ interface {
 	packages.ShellEcosystem
+	packages.ForeignExposer
 	packages.Importer
 	packages.ProjectReader
 	packages.VariableReader
@@ -31,3 +32,5 @@ func (Ecosystem) Language() string        { return "javascript" }
 func (Ecosystem) Defaults() []string {
 	return strings.Fields("lodash axios moment uuid express react react-dom typescript jest webpack")
 }
+
+func (Ecosystem) ServesShell() {}

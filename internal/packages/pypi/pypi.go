@@ -45,5 +45,4 @@ func (Ecosystem) Expose(e *packages.Environment, _ *toolchain.Runtime, p *packag
 	return nil
 }
 
-// ExposeToShell adds nothing, as a script has the same virtual environment.
-func (Ecosystem) ExposeToShell(*packages.Environment, *toolchain.Runtime, *packages.Part) {}
+func (Ecosystem) ServesShell() {}

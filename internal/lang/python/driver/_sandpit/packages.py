@@ -26,6 +26,14 @@ def _path_files() -> set[str]:
 # What the interpreter has already taken up.
 _known_target = _target()
 _known_path_files = _path_files()
+_known_variables: dict[str, str] = {}
+
+
+def _set_variables(variables: list[str]) -> None:
+    """The same value again must not undo what a cell did to a variable."""
+    for name, value in dict(entry.split("=", 1) for entry in variables).items():
+        if _known_variables.get(name) != value:
+            os.environ[name] = _known_variables[name] = value
 
 
 def get(program: Program) -> None:
@@ -34,8 +42,10 @@ def get(program: Program) -> None:
     if modules or script or "ask" in program.request:
         listed = "".join(name + "\0" for name in modules)
         channel.send("imports", modules=listed.encode(), script=script)
-        if "abort" in channel.receive():
+        answer = channel.receive()
+        if "abort" in answer:
             raise Aborted
+        _set_variables(channel.items(answer, "env"))
         refresh()
     pictures.watch(os.path.dirname(program.path))
 
