@@ -67,6 +67,7 @@ func (m *Manager) fill(ctx context.Context, q Query) (*Part, error) {
 func (m *Manager) install(ctx context.Context, q Query, key, lock string, in *Install) (*cache.Entry, bool, error) {
 	return m.fillShared(ctx, cache.Packages, q.Language.ID, key, func(ctx context.Context, dir string) error {
 		fill := func(in *Install) error {
+			in.FinalDir = m.store.Path(cache.Packages, key)
 			contents, err := q.ecosystem.Install(in, lock, dir)
 			if err != nil {
 				return in.Explain(err)

@@ -17,6 +17,8 @@ type Install struct {
 	// Ctx ends at the timeout, or as soon as an index proves to be out of order.
 	Ctx     context.Context
 	Gateway *gateway.Gateway
+	// FinalDir is where the cache moves the folder that Ecosystem.Install fills.
+	FinalDir string
 
 	m *Manager
 }
@@ -83,6 +85,18 @@ func (in *Install) DecodeSpecs(lock string) ([]Spec, error) { return in.m.decode
 // Share holds an entry of the cache that several installs may need, and has fill make it if no other has.
 func (in *Install) Share(area cache.Area, language, key string, fill cache.FillFunc) (*cache.Entry, error) {
 	entry, _, err := in.m.fillShared(in.Ctx, area, language, key, fill)
+	return entry, err
+}
+
+// ShareNewest is Share for the entry stem+version, which makes those of other versions needless.
+func (in *Install) ShareNewest(area cache.Area, stem, version string, fill cache.FillFunc) (*cache.Entry, error) {
+	entry, made, err := in.m.fillShared(in.Ctx, area, "", stem+version, fill)
+	if made {
+		for _, key := range in.m.store.Keys(area, stem) {
+			// An entry that is held stays, as the new one does.
+			_, _ = in.m.store.Remove(area, key)
+		}
+	}
 	return entry, err
 }
 

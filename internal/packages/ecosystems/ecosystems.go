@@ -5,6 +5,7 @@ package ecosystems
 import (
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/packages/cargo"
+	"github.com/sandpit/sandpit/internal/packages/conda"
 	"github.com/sandpit/sandpit/internal/packages/deno"
 	"github.com/sandpit/sandpit/internal/packages/gomod"
 	"github.com/sandpit/sandpit/internal/packages/maven"
@@ -21,5 +22,6 @@ func All() []packages.Ecosystem {
 		gomod.Ecosystem{},
 		cargo.Ecosystem{},
 		maven.Ecosystem{},
+		conda.Ecosystem{},
 	}
 }

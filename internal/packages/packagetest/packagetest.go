@@ -19,7 +19,7 @@ func Home(t *testing.T, files ...string) string {
 		name, _, _ := strings.Cut(entry, "=")
 		for _, prefix := range []string{
 			"PIP_", "UV_", "NPM_", "GO", "CARGO_", "MAVEN_", "M2_", "XDG_", "NETRC",
-			"PREFIX", "VIRTUAL_ENV", "NODE_EXTRA", "JSR_", "DENO_", "HTTP", "ALL_PROXY", "NO_PROXY",
+			"CONDA", "MAMBA", "PREFIX", "VIRTUAL_ENV", "NODE_EXTRA", "JSR_", "DENO_", "HTTP", "ALL_PROXY", "NO_PROXY",
 		} {
 			if strings.HasPrefix(strings.ToUpper(name), prefix) {
 				t.Setenv(name, "")

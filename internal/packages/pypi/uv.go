@@ -5,10 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -47,49 +44,11 @@ func uvStep(in *packages.Install, spec packages.StepSpec, do func(*packages.Step
 
 // findUV holds a folder with uv in it: a copy of the user's, whose own folder may hold anything, or its makers' wheel.
 func findUV(in *packages.Install) (*cache.Entry, error) {
-	if own, info := hostUV(in.Options().Writable); own != "" && in.Image == "" {
-		key := "uv-" + cache.Key(own, fmt.Sprint(info.Size(), info.ModTime()))[:16]
-		return in.Share(cache.Tools, "", key, func(_ context.Context, dir string) error {
-			file, err := os.Open(own)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			_, err = safefs.Save(dir, packages.Executable("uv", in.Backend), file, packages.MaxToolSize, true)
-			return err
-		})
+	if own, err := in.HostTool("uv"); own != nil || err != nil {
+		return own, err
 	}
 	key := "uv-" + packages.System(in.Backend) + "-" + runtime.GOARCH + "-" + cache.Key(uvVersion)[:8]
 	return in.Share(cache.Tools, "", key, func(ctx context.Context, dir string) error { return fetchUV(in.Within(ctx), dir) })
-}
-
-// hostUV finds a uv that is the program itself. Version managers' shims are small.
-// One that a program could have planted would fill the cache that every run reads.
-func hostUV(writable []string) (string, os.FileInfo) {
-	file, err := exec.LookPath("uv")
-	if err != nil {
-		return "", nil
-	}
-	var mounts []sandbox.Mount
-	for _, dir := range writable {
-		if _, err := os.Stat(dir); err == nil {
-			mounts = append(mounts, sandbox.Mount{Source: dir, Writable: true, Kind: sandbox.Operator})
-		}
-	}
-	view, err := sandbox.Resolve(sandbox.Spec{Mounts: append(mounts, sandbox.Mount{Source: file, Kind: sandbox.Own})})
-	if err != nil {
-		return "", nil
-	}
-	file = view.Mounts[len(mounts)].Real
-	canChange := func(m sandbox.ResolvedMount) bool { return m.Writable && sandbox.Within(file, m.Real) }
-	if slices.ContainsFunc(view.Mounts, canChange) {
-		return "", nil
-	}
-	info, err := os.Stat(file)
-	if err != nil || info.Size() < 10<<20 || strings.TrimSuffix(info.Name(), ".exe") != "uv" {
-		return "", nil
-	}
-	return file, info
 }
 
 func fetchUV(in *packages.Install, dir string) error {

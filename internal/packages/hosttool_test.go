@@ -1,4 +1,4 @@
-package pypi
+package packages
 
 import (
 	"errors"
@@ -18,10 +18,10 @@ func TestAUVThatAProgramCouldHavePlantedIsNotUsed(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", dir)
-	if found, _ := hostUV([]string{t.TempDir()}); found == "" {
+	if found, _ := findHostTool("uv", []string{t.TempDir()}); found == "" {
 		t.Error("the user's own uv was not found")
 	}
-	if found, _ := hostUV([]string{dir}); found != "" {
+	if found, _ := findHostTool("uv", []string{dir}); found != "" {
 		t.Errorf("%s lies in a writable mount", found)
 	}
 }
