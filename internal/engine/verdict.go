@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // evidenceSize is how much of the end of each stream is searched for a hint.
@@ -151,6 +152,7 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 		Output: r.output.Stdout.Tail(evidenceSize), Errors: r.output.Stderr.Tail(evidenceSize),
 
 		HasPackages: rt.Language.Packages != "", Provides: r.prepared.packages().Provides, NoInstall: r.engine.config.NoInstall,
+		WouldInstall: r.wouldInstall,
 
 		Tier: tier, Offline: policy.isOffline(tier.Traits), CanInstall: r.visit != nil,
 		Proxied: policy.proxy != nil, Denied: denied,
@@ -161,6 +163,13 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 		Compat: r.job.Options.Compat, InSession: r.session != nil, HasStdin: r.input() != nil,
 		Disk: policy.Limits.Disk, Processes: policy.Limits.Processes,
 	}
+}
+
+func (r *Run) wouldInstall(dependency string) bool {
+	onHost := func(l *toolchain.Language) bool {
+		return r.engine.placer.finder.Present([]*toolchain.Language{l})[l.ID]
+	}
+	return r.engine.packages.WouldInstall(r.prepared.own, r.prepared.packages(), dependency, onHost)
 }
 
 // mayHaveBeenBlocked spares most successful runs the search of their output.

@@ -14,6 +14,32 @@ func (m *Manager) Allows(l *toolchain.Language, text string) bool {
 	return err == nil
 }
 
+// WouldInstall says that to declare a package would add it to an environment, which may be nil, as far as is
+// known without asking an index. onHost says whether the host has a language's toolchain.
+func (m *Manager) WouldInstall(rt *toolchain.Runtime, have *Environment, text string, onHost func(*toolchain.Language) bool) bool {
+	s, err := m.admit(rt.Language, text)
+	if err != nil || m.options.NoInstall {
+		return false
+	}
+	if have != nil && slices.ContainsFunc(have.parts, func(p *Part) bool { return slices.ContainsFunc(p.Specs, s.Same) }) {
+		return false
+	}
+	source := m.sourceOf(rt.Language)
+	if installs(source.own, s.Kind) {
+		return true
+	}
+	e, _ := source.cutPrefix(s.Kind.Name + ":")
+	if l := rt.Language.FirstWithPackages(e.Name()); l != nil {
+		// What an image has is not known.
+		return rt.Image == "" && onHost(l)
+	}
+	q := newQuery(rt, e)
+	if err = m.configure(&q, Project{}); err == nil {
+		_, err = e.Routes(q, m.options)
+	}
+	return err == nil
+}
+
 func (m *Manager) admit(l *toolchain.Language, text string) (Spec, error) {
 	specs, err := m.parse(l, []string{text})
 	if err != nil {

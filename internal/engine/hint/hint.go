@@ -26,6 +26,8 @@ type Evidence struct {
 	Hinter lang.Hinter
 	// HasPackages says that packages can be installed for its language.
 	HasPackages bool
+	// WouldInstall says whether a dependency could be installed and is not yet. It may be nil.
+	WouldInstall func(dependency string) bool
 	// Provides says whether the run's packages have a module. It may be nil.
 	Provides func(module string) bool
 	// Failure is the uncaught exception, where a driver reported one.
@@ -72,7 +74,8 @@ func Fix(r Evidence) string {
 	// The exception that ended the program outranks whatever it printed on the way.
 	for _, printed := range []string{r.Failure, r.Errors, r.Output} {
 		for _, rule := range []func(Evidence, string) string{
-			installer, network, sharedRoot, limit, readOnly, hostFile, missingModule, ownLanguage, earlierCall, noInput,
+			installer, network, missingCommand, sharedRoot, limit, readOnly, hostFile,
+			missingModule, ownLanguage, earlierCall, noInput,
 		} {
 			if fix := rule(r, printed); fix != "" {
 				return fix

@@ -54,7 +54,7 @@ func TestExplain(t *testing.T) {
 		"lua":            {Evidence{Errors: "lua: main.lua:1: boom\nstack traceback:\n\t[C]: in function 'error'\n\t[C]: in ?\n"}, "main.lua:1: boom"},
 		"compat name":    {Evidence{Compat: true, Failure: "NameError: name 'df' is not defined"}, "is not defined"},
 		"compat file":    {Evidence{Compat: true, Errors: "cat: /Users/me/a.txt: No such file or directory\n"}, "host files; the operator can add a folder with --mount"},
-		"command":        {Evidence{Hinter: bash.Driver{}, HasPackages: true, ExitCode: 127, Errors: "jq: command not found\n"}, "NAME or npm:NAME"},
+		"command":        {Evidence{Hinter: bash.Driver{}, WouldInstall: anything, ExitCode: 127, Errors: "yq: command not found\n"}, "NAME or npm:NAME"},
 		"await":          {Evidence{Hinter: python.Driver{}, Failure: "SyntaxError: 'await' outside function (main.py, line 2)"}, "asyncio.run"},
 		"semaphore": {Evidence{Tier: landlock.Tier, Failure: "PermissionError: [Errno 13] Permission denied",
 			Errors: "sl = self._semlock = _multiprocessing.SemLock("}, "get the full sandbox"},
@@ -77,6 +77,25 @@ func TestAMissingCrateIsNamed(t *testing.T) {
 	} {
 		if got := Uncompiled(diagnostics); got != want {
 			t.Errorf("%s: got %q", diagnostics, got)
+		}
+	}
+}
+
+func anything(string) bool { return true }
+
+func TestAMissingCommandsPackageIsNamed(t *testing.T) {
+	for printed, want := range map[string]string{
+		"/workspace/main.sh: line 1: pdftotext: command not found\n":        "conda:poppler",
+		"sh: 1: rg: not found\n":                                            "conda:ripgrep",
+		"FileNotFoundError: [Errno 2] No such file or directory: 'ffprobe'": "conda:ffmpeg",
+		"ExecutableNotFound: failed to execute PosixPath('dot'), make sure": "conda:graphviz",
+		"Error: spawnSync ruff ENOENT":                                      "pypi:ruff",
+		"No such file or directory - pandoc (Errno::ENOENT)":                "conda:pandoc",
+		"FileNotFoundError: [Errno 2] No such file or directory: 'dot.txt'": "",
+	} {
+		_, got, _ := strings.Cut(Fix(Evidence{Errors: printed, WouldInstall: anything}), `"`)
+		if got, _, _ = strings.Cut(got, `"`); got != want {
+			t.Errorf("%q gives %q, want %q", printed, got, want)
 		}
 	}
 }

@@ -1,0 +1,54 @@
+package hint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// commandPackages has, on each line, a dependency and the commonly used commands that it has.
+const commandPackages = `conda:ffmpeg ffmpeg ffprobe
+conda:graphviz dot neato fdp sfdp circo twopi
+conda:pandoc pandoc
+conda:tesseract tesseract
+conda:poppler pdftotext pdftoppm pdfinfo pdfimages pdftocairo
+conda:imagemagick magick convert identify mogrify
+conda:jq jq
+conda:ripgrep rg
+conda:sqlite sqlite3
+conda:shellcheck shellcheck
+conda:cmake cmake
+npm:typescript tsc
+npm:prettier prettier
+npm:eslint eslint
+npm:jest jest
+pypi:pytest pytest
+pypi:ruff ruff
+pypi:black black
+pypi:mypy mypy
+pypi:flake8 flake8`
+
+// commandName has the words of shells, of each language's standard library, and of libraries that wrap one command.
+var commandName = pattern(`(?m)` + strings.Join([]string{
+	`: (\w+): (?:command )?not found$`, `env: ['‘]?(\w+)['’]?: No such file`,
+	`No such file or directory(?:: '| - )(\w+)(?:'| \(|$)`, `spawn(?:Sync)? (\w+) ENOENT`, `Failed to spawn '(\w+)'`,
+	`exec: "(\w+)": executable file not found`, `Cannot run program "(\w+)"`,
+	`failed to execute (?:PosixPath\()?'(\w+)'`, `"(\w+)" not found in path`, `(\w+) is not installed or it's not in your PATH`,
+	`No (\w+) was found`,
+}, "|"))
+
+func missingCommand(r Evidence, printed string) string {
+	for _, match := range commandName().FindAllStringSubmatch(printed, 20) {
+		command := strings.Join(match[1:], "")
+		for line := range strings.Lines(commandPackages) {
+			if words := strings.Fields(line); slices.Contains(words[1:], command) && r.canDeclare(words[0]) {
+				return fmt.Sprintf("for the command %s, add %q to `dependencies` (--dep on the command line)", command, words[0])
+			}
+		}
+	}
+	return ""
+}
+
+func (r Evidence) canDeclare(dependency string) bool {
+	return !r.Compat && r.WouldInstall != nil && r.WouldInstall(dependency)
+}
