@@ -60,12 +60,14 @@ func (m *Manager) permitted(specs []Spec) (allowed []Spec, err error) {
 		if m.options.Allow == nil || slices.ContainsFunc(m.options.Allow, s.matches) {
 			allowed = append(allowed, s)
 		} else if s.Origin != Guessed {
-			list := cmp.Or(Brief(m.options.Allow), "none")
-			return nil, BadSpec("the package %s is not among those that this server allows (%s)", s.ID(), list)
+			return nil, BadSpec("the package %s is not among those that this server allows (%s)", s.ID(), m.allowList())
 		}
 	}
 	return allowed, nil
 }
+
+// allowList words the list for a message.
+func (m *Manager) allowList() string { return cmp.Or(Brief(m.options.Allow), "none") }
 
 // matches reads one entry of the allow-list.
 func (s Spec) matches(entry string) bool {

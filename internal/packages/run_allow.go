@@ -1,7 +1,6 @@
 package packages
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -103,7 +102,7 @@ func (v *Visit) permit(x *index, request gateway.Request) error {
 		unread := c.takeUnread()
 		if len(unread) == 0 {
 			return BadSpec("the package %s is neither among those that this server allows (%s) nor a dependency of one",
-				name, cmp.Or(Brief(v.g.m.options.Allow), "none"))
+				name, v.g.m.allowList())
 		}
 		if err := v.readDependencies(x, unread); err != nil {
 			return err

@@ -146,7 +146,7 @@ func readOnly(r Evidence, printed string) string {
 	for _, dir := range r.ReadOnly {
 		if strings.Contains(printed, dir) {
 			return fmt.Sprintf("%s is mounted read-only; write to the working folder, "+
-				"or the operator can use --mount %[1]s:rw", dir)
+				"or the operator can use --mount %[1]s:rw, or :copy to keep the host's files as they are", dir)
 		}
 	}
 	if has(printed, "read-only file system") && r.Tier.Confines {

@@ -68,9 +68,16 @@ func (*server) Parse(file string) (r gateway.Request, ok bool) {
 	return r, projectPattern().MatchString(r.Package)
 }
 
+// admitted lists the files that the operator's rules let a running program have.
 func (p *server) admitted(ctx context.Context, project string) ([]indexFile, error) {
 	files, err := p.files(ctx, project)
-	return slices.DeleteFunc(append([]indexFile{}, files...), func(f indexFile) bool { return !p.admits(project, f) }), err
+	return slices.DeleteFunc(append([]indexFile{}, files...), func(f indexFile) bool {
+		if setting := p.rules.whyNoBuild(project); setting != "" && !strings.HasSuffix(f.Name, ".whl") {
+			p.Withhold(project, "the setting "+setting+" leaves out the source archives of "+project)
+			return true
+		}
+		return !p.admits(project, f)
+	}), err
 }
 
 // Listing keeps the addresses of the public index's files, which go into lock files, and shows no other index's.
