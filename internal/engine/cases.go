@@ -60,7 +60,8 @@ func (e *Engine) RunTests(ctx context.Context, job Job, tests Tests) *TestOutcom
 	cases, err := first.executeTests(ctx, tests)
 
 	p := cmp.Or(c.latest.Load(), first.prepared)
-	outcome := &TestOutcome{Notes: slices.Concat(c.notes, p.notes(), isolationNotes(p.isolation())), Installed: p.installed(), Cases: cases}
+	outcome := &TestOutcome{Installed: p.installed(), Cases: cases}
+	outcome.Notes = slices.Concat(c.notes, p.notes(), isolationNotes(p.isolation()))
 	runTime := outcome.count()
 	if err != nil {
 		outcome.Verdict = Blame(err)

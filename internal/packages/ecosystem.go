@@ -125,6 +125,12 @@ type Access struct {
 	Toolchain *toolchain.Toolchain
 }
 
+// A RootReader has package managers that may drop the folder from their index's address.
+type RootReader interface {
+	// ReadsAtRoot says whether a path with no such folder is one of its files.
+	ReadsAtRoot(path string) bool
+}
+
 // A HostLimiter has package names that pick a host, to which the index may pass the name on.
 type HostLimiter interface {
 	// PermitHost refuses a running program's request for a package whose host is on no list. Its error is an ErrSpec.

@@ -43,7 +43,7 @@ type RunSite struct {
 	Proxy func(io.ReadWriteCloser)
 	// Prefix is that of an Access.
 	Prefix string
-	// Toolchain gives the host's for a language, whose folder may hold settings. It is empty where the sandbox has none of the host's.
+	// Toolchain gives the host's for a language, whose folder may hold settings. It is empty in a container.
 	Toolchain func(language string) *toolchain.Toolchain
 }
 
@@ -165,6 +165,11 @@ func (g *RunGateway) route(u *url.URL) (e Mirrored, base, path string) {
 	path = strings.TrimPrefix(u.Path, "/")
 	name, rest, _ := strings.Cut(path, "/")
 	own := u.Host == "" || strings.HasPrefix(g.address, "http://"+u.Host+"/")
+	for _, e := range g.m.mirrored() {
+		if reader, ok := e.(RootReader); ok && own && reader.ReadsAtRoot(path) {
+			return e, g.address + e.Name() + "/", path
+		}
+	}
 	for _, e := range g.m.mirrored() {
 		if own && e.Name() == name {
 			return e, g.address + name + "/", rest

@@ -36,7 +36,8 @@ func newClosure(e Mirrored, allow []string) *closure {
 	if allow == nil {
 		return nil
 	}
-	c := &closure{kind: e.Kinds()[0], entries: slices.Concat(allow, e.Tools()), names: map[string]bool{}, seen: map[release]bool{}}
+	c := &closure{kind: e.Kinds()[0], entries: slices.Concat(allow, e.Tools())}
+	c.names, c.seen = map[string]bool{}, map[release]bool{}
 	for _, entry := range allow {
 		// An entry that is a pattern, or has another ecosystem's prefix, is no name.
 		if s, _, ok := e.Parse(strings.TrimPrefix(entry, c.kind.Name+":")); ok {

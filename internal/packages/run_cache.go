@@ -62,9 +62,10 @@ func (v *Visit) download(x *index, request gateway.Request) (*cache.Entry, error
 		if err := locate(); err != nil {
 			return err
 		}
-		entry, _, err = m.fillShared(v.ctx, cache.Downloads, x.ecosystem.Language(), key, func(_ context.Context, dir string) error {
+		fill := func(_ context.Context, dir string) error {
 			return x.save(v.ctx, file, filepath.Join(dir, downloadFile), m.store.Size())
-		})
+		}
+		entry, _, err = m.fillShared(v.ctx, cache.Downloads, x.ecosystem.Language(), key, fill)
 		return err
 	})
 	return entry, err

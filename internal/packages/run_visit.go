@@ -241,10 +241,10 @@ func (v *Visit) Report(failure string) Report {
 	return report
 }
 
-// absent names the packages that were missed. It leaves out a package manager's guesses at where the name of one that it fetched ends.
+// absent names the packages that were missed. It leaves out guesses at where a fetched one's name ends.
 func (v *Visit) absent() (names []string) {
 	for q := range v.misses {
-		names = append(names, q.Request.Package)
+		names = append(names, q.Package)
 	}
 	for label := range v.fetched {
 		name := label[:max(strings.LastIndexAny(label, "@="), 0)]

@@ -1,6 +1,7 @@
 package ecosystems_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -175,7 +176,7 @@ func TestAMountedSettingsFileIsLeftAlone(t *testing.T) {
 	x, _ := guardedIndex(t)
 	home := t.TempDir()
 	t.Setenv("HOME", home)
-	must(t, os.Chmod(home, 0o755))
+	must(t, errors.Join(os.Chmod(home, 0o755), os.Chmod(filepath.Dir(home), 0o755)))
 	must(t, os.WriteFile(filepath.Join(home, ".npmrc"), []byte("own\n"), 0o644))
 	runner := gatewayRunner(t, sandpit.Policy{Mounts: []sandpit.Mount{{Path: filepath.Join(home, ".npmrc")}}})
 	prints(t, x.run(runner, "bash", "cat ~/.npmrc"), "own")

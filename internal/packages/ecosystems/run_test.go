@@ -60,7 +60,7 @@ func TestNpmWritesALockFileThatNamesNoMirrorAndInstallsItFromTheCache(t *testing
 	fetched(t, first, "§-dep@2.0.0", "§@1.0.0")
 
 	again := x.run(runner, "bash", `base64 -d | tar -x; grep -c 127.0.0.1 package-lock.json
-		npm ci --silent && node -p "require('§-dep')"`, func(r *sandpit.Request) { r.Stdin = first.Stdout })
+		sed -i /resolved/d package-lock.json; npm ci --silent && node -p "require('§-dep')"`, func(r *sandpit.Request) { r.Stdin = first.Stdout })
 	prints(t, again, "0\n2.0.0")
 	if n := x.count("/tarballs/"); n != 2 {
 		t.Errorf("two tarballs took %d downloads", n)

@@ -55,7 +55,8 @@ func (e *Endpoint) Close() { _ = e.server.Close() }
 func (e *Endpoint) Redact(output string) string { return strings.ReplaceAll(output, e.password, "***") }
 
 // Listen serves on the host's loopback, for sandboxes that have none of their own. The proxy's URL holds a password,
-// as other local users can connect too. A client that uses no proxy gives the password as the first folder of its path.
+// as other local users can connect too. A client that uses no proxy gives the password as the first folder of its path,
+// or as a bearer token.
 func (e *Endpoint) Listen() (string, error) { return e.listenOnce() }
 
 func (e *Endpoint) listen() (string, error) {
@@ -75,7 +76,8 @@ func (e *Endpoint) authorize(w http.ResponseWriter, r *http.Request) {
 		r.URL.Scheme, r.URL.Host = conn.target.Scheme, conn.target.Host
 	case same(folder, e.password):
 		r.URL.Path, r.URL.RawPath = "/"+rest, ""
-	case !private && !same(r.Header.Get("Proxy-Authorization"), Basic("sandpit", e.password)):
+	case private, same(r.Header.Get("Authorization"), "Bearer "+e.password):
+	case !same(r.Header.Get("Proxy-Authorization"), Basic("sandpit", e.password)):
 		w.Header().Set("Proxy-Authenticate", `Basic realm="sandpit"`)
 		w.WriteHeader(http.StatusProxyAuthRequired)
 		return

@@ -97,7 +97,8 @@ func (g *server) askDatabase(ctx context.Context, r gateway.Request) ([]byte, er
 		if !g.isChecked(r.Package) {
 			return nil, gateway.ErrNotFound
 		}
-		file = lookupPage + "/" + strings.Replace(modulePath(gateway.Request{Package: r.Package, Version: r.Version}), "/@v/", "@", 1)
+		release := modulePath(gateway.Request{Package: r.Package, Version: r.Version})
+		file = lookupPage + "/" + strings.Replace(release, "/@v/", "@", 1)
 	}
 	address, err := g.database(ctx, file)
 	if err != nil {
@@ -127,7 +128,7 @@ func (g *server) Locate(ctx context.Context, r gateway.Request) (gateway.File, e
 	return gateway.File{URL: proxy.JoinPath(modulePath(r)), Check: check}, nil
 }
 
-// check keeps a damaged download out of the cache. The go command proves the hash itself, from go.sum or the database's signature.
+// check keeps a damaged download out of the cache. The go command proves the hash itself.
 func (g *server) check(ctx context.Context, proxy gateway.Index, r gateway.Request, path string) (err error) {
 	version, sum := r.Version, ""
 	if r.File == zipFile {

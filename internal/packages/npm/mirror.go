@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -29,6 +30,10 @@ func (Ecosystem) PublicHosts() []string { return []string{public[0], "registry.y
 // another registry so fails, and does not get the packages of those names from the operator's.
 func (Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbox.File {
 	lines := []string{"registry=" + access.Index, "audit=false", "fund=false", "update-notifier=false"}
+	if proxy, err := url.Parse(access.Proxy); err == nil && proxy.User != nil {
+		password, _ := proxy.User.Password()
+		lines = append(lines, "//"+proxy.Host+"/:_authToken="+password)
+	}
 	if access.Prefix != "" {
 		lines = append(lines, "prefix="+access.Prefix)
 	}
@@ -52,6 +57,12 @@ func headersForAddons(node *toolchain.Toolchain) []sandbox.File {
 	}
 }
 
+// ReadsAtRoot knows a tarball. For one that no lock file gives an address, npm takes only the host from its registry's.
+func (Ecosystem) ReadsAtRoot(path string) bool {
+	r, ok := (*Server)(nil).Parse(path)
+	return ok && r.File != ""
+}
+
 // Parse reads NAME and NAME/-/NAME-VERSION.tgz, where the second name has no scope.
 func (*Server) Parse(file string) (r gateway.Request, ok bool) {
 	name, tarball, isFile := strings.Cut(file, "/-/")
@@ -66,7 +77,7 @@ func (*Server) Parse(file string) (r gateway.Request, ok bool) {
 	return r, ok
 }
 
-// Listing gives tarballs the public registry's addresses. They go into package-lock.json, and npm takes them to mean its own registry.
+// Listing gives tarballs the public registry's addresses, which go into lock files. npm takes them to mean its own registry.
 func (n *Server) Listing(ctx context.Context, r gateway.Request) (gateway.Listing, error) {
 	whole, err := n.Package(ctx, r.Package)
 	if err != nil {

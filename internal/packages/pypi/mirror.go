@@ -33,7 +33,7 @@ func (Ecosystem) PublicHosts() []string { return []string{public[0], publicFiles
 // Configure leaves uv with the public index's name, which is in every uv.lock, and has the gateway answer to that.
 // pip keeps no cache of its own, which would count against the sandbox's disk.
 func (e Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbox.File {
-	pip := fmt.Appendf(nil, "[global]\nindex-url = %ssimple/\nno-cache-dir = true\ndisable-pip-version-check = true\n", access.Index)
+	pip := []byte("[global]\nindex-url = " + access.Index + "simple/\nno-cache-dir = true\ndisable-pip-version-check = true\n")
 	if access.Offline {
 		pip = fmt.Appendf(pip, "proxy = %s\ntrusted-host = %s\n", access.Proxy, strings.Join(e.PublicHosts(), " "))
 	}
