@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/confine"
@@ -24,6 +25,9 @@ func (r *Run) wantsGateway() bool {
 	switch {
 	case config.NoRunInstall, config.NoInstall && !job.Policy.isOffline(tier):
 		return false
+	case slices.ContainsFunc(job.Policy.Env, namesProxy):
+		// Package managers would send their requests for the gateway there.
+		return false
 	case job.Policy.isOffline(tier) && !tier.OwnNetwork:
 		// It can make no socket.
 		return false
@@ -32,6 +36,11 @@ func (r *Run) wantsGateway() bool {
 	alone := len(job.Program.Files) == 1 && len(job.Dependencies)+len(job.Policy.Mounts) == 0 && r.session == nil
 	shell := job.Language.AllToolchains
 	return shell && !alone || r.engine.packages.NamesManager(job.Program.Code, shell)
+}
+
+func namesProxy(variable string) bool {
+	name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+	return name == "HTTP_PROXY" || name == "HTTPS_PROXY" || name == "ALL_PROXY"
 }
 
 // openGateway lets the program's package managers reach the indexes until r.visit ends, if it may do that.
@@ -60,6 +69,7 @@ func (r *Run) runSite(ctx context.Context) packages.RunSite {
 	policy, rt, denied := r.job.Policy, r.prepared.runtime, r.lease.denied
 	tier := rt.Backend.Traits()
 	site := packages.RunSite{Box: r.lease.box, OwnLoopback: tier.OwnNetwork && !policy.HostNetwork, Prefix: r.lease.venv.Prefix()}
+	site.Online = policy.HostNetwork || policy.Egress.Public || !tier.Confines
 	if policy.proxy != nil {
 		site.Proxy = func(conn io.ReadWriteCloser) { policy.proxy.Serve(conn, denied.add) }
 	} else if !policy.isOffline(tier) {
@@ -79,14 +89,14 @@ func (r *Run) runSite(ctx context.Context) packages.RunSite {
 	return site
 }
 
-// putGatewayFiles leaves out a file whose place the operator has filled with a mount.
+// putGatewayFiles leaves out a file whose place is taken: by the operator's mount, or by a session's earlier call.
 func (r *Run) putGatewayFiles(files []sandbox.File) error {
 	box := r.lease.box
 	links := sandbox.HomeLinks(r.job.Policy.Mounts, box.Dirs.Home, r.prepared.runtime.Backend.Path)
 	var settings, commands []sandbox.File
 	for _, file := range files {
 		covers := func(link confine.Link) bool { return sandbox.Within(path.Join(box.Dirs.Home, file.Path), link.Path) }
-		if file.Executable {
+		if file.Optional = true; file.Executable {
 			commands = append(commands, file)
 		} else if !slices.ContainsFunc(links, covers) {
 			settings = append(settings, file)

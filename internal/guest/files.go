@@ -118,6 +118,10 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	} else if chunk.Link {
 		return safefs.Symlink(root, chunk.Path, string(chunk.Data))
 	}
+	if chunk.Optional && isWhole {
+		safefs.TryWrite(root, chunk.Path, chunk.Data, chunk.Executable)
+		return nil
+	}
 	if chunk.Attributes {
 		return f.setAttributes(root, chunk)
 	}

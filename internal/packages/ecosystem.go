@@ -131,6 +131,12 @@ type RootReader interface {
 	ReadsAtRoot(path string) bool
 }
 
+// A NameGuesser has a package manager that finds a package by asking for every name that it could have.
+type NameGuesser interface {
+	// Guesses gives the names that it may have tried on its way to a file, which lies at path.
+	Guesses(r gateway.Request, path string) []string
+}
+
 // A HostLimiter has package names that pick a host, to which the index may pass the name on.
 type HostLimiter interface {
 	// PermitHost refuses a running program's request for a package whose host is on no list. Its error is an ErrSpec.

@@ -20,11 +20,13 @@ import (
 // A RunGateway lets the package managers in a program's sandbox read the user's indexes (safety rule 14).
 //
 //	pip, npm, ...  ->  RunGateway  ->  Visit  ->  an ecosystem's gateway.Mirror  ->  the user's index
-//	                   run.go          run_visit.go, which asks run_allow.go and run_cache.go
+//	                   run.go          run_visit.go, with run_allow.go, run_cache.go and run_report.go
 //
 // It lives as long as its sandbox, and refuses everything unless a call has begun a Visit.
 type RunGateway struct {
-	m        *Manager
+	m *Manager
+	// ctx ends with the sandbox.
+	ctx      context.Context
 	endpoint *gateway.Endpoint
 	// address is the endpoint's as the sandbox has it, with a final slash.
 	address string
@@ -41,6 +43,8 @@ type RunSite struct {
 	OwnLoopback bool
 	// Proxy serves a CONNECT to a host that is no index, and closes the connection. It is nil where there is no other network.
 	Proxy func(io.ReadWriteCloser)
+	// Online says that it can reach any public host. It then has other ways out for data, so the gateway stays open between calls.
+	Online bool
 	// Prefix is that of an Access.
 	Prefix string
 	// Toolchain gives the host's for a language, whose folder may hold settings. It is empty in a container.
@@ -49,10 +53,12 @@ type RunSite struct {
 
 // OpenRunGateway gives a sandbox a gateway, and returns the files for its home folder that send package managers there.
 func (m *Manager) OpenRunGateway(ctx context.Context, site RunSite) (*RunGateway, []sandbox.File, error) {
-	g := &RunGateway{m: m, site: site}
-	g.endpoint = gateway.NewEndpoint(context.Background(), g.handle)
+	life, end := context.WithCancel(context.Background())
+	g := &RunGateway{m: m, site: site, ctx: life}
+	g.endpoint = gateway.NewEndpoint(life, g.handle)
 	go func() {
 		<-site.Box.Done()
+		end()
 		g.endpoint.Close()
 	}()
 	proxy, err := g.listen(ctx)

@@ -1,6 +1,8 @@
 package packages
 
 import (
+	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -72,7 +74,29 @@ func (c *closure) served(request gateway.Request) {
 func (c *closure) has(name string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for outer := name; c.kind.Nested && strings.Contains(outer, "/"); {
+		if outer = path.Dir(outer); c.names[outer] {
+			return true
+		}
+	}
 	return c.names[c.normal(name)] || slices.ContainsFunc(c.entries, Spec{Kind: c.kind, Name: name}.matches)
+}
+
+// surrounds says that an allowed package's name goes on from this one, which a tool then asks for only as a guess.
+func (c *closure) surrounds(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	goesOn := func(other string) bool {
+		return strings.HasPrefix(strings.TrimPrefix(other, c.kind.Name+":"), name+"/")
+	}
+	return c.kind.Nested && slices.ContainsFunc(slices.AppendSeq(slices.Clone(c.entries), maps.Keys(c.names)), goesOn)
+}
+
+// readLater is for a release whose index has failed.
+func (c *closure) readLater(r release) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unread = append(c.unread, r)
 }
 
 func (c *closure) takeUnread() (unread []release) {
@@ -101,7 +125,9 @@ func (v *Visit) permit(x *index, request gateway.Request) error {
 	defer c.reading.Unlock()
 	for !c.has(name) {
 		unread := c.takeUnread()
-		if len(unread) == 0 {
+		if len(unread) == 0 && c.surrounds(name) {
+			return gateway.ErrNotFound
+		} else if len(unread) == 0 {
 			return BadSpec("the package %s is neither among those that this server allows (%s) nor a dependency of one",
 				name, v.g.m.allowList())
 		}
@@ -124,9 +150,10 @@ func (v *Visit) readDependencies(x *index, releases []release) error {
 				}
 				return err
 			})
-			if gateway.IsFinal(err) {
+			if err == nil || gateway.IsFinal(err) {
 				return nil
 			}
+			x.allowed.readLater(r)
 			return err
 		})
 	}

@@ -28,11 +28,7 @@ func (v *Visit) serveFile(w http.ResponseWriter, r *http.Request, x *index, requ
 	}
 	defer file.Close()
 	x.allowed.served(request)
-	if !request.Metadata {
-		v.mu.Lock()
-		v.fetched[x.ecosystem.Kinds()[0].label(request.Package, request.Version)] = true
-		v.mu.Unlock()
-	}
+	v.record(x, request, file.Name())
 	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(w, r, "", time.Time{}, file)
 	return nil

@@ -3,11 +3,9 @@ package packages
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,8 +17,8 @@ const (
 	MaxMisses = 48
 	// maxAsking bounds the questions in flight, and so how far a burst can pass MaxMisses.
 	maxAsking = 12
-	// maxFetchedListed and maxProblems bound what a result says of a visit.
-	maxFetchedListed, maxProblems = 100, 5
+	// maxAnswering bounds the listings that the host holds for a program, which has readTimeout to take each.
+	maxAnswering, readTimeout = 12, time.Minute
 )
 
 // A Visit is one call's use of a RunGateway.
@@ -29,8 +27,8 @@ type Visit struct {
 	ctx context.Context
 	end context.CancelFunc
 	// indexes are by their ecosystems' names.
-	indexes map[string]func() (*index, error)
-	asking  chan struct{}
+	indexes           map[string]func() (*index, error)
+	asking, answering chan struct{}
 
 	mu      sync.Mutex
 	opened  []*index
@@ -55,6 +53,8 @@ type index struct {
 	// settingsKey is in the keys of its downloads.
 	settingsKey string
 	allowed     *closure
+	// served are the packages that it has given a file of, and guesses their NameGuesser.Guesses. The Visit's mu guards both.
+	served, guesses map[string]bool
 }
 
 // A question is a request to one index.
@@ -66,14 +66,18 @@ type question struct {
 // Begin opens the gateway until the Visit ends.
 func (g *RunGateway) Begin() *Visit {
 	v := &Visit{
-		g: g, indexes: map[string]func() (*index, error){}, asking: make(chan struct{}, maxAsking),
+		g: g, indexes: map[string]func() (*index, error){},
+		asking: make(chan struct{}, maxAsking), answering: make(chan struct{}, maxAnswering),
 		fetched: map[string]bool{}, misses: map[question]bool{},
 	}
-	v.ctx, v.end = context.WithCancel(context.Background())
+	v.ctx, v.end = context.WithCancel(g.ctx)
 	for _, e := range g.m.mirrored() {
 		v.indexes[e.Name()] = sync.OnceValues(func() (*index, error) { return v.openIndex(e) })
 	}
-	g.visit.Store(v)
+	if earlier := g.visit.Swap(v); earlier != nil {
+		// A background process may be in the middle of a download.
+		time.AfterFunc(g.m.options.Timeout, earlier.end)
+	}
 	return v
 }
 
@@ -87,7 +91,7 @@ func (v *Visit) openIndex(e Mirrored) (*index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &index{ecosystem: e, settingsKey: q.settingsKey}
+	x := &index{ecosystem: e, settingsKey: q.settingsKey, served: map[string]bool{}, guesses: map[string]bool{}}
 	x.gateway, _ = gateway.Open(v.ctx, routes[0])
 	context.AfterFunc(v.ctx, x.gateway.Close)
 	server, err := x.gateway.Server(routes[0].Kind)
@@ -118,9 +122,19 @@ func (v *Visit) serve(w http.ResponseWriter, r *http.Request, e Mirrored, base, 
 	if request.File != "" {
 		return v.note(v.serveFile(w, r, x, request))
 	}
-	var listing gateway.Listing
 	request.Base = base
-	err = v.ask(question{x, request}, func() (err error) {
+	return v.note(v.serveListing(w, x, request))
+}
+
+func (v *Visit) serveListing(w http.ResponseWriter, x *index, request gateway.Request) error {
+	select {
+	case v.answering <- struct{}{}:
+		defer func() { <-v.answering }()
+	case <-v.ctx.Done():
+		return v.ctx.Err()
+	}
+	var listing gateway.Listing
+	err := v.ask(question{x, request}, func() (err error) {
 		if listing, err = x.Listing(v.ctx, request); err == nil && len(listing.Body) == 0 {
 			// Some indexes answer so for any name.
 			v.miss(question{x, request})
@@ -129,9 +143,13 @@ func (v *Visit) serve(w http.ResponseWriter, r *http.Request, e Mirrored, base, 
 	})
 	if err == nil {
 		w.Header().Set("Content-Type", listing.Type)
+		reply := http.NewResponseController(w)
+		// These fail only for a program that has hung up.
+		_ = reply.SetWriteDeadline(time.Now().Add(readTimeout))
 		_, _ = w.Write(listing.Body)
+		_ = reply.SetWriteDeadline(time.Time{})
 	}
-	return v.note(err)
+	return err
 }
 
 // ask is the one way to an index. The question runs to its end even if the program hangs up, so that every miss is counted.
@@ -171,7 +189,26 @@ func (v *Visit) ask(q question, send func() error) error {
 func (v *Visit) miss(q question) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.misses[q] = true
+	if !q.guesses[q.Package] {
+		v.misses[q] = true
+	}
+}
+
+// record notes a file that was served from path. The names that it shows to be a tool's guesses carry no data, and are no misses.
+func (v *Visit) record(x *index, request gateway.Request, path string) {
+	var guesses []string
+	if guesser, ok := x.ecosystem.(NameGuesser); ok {
+		guesses = guesser.Guesses(request, path)
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if x.served[request.Package] = true; !request.Metadata {
+		v.fetched[x.ecosystem.Kinds()[0].label(request.Package, request.Version)] = true
+	}
+	for _, name := range guesses {
+		x.guesses[name] = true
+	}
+	maps.DeleteFunc(v.misses, func(q question, _ bool) bool { return q.guesses[q.Package] })
 }
 
 func (v *Visit) refuse(format string, args ...any) error {
@@ -203,55 +240,10 @@ func (v *Visit) Waited() time.Duration {
 	return min(waited, v.g.m.options.Timeout)
 }
 
-// End closes the gateway. It may be called twice, and on nil.
+// End closes the gateway, unless its site is Online. It may be called twice, and on nil.
 func (v *Visit) End() {
-	if v != nil {
+	if v != nil && !v.g.site.Online {
 		v.g.visit.CompareAndSwap(v, nil)
 		v.end()
 	}
-}
-
-// A Report says what a program did with the gateway.
-type Report struct {
-	// Fetched lists the packages whose files it was given.
-	Fetched []string
-	Notes   []string
-	// HostFailed says that an index or the host failed. If the program did too, the same request may succeed later.
-	HostFailed bool
-}
-
-// Report is for a Visit that has ended. failure is the end of the program's output if it failed, and otherwise empty.
-func (v *Visit) Report(failure string) Report {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	report := Report{Fetched: slices.Sorted(maps.Keys(v.fetched)), Notes: slices.Clone(v.problems), HostFailed: v.hostFailed}
-	for _, x := range v.opened {
-		if reason := x.gateway.Withheld(failure); reason != "" {
-			report.Notes = append(report.Notes, reason)
-		}
-	}
-	if total := len(report.Fetched); total > maxFetchedListed {
-		report.Fetched = report.Fetched[:maxFetchedListed]
-		report.Notes = append(report.Notes, fmt.Sprintf("the program fetched %d packages, of which the first %d are listed",
-			total, maxFetchedListed))
-	}
-	if absent := v.absent(); len(absent) > 0 {
-		report.Notes = append(report.Notes, "the package indexes were asked for these and did not give them: "+Brief(absent))
-	}
-	return report
-}
-
-// absent names the packages that were missed. It leaves out guesses at where a fetched one's name ends.
-func (v *Visit) absent() (names []string) {
-	for q := range v.misses {
-		names = append(names, q.Package)
-	}
-	for label := range v.fetched {
-		name := label[:max(strings.LastIndexAny(label, "@="), 0)]
-		names = slices.DeleteFunc(names, func(missed string) bool {
-			return strings.HasPrefix(name+"/", missed+"/") || strings.HasPrefix(missed, name+"/")
-		})
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }

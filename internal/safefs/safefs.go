@@ -92,6 +92,17 @@ func Create(root *os.Root, rel string, executable bool) (*os.File, error) {
 	return file, err
 }
 
+// TryWrite makes a file that replaces nothing, and gives up where anything is in the way.
+func TryWrite(root *os.Root, rel string, data []byte, executable bool) {
+	if _, err := root.Lstat(rel); !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	if file, err := Create(root, rel, executable); err == nil {
+		_, _ = file.Write(data) // A full disk shows in what the program writes next.
+		file.Close()
+	}
+}
+
 // parents checks that the folders above rel are real ones, and may make them.
 func parents(root *os.Root, rel string, create bool) error {
 	if err := CheckPath(rel); err != nil {

@@ -103,7 +103,7 @@ type File struct {
 	Executable bool
 	// Link makes it a symbolic link to Data.
 	Link bool
-	// Optional makes a link only where nothing is in its way.
+	// Optional makes a link or a small file only where nothing is in its way.
 	Optional bool
 }
 

@@ -111,7 +111,7 @@ print(ask("/pypi/simple/§/")[0])`)
 
 func TestTheGatewayIsShutToCodeThatNamesNoPackageManager(t *testing.T) {
 	x, _ := guardedIndex(t)
-	runner := gatewayRunner(t, sandpit.Policy{})
+	runner := offlineRunner(t)
 	library := file("library.py", gatewayClient+"def status(): return ask('/npm/§')[0]")
 	const use = "# pip install library\nimport library; print(library.status())"
 	fails(t, x.run(runner, "python", use, library), sandpit.StatusError, "No such file")
@@ -119,6 +119,34 @@ func TestTheGatewayIsShutToCodeThatNamesNoPackageManager(t *testing.T) {
 	first := x.run(runner, "bash", "python3 <<'END'\n"+use+"\nEND", library, in("new"))
 	prints(t, first, "200")
 	prints(t, x.run(runner, "python", use, in(first.Session)), "403")
+
+	// With the host's network there is nothing to keep in.
+	online := gatewayRunner(t, sandpit.Policy{Network: "host"})
+	first = x.run(online, "bash", "true", library, in("new"))
+	prints(t, x.run(online, "python", use, in(first.Session)), "200")
+}
+
+func TestASessionKeepsItsOwnSettingsFiles(t *testing.T) {
+	x, _ := guardedIndex(t)
+	runner := gatewayRunner(t, sandpit.Policy{})
+	first := x.run(runner, "python", "import pathlib\nfor name in '.npmrc', '.config': (pathlib.Path.home() / name).write_text('own\\n')", in("new"))
+	prints(t, x.run(runner, "bash", "cat ~/.npmrc ~/.config", in(first.Session)), "own\nown")
+}
+
+func TestTheHostHoldsFewListingsThatAProgramDoesNotRead(t *testing.T) {
+	x, _ := guardedIndex(t)
+	x.npm("§-big", "1.0.0", object{"readme": strings.Repeat("x", 6<<20)}, nil)
+	prints(t, x.run(offlineRunner(t), "python", gatewayClient+`
+import select
+idle = sockets = [socket.socket() for _ in range(20)]
+for s in sockets:
+    s.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    s.connect(("127.0.0.1", int(port)))
+    s.sendall(b"GET /npm/§-big HTTP/1.0\r\n\r\n")
+answered = 0
+while ready := select.select(idle, [], [], 0.5 if answered >= 12 else None)[0]:
+    answered, idle = answered + len(ready), [s for s in idle if s not in ready]
+print(answered)`), "12")
 }
 
 func TestNoRunInstallLeavesDeclaredPackages(t *testing.T) {

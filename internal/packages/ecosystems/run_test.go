@@ -1,6 +1,7 @@
 package ecosystems_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
@@ -17,6 +19,14 @@ func gatewayRunner(t *testing.T, policy sandpit.Policy) *sandpit.Runner {
 		policy.Network, policy.AllowHosts = "host", nil
 	}
 	return sandpittest.Runner(t, policy)
+}
+
+// offlineRunner is for the guards that matter only where programs have no other way out.
+func offlineRunner(t *testing.T) *sandpit.Runner {
+	if sandpittest.Isolation() == "landlock" {
+		t.Skip("this tier has a gateway only with the host's network")
+	}
+	return sandpittest.Runner(t, sandpit.Policy{})
 }
 
 func noted(t *testing.T, result *sandpit.Result, phrase string) {
@@ -81,6 +91,28 @@ func TestGoFetchesOnlyFromListedHosts(t *testing.T) {
 	fetched(t, result, "modules.test/§@v1.0.0")
 	if len(result.Notes) > 0 {
 		t.Errorf("the go command's guesses were reported: %q", result.Notes)
+	}
+}
+
+func TestGosGuessesAtAModulesNameDoNotCloseTheGateway(t *testing.T) {
+	x, _, _ := golangStart(t, ",")
+	t.Setenv("GOPROXY", x.URL)
+	x.golangModule("github.com/§/top", "", "top", 200)
+	x.put("/github.com/§/top/@v/v1.0.0.mod", []byte(x.name("module github.com/§/top\nrequire github.com/§/deep/v v1.0.0\n")))
+	x.put("/github.com/§/top/@latest", x.pages[x.name("/github.com/§/top/@v/v1.0.0.info")])
+	const module = "github.com/§/deep/v"
+	x.golangModule(module, "", "deep", 200)
+	files, imports := map[string]string{module + "@v1.0.0/go.mod": "module " + module + "\n"}, ""
+	for i := range packages.MaxMisses + 12 {
+		files[fmt.Sprintf("%s@v1.0.0/p%d/lib.go", module, i)] = golangLibrary("deep")
+		imports += fmt.Sprintf("import _ \"%s/p%d\"\n", module, i)
+	}
+	x.put("/"+module+"/@v/v1.0.0.zip", x.zip(files))
+	runner := gatewayRunner(t, sandpit.Policy{AllowPackages: []string{x.name("go:github.com/§/top")}})
+	result := x.run(runner, "bash", "go mod init x && go mod tidy && go list -m "+module, file("x.go", "package x\n"+imports))
+	prints(t, result, module+" v1.0.0")
+	if len(result.Notes) > 0 {
+		t.Errorf("the guesses were reported: %q", result.Notes)
 	}
 }
 

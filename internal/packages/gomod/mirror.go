@@ -1,6 +1,7 @@
 package gomod
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"context"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -47,6 +49,26 @@ func (Ecosystem) Configure(s packages.Settings, access packages.Access) []sandbo
 	}
 	data := []byte(strings.Join(lines, "\n") + "\n")
 	return []sandbox.File{{Path: ".config/go/env", Data: data}}
+}
+
+// Guesses gives a module's packages and the paths above it. The go command tries each part of an import as a module.
+func (Ecosystem) Guesses(r gateway.Request, file string) (names []string) {
+	for name := path.Dir(r.Package); name != "."; name = path.Dir(name) {
+		names = append(names, name)
+	}
+	archive, err := zip.OpenReader(file)
+	if err != nil {
+		return names
+	}
+	defer archive.Close()
+	folders := map[string]bool{".": true}
+	for _, entry := range archive.File {
+		inside, ok := strings.CutPrefix(entry.Name, r.Package+"@"+r.Version+"/")
+		for dir := path.Dir(inside); ok && !folders[dir]; dir = path.Dir(dir) {
+			folders[dir], names = true, append(names, r.Package+"/"+dir)
+		}
+	}
+	return names
 }
 
 // lookupPage asks the checksum database about a version.
@@ -124,18 +146,18 @@ func (g *server) Locate(ctx context.Context, r gateway.Request) (gateway.File, e
 	if err != nil {
 		return gateway.File{}, err
 	}
-	check := func(path string) error { return g.check(ctx, proxy, r, path) }
+	check := func(file string) error { return g.check(ctx, proxy, r, file) }
 	return gateway.File{URL: proxy.JoinPath(modulePath(r)), Check: check}, nil
 }
 
 // check keeps a damaged download out of the cache. The go command proves the hash itself.
-func (g *server) check(ctx context.Context, proxy gateway.Index, r gateway.Request, path string) (err error) {
+func (g *server) check(ctx context.Context, proxy gateway.Index, r gateway.Request, file string) (err error) {
 	version, sum := r.Version, ""
 	if r.File == zipFile {
-		sum, err = dirhash.HashZip(path, dirhash.Hash1)
+		sum, err = dirhash.HashZip(file, dirhash.Hash1)
 	} else {
 		version += "/go.mod"
-		sum, err = dirhash.Hash1([]string{"go.mod"}, func(string) (io.ReadCloser, error) { return os.Open(path) })
+		sum, err = dirhash.Hash1([]string{"go.mod"}, func(string) (io.ReadCloser, error) { return os.Open(file) })
 	}
 	if err != nil {
 		return fmt.Errorf("the download of %s@%s is damaged: %w", r.Package, r.Version, err)

@@ -142,10 +142,13 @@ func (p *server) Dependencies(ctx context.Context, name, version string) (names 
 	return names, err
 }
 
+// maxWheelRead bounds a wheel that is held in memory, where its index has no metadata beside it.
+const maxWheelRead = 64 << 20
+
 func (p *server) wheelMetadata(ctx context.Context, wheel indexFile) ([]byte, error) {
 	var content bytes.Buffer
 	beside := wheel.Metadata != nil && wheel.Metadata != false
-	if err := p.Copy(ctx, &content, wheel.located(beside), 256<<20); err != nil || beside {
+	if err := p.Copy(ctx, &content, wheel.located(beside), maxWheelRead); err != nil || beside {
 		return content.Bytes(), err
 	}
 	archive, err := zip.NewReader(bytes.NewReader(content.Bytes()), int64(content.Len()))
