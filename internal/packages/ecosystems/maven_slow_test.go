@@ -3,11 +3,13 @@
 package ecosystems_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/testing/sandpittest"
@@ -75,4 +77,25 @@ func TestSlowMavenIsFetchedWhereTheHostHasNone(t *testing.T) {
 		with("junit:junit:4.13.2"), file("pom.xml", "<project>"+coordinates("app", "1")+
 			"<dependencyManagement>"+dependsOn("unused", "1")+"</dependencyManagement></project>"))
 	prints(t, result, "interface org.hamcrest.Matcher")
+}
+
+func TestSlowBashGetsAClassPathAsOfADate(t *testing.T) {
+	x := startRepository(t)
+	x.artifact("A", "1", "")
+	x.artifact("A", "2", "")
+	x.put("/maven/§/A/maven-metadata.xml",
+		[]byte("<metadata><versioning><versions><version>1</version><version>2</version></versions></versioning></metadata>"))
+	runner := sandpittest.Runner(t, sandpit.Policy{PackagesAsOf: time.Now().AddDate(0, 0, -5)})
+	const script = `echo "${CLASSPATH%%:*} ${CLASSPATH##*/}"; test -r "${CLASSPATH#*:}"`
+	fails(t, x.run(runner, "bash", script, with("maven:§:A")), sandpit.StatusInstallError, "gives no dates")
+	x.answer(func(w http.ResponseWriter, r *http.Request) bool {
+		date := time.Now()
+		if strings.Contains(r.URL.Path, "/1/") {
+			date = date.AddDate(0, 0, -10)
+		}
+		w.Header().Set("Last-Modified", date.UTC().Format(http.TimeFormat))
+		return false
+	})
+	prints(t, x.run(runner, "bash", script, with("maven:§:A")), ". A-1.jar")
+	fails(t, x.run(runner, "bash", script, with("maven:§:A:2")), sandpit.StatusInstallError, "§:A:2 was published too late")
 }
