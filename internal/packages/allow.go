@@ -16,7 +16,9 @@ func (m *Manager) Allows(l *toolchain.Language, text string) bool {
 
 // WouldInstall says that to declare a package would add it to an environment, which may be nil, as far as is
 // known without asking an index. onHost says whether the host has a language's toolchain.
-func (m *Manager) WouldInstall(rt *toolchain.Runtime, have *Environment, text string, onHost func(*toolchain.Language) bool) bool {
+func (m *Manager) WouldInstall(
+	rt *toolchain.Runtime, have *Environment, text string, onHost func(*toolchain.Language) bool,
+) bool {
 	s, err := m.admit(rt.Language, text)
 	if err != nil || m.options.NoInstall {
 		return false

@@ -63,7 +63,8 @@ func asOfRule(at time.Time) gateway.AgeRule {
 	if end := at.Add(time.Nanosecond); end.Equal(end.Truncate(gateway.Day)) {
 		layout = time.DateOnly
 	}
-	return gateway.AgeRule{All: gateway.Cutoff{Setting: "--packages-as-of " + at.UTC().Format(layout), At: at}, NoExemptions: true}
+	limit := gateway.Cutoff{Setting: "--packages-as-of " + at.UTC().Format(layout), At: at}
+	return gateway.AgeRule{All: limit, NoExemptions: true}
 }
 
 // ToolSettings gives the settings to fetch an installer with. Every request will use it, so no request has a say.

@@ -67,7 +67,8 @@ func fetchCommand(in *packages.Install, s packages.Spec, dir string) (version st
 		"lib.path = 'lib.rs'\ndependencies.%s = { version = %q, features = %s }\n",
 		s.Name, caret(s.Version), packages.Encode(append([]string{}, s.Extras...)))
 	spec := commandStep(in, dir)
-	spec.Online, spec.Files = true, append(spec.Files, sandbox.File{Path: "Cargo.toml", Data: manifest}, sandbox.File{Path: "lib.rs"})
+	spec.Online = true
+	spec.Files = append(spec.Files, sandbox.File{Path: "Cargo.toml", Data: manifest}, sandbox.File{Path: "lib.rs"})
 	var locked bytes.Buffer
 	err = in.Step(spec, func(step *packages.Step) error {
 		if _, err := step.Run("", in.Tools["cargo"], "fetch"); err != nil {

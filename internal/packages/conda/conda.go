@@ -69,7 +69,7 @@ func (Ecosystem) Expose(e *packages.Environment, rt *toolchain.Runtime, p *packa
 	e.Bin, e.LastBin = append(e.Bin, p.Path(rt, commandsFolder)), append(e.LastBin, p.Path(rt, prefixFolder, "bin"))
 	for _, s := range p.Specs {
 		if s.Name == "python" || s.Name == "nodejs" {
-			e.Warnings = append(e.Warnings, "conda:"+s.Name+" does not replace the run's own; its commands are in $CONDA_PREFIX/bin")
+			e.Warnings = append(e.Warnings, "conda:"+s.Name+" does not replace the run's own; it is in $CONDA_PREFIX/bin")
 		}
 	}
 	if len(p.Modules) > 0 {

@@ -54,7 +54,8 @@ func (Ecosystem) Install(in *packages.Install, text, dir string) (packages.Conte
 	err := micromambaStep(in, spec, func(step *packages.Step, micromamba string) error {
 		name := aliasName(step.Dirs.Tmp, final)
 		alias = step.Dirs.Tmp + "/" + name
-		if err := step.Put(step.Dirs.Tmp, []sandbox.File{{Path: name, Data: []byte(inside(prefixFolder)), Link: true}}); err != nil {
+		link := sandbox.File{Path: name, Data: []byte(inside(prefixFolder)), Link: true}
+		if err := step.Put(step.Dirs.Tmp, []sandbox.File{link}); err != nil {
 			return err
 		}
 		_, err := step.Run("", micromamba, "create", "--yes", "--quiet", "--no-rc", "--offline", "--file", "explicit.txt",

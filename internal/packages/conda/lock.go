@@ -51,7 +51,8 @@ func (Ecosystem) Lock(in *packages.Install, specs []packages.Spec) (string, erro
 		if len(r.SHA256) != 64 || strings.Trim(r.SHA256, "0123456789abcdef") != "" {
 			return "", gateway.Refuse("the channel lists no sha256 hash for %s", r.File)
 		}
-		lock.Records = append(lock.Records, record{File: r.File, Subdir: r.Subdir, Name: r.Name, Version: r.Version, SHA256: r.SHA256})
+		r = record{File: r.File, Subdir: r.Subdir, Name: r.Name, Version: r.Version, SHA256: r.SHA256}
+		lock.Records = append(lock.Records, r)
 	}
 	lock.Named = slices.Compact(lock.Named)
 	return string(packages.Encode(lock)), nil
@@ -95,7 +96,8 @@ func (c channel) candidates(listed *listing, named []string) (map[string]record,
 
 // solve has micromamba choose from a channel of just the candidates.
 func solve(in *packages.Install, candidates map[string]record, wanted []string) ([]record, error) {
-	config := map[string]any{"pinned_packages": append([]string{}, settingsOf(in.Query).pins...), "add_pip_as_python_dependency": false}
+	pins := append([]string{}, settingsOf(in.Query).pins...)
+	config := map[string]any{"pinned_packages": pins, "add_pip_as_python_dependency": false}
 	spec := packages.StepSpec{Files: []sandbox.File{{Path: "mambarc", Data: packages.Encode(config)}}}
 	for _, subdir := range subdirs() {
 		repodata := map[string]map[string]any{"info": {"subdir": subdir}, "packages": {}, "packages.conda": {}}
@@ -106,7 +108,8 @@ func solve(in *packages.Install, candidates map[string]record, wanted []string) 
 				repodata["packages"][name] = r
 			}
 		}
-		spec.Files = append(spec.Files, sandbox.File{Path: channelName + "/" + subdir + "/repodata.json", Data: packages.Encode(repodata)})
+		file := sandbox.File{Path: channelName + "/" + subdir + "/repodata.json", Data: packages.Encode(repodata)}
+		spec.Files = append(spec.Files, file)
 	}
 	var plan struct{ Actions struct{ Link []record } }
 	err := micromambaStep(in, spec, func(step *packages.Step, micromamba string) error {

@@ -21,7 +21,8 @@ import (
 
 const (
 	tool = "micromamba"
-	// toolVersion is the release that Sandpit is tested with. A channel that lacks it gives its newest that the user's cutoff admits.
+	// toolVersion is the release that Sandpit is tested with. A channel that lacks it gives
+	// its newest that the user's cutoff admits.
 	toolVersion = "2.9.0"
 )
 
@@ -30,7 +31,9 @@ func micromambaStep(in *packages.Install, spec packages.StepSpec, do func(step *
 	entry, err := in.HostTool(tool)
 	if entry == nil && err == nil {
 		key := tool + "-" + subdirs()[0] + "-" + cache.Key(toolVersion)[:8]
-		entry, err = in.Share(cache.Tools, "", key, func(ctx context.Context, dir string) error { return fetchTool(in.Within(ctx), dir) })
+		entry, err = in.Share(cache.Tools, "", key, func(ctx context.Context, dir string) error {
+			return fetchTool(in.Within(ctx), dir)
+		})
 	}
 	if err != nil {
 		return err
@@ -89,7 +92,7 @@ func (c channel) toolRecord(in *packages.Install) (record, error) {
 		}
 	}
 	if len(usable) == 0 {
-		return record{}, packages.HostFailure("micromamba is not installed and the channel has none for this system; install micromamba")
+		return record{}, packages.HostFailure("the conda channel has no micromamba for this system; install micromamba")
 	}
 	return usable[packages.ChooseVersion(slices.Collect(maps.Keys(usable)), toolVersion)], nil
 }

@@ -104,7 +104,8 @@ func addCommands(dir, final string, lock lockFile) (libraries []string, err erro
 			}
 			script := fmt.Sprintf("#!/usr/bin/env bash\nexport CONDA_PREFIX=%s\nreadonly _command=%s\n%s",
 				quote(final), quote(command), commandScript)
-			if _, err := safefs.Save(dir, commandsFolder+"/"+command, strings.NewReader(script), packages.MaxManifest, true); err != nil {
+			_, err := safefs.Save(dir, commandsFolder+"/"+command, strings.NewReader(script), packages.MaxManifest, true)
+			if err != nil {
 				return nil, err
 			}
 		}

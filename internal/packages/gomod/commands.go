@@ -31,14 +31,15 @@ func (Ecosystem) BuildCommands(in *packages.Install, specs []packages.Spec, dir 
 			if _, err := step.Run("", in.Tool(), "get", modFile(i), s.String()); err != nil {
 				return err
 			}
-			listed, err := step.Run("", in.Tool(), "list", modFile(i), "-e", "-f", "{{.Name}} {{with .Module}}{{.Version}}{{end}}", s.Name)
+			const format = "{{.Name}} {{with .Module}}{{.Version}}{{end}}"
+			listed, err := step.Run("", in.Tool(), "list", modFile(i), "-e", "-f", format, s.Name)
 			if err != nil {
 				return err
 			}
 			name, version, _ := strings.Cut(strings.TrimSpace(listed), " ")
 			if c.Packages[s.Name] = version; name != "main" {
-				return packages.Failure("cannot install %s: it is not a main package, and other languages get only Go's commands; "+
-					"name one, such as %[1]s/cmd/NAME, or import it in language go", s.Name)
+				return packages.Failure("cannot install %s: it is not a main package, and other languages get only "+
+					"Go's commands; name one, such as %[1]s/cmd/NAME, or import it in language go", s.Name)
 			}
 		}
 		return nil
