@@ -22,7 +22,8 @@ func TestSlowMvnTestsAProjectWithNoNetwork(t *testing.T) {
 		file("pom.xml", `<project><modelVersion>4.0.0</modelVersion>`+coordinates("app", "1-SNAPSHOT")+`
 			<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
 			<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
-			<scope>test</scope></dependency></dependencies></project>`),
+			<scope>test</scope></dependency></dependencies>
+			<repositories><repository><id>own</id><url>https://repository.invalid</url></repository></repositories></project>`),
 		file("src/main/java/Twice.java", "public class Twice { static int of(int n) { return 2 * n; } }"),
 		file("src/test/java/TwiceTest.java",
 			"public class TwiceTest { @org.junit.Test public void doubles() { org.junit.Assert.assertEquals(42, Twice.of(21)); } }"))
@@ -33,6 +34,7 @@ func TestSlowMvnTestsAProjectWithNoNetwork(t *testing.T) {
 		strings.Contains(result.Stdout, "Download") || !slices.Contains(result.Installed, "junit:junit@4.13.2") {
 		t.Fatal(encode(result))
 	}
+	noted(t, result, "a POM names a repository that is out of reach")
 }
 
 func TestSlowSessionsKeepTheirJarsAndCasesHaveThem(t *testing.T) {

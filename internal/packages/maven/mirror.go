@@ -19,7 +19,11 @@ import (
 
 var _ gateway.Mirror = (*server)(nil)
 
-const checksumSuffix = ".sha1"
+const (
+	checksumSuffix = ".sha1"
+	// elsewhere is the folder that stands for every repository but Central, as in home/settings.xml.
+	elsewhere = "elsewhere/"
+)
 
 func (Ecosystem) Language() string      { return "java" }
 func (Ecosystem) Managers() []string    { return []string{"mvn", "mvnw"} }
@@ -46,12 +50,12 @@ var (
 
 func (Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbox.File {
 	// A POM's other repositories are the program's own business where it has a network. Where it has
-	// none, the operator's stand in for them, as they hold most of what is listed elsewhere too.
-	mirrored := "central"
+	// none, Maven goes on to Central as it does after any failure, and the gateway must hear of that to say so.
+	others := "!*"
 	if access.Offline {
-		mirrored = "external:*"
+		others = "external:*"
 	}
-	content := strings.NewReplacer("{index}", html.EscapeString(access.Index), "{mirrored}", mirrored).Replace(settingsTemplate)
+	content := strings.NewReplacer("{index}", html.EscapeString(access.Index), "{others}", others).Replace(settingsTemplate)
 	return []sandbox.File{
 		{Path: ".m2/settings.xml", Data: []byte(content)}, {Path: ".mavenrc", Data: mavenrc},
 		{Path: ".m2/conf/logging/simplelogger.properties", Data: logging},
@@ -68,6 +72,9 @@ func (Ecosystem) Exports(access packages.Access) []string {
 
 // Parse also reads the paths of the public hosts, which begin with maven2.
 func (*server) Parse(path string) (gateway.Request, bool) {
+	if strings.HasPrefix(path, elsewhere) {
+		return gateway.Request{Page: elsewhere}, true
+	}
 	path, isChecksum := strings.CutSuffix(strings.TrimPrefix(path, "maven2/"), checksumSuffix)
 	suffix := ""
 	if isChecksum {
@@ -87,6 +94,10 @@ func (*server) Parse(path string) (gateway.Request, bool) {
 }
 
 func (m *server) Listing(ctx context.Context, r gateway.Request) (gateway.Listing, error) {
+	if r.Page == elsewhere {
+		return gateway.Listing{}, gateway.Refuse("a POM names a repository that is out of reach here, " +
+			"so Maven went on to look in the operator's repositories")
+	}
 	body, err := m.listing(ctx, r.Package)
 	if strings.HasSuffix(r.Page, checksumSuffix) {
 		return gateway.Listing{Type: "text/plain", Body: fmt.Appendf(nil, "%x", sha1.Sum(body))}, err

@@ -4,7 +4,12 @@
     <mirror>
       <id>sandpit</id>
       <url>{index}</url>
-      <mirrorOf>{mirrored}</mirrorOf>
+      <mirrorOf>central</mirrorOf>
+    </mirror>
+    <mirror>
+      <id>sandpit-elsewhere</id>
+      <url>{index}elsewhere/</url>
+      <mirrorOf>{others}</mirrorOf>
     </mirror>
   </mirrors>
 </settings>
