@@ -49,7 +49,7 @@ type Result struct {
 	ID string `json:"id,omitempty"`
 	// Session is the id to pass in later requests.
 	Session string `json:"session,omitempty"`
-	// Installed lists the packages that this call installed.
+	// Installed lists the packages that this call installed, and those that its program's own package manager fetched.
 	Installed []string `json:"installed,omitempty"`
 	// Isolation is the tier that the program ran in.
 	Isolation string `json:"isolation,omitempty"`

@@ -82,12 +82,6 @@ func (m *Manager) OpenRunGateway(ctx context.Context, site RunSite) (*RunGateway
 	return g, files, nil
 }
 
-// An Exporter is a Mirrored ecosystem with a command that reads no settings file.
-type Exporter interface {
-	// Exports are the variables that send that command to the gateway from a shell.
-	Exports(access Access) []string
-}
-
 // Exports gives the variables for a shell, as NAME=VALUE. It may be called on nil.
 func (v *Visit) Exports() []string {
 	if v == nil {

@@ -32,7 +32,7 @@ var refilled = pace{rounds: 1, calls: 9, refilled: true}
 func packageRows() []scenario {
 	return []scenario{
 		{"environment-lookup", environmentLookup}, {"pandas", pandas}, {"matplotlib", matplotlib},
-		{"pip-install", pipInstall}, {"npm-ci", npmCI},
+		{"pip-install", pipInstall}, {"npm-ci", npmCI}, {"copy-mount", copyMount},
 	}
 }
 
