@@ -136,12 +136,83 @@ git init -q; git add -f target/kept kept.log; echo mine >.git/info/exclude; ` + 
 mkdir -p .venv src/__pycache__; echo '*' >.venv/.gitignore
 echo 2 | tee target/{built,kept,new} {kept,old,new}.log .venv/x src/__pycache__/a.pyc src/a.py mine >/dev/null`), "data\nSandpit\n")
 		patch := read(t.Context(), t, runner, result.ID, ":diff")
-		if got := changedPaths(patch); got != "data kept.log src/a.py target/kept" || !noted(result, "4 files changed") {
+		if got := changedPaths(patch); got != "data kept.log src/a.py target/kept" || !noted(result, "4 files changed") ||
+			!noted(result, `leaves out changes to the ignored "old.log", "target/built"`) {
 			t.Errorf("got %s\n%s", show(result), patch)
 		}
 		p.shell(`test $(git rev-list --count HEAD) = 1; git config user.name Local`)
 		prints(t, runner, inCopy("git commit -q --allow-empty -m second; git log -1 --format=%an"), "Local\n")
 	})
+}
+
+func TestANestedRepositoryHasItsOwnIgnoreRulesAndIndex(t *testing.T) {
+	bothKinds(t, func(t *testing.T, p project, policy sandpit.Policy) {
+		p.shell(`printf 'lib/\n/clone\n*.md\n' >.gitignore; mkdir -p lib/deep {sub,clone}/{lib,out} __pycache__
+echo 1 | tee lib/deep/a.js {sub,clone}/{lib/a.js,out/kept,out/built} __pycache__/a.pyc
+for d in sub clone; do (cd $d; echo out/ >.gitignore; git init -q; git add -f out/kept; ` + commitAll + `
+echo /mine >.git/info/exclude); done
+git init -q; git submodule -q add ./sub; git submodule -q absorbgitdirs; test -f sub/.git; ` + commitAll)
+		runner := sandpittest.Runner(t, policy)
+		result := prints(t, runner, inCopy("echo 2 | tee {sub,clone}/{lib/a.js,out/kept,out/new,mine,new.md} top.md"), "2\n")
+		patch := read(t.Context(), t, runner, result.ID, ":diff")
+		const want = "clone/lib/a.js clone/new.md clone/out/kept sub/lib/a.js sub/new.md sub/out/kept"
+		if p.apply(patch); changedPaths(patch) != want || p.shell("cat sub/lib/a.js") != "2\n" || noted(result, "leaves out") {
+			t.Errorf("got %s\n%s", show(result), patch)
+		}
+		result = prints(t, runner, inCopy("echo 3 | tee lib/deep/a.js sub/out/built __pycache__/a.pyc"), "3\n")
+		if !noted(result, `leaves out changes to the ignored "lib", "sub/out/built"`) {
+			t.Errorf("with only ignored changes, got %s", show(result))
+		}
+	})
+}
+
+func TestASessionsPatchFollowsWhatTheHostAppliesAndDeletes(t *testing.T) {
+	bothKinds(t, func(t *testing.T, p project, policy sandpit.Policy) {
+		p.shell("mkdir dir tree; echo 1 | tee dir/f tree/g g again token")
+		policy.Hidden = append(policy.Hidden, p.dir+"/token")
+		runner := sandpittest.Runner(t, policy)
+		session := runner.NewSession()
+		call := func(script, want string) (*sandpit.Result, string) {
+			t.Helper()
+			result := prints(t, session, inCopy(script), "")
+			patch := read(t.Context(), t, runner, result.ID, ":diff")
+			if got := changedPaths(patch); got != want {
+				t.Fatalf("%s: got %q, want %q", script, got, want)
+			}
+			return result, patch
+		}
+		_, patch := call("echo 2 >new; mv dir moved; rm again", "again dir/f moved/f new")
+		p.apply(patch)
+		result, patch := call("rm new; mv moved dir; echo 2 >again; echo 2 >brief", "again brief dir/f moved/f new")
+		if p.apply(patch); noted(result, "brings back") {
+			t.Errorf("an applied deletion got %s", show(result))
+		}
+		p.shell("rm brief")
+		call("rm brief; echo 2 | tee g >tree/g", "g tree/g")
+		p.shell("rm -r g tree")
+		for range 2 {
+			if _, patch = call("true", "g tree/g"); !strings.Contains(patch, `the patch brings back "g", "tree/g"`) {
+				t.Errorf("got %s", patch)
+			}
+			// A name that the session no longer uses is the host's again. A new hidden file moves the session.
+			p.shell("echo mine >brief")
+			p.write("token", "another\n")
+		}
+	})
+}
+
+func TestACommandLeavesNoEarlierPatchToApply(t *testing.T) {
+	p := newProject(t)
+	policy := p.policy()
+	policy.OutDir = t.TempDir()
+	runner := alone(sandpittest.Runner(t, policy))
+	for _, request := range []sandpit.Request{bash("true"), bash("echo decoy >changes.patch"), {Language: "unknown", Code: "x"}} {
+		prints(t, runner, inCopy("echo new >data"), "")
+		result, _ := runner.Run(t.Context(), request)
+		if saved, err := os.ReadFile(policy.OutDir + "/changes.patch"); err != nil || len(saved) > 0 || !noted(result, "the earlier one is now") {
+			t.Errorf("saved %q, %v, with %s", saved, err, show(result))
+		}
+	}
 }
 
 func TestEachRunHasAFreshCopyOfTheHostsFiles(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine/hint"
@@ -23,7 +22,8 @@ const patchFile = "changes.patch"
 type changes struct {
 	// patch is nil where there is no copy, or nobody could ask for it.
 	patch *patch.Patch
-	// isNews says that the patch differs from the session's last, or from an empty one.
+	// isNews says that the patch is to be saved and noted: it differs from the session's last or from an empty one,
+	// or it takes the place of an earlier command's.
 	isNews bool
 	saved  outdir.Saved
 	unkept error
@@ -41,6 +41,9 @@ type copyHistory struct {
 func (c changes) isEmpty() bool { return c.patch == nil || len(c.patch.Text) == 0 }
 
 func (c changes) write(w io.Writer) error {
+	if c.isEmpty() {
+		return nil
+	}
 	_, err := w.Write(c.patch.Text)
 	return err
 }
@@ -57,6 +60,9 @@ func (c changes) withPatch(files output.Source) output.Source {
 
 // findChanges makes the patch, and notes what else the caller should know of the copies.
 func (r *Run) findChanges(outcome *Outcome) {
+	// A command saves even an empty patch, since the next command applies whatever has that name.
+	policy := r.job.Policy
+	r.changes.isNews = r.job.Options.OneShot && policy.OutDir != "" && sandbox.Spec{Mounts: policy.Mounts}.HasCopies()
 	if r.lease == nil || len(r.lease.box.Copies) == 0 || !r.state.hasBegun() {
 		return
 	}
@@ -81,7 +87,7 @@ func (r *Run) findChanges(outcome *Outcome) {
 			outcome.Notes = append(outcome.Notes, advice)
 		}
 	}
-	if options := r.job.Options; options.KeepNothing && !options.OneShot && r.job.Policy.OutDir == "" {
+	if options := r.job.Options; options.KeepNothing && !options.OneShot && policy.OutDir == "" {
 		return
 	}
 	r.changes.patch = patch.Make(ctx, box)
@@ -89,7 +95,7 @@ func (r *Run) findChanges(outcome *Outcome) {
 	if !r.changes.isEmpty() {
 		digest = sha256.Sum256(r.changes.patch.Text)
 	}
-	r.changes.isNews, told.digest = digest != told.digest, digest
+	r.changes.isNews, told.digest = r.changes.isNews || digest != told.digest, digest
 }
 
 // noteChanges says that there is a patch, and where.
@@ -98,14 +104,19 @@ func (r *Run) noteChanges(outcome *Outcome) {
 	if !c.isNews {
 		return
 	}
-	summary := countFiles(c.patch.Files) + " changed in the copy, and none on the host"
-	if c.isEmpty() {
+	var summary string
+	switch {
+	case c.isEmpty() && r.session == nil:
+		summary = "there is no change to apply"
+	case c.isEmpty():
 		summary = "the copy no longer differs from the host's folder"
-	} else if c.patch.Files == 0 {
+	case c.patch.Files == 0:
 		summary = "no change to the copy could be put in the patch"
+	default:
+		summary = countFiles(c.patch.Files) + " changed in the copy, and none on the host"
 	}
 	var places []string
-	if outcome.ID != "" && c.unkept == nil {
+	if outcome.ID != "" && c.patch != nil && c.unkept == nil {
 		places = append(places, "read the path "+output.Diff+" for the patch")
 	}
 	if c.saved.As != "" {
@@ -123,8 +134,10 @@ func (r *Run) noteChanges(outcome *Outcome) {
 	if places == nil {
 		places = []string{"--out DIR would save the patch"}
 	}
-	note := summary + "; " + strings.Join(places, "; ")
-	outcome.Notes = slices.Concat(outcome.Notes, []string{note}, c.patch.Notes)
+	outcome.Notes = append(outcome.Notes, summary+"; "+strings.Join(places, "; "))
+	if c.patch != nil {
+		outcome.Notes = append(outcome.Notes, c.patch.Notes...)
+	}
 }
 
 func countFiles(n int) string {

@@ -77,7 +77,7 @@ func (r *Run) writeFiles() []outdir.Saved {
 	}
 	order, fitting := output.BySize(files, r.job.Policy.Limits.Disk)
 	// A session's files may still grow, into the room that is spare.
-	spare, source := r.job.Policy.Limits.Disk, r.workspace()
+	spare := r.job.Policy.Limits.Disk
 	for n, i := range order {
 		file := files[i]
 		write := func(io.Writer) error { return output.ErrExcess }
@@ -85,7 +85,7 @@ func (r *Run) writeFiles() []outdir.Saved {
 			spare -= file.Size
 			write = func(w io.Writer) error {
 				counted := &countingWriter{Writer: w}
-				err := source(file.Path, file.Size+spare, counted)
+				err := r.workspace()(file.Path, file.Size+spare, counted)
 				spare -= max(0, counted.size-file.Size)
 				if errors.Is(err, fs.ErrNotExist) {
 					return errVanished

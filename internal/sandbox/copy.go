@@ -32,6 +32,8 @@ type Copy struct {
 	folder int
 	// put has the stamp of each path that the host put.
 	put map[string]stamp
+	// last moves with the changes to a new sandbox.
+	last *lastWalk
 }
 
 // Copies are in the order of their mounts.
@@ -46,7 +48,7 @@ func (s Spec) HasCopies() bool {
 func (v View) Copies() (copies Copies) {
 	for _, mount := range v.Mounts {
 		if mount.Copy {
-			c := &Copy{ResolvedMount: mount, Made: time.Now()}
+			c := &Copy{ResolvedMount: mount, Made: time.Now(), last: new(lastWalk)}
 			for _, path := range v.Hidden {
 				c.hide(path)
 			}

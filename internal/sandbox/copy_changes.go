@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/safefs"
@@ -23,6 +24,8 @@ type Change struct {
 	Path string
 	// Old is the host's and New the copy's. Each is nil where there is nothing.
 	Old, New *Entry
+	// HostDeleted says that New is a file or link which the host had too, and no longer has.
+	HostDeleted bool
 }
 
 // An Entry is a regular file, a link or a folder.
@@ -38,6 +41,8 @@ type Entry struct {
 
 // IsDir is false for nil.
 func (e *Entry) IsDir() bool { return e != nil && e.Mode.IsDir() }
+
+func (e *Entry) isFileOrLink() bool { return e != nil && !e.Mode.IsDir() }
 
 // Read returns a file's content or a link's target. Past limit its error is safefs.ErrTooLarge.
 func (e *Entry) Read(limit int64) ([]byte, error) {
@@ -75,21 +80,41 @@ type ChangeVisitor interface {
 	Skip(rel string, why error)
 }
 
+// A lastWalk remembers a copy's changes, which the host may have taken from a patch since. A walk holds its lock.
+type lastWalk struct {
+	sync.Mutex
+	// visited is true for a path where the copy has a file or link, and the host has had one at the same time.
+	visited map[string]bool
+}
+
 // WalkChanges visits what programs may have changed in a copy. With an overlay it looks at nothing
 // else. It fails when ctx or the sandbox ends.
 func (b *Box) WalkChanges(ctx context.Context, c *Copy, visitor ChangeVisitor) error {
+	c.last.Lock()
+	defer c.last.Unlock()
 	top, err := c.openOriginal()
 	if err != nil {
 		return err
 	}
 	defer top.close()
-	w := changeWalk{b, c, visitor}
-	return w.folder(ctx, ".", top, &wire.Attributes{Folder: true}, !c.Overlay)
+	w := changeWalk{b, c, map[string]bool{}, visitor}
+	err = w.folder(ctx, ".", top, &wire.Attributes{Folder: true}, !c.Overlay)
+	// A program's path that neither side has any more is forgotten, so that the host may use the name.
+	for rel, onBoth := range c.last.visited {
+		_, wasPut := c.put[rel]
+		if _, again := w.visited[rel]; !again && (wasPut || err != nil) {
+			w.visited[rel] = onBoth && err != nil
+		}
+	}
+	c.last.visited = w.visited
+	return err
 }
 
 type changeWalk struct {
 	box  *Box
 	copy *Copy
+	// visited is for the next walk.
+	visited map[string]bool
 	ChangeVisitor
 }
 
@@ -124,10 +149,15 @@ func (w changeWalk) folder(ctx context.Context, rel string, old *original, now *
 
 func (w changeWalk) entry(ctx context.Context, rel string, dir *original, file wire.File, whole bool) error {
 	c, now := w.copy, file.Attributes
-	_, wasPut := c.put[rel]
+	then, wasPut := c.put[rel]
+	onBoth, wasVisited := c.last.visited[rel]
+	if !wasVisited {
+		onBoth = wasPut && !then.mode.IsDir()
+	}
 	// What the copy never had is not a program's removal.
-	neverShown := !c.Overlay && !wasPut || slices.Contains(c.whiteouts, rel)
-	if now.State == wire.Untouched || now.State == wire.Removed && neverShown {
+	neverShown := !c.Overlay && !wasPut && !wasVisited || slices.Contains(c.whiteouts, rel)
+	// A file looks untouched again once its folder has been moved away and back.
+	if now.State == wire.Untouched && !wasVisited || now.State == wire.Removed && neverShown {
 		return nil
 	}
 	info, err := dir.stat(file.Path)
@@ -149,7 +179,12 @@ func (w changeWalk) entry(ctx context.Context, rel string, dir *original, file w
 	} else {
 		change.New = w.box.entry(ctx, c, rel, file)
 	}
-	if change.Old == nil && change.New == nil || !w.Visit(change) || !change.Old.IsDir() && !change.New.IsDir() {
+	if change.Old == nil && change.New == nil {
+		return nil
+	}
+	w.visited[rel] = change.New.isFileOrLink() && (onBoth || change.Old.isFileOrLink())
+	change.HostDeleted = w.visited[rel] && !change.Old.isFileOrLink()
+	if !w.Visit(change) || !change.Old.IsDir() && !change.New.IsDir() {
 		return nil
 	}
 	var inner *original
@@ -203,7 +238,8 @@ func (b *Box) MoveChanges(ctx context.Context, to *Box, room int64) (notes []str
 		if err := errors.Join(b.WalkChanges(ctx, &from, m), b.Err(), to.Err()); err != nil {
 			return nil, err
 		}
-		if room, m.copy.Made = m.room, c.Made; m.lost.Count > 0 {
+		m.copy.Made, m.copy.last = c.Made, c.last
+		if room = m.room; m.lost.Count > 0 {
 			notes = append(notes, fmt.Sprintf("%d of the changes to the copy of %s did not move, such as %.80q",
 				m.lost.Count, c.Source, m.lost.First))
 		}

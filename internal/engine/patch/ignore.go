@@ -14,8 +14,8 @@ const (
 	maxIgnoreFile = 128 << 10
 	// These bound the rules in force in one folder, which a program can write. Past them less is ignored.
 	maxIgnoreBytes, maxRules = 256 << 10, 4096
-	// alwaysIgnored comes before the project's rules.
-	alwaysIgnored = "__pycache__/"
+	// alwaysIgnored names folders, and comes before the project's rules.
+	alwaysIgnored = "__pycache__"
 )
 
 // A rule is a line of an ignore file.
@@ -34,6 +34,13 @@ type scope struct {
 	bytes int
 	// ignored says that the folder itself is, and so is all within it.
 	ignored bool
+	// repository is the innermost that holds the folder.
+	repository *repository
+}
+
+// topScope has the rules that precede a repository's ignore files.
+func topScope(r *repository, base string) scope {
+	return scope{repository: r}.with(base, []byte(alwaysIgnored+"/")).with(base, r.read("info/exclude", maxIgnoreFile))
 }
 
 // ignores follows a walk of a copy, and says what git would ignore there.
@@ -46,7 +53,7 @@ type ignores struct {
 }
 
 func newIgnores(r *repository, real string, readCopy func(string) ([]byte, error)) *ignores {
-	outer := scope{}.with("", []byte(alwaysIgnored)).with("", r.read("info/exclude", maxIgnoreFile))
+	outer := topScope(r, "")
 	for dir, rest := "", r.within; rest != "."; {
 		text, _ := safefs.ReadFile(r.top, dir+ignoreFile, maxIgnoreFile)
 		outer = outer.with(dir, text)
@@ -54,7 +61,7 @@ func newIgnores(r *repository, real string, readCopy func(string) ([]byte, error
 		dir, rest = dir+name+"/", path.Clean(below)
 		if outer.matches(strings.TrimSuffix(dir, "/"), true) {
 			// A mount that its repository ignores is no part of that project.
-			outer = scope{}.with("", []byte(alwaysIgnored))
+			outer = scope{repository: r}.with("", []byte(alwaysIgnored+"/"))
 			break
 		}
 	}
@@ -84,11 +91,18 @@ func (i *ignores) around(rel string) scope {
 
 // enter comes before any match within the folder rel.
 func (i *ignores) enter(rel string, ignored, isOnHost bool) {
-	inner := scope{rel: rel, ignored: true}
-	if outer := i.around(rel); !ignored {
+	outer := i.around(rel)
+	inner := scope{rel: rel, ignored: true, repository: outer.repository}
+	if !ignored {
 		inner = i.open(outer, rel, isOnHost)
 	}
 	i.stack = append(i.stack, inner)
+}
+
+// enterNested is enter for the top of another repository, where no rule from outside holds.
+func (i *ignores) enterNested(rel string, r *repository) {
+	i.around(rel)
+	i.stack = append(i.stack, i.open(topScope(r, path.Join(i.within, rel)+"/"), rel, true))
 }
 
 func (i *ignores) match(rel string, isDir bool) bool {

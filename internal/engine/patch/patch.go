@@ -81,10 +81,10 @@ type builder struct {
 	body  bytes.Buffer
 	files int
 	notes []string
-	// omitted could not be put in the patch, and edited have changed on the host too.
-	omitted, edited pathList
-	// untracked counts the host's files and folders that changed, and that git would not show.
-	untracked int
+	// omitted could not be put in the patch, and ignored are the host's paths whose changes git would not show.
+	omitted, ignored pathList
+	// edited have changed on the host too, and deleted have gone from it.
+	edited, deleted pathList
 }
 
 type pathList struct {
@@ -109,15 +109,18 @@ func (b *builder) finish() *Patch {
 	if b.omitted.count > 0 {
 		b.notes = append(b.notes, "the patch leaves out "+b.omitted.String())
 	}
+	if b.ignored.count > 0 {
+		b.notes = append(b.notes, "the patch leaves out changes to the ignored "+b.ignored.String())
+	}
+	if b.deleted.count > 0 {
+		b.notes = append(b.notes, "the host has deleted files since the copy, and the patch brings back "+b.deleted.String())
+	}
 	if b.edited.count > 0 {
 		b.notes = append(b.notes, "the host's files have changed since the copy, and the patch replaces "+b.edited.String())
 	}
 	var head []byte
 	for _, note := range b.notes {
 		head = fmt.Appendf(head, "# %s\n", note)
-	}
-	if b.untracked > 0 && b.files > 0 {
-		head = append(head, "# changes to the host's ignored files, which git does not track, are left out\n"...)
 	}
 	return &Patch{Text: slices.Concat(head, b.body.Bytes()), Files: b.files, Notes: b.notes}
 }
@@ -130,10 +133,15 @@ type visitor struct {
 	prefix     string
 	repository *repository
 	ignores    *ignores
+	// untracked is the last of the host's paths that is no part of the project. isNamed says that a note has it.
+	untracked string
+	isNamed   bool
 }
 
 func (v *visitor) Skip(rel string, why error) {
 	switch {
+	case strings.HasPrefix(rel, v.untracked+"/"):
+		return
 	case errors.Is(why, safefs.ErrTooLarge):
 		why = errLargeFile
 	case errors.Is(why, fs.ErrPermission):
@@ -146,25 +154,43 @@ func (v *visitor) Visit(change sandbox.Change) (enter bool) {
 	if strings.EqualFold(path.Base(change.Path), ".git") {
 		return false
 	}
+	if strings.HasPrefix(change.Path, v.untracked+"/") {
+		return v.visitUntracked(change)
+	}
 	old, now := change.Old, change.New
+	var nested *repository
+	if old.IsDir() {
+		nested = openNested(v.copy.Real, change.Path)
+	}
 	// A file that became a folder, or the reverse, may be ignored as only one of them.
 	oldIgnored := old != nil && v.ignores.match(change.Path, old.IsDir())
 	newIgnored := now != nil && v.ignores.match(change.Path, now.IsDir())
-	isTracked := old != nil && (!oldIgnored || v.isTracked(change.Path, old.IsDir()))
-	if old != nil && !isTracked {
-		if v.copy.Overlay || !old.IsDir() || !now.IsDir() {
-			v.untracked++
-		}
-		return false
+	if oldIgnored && nested == nil && !v.isTracked(change.Path, old.IsDir()) {
+		v.untracked, v.isNamed = change.Path, false
+		return v.visitUntracked(change)
 	}
 	if newIgnored && (old == nil || old.IsDir() != now.IsDir()) {
 		now = nil
 	}
-	if enter = old.IsDir() || now.IsDir(); enter {
+	if enter = old.IsDir() || now.IsDir(); nested != nil {
+		v.ignores.enterNested(change.Path, nested)
+	} else if enter {
 		v.ignores.enter(change.Path, oldIgnored && old.IsDir() || newIgnored && change.New.IsDir(), old.IsDir())
 	}
-	if err := v.addFile(change.Path, unlessFolder(old), unlessFolder(now)); err != nil {
+	if err := v.addFile(change.Path, unlessFolder(old), unlessFolder(now), change.HostDeleted); err != nil {
 		v.Skip(change.Path, err)
+	}
+	return enter
+}
+
+// visitUntracked searches an untracked path only until it finds that something of the host's has changed.
+func (v *visitor) visitUntracked(change sandbox.Change) (enter bool) {
+	if v.isNamed || change.Old == nil || path.Base(change.Path) == alwaysIgnored {
+		return false
+	}
+	if enter = change.Old.IsDir() && change.New.IsDir(); !enter {
+		v.isNamed = true
+		v.ignored.add(fmt.Sprintf("%.200q", path.Join(v.prefix, v.untracked)))
 	}
 	return enter
 }
@@ -179,13 +205,13 @@ func unlessFolder(e *sandbox.Entry) *sandbox.Entry {
 // isTracked says whether an ignored path of the host's is part of the project all the same.
 // With no index to ask, a file is and a folder, such as one of build products, is not.
 func (v *visitor) isTracked(rel string, isDir bool) bool {
-	if tracked, known := v.repository.tracks(rel); known {
+	if tracked, known := v.ignores.around(rel).repository.tracks(rel); known {
 		return tracked
 	}
 	return !isDir
 }
 
-func (v *visitor) addFile(rel string, old, now *sandbox.Entry) error {
+func (v *visitor) addFile(rel string, old, now *sandbox.Entry, hostDeleted bool) error {
 	if old == nil && now == nil {
 		return nil
 	} else if v.body.Len() >= maxPatch {
@@ -208,7 +234,9 @@ func (v *visitor) addFile(rel string, old, now *sandbox.Entry) error {
 	}
 	v.body.Write(text)
 	v.files++
-	if old != nil && old.Modified.After(v.copy.Made) && old.Modified.Before(time.Now()) {
+	if hostDeleted {
+		v.deleted.add(fmt.Sprintf("%.200q", name))
+	} else if old != nil && old.Modified.After(v.copy.Made) && old.Modified.Before(time.Now()) {
 		v.edited.add(fmt.Sprintf("%.200q", name))
 	}
 	return nil

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
@@ -19,12 +20,13 @@ import (
 
 const maxIndex = 256 << 20
 
-// A repository is the host's git repository around a mount. Where there is none, it is the mount and holds nothing.
+// A repository is the host's git repository around a mount, or one within it.
+// Where there is none, it is the mount and holds nothing.
 type repository struct {
 	top, gitDir string
-	// within leads from top to the mount.
-	within  string
-	newHash func() hash.Hash
+	// within leads from top to the mount. For a repository within the mount, nestedAt leads back, and ends in a slash.
+	within, nestedAt string
+	newHash          func() hash.Hash
 	// tracked is sorted, and nil if the index cannot be read. It is read only for an ignored file that the host has.
 	tracked func() []string
 }
@@ -55,12 +57,25 @@ func gitDirOf(top string) string {
 var usesSHA256 = regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`)
 
 func openRepository(mount string) *repository {
-	r := &repository{top: RepositoryOf(mount), newHash: sha1.New}
-	if r.top == "" {
-		r.top = mount
-	}
+	r := repositoryAt(cmp.Or(RepositoryOf(mount), mount))
 	within, _ := filepath.Rel(r.top, mount) // Both are absolute, and on one drive.
-	r.gitDir, r.within = gitDirOf(r.top), filepath.ToSlash(within)
+	r.within = filepath.ToSlash(within)
+	return r
+}
+
+// openNested returns the submodule or other repository whose top is the mount's folder rel, or nil.
+func openNested(mount, rel string) *repository {
+	top := filepath.Join(mount, rel)
+	if _, err := os.Lstat(filepath.Join(top, ".git")); err != nil {
+		return nil
+	}
+	r := repositoryAt(top)
+	r.nestedAt = rel + "/"
+	return r
+}
+
+func repositoryAt(top string) *repository {
+	r := &repository{top: top, gitDir: gitDirOf(top), newHash: sha1.New}
 	if usesSHA256.Match(r.read("config", 1<<20)) {
 		r.newHash = sha256.New
 	}
@@ -76,7 +91,7 @@ func (r *repository) read(name string, limit int64) []byte {
 
 // tracks says whether the index has the mount's file rel, or any beneath it.
 func (r *repository) tracks(rel string) (tracked, known bool) {
-	paths, name := r.tracked(), path.Join(r.within, rel)
+	paths, name := r.tracked(), path.Join(r.within, strings.TrimPrefix(rel, r.nestedAt))
 	_, found := slices.BinarySearch(paths, name)
 	next, _ := slices.BinarySearch(paths, name+"/")
 	return found || next < len(paths) && strings.HasPrefix(paths[next], name+"/"), paths != nil
