@@ -16,6 +16,7 @@ var _ interface {
 	packages.Ecosystem
 	packages.Importer
 	packages.LateImporter
+	packages.Planner
 	packages.ProjectReader
 	packages.VariableReader
 } = Ecosystem{}

@@ -21,6 +21,9 @@ const standardNames = "std core alloc test proc_macro self super crate " +
 	"hash hint io iter marker mem net ops option os panic path pin prelude primitive process ptr rc result slice str string " +
 	"sync task thread vec atomic mpsc hash_map hash_set btree_map btree_set consts"
 
+// usualModules are far more often a program's own, with the file left out, than the crates of these names.
+const usualModules = "app common helper helpers lib main model models solution tests types util utils"
+
 // maxModules bounds the program's modules that each unknown name is compared with, and maxName such a name.
 const (
 	maxModules = 1000
@@ -63,7 +66,7 @@ func (Ecosystem) MissingImports(need packages.Need, diagnostics string) (names [
 	own, modules := ownNames(need)
 	return slices.DeleteFunc(names, func(name string) bool {
 		mistypes := func(module string) bool { return len(name) > 3 && levenshtein.ComputeDistance(name, module) < 2 }
-		return len(name) > maxName || own[name] || slices.Contains(strings.Fields(standardNames), name) ||
+		return len(name) > maxName || own[name] || slices.Contains(strings.Fields(standardNames+" "+usualModules), name) ||
 			patterns().number.MatchString(name) || slices.ContainsFunc(modules, mistypes)
 	})
 }
@@ -113,9 +116,18 @@ func ownNames(need packages.Need) (own map[string]bool, modules []string) {
 }
 
 func (Ecosystem) AddImports(need packages.Need, specs []packages.Spec) []packages.Spec {
+	if len(need.Imports) == 0 {
+		return specs
+	}
+	listed := listedCrates(need)
 	for _, name := range need.Imports {
 		isNamed := func(s packages.Spec) bool { return s.Kind == Kind && libraryName(s.Name) == name }
-		if s, ok := parseSpec(name); ok && !slices.ContainsFunc(specs, isNamed) {
+		if slices.ContainsFunc(specs, isNamed) {
+			continue
+		}
+		if s, ok := listed[name]; ok {
+			specs = append(specs, s)
+		} else if s, ok := parseSpec(name); ok {
 			s.Origin = packages.Inferred
 			specs = append(specs, s)
 		}

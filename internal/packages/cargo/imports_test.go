@@ -30,7 +30,7 @@ func TestOnlyCratesAreTakenFromRustcsErrors(t *testing.T) {
 		mod utils { pub fn f() {} use other::g; } mod other { pub fn g() {} } fn main() {}`: "",
 
 		`mod utils { pub fn f() {} }
-		fn main() { utls::f(); mem::swap(); u63::MAX; Absent::new(); time::Instant::now(); iter::once(1);
+		fn main() { utls::f(); mem::swap(); u63::MAX; Absent::new(); common::f(); time::Instant::now(); iter::once(1);
 		let a: u8 = "unlinked crate ` + "`text`" + `"; /* comment::f() */ }`: "",
 	} {
 		rustc := exec.Command("rustc", "--edition=2021", "--emit=metadata", "--out-dir", t.TempDir(), "-")

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -42,7 +43,11 @@ func (Ecosystem) Lock(in *packages.Install, specs []packages.Spec) (string, erro
 		if s.Extras == nil {
 			s.Extras = usualFeatures(s.Name)
 		}
-		dependencies[s.Name] = map[string]any{"version": caret(s.Version), "features": append([]string{}, s.Extras...)}
+		features := slices.DeleteFunc(append([]string{}, s.Extras...), func(name string) bool { return name == noDefaults })
+		entry := map[string]any{"version": caret(s.Version), "features": features}
+		if dependencies[s.Name] = entry; len(features) < len(s.Extras) {
+			entry["default-features"] = false
+		}
 	}
 	data, err := toml.Marshal(map[string]any{
 		"package":      map[string]string{"name": rootName, "version": rootVersion, "edition": "2021"},

@@ -35,8 +35,22 @@ func lockOf(p packages.Project) requestLock {
 
 // lockHeader matches the start of an entry as Cargo writes it. Only the project's own packages have no source.
 var lockHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^name = "([\w-]+)"\nversion = "[^"\n]*"(\nsource)?`)
+	return regexp.MustCompile(`(?m)^name = "([\w-]+)"\nversion = "([^"\n]*)"(\nsource)?`)
 })
+
+// Plan lets a lock replace the versions that its session already has.
+func (Ecosystem) Plan(plan *packages.Plan, specs []packages.Spec) error {
+	locked := map[string][]string{}
+	if text := lockOf(plan.Need.Project()).text; text != "" && len(plan.Need.SessionPackages()) > 0 {
+		for _, match := range lockHeader().FindAllStringSubmatch(text, -1) {
+			locked[match[1]] = append(locked[match[1]], match[2])
+		}
+	}
+	if plan.Need.AgainstLock(Kind, func(name string) []string { return locked[name] }) != nil {
+		return plan.AddAnew(specs)
+	}
+	return plan.Add(specs)
+}
 
 // forEnvironment gives the lock with Sandpit's own package in the place of the project's, so that Cargo holds that
 // to the same versions. Otherwise it would only prefer them, and take another for one that the registry lacks.

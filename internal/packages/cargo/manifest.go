@@ -24,6 +24,8 @@ type cargoTOML struct {
 	}
 	Workspace                    struct{ Package struct{ Edition string } }
 	Dependencies, Patch, Replace map[string]any
+	Development                  map[string]any `toml:"dev-dependencies"`
+	Target                       map[string]struct{ Dependencies map[string]any }
 }
 
 func readManifest(need packages.Need, name string) (manifest cargoTOML, err error) {
@@ -56,10 +58,10 @@ func localCrates(data []byte) (names []string) {
 			names = append(names, name)
 		}
 		for name, inner := range table {
-			dependency, _ := inner.(map[string]any)
+			entry, _ := inner.(map[string]any)
 			if !strings.HasSuffix(key, "dependencies") {
 				visit(name, inner)
-			} else if slices.ContainsFunc(otherSources, func(source string) bool { return dependency[source] != nil }) {
+			} else if slices.ContainsFunc(otherSources, func(source string) bool { return entry[source] != nil }) {
 				names = append(names, name)
 			}
 		}
@@ -83,24 +85,57 @@ func (Ecosystem) ReadManifests(need packages.Need) (specs []packages.Spec, err e
 			"since a dependency is a crate and a version; remove them")
 	}
 	for _, name := range slices.Sorted(maps.Keys(manifest.Dependencies)) {
-		table, ok := manifest.Dependencies[name].(map[string]any)
-		if !ok {
-			table = map[string]any{"version": manifest.Dependencies[name]}
-		}
-		for _, key := range otherSources {
-			if table[key] != nil {
-				return nil, packages.BadSpec("Cargo.toml: %q has %s, "+
-					"but a dependency must be a crate's own name with a version and features", name, key)
-			}
-		}
-		features, _ := table["features"].([]any)
-		version, _ := table["version"].(string)
-		list := strings.Join(strings.Fields(strings.Trim(fmt.Sprint(features), "[]")), ",")
-		s, ok := parseSpec(fmt.Sprintf("%s[%s] = %s", name, list, caret(version)))
-		if !ok {
-			return nil, packages.BadSpec("Cargo.toml: %q must be a crate's name with a version and features", name)
+		s, err := dependency(name, manifest.Dependencies[name])
+		if err != nil {
+			return nil, err
 		}
 		specs = append(specs, s)
 	}
 	return specs, nil
+}
+
+// noDefaults stands among a spec's features for default-features = false. No feature can have this name.
+const noDefaults = "-default"
+
+// dependency reads one entry of a table of dependencies.
+func dependency(name string, entry any) (packages.Spec, error) {
+	table, ok := entry.(map[string]any)
+	if !ok {
+		table = map[string]any{"version": entry}
+	}
+	for _, key := range otherSources {
+		if table[key] != nil {
+			return packages.Spec{}, packages.BadSpec("Cargo.toml: %q has %s, "+
+				"but a dependency must be a crate's own name with a version and features", name, key)
+		}
+	}
+	features, _ := table["features"].([]any)
+	version, _ := table["version"].(string)
+	list := strings.Join(strings.Fields(strings.Trim(fmt.Sprint(features), "[]")), ",")
+	s, ok := parseSpec(fmt.Sprintf("%s[%s] = %s", name, list, caret(version)))
+	if !ok {
+		return s, packages.BadSpec("Cargo.toml: %q must be a crate's name with a version and features", name)
+	}
+	if table["default-features"] == false || table["default_features"] == false {
+		s.Extras = append(s.Extras, noDefaults)
+	}
+	return s, nil
+}
+
+// listedCrates gives all that the project's Cargo.toml lists, for any target or for its tests, by their names in a program.
+func listedCrates(need packages.Need) map[string]packages.Spec {
+	manifest, _ := readManifest(need, need.Project().Path(manifestFile)) // A broken one lists nothing.
+	tables := []map[string]any{manifest.Development}
+	for _, target := range slices.Sorted(maps.Keys(manifest.Target)) {
+		tables = append(tables, manifest.Target[target].Dependencies)
+	}
+	listed := map[string]packages.Spec{}
+	for _, table := range append(tables, manifest.Dependencies) {
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			if s, err := dependency(name, table[name]); err == nil {
+				listed[libraryName(name)] = s
+			}
+		}
+	}
+	return listed
 }

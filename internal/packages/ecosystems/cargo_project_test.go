@@ -26,11 +26,13 @@ func crates(t *testing.T, runners ...*sandpit.Runner) *index {
 // crate publishes a release that has its VERSION, and gives its checksum.
 func (x *index) crate(name, version string, age float64) string {
 	archive := x.tarball(map[string]string{
-		name + "-" + version + "/Cargo.toml": fmt.Sprintf("[package]\nname = %q\nversion = %q\n", name, version),
-		name + "-" + version + "/src/lib.rs": fmt.Sprintf("pub const VERSION: &str = %q;", version),
+		name + "-" + version + "/Cargo.toml": fmt.Sprintf("package = { name = %q, version = %q }\nfeatures.default = []", name, version),
+		name + "-" + version + "/src/lib.rs": fmt.Sprintf(
+			`pub const VERSION: &str = if cfg!(feature = "default") { %q } else { "bare %[1]s" };`, version),
 	})
 	sum, page := fmt.Sprintf("%x", sha256.Sum256(archive)), x.name("/"+x.unique[:2]+"/"+x.unique[2:4]+"/"+name)
-	line := object{"name": name, "vers": version, "deps": []int{}, "features": object{}, "cksum": sum, "pubtime": npmDaysAgo(age)}
+	line := object{"name": name, "vers": version, "deps": []int{}, "cksum": sum, "pubtime": npmDaysAgo(age)}
+	line["features"] = object{"default": []int{}}
 	x.put("/dl/"+name+"/"+version+"/download", archive)
 	x.put(page, append(x.pages[page], x.name(encode(line))+"\n"...))
 	return sum
@@ -86,7 +88,11 @@ func TestCargosLockAndEditionAreHonoured(t *testing.T) {
 	}
 	// Only in the first edition is async a name.
 	code := "extern crate §; pub fn async() {}\n" + printsVersionOf("§")
-	prints(t, x.run(runner, "rust", code, manifest, lock("1.0.0", sum)), "1.0.0")
+	first := x.run(runner, "rust", code, manifest, in("new"))
+	prints(t, first, "1.1.0")
+	prints(t, x.run(runner, "rust", code, manifest, lock("1.0.0", sum), in(first.Session)), "1.0.0")
+	prints(t, x.run(runner, "rust", printsVersionOf("§"),
+		file("Cargo.toml", "[target.'cfg(unix)'.dependencies]\n§ = { version = '~1.0', default-features = false }")), "bare 1.0.0")
 	npmStops(t, x.run(runner, "rust", code, manifest, lock("1.0.0", strings.Repeat("0", 64))), false, "differs between Cargo.lock")
 	npmStops(t, x.run(runner, "rust", code, manifest, lock("1.0.5", sum)), false, "locked to 1.0.5")
 	npmStops(t, x.run(runner, "rust", code, manifest, file("Cargo.lock", "version = 3\n<<<<<<<\n")), false, "Cargo.lock is not valid: line 2")
