@@ -17,6 +17,8 @@ const (
 	// OmitUnneeded leaves out all that the program may do without.
 	// A shell script may only read those files, or install them itself.
 	OmitUnneeded
+	// OmitLocked also leaves out, for a shell script, the packages of any other manifest that has a lock file.
+	OmitLocked
 )
 
 // resolveOrUnlock lets a call with a lock file use what is cached, where nothing can be installed.
@@ -34,24 +36,33 @@ func (m *Manager) resolveOrUnlock(ctx context.Context, call Need) (*Environment,
 
 // resolveOrOmit resolves a call's need, or else the most of it that can be had. It also gives the need that was met.
 func (m *Manager) resolveOrOmit(ctx context.Context, call Need) (*Environment, Need, error) {
-	need := m.recall(call)
+	omitting := func(omit Omission) Need {
+		call.Omit = omit
+		return m.recall(call)
+	}
+	need := omitting(OmitNothing)
 	e, err := m.resolve(ctx, need)
-	for _, omit := range []Omission{OmitDevelopment, OmitUnneeded} {
+	for _, omit := range []Omission{OmitDevelopment, OmitUnneeded, OmitLocked} {
 		failure, failed := errors.AsType[*Error](err)
 		if !failed && !errors.Is(err, ErrSpec) || ctx.Err() != nil {
 			break
+		} else if omit == OmitLocked && (need.source.own != nil || failed && m.options.NoInstall) {
+			// Under --no-install, resolveOrUnlock may yet find the packages.
+			break
 		}
-		call.Omit = omit
-		less, passing := m.recall(call), failed && failure.Retry
+		passing := failed && failure.Retry
 		if passing {
 			// An index that is out of order is not waited for a third time.
-			less.Omit = OmitUnneeded
-			less = m.recall(less)
+			omit = OmitUnneeded
 		}
+		less := omitting(omit)
 		if m.wantsSame(need, less) {
 			continue
 		}
-		what := map[Omission]string{OmitDevelopment: "development packages", OmitUnneeded: "packages"}[less.Omit]
+		what := "packages"
+		if m.wantsSame(less, omitting(OmitDevelopment)) {
+			what = "development packages"
+		}
 		warning := "the project's " + what + " were left out: " + err.Error()
 		need = less
 		if e, err = m.resolve(ctx, need); err == nil {

@@ -73,6 +73,9 @@ func TestALockThatCannotBeHonouredSaysWhy(t *testing.T) {
 	} {
 		fails(t, x.run(runner, "javascript", "require('§')", file(name, content)), sandpit.StatusRefused, name+" is not valid: line 3")
 	}
+	result := x.run(runner, "bash", "echo mended", needsLocked, file("package-lock.json", "<<<<<<< HEAD"))
+	prints(t, result, "mended")
+	notesSay(t, result, "the project's packages were left out: package-lock.json is not valid")
 	if x.count("/tarballs/") != 0 {
 		t.Errorf("something was downloaded: %q", x.asked)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 func pyproject(dependencies, rest string) func(*sandpit.Request) {
@@ -43,11 +44,20 @@ func TestAPyprojectAndItsLockDecideTheVersions(t *testing.T) {
 
 	first := "version = 1\n" + uvLock("§", "1.0", h.pypi.hashOf("§", "1.0"))
 	lock := file("uv.lock", first+uvLock("§b", "2.0", h.pypi.hashOf("§b", "2.0")))
+	result = h.pypi.run(sandpittest.Runner(t, sandpit.Policy{NoInstall: true}), "python", both, project, lock)
+	prints(t, result, "2.0 3.0")
+	notesSay(t, result, "lock file was not used")
 	prints(t, h.run(both, project, lock), "1.0 2.0")
 	prints(t, h.pypi.run(h.runner, "bash", "python -c '"+both+"'", project, lock), "1.0 2.0")
 	result = h.run(both, project, lock, with("§==3.0"))
 	prints(t, result, "3.0 2.0")
 	notesSay(t, result, "§==3.0 overrides uv.lock")
+
+	session := in(h.run(showVersion, project, in("new")).Session)
+	result = h.run(showVersion, project, file("uv.lock", first), session)
+	prints(t, result, "2.0")
+	notesSay(t, result, "this session keeps §==2.0, though uv.lock has other versions")
+	prints(t, h.run("import §own; print(§own.VERSION)", session), "99.0")
 
 	wrong := file("uv.lock", first+uvLock("§b", "2.0", h.pypi.hashOf("§b", "1.0")))
 	fails(t, h.run(both, project, wrong), sandpit.StatusInstallError, "ash mismatch")

@@ -1,9 +1,7 @@
 package npm
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,11 +34,16 @@ type requestLock struct {
 // takeLock only copies the text, so that a call whose packages are cached does not parse it.
 func takeLock(p *packages.Project, need packages.Need) {
 	for _, name := range lockNames {
-		if content, found, err := need.ReadLock(p.Path(name)); found && !need.SkipLocks {
+		if content, found, err := need.ReadLock(p.Path(name)); found && !need.SkipLocks && !omitsProject(need) {
 			p.Set(packageLock, []requestLock{{name, content, err}})
 			return
 		}
 	}
+}
+
+// omitsProject says that a shell does without package.json's packages. Without their lock they might be a stranger's.
+func omitsProject(need packages.Need) bool {
+	return need.Omit == packages.OmitLocked && len(present(need, lockNames)) > 0
 }
 
 func lockOf(p packages.Project) requestLock {
@@ -143,25 +146,15 @@ func present(need packages.Need, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !need.Has(need.Project().Path(name)) })
 }
 
-// keptVersions warns of a lock that comes after its session has installed other versions.
 func keptVersions(need packages.Need) []string {
-	have := need.SessionVersions(Kind)
-	if len(have) == 0 || len(present(need, lockNames)) == 0 {
+	if len(need.SessionVersions(Kind)) == 0 || len(present(need, lockNames)) == 0 {
 		return nil
 	}
 	lock := lockOf(need.Project())
 	entries, _ := lock.entries() // An install says what is wrong with it.
-	var kept []string
-	for _, name := range slices.Sorted(maps.Keys(have)) {
-		if cmp.Or(entries["node_modules/"+name].Version, have[name]) != have[name] {
-			kept = append(kept, name+"@"+have[name])
-		}
-	}
-	if kept == nil {
-		return nil
-	}
-	return []string{fmt.Sprintf("this session keeps %s, though %s has other versions; start a new session to get those",
-		packages.Brief(kept), lock.name)}
+	return need.KeptVersions(Kind, lock.name, func(name string) []string {
+		return strings.Fields(entries["node_modules/"+name].Version)
+	})
 }
 
 // startingLock gives the lock that npm is to complete, or nil: the session's so far, and the request's for the rest.

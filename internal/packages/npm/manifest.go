@@ -12,7 +12,10 @@ import (
 
 // ReadManifests reads package.json.
 func (Ecosystem) ReadManifests(need packages.Need) (specs []packages.Spec, err error) {
-	content, _, err := need.Read("package.json")
+	if omitsProject(need) {
+		return nil, nil
+	}
+	content, _, err := need.Read(packageJSON)
 	if strings.TrimSpace(content) == "" {
 		return nil, err
 	}

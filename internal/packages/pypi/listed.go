@@ -24,7 +24,7 @@ func readListed(need packages.Need, project packages.Project) (l listed, err err
 	if len(need.Files()) < 2 || !need.Runtime.Language.InstallsPython() || omitsProject(need) {
 		return l, nil
 	}
-	if l.pyproject, err = readPyproject(need, project.Path(pyprojectFile)); err != nil {
+	if l.pyproject, err = readPyproject(need, project.Path(pyprojectFile)); err != nil || need.SkipLocks {
 		return l, err
 	}
 	l.lock, err = readLock(need, project)
@@ -33,7 +33,7 @@ func readListed(need packages.Need, project packages.Project) (l listed, err err
 }
 
 func omitsProject(need packages.Need) bool {
-	return need.Omit == packages.OmitUnneeded && need.Runtime.Language.Packages != Kind.Name
+	return need.Omit >= packages.OmitUnneeded && need.Runtime.Language.Packages != Kind.Name
 }
 
 // ownName gives the project's name, or "".
@@ -90,7 +90,12 @@ func takeLock(p *packages.Project, need packages.Need) {
 	}
 	var layers []settingsLayer
 	for _, lock := range kept {
-		layers = append(layers, lock.layer(strongerSpecs(need)))
+		stronger := strongerSpecs(need)
+		// A session's versions cannot change, so other pins would stop every later install.
+		for name, version := range need.SessionVersions(Kind) {
+			stronger = append(stronger, packages.Spec{Kind: Kind, Name: name, Version: "==" + version})
+		}
+		layers = append(layers, lock.layer(stronger))
 	}
 	p.Set(lockSettings, kept)
 	p.Set(lockLayer, layers)

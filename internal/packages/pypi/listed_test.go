@@ -41,6 +41,7 @@ func TestAPyprojectGivesWhatItsToolWouldInstall(t *testing.T) {
 		{"[tool.poetry.dependencies]\npython = '^3.9'\na = '^0.2.3'\nb = {version = '~1.2', extras = ['x'], python = '<3.11'}\n" +
 			"c = '1.*'\nd = {version = '*', optional = true}\ne = '^1 || ^2.1'\n[tool.poetry.group.test.dependencies]\nf = '>= 1, < 2'",
 			"[a>=0.2.3,<0.3 b[x]>=1.2,<1.3; python_version < '3.11' c==1.* e>=2.1,<3 f>=1,<2]"},
+		{"[[tool.poetry.dependencies.a]]\nversion = '1'\npython = '<3'", "[a==1; python_version < '3']"},
 		{"[tool.ruff]\nline-length = 100", "[]"},
 		{"[project]\ndependencies = [\n'a',\n'b c',\n]", "pyproject.toml, line 4: dependency"},
 		{"[project]\n\ndependencies = 'a'", "pyproject.toml: toml: line 3"},

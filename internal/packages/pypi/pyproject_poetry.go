@@ -37,9 +37,16 @@ func (p pyproject) poetryDevelopment() ([]packages.Spec, error) {
 
 func (p pyproject) poetrySpecs(dependencies map[string]any) (specs []packages.Spec, err error) {
 	for _, name := range slices.Sorted(maps.Keys(dependencies)) {
-		choices, ok := dependencies[name].([]any)
-		if !ok {
-			choices = []any{dependencies[name]}
+		var choices []any
+		switch value := dependencies[name].(type) {
+		case []any:
+			choices = value
+		case []map[string]any:
+			for _, table := range value {
+				choices = append(choices, table)
+			}
+		default:
+			choices = []any{value}
 		}
 		for _, choice := range choices {
 			table, ok := choice.(map[string]any)

@@ -54,7 +54,16 @@ func (lock *lockFile) warnings(need packages.Need) (all []string) {
 	}); len(overriding) > 0 {
 		all = append(all, fmt.Sprintf("the request's %s overrides %s", packages.Brief(overriding), lock.file))
 	}
-	return all
+	have := need.SessionVersions(Kind)
+	return append(all, need.KeptVersions(Kind, lock.file, func(name string) (versions []string) {
+		for _, p := range lock.versions(packages.Spec{Name: name}) {
+			if plainVersion(p.version) == plainVersion(have[name]) {
+				return nil
+			}
+			versions = append(versions, p.version)
+		}
+		return versions
+	})...)
 }
 
 // unusedLocks names the lock files of the project's folder other than the one that is used.
