@@ -115,8 +115,8 @@ type Failure struct {
 	Printed   string
 	ExitCode  int
 	InSession bool
-	// CanDeclare says that the caller can name packages in dependencies.
-	CanDeclare bool
+	// CanDeclare says whether the caller could have a dependency. It may search the host.
+	CanDeclare func(dependency string) bool
 }
 
 // EmbeddedFiles lists the files in the "driver" folder of source, as files of folder.

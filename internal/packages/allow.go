@@ -23,7 +23,8 @@ func (m *Manager) WouldInstall(
 	if err != nil || m.options.NoInstall {
 		return false
 	}
-	if have != nil && slices.ContainsFunc(have.parts, func(p *Part) bool { return slices.ContainsFunc(p.Specs, s.Same) }) {
+	isIt := func(other Spec) bool { return other.Kind == s.Kind && other.Name == s.Name }
+	if have != nil && slices.ContainsFunc(have.parts, func(p *Part) bool { return slices.ContainsFunc(p.Specs, isIt) }) {
 		return false
 	}
 	source := m.sourceOf(rt.Language)

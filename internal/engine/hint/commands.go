@@ -37,9 +37,15 @@ var commandName = pattern(`(?m)` + strings.Join([]string{
 	`No (\w+) was found`,
 }, "|"))
 
+var startsProcess = pattern("(?i)subprocess|popen|spawn|exec|system|open3|`|%x")
+
 func missingCommand(r Evidence, printed string) string {
 	for _, match := range commandName().FindAllStringSubmatch(printed, 20) {
 		command := strings.Join(match[1:], "")
+		// Python and Ruby have the same words for a file that is missing.
+		if strings.HasPrefix(match[0], "No such file") && !startsProcess().MatchString(r.Errors+r.Code) {
+			continue
+		}
 		for line := range strings.Lines(commandPackages) {
 			if words := strings.Fields(line); slices.Contains(words[1:], command) && r.canDeclare(words[0]) {
 				return fmt.Sprintf("for the command %s, add %q to `dependencies` (--dep on the command line)", command, words[0])

@@ -87,10 +87,11 @@ func TestAMissingCommandsPackageIsNamed(t *testing.T) {
 	for printed, want := range map[string]string{
 		"/workspace/main.sh: line 1: pdftotext: command not found\n":        "conda:poppler",
 		"sh: 1: rg: not found\n":                                            "conda:ripgrep",
-		"FileNotFoundError: [Errno 2] No such file or directory: 'ffprobe'": "conda:ffmpeg",
+		"subprocess.py\n[Errno 2] No such file or directory: 'ffprobe'":     "conda:ffmpeg",
+		"FileNotFoundError: [Errno 2] No such file or directory: 'black'":   "",
 		"ExecutableNotFound: failed to execute PosixPath('dot'), make sure": "conda:graphviz",
 		"Error: spawnSync ruff ENOENT":                                      "pypi:ruff",
-		"No such file or directory - pandoc (Errno::ENOENT)":                "conda:pandoc",
+		"in spawn: No such file or directory - pandoc (Errno::ENOENT)":      "conda:pandoc",
 		"FileNotFoundError: [Errno 2] No such file or directory: 'dot.txt'": "",
 	} {
 		_, got, _ := strings.Cut(Fix(Evidence{Errors: printed, WouldInstall: anything}), `"`)

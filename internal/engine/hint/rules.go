@@ -224,7 +224,7 @@ func ownLanguage(r Evidence, printed string) string {
 	}
 	return r.Hinter.Hint(lang.Failure{
 		Printed: strings.ToLower(printed), ExitCode: r.ExitCode, InSession: r.InSession,
-		CanDeclare: r.canDeclare("pypi:name"),
+		CanDeclare: r.canDeclare,
 	})
 }
 

@@ -31,7 +31,7 @@ func (Driver) Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, _ bool) lang.La
 }
 
 func (Driver) Hint(failure lang.Failure) string {
-	if failure.CanDeclare && failure.ExitCode == 127 && strings.Contains(failure.Printed, "command not found") {
+	if failure.ExitCode == 127 && strings.Contains(failure.Printed, "command not found") && failure.CanDeclare("pypi:name") {
 		return "a command from PyPI or npm can be named in `dependencies`, as NAME or npm:NAME"
 	}
 	return ""

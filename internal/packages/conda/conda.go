@@ -42,7 +42,7 @@ func meets(p *packages.Part, s packages.Spec) bool {
 var specPattern = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		number = `[0-9][a-z0-9._*+!]*`
-		clause = `(?:==?|~=|!=|<=?|>=?)` + number
+		clause = ` *(?:==?|~=|!=|<=?|>=?) *` + number
 	)
 	return regexp.MustCompile(`^(?:conda-forge::)?([a-z0-9_][a-z0-9._+-]*)(?:(` + clause + `(?:[,|]` + clause + `)*|=` +
 		number + `=[a-z0-9._*]+)|@(` + number + `)|@latest)?$`)
@@ -54,7 +54,7 @@ func (Ecosystem) Parse(text string) (packages.Spec, string, bool) {
 	if m == nil || packages.IsArchive(text) || strings.HasSuffix(m[0], ".conda") {
 		return packages.Spec{}, example, false
 	}
-	s := packages.Spec{Kind: Kind, Name: m[1], Version: m[2]}
+	s := packages.Spec{Kind: Kind, Name: m[1], Version: strings.ReplaceAll(m[2], " ", "")}
 	if m[3] != "" {
 		s.Version = "=" + m[3]
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -38,14 +40,12 @@ func relocate(ctx context.Context, dir, final string, temporary ...string) error
 		return err
 	}
 	defer root.Close()
-	replace := func(data []byte) (_ []byte, changed bool) {
-		for _, old := range temporary {
-			if padding := len(old) - len(final); padding >= 0 && bytes.Contains(data, []byte(old)) {
-				padded := path.Dir(final) + strings.Repeat("/", padding+1) + path.Base(final)
-				data, changed = bytes.ReplaceAll(data, []byte(old), []byte(padded)), true
-			}
+	m := mover{buffer: make([]byte, 1<<20)}
+	for _, old := range temporary {
+		if padding := len(old) - len(final); padding >= 0 {
+			padded := path.Dir(final) + strings.Repeat("/", padding+1) + path.Base(final)
+			m.moves, m.longest = append(m.moves, [2][]byte{[]byte(old), []byte(padded)}), max(m.longest, len(old))
 		}
-		return data, changed
 	}
 	for name, info := range safefs.Walk(root, prefixFolder, func(string, fs.FileInfo) bool { return true }) {
 		switch {
@@ -53,21 +53,71 @@ func relocate(ctx context.Context, dir, final string, temporary ...string) error
 			return ctx.Err()
 		case info.Mode().Type() == fs.ModeSymlink:
 			target, _ := root.Readlink(name)
-			if moved, changed := replace([]byte(target)); changed {
+			if moved := []byte(target); m.replace(moved) {
 				err = safefs.Symlink(root, name, string(moved))
 			}
 		case info.Mode().IsRegular():
-			var data []byte
-			data, err = safefs.ReadFile(dir, name, packages.MaxToolSize)
-			if data, changed := replace(data); changed && err == nil {
-				_, err = safefs.Save(dir, name, bytes.NewReader(data), packages.MaxToolSize, info.Mode()&0o111 != 0)
-			}
+			err = m.moveFile(root, name)
 		}
 		if err != nil {
 			return fmt.Errorf("relocating %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// A mover replaces paths with others of the same length. A file may have gigabytes, so it goes through buffer.
+type mover struct {
+	moves   [][2][]byte
+	longest int
+	buffer  []byte
+}
+
+func (m mover) replace(data []byte) (changed bool) {
+	for _, move := range m.moves {
+		for rest, at := data, bytes.Index(data, move[0]); at >= 0; at = bytes.Index(rest, move[0]) {
+			rest, changed = rest[at+copy(rest[at:], move[1]):], true
+		}
+	}
+	return changed
+}
+
+// moveFile writes a new file, and only if the old one has a path to replace.
+func (m mover) moveFile(root *os.Root, name string) error {
+	from, info, err := safefs.Open(root, name)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	if changed, err := m.copy(io.Discard, io.NewSectionReader(from, 0, info.Size())); err != nil || !changed {
+		return err
+	}
+	to, err := safefs.Create(root, name, info.Mode()&0o111 != 0)
+	if err != nil {
+		return err
+	}
+	_, err = m.copy(to, io.NewSectionReader(from, 0, info.Size()))
+	return errors.Join(err, to.Close())
+}
+
+func (m mover) copy(to io.Writer, from io.Reader) (changed bool, _ error) {
+	for held := 0; ; {
+		n, readErr := io.ReadFull(from, m.buffer[held:])
+		data := m.buffer[:held+n]
+		changed = m.replace(data) || changed
+		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {
+			_, err := to.Write(data)
+			return changed, err
+		} else if readErr != nil {
+			return changed, readErr
+		}
+		// The end may be the start of a path.
+		done := len(data) - m.longest
+		if _, err := to.Write(data[:done]); err != nil {
+			return changed, err
+		}
+		held = copy(m.buffer, data[done:])
+	}
 }
 
 //go:embed data/command.sh
@@ -104,6 +154,10 @@ func addCommands(dir, final string, lock lockFile) (libraries []string, err erro
 			}
 			script := fmt.Sprintf("#!/usr/bin/env bash\nexport CONDA_PREFIX=%s\nreadonly _command=%s\n%s",
 				quote(final), quote(command), commandScript)
+			if command == "bash" {
+				// It would be its own interpreter.
+				script = "#!/bin/sh\nexec " + quote(final+"/bin/bash") + ` "$@"` + "\n"
+			}
 			_, err := safefs.Save(dir, commandsFolder+"/"+command, strings.NewReader(script), packages.MaxManifest, true)
 			if err != nil {
 				return nil, err

@@ -104,9 +104,21 @@ func TestACondaPackagesCommandWorksFromItsFinalPlace(t *testing.T) {
 		t.Errorf("the listing was fetched %d times and the shared package %d", listings, bases)
 	}
 	fails(t, x.run(asOf(t, 500), "bash", "§", with("conda:§")), sandpit.StatusInstallError, "--packages-as-of")
-	fails(t, x.run(runner, "bash", "§", with("conda:§=3")), sandpit.StatusInstallError, "§ =3", "does not exist")
+	fails(t, x.run(runner, "bash", "§", with("conda:§ = 3")), sandpit.StatusInstallError, "§ =3", "does not exist")
 	fails(t, x.run(runner, "bash", "§", with("conda:§-absent")), sandpit.StatusInstallError, "no package named §-absent")
 	fails(t, x.run(runner, "bash", "§", with("conda:other::§")), sandpit.StatusRefused, "conda:ffmpeg=7.1")
+}
+
+func TestACondaCommandFindsItsOwnPrefixAndNotItsWrapper(t *testing.T) {
+	x, runner := condaStart(t)
+	x.conda("§-base", "1.0", 1, map[string]string{"bin/python3": "#!/bin/sh\necho its own\n"})
+	x.conda("§", "1.0", 1, map[string]string{
+		"bin/bash":                  "#!/bin/sh\nexec /bin/bash \"$@\"\n",
+		"bin/§":                     "#!/bin/sh\necho ${ANSWER-$1} $(python3 -c 'print(1)')\n",
+		"bin/§-script":              "#!/usr/bin/env python3\n",
+		"etc/conda/activate.d/§.sh": "if [ $ONCE ]; then export ANSWER=again; else export ANSWER=$(ONCE=1 § first); fi\n",
+	}, "§-base")
+	prints(t, x.run(runner, "bash", "§; §-script", with("conda:§")), "first its own 1\nits own")
 }
 
 func TestACondaPackageIsCheckedAgainstItsHash(t *testing.T) {

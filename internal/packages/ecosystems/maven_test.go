@@ -106,6 +106,7 @@ func TestJavaHasItsPOMsAndItsDeclaredDependenciesAndItsOwnJars(t *testing.T) {
 		t.Error("the parent's build extension was fetched")
 	}
 	fails(t, x.run(runner, "java", javaPrinting("Deep"), with("maven:§:Absent:1")), sandpit.StatusInstallError, "no package named §:Absent")
+	fails(t, x.run(runner, "java", javaPrinting("Deep"), with("§:Deep:2", "§:Deep:3")), sandpit.StatusInstallError, "two versions")
 	fails(t, x.run(runner, "java", javaPrinting("Deep"), with("§:Deep:9")), sandpit.StatusInstallError, "no version 9 of §:Deep; its newest is 2")
 }
 

@@ -61,12 +61,18 @@ func modelFor(in *packages.Install, specs []packages.Spec) (pom, error) {
 		s, _ := d.spec()
 		return !slices.ContainsFunc(specs, s.Same)
 	})
-	for _, s := range specs {
+	for i, s := range specs {
 		version, err := in.PinnedVersion(s)
 		if err != nil {
 			return model, err
 		} else if slices.ContainsFunc(own.specs, s.Same) {
 			continue
+		}
+		// Maven would take the last without a word.
+		if slices.ContainsFunc(specs[:i], func(other packages.Spec) bool {
+			return other.Name == s.Name && slices.Equal(other.Extras, s.Extras) && isRelease(other.Version) && isRelease(s.Version)
+		}) {
+			return model, packages.Failure("cannot install %s in two versions; name one", s.Name)
 		}
 		d, err := declare(in, s.Name, version, strings.Join(s.Extras, ""))
 		if err != nil {
