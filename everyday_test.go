@@ -22,6 +22,8 @@ func beyondTier(tier sandbox.Traits, name string) string {
 		return "it has no private /dev/shm, and the host's would be shared between runs"
 	case name == "own-loopback" && tier.Confines && !tier.OwnNetwork:
 		return "it has no network namespace, so loopback would be the host's"
+	case strings.HasSuffix(name, "-in-bash") && tier.Confines && !tier.OwnNetwork:
+		return "it has no network namespace, so a package manager cannot reach the gateway"
 	}
 	return ""
 }
@@ -46,8 +48,10 @@ type expectation struct {
 	Images    int
 }
 
-func TestEverydayPrograms(t *testing.T) {
-	file, err := os.Open("testdata/everyday.json")
+func TestEverydayPrograms(t *testing.T) { runEverydayCases(t, "testdata/everyday.json") }
+
+func runEverydayCases(t *testing.T, path string) {
+	file, err := os.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}

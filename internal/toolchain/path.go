@@ -14,7 +14,8 @@ func (s *search) withAllToolchains(self *Language, at location) location {
 	before, after := filepath.SplitList(at.Path), []string(nil)
 	before = slices.DeleteFunc(before, isSystemBin)
 	own := len(s.stamps)
-	chosen, set := map[string]bool{}, map[string]bool{}
+	// Go's row turns cgo off for Sandpit's builds. A project's own go command decides as it does outside.
+	chosen, set := map[string]bool{}, map[string]bool{"CGO_ENABLED": true}
 	for _, l := range self.table.All() {
 		other, ok := s.locate(l)
 		if !ok {

@@ -26,7 +26,7 @@ func TestExplain(t *testing.T) {
 		"cat":          {Evidence{Errors: "cat: /Users/me/a.txt: No such file or directory\n"}, "with --mount"},
 		"interpreter":  {Evidence{Errors: "/usr/bin/ls: cannot access 'x': No such file or directory\n"}, "No such file or directory"},
 		"tilde":        {Evidence{Code: "cat ~/Downloads/a", Errors: "cat: /home/sandpit/Downloads/a: No such file or directory\n"}, "with --mount"},
-		"read-only":    {Evidence{Failure: "OSError: [Errno 30] Read-only file system: '/data/out'"}, "--mount /data:rw"},
+		"read-only":    {Evidence{Failure: "OSError: [Errno 30] Read-only file system: '/data/out'"}, "--mount /data:rw, or :copy to keep the host's files as they are"},
 		"curl":         {Evidence{Offline: true, Errors: "curl: (6) Could not resolve host: example.test\n"}, "--network public"},
 		"host network": {Evidence{Errors: "curl: (6) Could not resolve host: example.test\n"}, "example.test"},
 		"unlisted":     {Evidence{Proxied: true, Denied: []string{"example.test:443"}}, "--allow-host example.test:443"},

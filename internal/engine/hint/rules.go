@@ -18,6 +18,7 @@ func pattern(expression string) func() *regexp.Regexp {
 var (
 	installCommand = pattern(`\b(?:pip3?|npm|pnpm|yarn|uv|conda|go|cargo)["', ]+(?:install|add|get|i)\b`)
 	pipInstall     = pattern(`\bpip3?["', ]+install\b`)
+	quotedInstall  = pattern(`(?m)^\s*[!%]?(?:pip3?|npm|uv) +(?:install|add|i)\b`)
 	systemInstall  = pattern(`\b(?:apt|apt-get|yum|dnf|apk|brew)["', ]+(?:-\S+ +)*(?:install|update|add)\b`)
 	installerSpoke = pattern(`(?m)\b(?:pip3?|npm|pnpm|yarn|uv|conda|cargo|apt|apt-get|sudo|yum|dnf|apk|brew)\b|` +
 		`^go: |^E: |externally-managed|No matching distribution`)
@@ -45,6 +46,8 @@ func installer(r Evidence, printed string) string {
 	online := !r.Offline && len(r.Denied) == 0 && !unreachable(printed)
 	// A comment such as "# pip install pandas" installs nothing.
 	switch code := comment().ReplaceAllString(r.Code, ""); {
+	case r.CanInstall && has(printed, "syntaxerror") && quotedInstall().MatchString(printed):
+		return "that line is a shell command: run it as bash, or name the packages in `dependencies` (--dep on the command line)"
 	case r.CanInstall && !systemInstall().MatchString(code):
 		// What the gateway refused is in the notes.
 		return ""
