@@ -43,7 +43,8 @@ type RunSite struct {
 	OwnLoopback bool
 	// Proxy serves a CONNECT to a host that is no index, and closes the connection. It is nil where there is no other network.
 	Proxy func(io.ReadWriteCloser)
-	// Online says that it can reach any public host. It then has other ways out for data, so the gateway stays open between calls.
+	// Online says that it can reach any public host. It then has other ways out for data,
+	// so the gateway stays open between calls.
 	Online bool
 	// Prefix is that of an Access.
 	Prefix string

@@ -42,7 +42,7 @@ func (v *Visit) Report(failure string) Report {
 // absent names the packages that were missed, apart from those that lacked only one of their files.
 func (v *Visit) absent() (names []string) {
 	for q := range v.misses {
-		if q.Package != "" && !q.index.served[q.Package] {
+		if q.Package != "" && !q.served[q.Package] {
 			names = append(names, q.Package)
 		}
 	}

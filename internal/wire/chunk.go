@@ -12,7 +12,8 @@ const ChunkSize = 256 << 10
 type Chunk struct {
 	Path             string
 	Executable, Last bool
-	// Link makes the file a symbolic link to Data. An Optional link, or file of one chunk, is left out where anything is in its way.
+	// Link makes the file a symbolic link to Data.
+	// An Optional link, or file of one chunk, is left out where anything is in its way.
 	Link, Optional bool
 	// Attributes makes Data the Attributes of a file that is there, or of a folder, which is made.
 	Attributes bool

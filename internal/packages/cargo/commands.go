@@ -20,7 +20,8 @@ var _ packages.CommandBuilder = Ecosystem{}
 // BuildCommands builds crates' binaries, each with versions of its own.
 func (Ecosystem) BuildCommands(in *packages.Install, specs []packages.Spec, dir string) (c packages.Contents, err error) {
 	if in.Tools["cargo"] == "" {
-		return c, packages.HostFailure("cannot install %s: this Rust has no cargo beside it; install cargo", packages.Brief(specs))
+		return c, packages.HostFailure("cannot install %s: this Rust has no cargo beside it; install cargo",
+			packages.Brief(specs))
 	}
 	c.Packages = map[string]string{}
 	// Every download comes before any package's code runs, since that can change Cargo's folder.
@@ -33,7 +34,8 @@ func (Ecosystem) BuildCommands(in *packages.Install, specs []packages.Spec, dir 
 		progress.Report(in.Ctx, "Compiling %s", s)
 		err = in.Step(commandStep(in, dir), func(step *packages.Step) error {
 			_, err := step.Run("", in.Tools["cargo"], "install", "--config", ".cargo/config.toml", "--offline", "--no-track",
-				"--root", in.Backend.Path(dir), "--version", "="+c.Packages[s.Name], "--features", strings.Join(s.Extras, ","), s.Name)
+				"--root", in.Backend.Path(dir), "--version", "="+c.Packages[s.Name],
+				"--features", strings.Join(s.Extras, ","), s.Name)
 			return err
 		})
 		if failure, ok := errors.AsType[*packages.Error](err); ok && strings.Contains(failure.Output, "nothing to install") {

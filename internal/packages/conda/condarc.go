@@ -27,7 +27,8 @@ func (rc condarc) isOn(key string) bool {
 
 // variableKeys are the settings that a variable such as CONDA_OFFLINE or MAMBA_OFFLINE can give.
 var variableKeys = strings.Fields(`channels channel_alias default_channels allowlist_channels denylist_channels offline
-	ssl_verify cacert_path client_ssl_cert client_ssl_cert_key verify_artifacts exclude_newer pinned_packages disallowed_packages`)
+	ssl_verify cacert_path client_ssl_cert client_ssl_cert_key verify_artifacts exclude_newer
+	pinned_packages disallowed_packages`)
 
 // places are where conda and mamba look for settings, the weakest first.
 func places() (all []string) {

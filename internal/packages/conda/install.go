@@ -84,7 +84,8 @@ func download(in *packages.Install, records []record, dir string) error {
 	}
 	// A root server's sandboxes belong to another user.
 	for _, subdir := range append([]string{""}, subdirs()...) {
-		if err := errors.Join(os.Mkdir(filepath.Join(dir, subdir), 0o755), os.Chmod(filepath.Join(dir, subdir), 0o755)); err != nil {
+		folder := filepath.Join(dir, subdir)
+		if err := errors.Join(os.Mkdir(folder, 0o755), os.Chmod(folder, 0o755)); err != nil {
 			return err
 		}
 	}
