@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+apt_need git maven
