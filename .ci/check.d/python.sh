@@ -10,10 +10,10 @@
 (
 	lint=$TOOLS/python-lint/bin
 	config=internal/lang/python/driver/ruff.toml
-	frontend=internal/packages/pypi/data/build_wheel.py
-	"$lint/ruff" format --no-cache --check --config "$config" "$frontend" &&
-		"$lint/ruff" check --no-cache --config "$config" "$frontend" &&
-		"$lint/mypy" --strict --cache-dir /dev/null "$frontend"
+	scripts=internal/packages/pypi/data
+	"$lint/ruff" format --no-cache --check --config "$config" "$scripts" &&
+		"$lint/ruff" check --no-cache --config "$config" "$scripts" &&
+		"$lint/mypy" --strict --cache-dir /dev/null "$scripts"
 )
 # The driver leans on the interpreter's internals, so it also runs on the oldest one supported.
 SANDPIT_TEST_PYTHON=3.9 PATH=$TOOLS/python-oldest/bin:$PATH \

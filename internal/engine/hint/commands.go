@@ -22,6 +22,7 @@ npm:typescript tsc
 npm:prettier prettier
 npm:eslint eslint
 npm:jest jest
+pypi:pip pip pip3
 pypi:pytest pytest
 pypi:ruff ruff
 pypi:black black

@@ -40,6 +40,8 @@ func micromambaStep(in *packages.Install, spec packages.StepSpec, do func(step *
 	}
 	defer entry.Release()
 	spec.Shown = []string{entry.Dir}
+	// It would stop where there are no certificates, as in slim images, though it connects to nothing.
+	spec.Env = []string{"MAMBA_SSL_VERIFY=false"}
 	return in.Step(spec, func(step *packages.Step) error { return do(step, in.Backend.Path(filepath.Join(entry.Dir, tool))) })
 }
 

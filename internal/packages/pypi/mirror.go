@@ -42,14 +42,18 @@ func (e Ecosystem) Configure(_ packages.Settings, access packages.Access) []sand
 	if access.Offline {
 		uv = append(uv, "python-downloads = \"never\"\n"...)
 	}
+	command := []byte(strings.NewReplacer("{index}", access.Index+"simple/", "{fetch_uv.py}", uvFetcher).Replace(uvCommand))
 	return []sandbox.File{
 		{Path: ".config/pip/pip.conf", Data: pip}, {Path: ".config/uv/uv.toml", Data: uv},
-		{Path: "uv", Data: uvCommand, Executable: true}, {Path: "uvx", Data: uvCommand, Executable: true},
+		{Path: "uv", Data: command, Executable: true}, {Path: "uvx", Data: command, Executable: true},
 	}
 }
 
 //go:embed data/uv.sh
-var uvCommand []byte
+var uvCommand string
+
+//go:embed data/fetch_uv.py
+var uvFetcher string
 
 var projectPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + packages.WordPattern + `$`) })
 

@@ -137,6 +137,14 @@ func TestPackagesProgramsComeBeforeTheImagesOwn(t *testing.T) {
 	noneIsLeft(t)
 }
 
+func TestUvAndCondaWorkInAnImageWithNoPipAndNoCertificates(t *testing.T) {
+	request := bash("! python3 -m pip 2>/dev/null && test ! -e /etc/ssl/certs/ca-certificates.crt && uvx -q pyflakes main.py; jq -n 1+1")
+	request.Dependencies, request.TimeoutMS = []string{"conda:jq"}, 120_000
+	request.Files = []sandpit.File{{Path: "main.py", Content: "import os\n"}}
+	prints(t, open(t, sandpit.Policy{}), request, "main.py:1:1: 'os' imported but unused\n2\n")
+	noneIsLeft(t)
+}
+
 func TestATimeoutLeavesNothing(t *testing.T) {
 	request := bash("trap '' INT TERM; setsid sleep 600 & sleep 600")
 	request.TimeoutMS = 200

@@ -4,5 +4,7 @@ name=${0##*/}
 declared=${0%/*}/../site-packages/bin/$name
 [ -x "$declared" ] && exec "$declared" "$@"
 own=$HOME/.local/share/sandpit-uv
-[ -x "$own/bin/$name" ] || "${0%/*}/python3" -m pip install --quiet --no-compile --target "$own" uv >&2 || exit
-exec "$own/bin/$name" "$@"
+[ -x "$own/$name" ] || "${0%/*}/python3" -I - '{index}' "$own" <<'END' || exit
+{fetch_uv.py}
+END
+exec "$own/$name" "$@"
