@@ -70,7 +70,8 @@ func modelFor(in *packages.Install, specs []packages.Spec) (pom, error) {
 		}
 		// Maven would take the last without a word.
 		if slices.ContainsFunc(specs[:i], func(other packages.Spec) bool {
-			return other.Name == s.Name && slices.Equal(other.Extras, s.Extras) && isRelease(other.Version) && isRelease(s.Version)
+			return other.Name == s.Name && slices.Equal(other.Extras, s.Extras) &&
+				isRelease(other.Version) && isRelease(s.Version)
 		}) {
 			return model, packages.Failure("cannot install %s in two versions; name one", s.Name)
 		}

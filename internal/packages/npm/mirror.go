@@ -41,7 +41,8 @@ func (Ecosystem) Configure(_ packages.Settings, access packages.Access) []sandbo
 		// Whatever names the public registry then works too. There is nobody else to mistake the gateway for.
 		lines = append(lines, "https-proxy="+access.Proxy, "noproxy=127.0.0.1", "strict-ssl=false")
 	}
-	return append(headersForAddons(access.Toolchain), sandbox.File{Path: ".npmrc", Data: []byte(strings.Join(lines, "\n") + "\n")})
+	npmrc := sandbox.File{Path: ".npmrc", Data: []byte(strings.Join(lines, "\n") + "\n")}
+	return append(headersForAddons(access.Toolchain), npmrc)
 }
 
 // headersForAddons puts Node's own headers where node-gyp would keep those that it downloads. npm warns of the setting "nodedir".

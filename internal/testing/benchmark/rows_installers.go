@@ -48,7 +48,8 @@ func npmCI(t *scenarioRun) ([]row, error) {
 	if err := t.save("package.json", packageJSON); err != nil {
 		return nil, err
 	}
-	lock, err := output(t.command(os.Environ(), "bash", "-c", "npm install --silent --package-lock-only && cat package-lock.json"))
+	const printLock = "npm install --silent --package-lock-only && cat package-lock.json"
+	lock, err := output(t.command(os.Environ(), "bash", "-c", printLock))
 	if err != nil {
 		return nil, err
 	}
