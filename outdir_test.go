@@ -149,14 +149,20 @@ func TestFilesThatCannotBeSavedAreNoSuccess(t *testing.T) {
 
 func TestACancelledRunsFilesAreSaved(t *testing.T) {
 	out := t.TempDir()
-	ctx, cancel := context.WithCancel(t.Context())
 	runner := sandpittest.Runner(t, sandpit.Policy{OutDir: out})
-	wait := launch(ctx, t, runner, bash("printf half > work; echo begun; sleep 600"))
-	cancel()
-	if _, err := wait(); !errors.Is(err, context.Canceled) {
-		t.Errorf("got the error %v", err)
+	for _, request := range []sandpit.Request{
+		bash("printf half > bash; echo begun; sleep 600"),
+		python("import os, time\nwith open('python', 'w') as f: f.write('half')\nos.write(1, b'begun')\ntime.sleep(600)"),
+	} {
+		// The first output can come before the engine knows that the program has begun.
+		ctx, cancel := context.WithCancel(t.Context())
+		request.Stdout = writerFunc(func([]byte) { cancel() })
+		if _, err := runner.Run(ctx, request); !errors.Is(err, context.Canceled) {
+			t.Errorf("got the error %v", err)
+		}
+		cancel()
+		holds(t, filepath.Join(out, request.Language), "half")
 	}
-	holds(t, filepath.Join(out, "work"), "half")
 }
 
 func TestOfThreeLargeFilesAtOnceTwoAreKeptAndAllSaved(t *testing.T) {

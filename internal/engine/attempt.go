@@ -127,11 +127,10 @@ func (r *Run) runCommand(g *guard) error {
 	}
 	r.ending.start = time.Now()
 	r.begin(g)
-	process, err := box.Start(command)
+	process, err := g.startCommand(box, command)
 	if err != nil {
 		return err
 	}
-	g.stopByKilling(process)
 	if input := r.input(); input != nil {
 		go feed(process.Stdin, input)
 	} else {

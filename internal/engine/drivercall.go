@@ -17,6 +17,9 @@ func (r *Run) callDriver(ctx context.Context, g *guard, plan retryPlan) (withdra
 		driver.NoInput()
 	}
 	driver.Redirect(r.stdout, r.stderr)
+	if single {
+		r.stopByKillingDriver(ctx, g)
+	}
 
 	r.offer(g)
 	exchange := driver.Send(request)
@@ -40,12 +43,9 @@ func (r *Run) callDriver(ctx context.Context, g *guard, plan retryPlan) (withdra
 
 	if event == lang.Started {
 		r.begin(g)
-		if single {
-			g.stopByKilling(driver.Process)
-			// Not sooner: what a sandbox has been fed cannot be given to its replacement.
-			if input != nil {
-				go feed(driver.Stdin, input)
-			}
+		// Not sooner: what a sandbox has been fed cannot be given to its replacement.
+		if single && input != nil {
+			go feed(driver.Stdin, input)
 		}
 		exchange.Next()
 	}

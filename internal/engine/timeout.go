@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,7 +44,7 @@ func (r *Run) startGuard(ctx context.Context) *guard {
 	return g
 }
 
-// firstStopSteps say how to stop a sandbox until stopByKilling. A single run's is
+// firstStopSteps say how to stop a sandbox until its program may have begun. A single run's is
 // simply closed. A session's is spared if at all possible.
 func (r *Run) firstStopSteps(g *guard) []func() {
 	driver := r.lease.driver
@@ -66,10 +67,31 @@ func (r *Run) firstStopSteps(g *guard) []func() {
 	return []func(){interrupt, interrupt, driver.Kill}
 }
 
-// stopByKilling leaves the sandbox standing when the guard fires, so that it can still list the program's files.
-func (g *guard) stopByKilling(process *sandbox.Process) {
+// startCommand starts a program that has no driver. The guard then kills it, and leaves the sandbox
+// standing to list its files. That is arranged first, since the program may run before Start returns.
+func (g *guard) startCommand(box *sandbox.Box, command sandbox.Command) (*sandbox.Process, error) {
+	start := sync.OnceValues(func() (*sandbox.Process, error) { return box.Start(command) })
+	g.Steps(func() {
+		if process, err := start(); err == nil {
+			process.Kill()
+		}
+	})
+	process, err := start()
 	g.command.Store(process)
-	g.Steps(process.Kill)
+	return process, err
+}
+
+// stopByKillingDriver does the same for a single run's driver, which may begin the program before it is heard.
+// One that has only stalled has no files, and is not waited for.
+func (r *Run) stopByKillingDriver(ctx context.Context, g *guard) {
+	box, driver := r.lease.box, r.lease.driver
+	g.Steps(func() {
+		if r.state.hasBegun() || ctx.Err() != nil {
+			driver.Kill()
+		} else {
+			box.Close()
+		}
+	})
 }
 
 // offer is called as a driver gets all that it needs to begin the program.
