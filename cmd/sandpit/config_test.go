@@ -182,3 +182,12 @@ func TestAnEntryHoldsNoSecret(t *testing.T) {
 		wantAll(t, e.Env["npm_config_@auth0:registry"], "https://a.test/")
 	}
 }
+
+func wantAll(t *testing.T, output string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(output, part) {
+			t.Fatalf("%q is not in:\n%s", part, output)
+		}
+	}
+}

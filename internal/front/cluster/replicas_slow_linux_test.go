@@ -1,3 +1,5 @@
+//go:build slow
+
 package cluster_test
 
 import (
@@ -135,7 +137,7 @@ func await(t *testing.T, what string, condition func() bool) {
 	}
 }
 
-func TestThreeReplicas(t *testing.T) {
+func TestSlowThreeReplicas(t *testing.T) {
 	replicas := []*replica{startReplica(t), startReplica(t), startReplica(t)}
 	b := newBalancer(t, replicas...)
 

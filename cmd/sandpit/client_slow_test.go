@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && slow
 
 package main
 
@@ -27,16 +27,7 @@ func runExample(t *testing.T, script string, args ...string) string {
 	return string(output)
 }
 
-func wantAll(t *testing.T, output string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(output, part) {
-			t.Fatalf("%q is not in:\n%s", part, output)
-		}
-	}
-}
-
-func TestTheTypeScriptClientRunsNineLanguages(t *testing.T) {
+func TestSlowTheTypeScriptClientRunsNineLanguages(t *testing.T) {
 	t.Parallel()
 	languages := []string{"python", "javascript", "typescript", "bash", "go", "c", "cpp", "java", "rust"}
 	doctor, _ := command(t, sandpittest.Binary(t), "doctor", "--json").Output()
@@ -58,7 +49,7 @@ func TestTheTypeScriptClientRunsNineLanguages(t *testing.T) {
 	wantAll(t, output, "language=python ", "language=javascript ")
 }
 
-func TestASpreadsheetBecomesAChartAndAReport(t *testing.T) {
+func TestSlowASpreadsheetBecomesAChartAndAReport(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()
 	output := runExample(t, "spreadsheet/analyse.mjs", out)
