@@ -4,4 +4,4 @@ package sandpit_test
 
 import "testing"
 
-func TestSlowEverydayPackages(t *testing.T) { runEverydayCases(t, "testdata/packages.json") }
+func TestEverydayPackages(t *testing.T) { runEverydayCases(t, "testdata/packages.json") }

@@ -27,7 +27,7 @@ func runExample(t *testing.T, script string, args ...string) string {
 	return string(output)
 }
 
-func TestSlowTheTypeScriptClientRunsNineLanguages(t *testing.T) {
+func TestTheTypeScriptClientRunsNineLanguages(t *testing.T) {
 	t.Parallel()
 	languages := []string{"python", "javascript", "typescript", "bash", "go", "c", "cpp", "java", "rust"}
 	doctor, _ := command(t, sandpittest.Binary(t), "doctor", "--json").Output()
@@ -49,7 +49,7 @@ func TestSlowTheTypeScriptClientRunsNineLanguages(t *testing.T) {
 	wantAll(t, output, "language=python ", "language=javascript ")
 }
 
-func TestSlowASpreadsheetBecomesAChartAndAReport(t *testing.T) {
+func TestASpreadsheetBecomesAChartAndAReport(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()
 	output := runExample(t, "spreadsheet/analyse.mjs", out)

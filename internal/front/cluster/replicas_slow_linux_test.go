@@ -137,7 +137,7 @@ func await(t *testing.T, what string, condition func() bool) {
 	}
 }
 
-func TestSlowThreeReplicas(t *testing.T) {
+func TestThreeReplicas(t *testing.T) {
 	replicas := []*replica{startReplica(t), startReplica(t), startReplica(t)}
 	b := newBalancer(t, replicas...)
 

@@ -10,7 +10,7 @@ import (
 	"github.com/sandpit/sandpit"
 )
 
-func TestSlowOtherLanguagesGetAGoModulesCommand(t *testing.T) {
+func TestOtherLanguagesGetAGoModulesCommand(t *testing.T) {
 	x, _, runner := golangStart(t, ",")
 	x.golangModule("modules.test/§", "lib/", "the module", 200)
 	x.put("/modules.test/§/@v/v1.0.0.zip", x.zip(map[string]string{
@@ -22,7 +22,7 @@ func TestSlowOtherLanguagesGetAGoModulesCommand(t *testing.T) {
 	fails(t, x.run(runner, "bash", "true", with("go:modules.test/§/lib")), sandpit.StatusInstallError, "not a main package")
 }
 
-func TestSlowOtherLanguagesGetACratesCommand(t *testing.T) {
+func TestOtherLanguagesGetACratesCommand(t *testing.T) {
 	x, _, runner := cargoStart(t)
 	crate := x.tarball(map[string]string{
 		"§-cli-1.0.0/Cargo.toml":  "[package]\nname = '§-cli'\nversion = '1.0.0'\nedition = '2021'\n[dependencies]\n§ = '1'\n",

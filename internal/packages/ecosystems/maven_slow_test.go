@@ -15,7 +15,7 @@ import (
 	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
-func TestSlowMvnTestsAProjectWithNoNetwork(t *testing.T) {
+func TestMvnTestsAProjectWithNoNetwork(t *testing.T) {
 	need(t, "mvn")
 	x, runner := newIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	result := x.run(runner, "bash", "mvn test",
@@ -37,7 +37,7 @@ func TestSlowMvnTestsAProjectWithNoNetwork(t *testing.T) {
 	noted(t, result, "a POM names a repository that is out of reach")
 }
 
-func TestSlowSessionsKeepTheirJarsAndCasesHaveThem(t *testing.T) {
+func TestSessionsKeepTheirJarsAndCasesHaveThem(t *testing.T) {
 	x, runner := startRepository(t), sandpittest.Runner(t, sandpit.Policy{})
 	x.artifact("Deep", "1", "")
 	x.artifact("Deep", "2", "")
@@ -64,7 +64,7 @@ func TestSlowSessionsKeepTheirJarsAndCasesHaveThem(t *testing.T) {
 		sandpit.StatusRefused, "§:Earlier is not among")
 }
 
-func TestSlowMavenIsFetchedWhereTheHostHasNone(t *testing.T) {
+func TestMavenIsFetchedWhereTheHostHasNone(t *testing.T) {
 	need(t, "javac")
 	// A Maven with no jars comes first.
 	home := t.TempDir()
@@ -81,7 +81,7 @@ func TestSlowMavenIsFetchedWhereTheHostHasNone(t *testing.T) {
 	prints(t, result, "interface org.hamcrest.Matcher")
 }
 
-func TestSlowBashGetsAClassPathAsOfADate(t *testing.T) {
+func TestBashGetsAClassPathAsOfADate(t *testing.T) {
 	x := startRepository(t)
 	x.artifact("A", "1", "")
 	x.artifact("A", "2", "")

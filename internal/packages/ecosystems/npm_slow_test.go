@@ -18,7 +18,7 @@ func (x *index) addon(name, source string) {
 	})
 }
 
-func TestSlowANativeAddonIsBuilt(t *testing.T) {
+func TestANativeAddonIsBuilt(t *testing.T) {
 	for _, tool := range []string{"npm", "make", "g++"} {
 		need(t, tool)
 	}
@@ -34,7 +34,7 @@ func TestSlowANativeAddonIsBuilt(t *testing.T) {
 	}
 }
 
-func TestSlowNodeModulesServesToolsAndMakesWayForNpm(t *testing.T) {
+func TestNodeModulesServesToolsAndMakesWayForNpm(t *testing.T) {
 	need(t, "npm")
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	x.npm("§", "1.0.0", object{"bin": object{"§": "cli.js"}}, map[string]string{"cli.js": "#!/usr/bin/env node\nconsole.log('ran')"})
@@ -63,7 +63,7 @@ console.log(require('fs').readdirSync('node_modules').filter(name => name[0] != 
 	}
 }
 
-func TestSlowALockThatIsNotUsedGetsANote(t *testing.T) {
+func TestALockThatIsNotUsedGetsANote(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
 	notes := func(result *sandpit.Result, phrase string) {
 		t.Helper()

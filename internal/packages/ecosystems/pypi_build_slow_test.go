@@ -10,7 +10,7 @@ import (
 	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
-func TestSlowPublicSourceArchivesAreBuiltWithSetuptools(t *testing.T) {
+func TestPublicSourceArchivesAreBuiltWithSetuptools(t *testing.T) {
 	x, runner := newIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	// Only the releases of num2words that need docopt know Swedish.
 	prints(t, x.run(runner, "python", "from num2words import num2words; print(num2words(42, lang='sv'))"), "förtiotvå")
@@ -18,7 +18,7 @@ func TestSlowPublicSourceArchivesAreBuiltWithSetuptools(t *testing.T) {
 	prints(t, x.run(runner, "python", "import crcmod._crcfunext as c; print(c.__file__[-3:])", with("crcmod==1.7")), ".so")
 }
 
-func TestSlowACExtensionIsCompiledOrItsMissingHeaderNamed(t *testing.T) {
+func TestACExtensionIsCompiledOrItsMissingHeaderNamed(t *testing.T) {
 	need(t, "cc")
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	compile := func(flags string) string {
@@ -39,7 +39,7 @@ PyMODINIT_FUNC PyInit_§(void) { return PyModule_Create(&module); }`})
 	}
 }
 
-func TestSlowSettingsAndHashesRuleOutBuilds(t *testing.T) {
+func TestSettingsAndHashesRuleOutBuilds(t *testing.T) {
 	h := newPyHost(t)
 	h.pypi.wheel("§", "1.0")
 	hash := h.pypi.sdist("§", "2.0", nil)
@@ -59,7 +59,7 @@ func TestSlowSettingsAndHashesRuleOutBuilds(t *testing.T) {
 	prints(t, h.run(showVersion, file("requirements.txt", "§==2.0 --hash="+hash)), "2.0 built")
 }
 
-func TestSlowABuildTakesNothingFromAURLAndCannotLoop(t *testing.T) {
+func TestABuildTakesNothingFromAURLAndCannotLoop(t *testing.T) {
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	x.wheel("§c", "1.0")
 	direct := "§c @ " + x.URL + "/files/§c-1.0-py3-none-any.whl"

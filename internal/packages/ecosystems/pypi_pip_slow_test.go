@@ -19,7 +19,7 @@ func (x *index) localWheel(project, version string, files map[string]string) str
 	return "echo " + base64.StdEncoding.EncodeToString(content) + " | base64 -d > " + name + "\n"
 }
 
-func TestSlowWhatPipInstallsInASessionIsImportableAtOnce(t *testing.T) {
+func TestWhatPipInstallsInASessionIsImportableAtOnce(t *testing.T) {
 	x, runner := startIndex(t), sandpittest.Runner(t, sandpit.Policy{})
 	x.wheelWith("§d", "1.0", map[string]string{"§ns/declared.py": "", "§up.py": "VERSION = 'declared'"})
 	x.wheel("§e", "1.0")
