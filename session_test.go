@@ -70,7 +70,8 @@ func TestATimeoutOrACancellationKeepsTheState(t *testing.T) {
 	}{
 		{python, "n = 7", "print('go')\nwhile True: pass", "print(n)"},
 		{node, "let n = 7", "console.log('go'); for (;;);", "console.log(n)"},
-		{bash, "n=7", "echo go; sleep 100", "echo $n"},
+		// Not a command: Bash 5.2 spins for ever on a SIGINT that comes just as it starts to wait for one.
+		{bash, "n=7", "echo go; while :; do :; done", "echo $n"},
 	} {
 		session := runner.NewSession()
 		prints(t, session, c.in(c.set), "")
