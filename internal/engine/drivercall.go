@@ -88,7 +88,7 @@ func (r *Run) providePackages(ctx context.Context, exchange *lang.Call, plan ret
 func (r *Run) driverRequest() lang.Request {
 	job, p := &r.job, r.prepared
 	request := lang.Request{
-		Program: job.Program, Args: r.args, Params: job.Params, Fields: p.analysis.Fields,
+		Program: job.Program, Args: r.args, Params: job.Params, Fields: p.analysis.Fields, Timeout: job.Timeout,
 		Mounts: r.mountPaths(anyMount),
 		Echo:   job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
 	}

@@ -163,6 +163,9 @@ func (r *Run) endCell() {
 	if !driver.Alive() && s.sandbox.Alive() {
 		r.loseDriver("ended or had to be killed")
 	}
+	if r.ending.report.Busy {
+		r.notes = append(r.notes, "work that this call started goes on in the background; a later call brings what it prints")
+	}
 	if r.prepared.packages() != nil && s.generation != r.engine.cache.Generation() {
 		r.notes = append(r.notes, `the cache was deleted after this session began, so it cannot see packages; pass session "new"`)
 	}

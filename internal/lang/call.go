@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
@@ -28,7 +30,9 @@ type Request struct {
 	Session        bool
 	// StdinFile is the path of a cell's input.
 	StdinFile string
-	Dialect   string
+	// Timeout is the call's time limit, which a cell's wait for its background work must stay within.
+	Timeout time.Duration
+	Dialect string
 	// Fields are those of the program's Analysis.
 	Fields map[string]string
 
@@ -47,6 +51,7 @@ func (r *Request) message() Message {
 		"main": r.Program.Main, "sources": List(sources), "args": List(r.Args), "params": string(r.Params),
 		"mounts": List(r.Mounts), "env": List(r.Env), "stdin": r.StdinFile, "dialect": r.Dialect,
 		"echo": flag(r.Echo), "ask": flag(r.AskForPackages), "session": flag(r.Session),
+		"timeout_ms": strconv.FormatInt(r.Timeout.Milliseconds(), 10),
 	}
 	maps.Copy(fields, r.Fields)
 	return Message{KindRun, fields}
@@ -91,6 +96,8 @@ type Report struct {
 	// Done says that a session's driver finished the cell, with Code, and awaits the next.
 	Done bool
 	Code int
+	// Busy says that work which the cell started outlasted the cell's wait for it.
+	Busy bool
 	// Result is empty when there is none, and is not yet known to be JSON.
 	Result         string
 	ResultTooLarge bool
@@ -139,7 +146,7 @@ func (c *Call) Next() Event {
 			c.passed = Started
 			return Started
 		case m.Kind == KindDone && c.request.Session:
-			c.Report.Done = true
+			c.Report.Done, c.Report.Busy = true, m.Fields["busy"] != ""
 			_, _ = fmt.Sscan(m.Fields["code"], &c.Report.Code) // absent means 0
 			c.Report.Code &= 0xff
 			return Finished

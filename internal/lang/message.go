@@ -48,7 +48,9 @@ const (
 	// KindFailure has text: the uncaught exception, as "TypeError: boom". With the
 	// flag syntax, the source did not parse and none of it ran.
 	KindFailure = "failure"
-	// KindDone has code, the cell's exit code.
+	// KindDone has code, the cell's exit code. A cell first waits for the work that it
+	// started: for at most 3 s, and never past four fifths of its timeout_ms. The flag
+	// busy says that some of that work goes on.
 	KindDone = "done"
 	// KindInterrupt asks a JavaScript driver to abandon its cell, since a busy
 	// event loop never sees a signal.

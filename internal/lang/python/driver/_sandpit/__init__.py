@@ -3,7 +3,7 @@
     the process:  serve session warmup forking shutdown
     the program:  handler script_runner packages imports program preimport
     its results:  result display convert pictures figures failure
-    the base:     output buffering channel libc stdlib
+    the base:     output buffering channel libc patches stdlib
 
 Every start compiles serve, shutdown, program, output and channel from source, so
 they stay small and import only what the interpreter has already loaded.

@@ -6,9 +6,10 @@ Nothing is imported or patched until the program itself imports the library.
 import os
 import sys
 
+from . import patches
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
     from .figures import Figures
@@ -28,16 +29,14 @@ def watch(workspace: str) -> None:
     if _workspace:
         return
     _workspace = workspace
-    sys.meta_path.insert(0, _PatchingFinder())
-    # A fork server has imported its libraries already.
-    for name in _PATCHES.keys() & sys.modules.keys():
-        _PATCHES.pop(name)(sys.modules[name])
+    patches.after_import("matplotlib.pyplot", _patch_pyplot)
+    patches.after_import("PIL.Image", _patch_pillow)
 
 
-def _new_path(stem: str) -> str:
-    """Name a PNG file in the workspace that is not there yet."""
+def new_path(stem: str, extension: str = ".png") -> str:
+    """Name a file in the workspace that is not there yet."""
     number = 1
-    while os.path.lexists(path := os.path.join(_workspace, f"{stem}-{number}.png")):
+    while os.path.lexists(path := os.path.join(_workspace, f"{stem}-{number}{extension}")):
         number += 1
     return path
 
@@ -72,7 +71,7 @@ def _patch_pyplot(pyplot: "Any") -> None:
     global _figures
     from .figures import Figures
 
-    _figures = Figures(pyplot, _new_path, _is_returned)
+    _figures = Figures(pyplot, new_path, _is_returned)
     _figures.patch()
 
 
@@ -89,31 +88,6 @@ def _patch_pillow(module: "Any") -> None:
         if _images.get(id(image)) != pixels:
             _images[id(image)] = pixels
             fits_png = image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
-            save(image if fits_png else image.convert("RGB"), _new_path("image"))
+            save(image if fits_png else image.convert("RGB"), new_path("image"))
 
     module.Image.save, module.Image.show = save_and_note, show
-
-
-_PATCHES: "dict[str, Callable[[Any], None]]" = {
-    "matplotlib.pyplot": _patch_pyplot,
-    "PIL.Image": _patch_pillow,
-}
-
-
-class _PatchingFinder:
-    """An import finder that patches a module right after it has loaded."""
-
-    def find_spec(self, name: str, path: "Any", target: "Any" = None) -> "Any":
-        if name not in _PATCHES:
-            return None
-        spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path, target)
-        if spec and hasattr(spec.loader, "get_data"):
-            execute = spec.loader.exec_module
-
-            def execute_and_patch(module: "Any") -> None:
-                execute(module)
-                if name in _PATCHES:
-                    _PATCHES.pop(name)(module)
-
-            spec.loader.exec_module = execute_and_patch
-        return spec
