@@ -31,6 +31,9 @@ type Result struct {
 	Stdout   string `json:"stdout"`
 	// Stderr also holds the diagnostics of a compiler or an installer.
 	Stderr string `json:"stderr"`
+	// BetweenCalls is what a session's background work has printed since the last reply, on either
+	// stream. What a language's earlier calls print during its next one is in Stdout and Stderr.
+	BetweenCalls string `json:"between_calls,omitempty"`
 	// Result is the entry function's value, or that of a final bare expression.
 	// One longer than MaxOutput becomes a JSON string of its head and tail.
 	Result json.RawMessage `json:"result,omitempty"`
@@ -95,7 +98,7 @@ type CaseResult struct {
 func resultOf(o *engine.Outcome) Result {
 	result := Result{
 		Status: Status(o.Status), ExitCode: o.ExitCode, Error: o.Message, Retry: o.Retry, Notes: o.Notes,
-		Stdout: o.Stdout, Stderr: o.Stderr, Result: o.Value, Truncated: o.Truncated,
+		Stdout: o.Stdout, Stderr: o.Stderr, BetweenCalls: o.BetweenCalls, Result: o.Value, Truncated: o.Truncated,
 		ID: o.ID, Session: o.Session, Installed: o.Installed, Isolation: o.Isolation,
 		DurationMS: milliseconds(o.Duration), CPUMS: milliseconds(o.CPU), PeakMemoryBytes: o.PeakMemory,
 	}

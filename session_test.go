@@ -180,3 +180,50 @@ func TestASessionExpiresOnlyWhenIdle(t *testing.T) {
 	}
 	expect(t, session, bash("true"), sandpit.StatusRefused, `"new"`)
 }
+
+func TestWhatIsPrintedBetweenCallsComesWithTheNextReply(t *testing.T) {
+	t.Parallel()
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	isolation(t, runner, "container")
+	need(t, runner, "perl")
+	session := runner.NewSession()
+	// Each printer waits for the file NAME, prints, and makes NAME.done.
+	const await = `sub await { select undef, undef, undef, 0.01 until -e $_[0] } sub touch { open my $f, '>', $_[0] } $| = 1;`
+	perl := func(code string) sandpit.Request { return sandpit.Request{Language: "perl", Code: await + code} }
+	expect(t, session, perl(`fork and exit; await 'a'; print STDERR "perl\n"; touch 'a.done';
+		await 'b.done'; print "x" x 3e6, "end"; touch 'flood.done'`), sandpit.StatusOK)
+	prints(t, session, bash("(until [ -e b ]; do sleep 0.01; done; echo bash; : > b.done) &"), "")
+
+	if result := prints(t, session, bash(": > a; until [ -e a.done ]; do sleep 0.01; done; echo own"), "own\n"); result.Stderr != "" ||
+		result.BetweenCalls != "perl\n" {
+		t.Errorf("what an ended program left running: %s", show(result))
+	}
+	flooded := perl(`touch 'b'; await 'flood.done'; print "own"`)
+	flooded.MaxOutput = 100
+	result := prints(t, session, flooded, "own")
+	if got := result.BetweenCalls; !result.Truncated || len(got) > 100 || !strings.HasPrefix(got, "bash\nxx") || !strings.HasSuffix(got, "xend") {
+		t.Errorf("another language's job, and a flood: %s", show(result))
+	}
+	if kept := read(t.Context(), t, runner, result.ID, ":between_calls"); len(kept) < 900<<10 || len(kept) > 1100<<10 {
+		t.Errorf("%d bytes were kept", len(kept))
+	}
+
+	// Every line arrives once and in order, however it falls among the calls.
+	var all, want strings.Builder
+	for i := range 300 {
+		fmt.Fprintln(&want, i)
+	}
+	request := python("import subprocess\nsubprocess.Popen(['perl', '-e', " +
+		`'$| = 1; print "$_\\n" and select undef, undef, undef, 0.001 for 0..299; print "end"'], start_new_session=True);`)
+	for deadline := time.Now().Add(time.Minute); !strings.HasSuffix(all.String(), "end") && time.Now().Before(deadline); {
+		result, err := session.Run(t.Context(), request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all.WriteString(result.BetweenCalls + result.Stdout)
+		request = python("(")
+	}
+	if all.String() != want.String()+"end" {
+		t.Errorf("got %q", all.String())
+	}
+}

@@ -46,6 +46,8 @@ type Verdict struct {
 type Outcome struct {
 	Verdict
 	Stdout, Stderr string
+	// BetweenCalls is what a session has printed since its last reply, apart from this call's own output.
+	BetweenCalls string
 	// Value is the entry function's, or that of a final bare expression.
 	Value     json.RawMessage
 	Truncated bool

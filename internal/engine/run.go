@@ -123,6 +123,8 @@ func (r *Run) tryUntilDone(ctx context.Context, plan retryPlan) error {
 
 // conclude makes the outcome. err is that of execute.
 func (r *Run) conclude(err error) *Outcome {
+	r.collectBackground(err)
+
 	// Decide the status and word the error: verdict.go.
 	outcome := r.judge(err)
 	r.inlineOutput(outcome, nil, 0)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/engine/output/spool"
 	"github.com/sandpit/sandpit/internal/engine/queue"
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/packages"
@@ -23,12 +24,13 @@ const sessionPlaces = 128
 // A session is one sandbox that outlives its calls, which are its cells.
 // Every language shares it, each with a driver of its own.
 type session struct {
-	name   sessionName
-	policy *Policy
-	life   context.Context
-	end    context.CancelFunc
-	turns  *queue.Queue
-	last   atomic.Pointer[lastCall]
+	name       sessionName
+	policy     *Policy
+	life       context.Context
+	end        context.CancelFunc
+	turns      *queue.Queue
+	last       atomic.Pointer[lastCall]
+	background *background
 
 	// The lock of sessions guards these.
 	users  int
@@ -54,8 +56,9 @@ type lastCall struct {
 	id  string
 }
 
-func newSession(name sessionName, policy *Policy) *session {
+func newSession(name sessionName, policy *Policy, store *spool.Store) *session {
 	s := &session{name: name, policy: policy, turns: queue.New(1, sessionPlaces), drivers: map[string]*lang.Process{}}
+	s.background = &background{store: store}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -69,6 +72,7 @@ func (s *session) close() {
 	if s.sandbox != nil {
 		s.sandbox.Close()
 	}
+	s.background.close()
 	s.packages.Release()
 }
 
@@ -133,7 +137,7 @@ func (r *Run) findSession() (*session, error) {
 	case job.Options.NoNewSessions:
 		return nil, Refuse(ErrUnavailable, "this server starts no new sessions now; try again shortly")
 	}
-	return r.engine.sessions.start(sessionName{job.Options.Caller, r.newID()}, job.Policy)
+	return r.engine.sessions.start(sessionName{job.Options.Caller, r.newID()}, job.Policy, r.engine.spool)
 }
 
 // leaveSession names the job's session in the outcome, or ends it if nobody could use it again.

@@ -61,6 +61,7 @@ func (c cell) replaceSandbox(ctx context.Context, b blueprint) error {
 	if err != nil {
 		return err
 	}
+	fresh.box.SetBackground(s.background)
 	if old := s.sandbox; old != nil {
 		notes, err := old.box.CopyWorkspace(ctx, fresh.box, s.policy.Limits.Disk)
 		if err == nil {

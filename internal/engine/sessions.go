@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sandpit/sandpit/internal/engine/output/spool"
 )
 
 // sessions are an Engine's open sessions. One that nobody uses expires.
@@ -22,7 +24,7 @@ func NoSession(id string) error {
 }
 
 // start returns a new session that is in use, unless its caller already has the most allowed.
-func (all *sessions) start(name sessionName, policy *Policy) (*session, error) {
+func (all *sessions) start(name sessionName, policy *Policy, store *spool.Store) (*session, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	count := 0
@@ -35,7 +37,7 @@ func (all *sessions) start(name sessionName, policy *Policy) (*session, error) {
 		return nil, Refuse(ErrBusy, "%d sessions are open, the most allowed; use one of them, or end one with close_session",
 			policy.MaxSessions)
 	}
-	s := newSession(name, policy)
+	s := newSession(name, policy, store)
 	s.expiry = time.AfterFunc(policy.SessionIdle, func() { all.end(s, true) })
 	all.open[name], s.users = s, 1
 	return s, nil

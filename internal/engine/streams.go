@@ -20,7 +20,7 @@ type stream struct {
 	mu   sync.Mutex
 	kept *spool.Buffer
 	live io.Writer
-	// ended cuts off a session's background processes from a call that is over.
+	// ended says that the call is over, so that its buffers may have been released.
 	ended atomic.Bool
 	// broken says that the live writer has failed, which does not stop the program.
 	broken atomic.Bool
@@ -85,6 +85,15 @@ func (r *Run) inlineOutput(outcome *Outcome, budget *caseBudget, index int) {
 		outcome.Value, _ = json.Marshal(texts[2])
 	} else if texts[2] != "" {
 		outcome.Value = json.RawMessage(texts[2])
+	}
+	if r.session != nil {
+		outcome.BetweenCalls, cut = r.output.BetweenCalls.Text(chars)
+		if cut {
+			outcome.Truncated = true
+			outcome.Notes = append(outcome.Notes, "the middle of what was printed between calls was cut; "+
+				"read_file with the path "+output.BetweenCalls+" gives up to 1 MiB of it")
+		}
+		r.reportFault(outcome, output.BetweenCalls, r.output.BetweenCalls)
 	}
 }
 

@@ -61,6 +61,8 @@ type guest struct {
 
 	mu        sync.Mutex
 	processes map[uint32]*process
+	// leftBehind is the output of lingering processes that have ended, which their descendants may still write.
+	leftBehind []*pipeRelay
 }
 
 // unmetNeedError is the error for one of a plan's Needs.

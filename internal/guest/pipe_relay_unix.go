@@ -51,9 +51,12 @@ func (relay *pipeRelay) move(fd uintptr) (int, error) {
 	return n, err
 }
 
+// drainsAtOnce says that drain never waits.
+const drainsAtOnce = true
+
 // drain relays what the pipe holds now. No pipe holds more than the bound, so a writer that keeps up cannot prolong it.
-func (relay *pipeRelay) drain() {
-	_ = relay.pipe.Control(func(fd uintptr) {
+func (relay *pipeRelay) drain() (open bool) {
+	err := relay.pipe.Control(func(fd uintptr) {
 		for left := wire.MaxOverdraft; left > 0; {
 			n, _ := relay.move(fd)
 			if n <= 0 {
@@ -62,12 +65,13 @@ func (relay *pipeRelay) drain() {
 			left -= n
 		}
 	})
+	return err == nil
 }
 
-// finish drains the pipe. What comes later is dropped, so that a lingering writer is not stopped.
-func (relay *pipeRelay) finish() {
+// finish drains the pipe. What comes later goes to rest, so that a lingering writer is not stopped.
+func (relay *pipeRelay) finish(rest io.Writer) {
 	relay.drain()
 	relay.mu.Lock()
 	defer relay.mu.Unlock()
-	relay.to = io.Discard
+	relay.to = rest
 }

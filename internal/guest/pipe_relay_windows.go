@@ -32,16 +32,20 @@ func (relay *pipeRelay) Write(p []byte) (int, error) {
 	return relay.to.Write(p)
 }
 
-func (relay *pipeRelay) drain() {
+const drainsAtOnce = false
+
+func (relay *pipeRelay) drain() (open bool) {
 	select {
 	case <-relay.ended:
+		return false
 	case <-time.After(200 * time.Millisecond):
+		return true
 	}
 }
 
-func (relay *pipeRelay) finish() {
+func (relay *pipeRelay) finish(rest io.Writer) {
 	relay.drain()
 	relay.mu.Lock()
 	defer relay.mu.Unlock()
-	relay.to = io.Discard
+	relay.to = rest
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -125,13 +126,20 @@ func (g *guest) end(p *process, code, signal int) {
 		delete(g.processes, p.id)
 		g.mu.Unlock()
 		answer := g.sandbox.usage()
-		if !p.linger {
+		rest := io.Discard
+		if p.linger {
+			rest = sender{g.conn, wire.Background, 0}
+		} else {
 			g.sandbox.killAll()
 		}
-		for _, relay := range append(p.output, p.channel) {
-			if relay != nil {
-				relay.finish()
-			}
+		for _, relay := range p.output {
+			relay.finish(rest)
+		}
+		if p.channel != nil {
+			p.channel.finish(io.Discard)
+		}
+		if p.linger && drainsAtOnce {
+			g.drainAll(p.output...)
 		}
 		for _, stream := range p.streams {
 			stream.Abandon()
@@ -143,8 +151,8 @@ func (g *guest) end(p *process, code, signal int) {
 	})
 }
 
-// drainAll sends all the output that processes have written so far.
-func (g *guest) drainAll() {
+// drainAll sends all the output that processes have written so far. From now on that includes the pipes left behind.
+func (g *guest) drainAll(leftBehind ...*pipeRelay) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, p := range g.processes {
@@ -152,6 +160,7 @@ func (g *guest) drainAll() {
 			relay.drain()
 		}
 	}
+	g.leftBehind = slices.DeleteFunc(append(g.leftBehind, leftBehind...), func(relay *pipeRelay) bool { return !relay.drain() })
 }
 
 // lookPath finds a command's program on the command's own PATH.

@@ -47,8 +47,10 @@ type Box struct {
 	requests map[uint32]*request
 	// served takes the connections to the port of Serve.
 	served func(io.ReadWriteCloser)
-	fault  error
-	err    error
+	// background is the writer of SetBackground.
+	background io.Writer
+	fault      error
+	err        error
 }
 
 // Attach has a guest confine itself and returns its sandbox. On failure it releases the guest.
@@ -94,6 +96,14 @@ func (b *Box) Begin(memory int64) error {
 		}
 	}
 	return b.sent(b.conn.Queue(wire.Begin, 0, strconv.AppendInt(nil, memory, 10)))
+}
+
+// SetBackground has w receive the output that no other writer does: that of a process without
+// one, and of whatever a lingering process left running. Both streams come in order of arrival.
+func (b *Box) SetBackground(w io.Writer) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.background = w
 }
 
 // Sync waits until all that processes have written so far has been delivered,
@@ -166,7 +176,7 @@ func (b *Box) listen() {
 // handle takes one frame. It trusts nothing in it.
 func (b *Box) handle(frame wire.Frame) error {
 	b.mu.Lock()
-	r := b.requests[frame.ID]
+	r, background := b.requests[frame.ID], b.background
 	switch frame.Kind {
 	case wire.Reply:
 		delete(b.requests, frame.ID)
@@ -179,10 +189,14 @@ func (b *Box) handle(frame wire.Frame) error {
 	b.mu.Unlock()
 	switch {
 	case frame.Kind == wire.Fault:
+	case frame.Kind == wire.Background:
+		if background != nil {
+			_, _ = background.Write(frame.Payload) // A writer that fails must not stall the program.
+		}
 	case frame.Kind == wire.Tunnel:
 		return b.tunnel(frame)
 	case r != nil && (frame.Kind == wire.Stdout || frame.Kind == wire.Stderr):
-		r.output(frame)
+		r.output(frame, background)
 	case r != nil && frame.Kind == wire.Listing:
 		var files []wire.File
 		if err := wire.Decode(frame.Payload, &files); err != nil {

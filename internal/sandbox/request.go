@@ -105,6 +105,9 @@ func (r *request) wait(ctx context.Context) error {
 	}
 }
 
+// isProcess tells a process, which has a standard input, from a request for a file's content.
+func (r *request) isProcess() bool { return len(r.streams) > 0 }
+
 func (r *request) finish(answer wire.Answer, err error) {
 	r.answer, r.err = answer, err
 	close(r.done)
@@ -120,13 +123,16 @@ func (r *request) redirect(stdout, stderr io.Writer) {
 }
 
 // output delivers on the goroutine that reads the guest, which keeps output
-// ahead of the answer and lets a slow writer slow the program.
-func (r *request) output(frame wire.Frame) {
+// ahead of the answer and lets a slow writer slow the program. What has no writer goes to unclaimed, which may be nil.
+func (r *request) output(frame wire.Frame, unclaimed io.Writer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w := r.stdout
 	if frame.Kind == wire.Stderr {
 		w = r.stderr
+	}
+	if w == nil && r.isProcess() {
+		w = unclaimed
 	}
 	if w != nil {
 		_, _ = w.Write(frame.Payload) // A writer that fails must not stall the program.

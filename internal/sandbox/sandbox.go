@@ -122,7 +122,7 @@ type Command struct {
 	Env []string
 	// Dir defaults to the workspace.
 	Dir string
-	// Stdout and Stderr receive output in order, one write at a time. Nil discards it.
+	// Stdout and Stderr receive output in order, one write at a time. Nil leaves it to Box.SetBackground.
 	Stdout, Stderr io.Writer
 	// Channel gives the process three more pipes: it reads the host on
 	// descriptor 3 and writes to the host on 4, and one byte on 5 says that it

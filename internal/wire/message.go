@@ -18,6 +18,7 @@
 //	               <-   Stdout ..., Reply
 //	Listen         ->
 //	               <-   Reply         the port that it opened
+//	               <-   Background    output of what a lingering process left running
 //	               <-   Tunnel        a program has connected to the proxy or to that port
 //
 // An answer carries its request's id. Standard input, a driver's channel and
@@ -48,7 +49,8 @@ const (
 	Tunnel  // empty for the proxy, and one byte for the port of Listen
 	Listing // a list of File, which comes before those of the Answer
 	Copied
-	ListCopy // a Path: one folder of a copy mount, without those beneath it
+	ListCopy   // a Path: one folder of a copy mount, without those beneath it
+	Background // bytes of either stream
 
 	// These belong to Streams.
 	data

@@ -15,17 +15,21 @@ const (
 	Stdout = ":stdout"
 	Stderr = ":stderr"
 	Result = ":result"
+	// BetweenCalls is what a session printed outside its calls, since the last reply.
+	BetweenCalls = ":between_calls"
 )
 
 // Diff names the patch of a run's changes to its copy mounts, which is kept as a file is.
 const Diff = ":diff"
 
 // IsStream reports whether path names a run's output.
-func IsStream(path string) bool { return path == Stdout || path == Stderr || path == Result }
+func IsStream(path string) bool {
+	return path == Stdout || path == Stderr || path == Result || path == BetweenCalls
+}
 
 // A Record is what one run left. Its space goes back when its last holder releases it.
 type Record struct {
-	Stdout, Stderr, Result *spool.Buffer
+	Stdout, Stderr, Result, BetweenCalls *spool.Buffer
 
 	holders atomic.Int32
 	// files are in order of path. They and pack may be read once fetched is closed.
@@ -37,6 +41,7 @@ type Record struct {
 // NewRecord returns an empty run, with one holder, that keeps limit bytes of each stream.
 func NewRecord(buffers *spool.Store, limit int64) *Record {
 	r := &Record{Stdout: buffers.NewBuffer(limit), Stderr: buffers.NewBuffer(limit), Result: buffers.NewBuffer(limit)}
+	r.BetweenCalls = buffers.NewBuffer(limit)
 	r.pack.content = buffers.NewBuffer(math.MaxInt64)
 	return r.Hold()
 }
@@ -50,7 +55,7 @@ func (r *Record) Hold() *Record {
 // Release removes a holder.
 func (r *Record) Release() {
 	if r.holders.Add(-1) == 0 {
-		for _, buffer := range []*spool.Buffer{r.Stdout, r.Stderr, r.Result} {
+		for _, buffer := range []*spool.Buffer{r.Stdout, r.Stderr, r.Result, r.BetweenCalls} {
 			buffer.Release()
 		}
 		r.pack.release()
@@ -58,11 +63,11 @@ func (r *Record) Release() {
 }
 
 func (r *Record) onDisk() bool {
-	return r.Stdout.OnDisk() || r.Stderr.OnDisk() || r.Result.OnDisk() || r.pack.content.OnDisk()
+	return r.Stdout.OnDisk() || r.Stderr.OnDisk() || r.Result.OnDisk() || r.BetweenCalls.OnDisk() || r.pack.content.OnDisk()
 }
 
 func (r *Record) memory() int {
-	size := 1024 + r.Stdout.Memory() + r.Stderr.Memory() + r.Result.Memory()
+	size := 1024 + r.Stdout.Memory() + r.Stderr.Memory() + r.Result.Memory() + r.BetweenCalls.Memory()
 	var packed int64
 	for _, f := range r.files {
 		size += 64 + len(f.Path)
@@ -85,7 +90,8 @@ func (f *File) Close() error {
 
 // Open opens a file or a stream. The error for an unknown path is fs.ErrNotExist.
 func (r *Record) Open(ctx context.Context, path string) (*File, error) {
-	if stream := map[string]*spool.Buffer{Stdout: r.Stdout, Stderr: r.Stderr, Result: r.Result}[path]; stream != nil {
+	streams := map[string]*spool.Buffer{Stdout: r.Stdout, Stderr: r.Stderr, Result: r.Result, BetweenCalls: r.BetweenCalls}
+	if stream := streams[path]; stream != nil {
 		return &File{SectionReader: stream.Reader(), release: sync.OnceFunc(r.Hold().Release)}, nil
 	}
 	return r.openFile(ctx, path)

@@ -36,8 +36,9 @@ func fit(result *sandpit.Result, room int) (unlisted int) {
 	}
 
 	value := string(result.Result)
-	share := tool.Share(room-listing, tool.Size(result.Stdout), tool.Size(result.Stderr), tool.Size(value))
-	for _, stream := range []*string{&result.Stdout, &result.Stderr} {
+	share := tool.Share(room-listing,
+		tool.Size(result.Stdout), tool.Size(result.Stderr), tool.Size(result.BetweenCalls), tool.Size(value))
+	for _, stream := range []*string{&result.Stdout, &result.Stderr, &result.BetweenCalls} {
 		if cut := tool.Cut(*stream, share); cut != *stream {
 			*stream, result.Truncated = cut, true
 		}

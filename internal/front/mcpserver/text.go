@@ -63,7 +63,8 @@ func resultText(result *sandpit.Result, unlisted int) string {
 	}
 	p.output(result)
 	p.section("files", fileListing(result.Files, unlisted))
-	silent := result.Stdout == "" && result.Stderr == "" && result.Result == nil && result.Files == nil
+	silent := result.Stdout == "" && result.Stderr == "" && result.BetweenCalls == "" &&
+		result.Result == nil && result.Files == nil
 	if result.Status == sandpit.StatusOK && silent {
 		p.WriteString("\n(no output)")
 	}
@@ -71,6 +72,7 @@ func resultText(result *sandpit.Result, unlisted int) string {
 }
 
 func (p *page) output(result *sandpit.Result) {
+	p.section("printed between calls", result.BetweenCalls)
 	p.section("stdout", result.Stdout)
 	p.section("stderr", result.Stderr)
 	p.section("result", valueText(result.Result))
