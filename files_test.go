@@ -1,6 +1,7 @@
 package sandpit_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -159,5 +160,58 @@ func TestMountsShowWhatThePolicySaysAndNoMore(t *testing.T) {
 	policy.Hidden = []string{token}
 	if result, _ := sandpittest.Runner(t, policy).Run(t.Context(), bash("cat "+token)); result.Stdout != "" || result.Status == sandpit.StatusInternalError {
 		t.Errorf("got %s", show(result))
+	}
+}
+
+func TestFilesInTheFoldersOfHostedInterpretersAreResults(t *testing.T) {
+	t.Parallel()
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	if tier := isolation(t, runner, "none"); tier == "landlock" {
+		expect(t, runner, bash("mkdir -p /mnt/user-data/outputs"), sandpit.StatusError, "use a relative path")
+		expect(t, runner, python("open('/mnt/data/a', 'w')"), sandpit.StatusError, "use a relative path")
+		return
+	}
+	listed := func(result *sandpit.Result, want string) {
+		t.Helper()
+		var got []string
+		for _, file := range result.Files {
+			got = append(got, file.Path+"="+read(t.Context(), t, runner, result.ID, file.Path))
+		}
+		if strings.Join(got, " ") != want || len(result.Notes) > 0 {
+			t.Errorf("got %q from %s", got, show(result))
+		}
+	}
+	request := python(`import os, shutil
+os.makedirs('/mnt/data/deep', exist_ok=True)
+shutil.copy('/mnt/data/in/a', '/mnt/data/deep/a')
+shutil.copy('b', '/tmp/outputs/c')
+for path, text in ('copied', '1'), ('twice', '2'), ('/mnt/user-data/outputs/twice', '3'), ('/tmp/elsewhere', '4'):
+    with open(path, 'w') as file: file.write(text)
+shutil.copy('copied', '/mnt/data');`)
+	request.Files = []sandpit.File{{Path: "in/a", Content: "A"}, {Path: "/mnt/data/b", Content: "B"}}
+	session := runner.NewSession()
+	for _, r := range []runs{runner, session} {
+		result := expect(t, r, request, sandpit.StatusOK)
+		listed(result, "c=B copied=1 deep/a=A mnt/user-data/outputs/twice=3 twice=2")
+		for _, id := range []string{result.ID, cmp.Or(result.Session, result.ID)} {
+			for path, want := range map[string]string{"/mnt/data/deep/a": "A", "/mnt/user-data/outputs/twice": "3", "c": "B"} {
+				if got := read(t.Context(), t, runner, id, path); got != want {
+					t.Errorf("%s holds %q", path, got)
+				}
+			}
+			if _, _, err := runner.ReadFile(t.Context(), id, "/tmp/elsewhere"); err == nil || !strings.Contains(err.Error(), "are kept") {
+				t.Errorf("got %v", err)
+			}
+		}
+	}
+	listed(prints(t, session, bash("rm -r /tmp/outputs; mkdir /tmp/outputs; printf 5 >/tmp/outputs/new; printf 6 >>/mnt/data/b"), ""), "b=B6 new=5")
+	expect(t, session, bash("cat new"), sandpit.StatusError, "at /tmp/outputs/new")
+	expect(t, session, python("open('/mnt/data/main.py')"), sandpit.StatusError, "at /workspace/main.py")
+	expect(t, session, python("os.mkdir('/tmp/outputs')"), sandpit.StatusError, "exist_ok=True")
+
+	// The guest can read more than a program can, so it follows no link.
+	listed(prints(t, session, bash("rm -r /tmp/outputs; ln -s /etc /tmp/outputs"), ""), "")
+	if _, _, err := runner.ReadFile(t.Context(), session.ID(), "/tmp/outputs/passwd"); !errors.Is(err, sandpit.ErrNotFound) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -94,6 +94,9 @@ func TestASessionMovesWhenTheHostsFilesChange(t *testing.T) {
 			t.Fatalf("want a move = %v, got %s", want, show(result))
 		}
 	}
+	if tier != "landlock" {
+		moves(`mkdir /tmp/outputs/deep; echo a >/tmp/outputs/deep/a; echo b >/mnt/data/b`, "", false)
+	}
 	moves(`x=1; mkdir deep; echo "echo mine" >deep/tool; chmod +x deep/tool`, "", false)
 	p.write("data", "edited\n")
 	moves(`echo $x; cat $p/data; mkdir $p/.git`, "1\nedited\n", false)
@@ -106,7 +109,7 @@ func TestASessionMovesWhenTheHostsFilesChange(t *testing.T) {
 	moves(`echo $x`, "2\n", false)
 
 	if p.write(".git/HEAD", ""); tier != "landlock" {
-		moves(`touch $p/.git/hook || deep/tool`, "mine\n", true)
+		moves(`touch $p/.git/hook || deep/tool; cat /tmp/outputs/deep/a /mnt/data/b`, "mine\na\nb\n", true)
 	}
 }
 

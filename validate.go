@@ -173,7 +173,7 @@ func checkParams(params json.RawMessage, l *toolchain.Language, takesParams bool
 func decodeFiles(files []File) ([]sandbox.File, error) {
 	decoded := make([]sandbox.File, len(files))
 	for i, file := range files {
-		name := path.Clean(file.Path)
+		name, _ := sandbox.CutOutputFolder(path.Clean(file.Path))
 		if file.Path == "" || name == "." || strings.HasSuffix(file.Path, "/") {
 			return nil, engine.Refuse(ErrInvalid, "files[%d] needs a path that names a file, such as data/input.csv", i)
 		}

@@ -11,6 +11,8 @@ type Plan struct {
 	User *User
 	// Folders are the writable folders that the host may name. The first is the workspace.
 	Folders []string
+	// Outputs are folders, at or beneath some of those, whose files count as the workspace's.
+	Outputs []string
 	// Copies is how many of the last Folders are copy mounts.
 	Copies int
 	// Scratch is a host folder that holds Folders. The guest removes it when it ends.

@@ -89,8 +89,8 @@ func (r *Run) driverRequest() lang.Request {
 	job, p := &r.job, r.prepared
 	request := lang.Request{
 		Program: job.Program, Args: r.args, Params: job.Params, Fields: p.analysis.Fields, Timeout: job.Timeout,
-		Mounts: r.mountPaths(anyMount),
-		Echo:   job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
+		Mounts: r.mountPaths(anyMount), Outputs: r.lease.box.Dirs.Outputs,
+		Echo: job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
 	}
 	if r.session != nil {
 		request.Session, request.StdinFile = true, r.stdinFile()

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit/sandpit/internal/engine/hint"
 	"github.com/sandpit/sandpit/internal/engine/output"
+	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
@@ -23,12 +25,43 @@ func (r *Run) listFiles(outcome *Outcome) {
 		omitted.Special = sandbox.Tally{}
 	}
 	outcome.Notes = append(outcome.Notes, omitted.Notes()...)
+	if wanted && outcome.Status == StatusOK {
+		r.noteMissingOutputFolder(outcome)
+	}
 	// A session's end has a note of its own.
 	ended := r.state.hasBegun() && r.session == nil && r.lease.box.Err() != nil
 	if wanted && ended && len(outcome.Files) == 0 {
 		outcome.Notes = append(outcome.Notes,
 			"the sandbox ended before its files were listed, so any that the program made are lost")
 	}
+}
+
+// noteMissingOutputFolder is for a program that may have saved files where its tier does not look for them.
+func (r *Run) noteMissingOutputFolder(outcome *Outcome) {
+	if r.prepared.runtime.Backend.Traits().OwnRoot {
+		return
+	}
+	for _, dir := range sandbox.OutputFolders {
+		isMounted := func(mount string) bool { return sandbox.Within(dir, mount) || sandbox.Within(mount, dir) }
+		if strings.Contains(r.job.Program.Code, dir) && !slices.ContainsFunc(r.mountPaths(anyMount), isMounted) {
+			outcome.Notes = append(outcome.Notes, hint.NoOutputFolder(outcome.Isolation, dir))
+		}
+	}
+}
+
+// locate is hint.Evidence.Locate.
+func (r *Run) locate(rel string) string {
+	box := r.lease.box
+	if box.Dirs.Outputs == nil {
+		return ""
+	}
+	// The workspace comes last, since it answers for the others too.
+	for _, dir := range append(slices.Clip(box.Dirs.Outputs), box.Dirs.Workspace) {
+		if err := box.Fetch(r.engine.life.ctx, dir, rel, 0, io.Discard); err == nil || errors.Is(err, safefs.ErrTooLarge) {
+			return dir + "/" + rel
+		}
+	}
+	return ""
 }
 
 // keep puts the run in the result store for ReadFile. It returns nil, or the function that must then copy the run's files.

@@ -78,6 +78,7 @@ func (p *Policy) sandboxSpec(denied *deniedHosts) sandbox.Spec {
 	store := sandbox.Mount{Source: p.cache.Dir(cache.Packages), Kind: sandbox.Own}
 	spec := sandbox.Spec{
 		Mounts: append([]sandbox.Mount{store}, p.Mounts...), Hidden: p.Hidden, HostNetwork: p.HostNetwork, Limits: p.Limits,
+		Outputs: true,
 	}
 	if p.proxy != nil {
 		spec.Proxy = func(conn io.ReadWriteCloser) { p.proxy.Serve(conn, denied.add) }

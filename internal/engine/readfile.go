@@ -11,9 +11,10 @@ import (
 	"github.com/sandpit/sandpit/internal/engine/output"
 	"github.com/sandpit/sandpit/internal/engine/patch"
 	"github.com/sandpit/sandpit/internal/safefs"
+	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// ReadFile opens a file or a stream of a caller's run, or any file in a session's working folder.
+// ReadFile opens a file or a stream of a caller's run, or any file in a session's working and output folders.
 func (e *Engine) ReadFile(ctx context.Context, caller, id, path string) (io.ReadSeekCloser, File, error) {
 	ctx, leave, err := e.life.enter(ctx)
 	if err != nil {
@@ -21,10 +22,22 @@ func (e *Engine) ReadFile(ctx context.Context, caller, id, path string) (io.Read
 	}
 	defer leave()
 	name := output.UnescapePath(workspacePath(path))
+	short, isOutput := sandbox.CutOutputFolder(name)
+	if isOutput {
+		// That is its name where another file has the short one.
+		name = name[1:]
+	} else if strings.HasPrefix(name, "/") {
+		return nil, File{}, Refuse(ErrInvalid, "%.200q cannot be read: only files in the working folder, or in %s, are kept; "+
+			"have the program save it with a relative path", name, strings.Join(sandbox.OutputFolders, ", "))
+	}
 	if err := safefs.CheckPath(name); err != nil && !output.IsStream(name) {
 		return nil, File{}, Refuse(ErrInvalid, "%.300v", err)
 	}
 	file, err := e.open(ctx, caller, id, name)
+	if isOutput && errors.Is(err, fs.ErrNotExist) && !output.IsStream(short) {
+		name = short
+		file, err = e.open(ctx, caller, id, name)
+	}
 	switch {
 	case err == nil:
 		name = output.EscapePath(name)

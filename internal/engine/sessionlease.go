@@ -15,7 +15,7 @@ import (
 
 const movedNote = "a mounted folder, its .git or a hidden path in it changed on the host, " +
 	"so the session moved to a new sandbox: " +
-	"its state was lost (variables, functions, imports, processes and files outside the working folder); " +
+	"its state was lost (variables, functions, imports, processes and files outside the working and output folders); " +
 	"the working folder's files stay"
 
 // A cell is a run in a session. As a source it lends the session's sandbox, with the driver of the cell's language.

@@ -157,7 +157,8 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 		Tier: tier, Offline: policy.isOffline(tier.Traits), CanInstall: r.visit != nil,
 		Proxied: policy.proxy != nil, Denied: denied,
 
-		Visible: slices.Concat(r.mountPaths(anyMount), rt.Dirs, own), Home: dirs.Home,
+		Visible: slices.Concat(r.mountPaths(anyMount), rt.Dirs, own, dirs.Outputs), Home: dirs.Home,
+		Outputs: dirs.Outputs, Locate: r.locate,
 		ReadOnly: r.mountPaths(isReadOnly), HasMounts: len(policy.Mounts) > 0,
 
 		Compat: r.job.Options.Compat, InSession: r.session != nil, HasStdin: r.input() != nil,

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/wire"
 )
@@ -17,7 +18,7 @@ const workspace = 0
 
 // files serves the writable folders, and knows which files of the workspace the host has seen.
 type files struct {
-	folders []string
+	folders, outputs []string
 	// firstCopy is the index of the first folder that is a copy mount.
 	firstCopy int
 
@@ -37,8 +38,11 @@ type stamp struct{ size, modified int64 }
 
 func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
 
-func newFiles(folders []string, copies int) *files {
-	return &files{folders: folders, firstCopy: len(folders) - copies, roots: map[int]*os.Root{}, seen: map[string]stamp{}}
+func newFiles(plan *confine.Plan) *files {
+	return &files{
+		folders: plan.Folders, outputs: plan.Outputs, firstCopy: len(plan.Folders) - plan.Copies,
+		roots: map[int]*os.Root{}, seen: map[string]stamp{},
+	}
 }
 
 func (f *files) root(folder int) (*os.Root, error) {
@@ -169,14 +173,21 @@ func (f *files) setAttributes(root *os.Root, chunk wire.Chunk) error {
 	return err
 }
 
-func (f *files) fetch(target wire.Path, w io.Writer) (wire.Answer, error) {
+func (f *files) open(target wire.Path) (*os.File, fs.FileInfo, error) {
 	f.mu.Lock()
+	defer f.mu.Unlock()
 	root, err := f.root(target.Folder)
-	f.mu.Unlock()
 	if err != nil {
-		return wire.Answer{}, err
+		return nil, nil, err
 	}
-	file, info, err := safefs.Open(root, target.Name)
+	if target.Folder == workspace && f.outputs != nil && f.holder(nil, target.Name) == nil {
+		return f.openOutputFile(target.Name)
+	}
+	return safefs.Open(root, target.Name)
+}
+
+func (f *files) fetch(target wire.Path, w io.Writer) (wire.Answer, error) {
+	file, info, err := f.open(target)
 	if err != nil {
 		return wire.Answer{Missing: errors.Is(err, fs.ErrNotExist)}, err
 	}

@@ -80,7 +80,7 @@ func serve(r io.Reader, w io.Writer) error {
 	if err := wire.Decode(setup.Payload, &plan); err != nil {
 		return err
 	}
-	g := &guest{conn: conn, proxy: newProxy(conn), files: newFiles(plan.Folders, plan.Copies), processes: map[uint32]*process{}}
+	g := &guest{conn: conn, proxy: newProxy(conn), files: newFiles(&plan), processes: map[uint32]*process{}}
 	var ready wire.Answer
 	if g.sandbox, err = applyPlan(&plan); err == nil {
 		defer g.sandbox.shutDown()

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ const (
 	batchSize = 512
 )
 
-// changes lists what was made or changed in the workspace since it was put or last listed.
+// changes lists what was made or changed in the workspace and the output folders since it was put or last listed.
 // It writes each full batch of files to batches, and returns the rest.
 func (f *files) changes(batches io.Writer) ([]wire.File, wire.Omitted) {
 	f.mu.Lock()
@@ -34,6 +35,7 @@ func (f *files) changes(batches io.Writer) ([]wire.File, wire.Omitted) {
 			present[rel] = now
 		}
 	}
+	f.listOutputs(l, present)
 	f.seen = present
 	return l.batch, l.omitted
 }
@@ -43,8 +45,12 @@ func (f *files) list(target wire.Path, batches io.Writer) ([]wire.File, wire.Omi
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	l := f.newListing(target, batches)
+	isOutput := slices.Contains(f.outputs, path.Join(l.folder, l.start))
 	for rel, info := range l.walk() {
-		l.add(rel, info)
+		// What the operator mounts in an output folder is not the program's.
+		if !isOutput || sameDevice(l.root)(rel, info) {
+			l.add(rel, info)
+		}
 	}
 	return l.batch, l.omitted
 }
@@ -56,8 +62,9 @@ type listing struct {
 	start   string
 	whole   bool
 	batches io.Writer
-	// isCopy tells a copy mount that lies within the folder.
-	isCopy func(rel string) bool
+	// folder is the path of root, and copies are those of the copy mounts, which may lie within it.
+	folder string
+	copies []string
 
 	batch        []wire.File
 	count, bytes int
@@ -67,9 +74,7 @@ type listing struct {
 func (f *files) newListing(target wire.Path, batches io.Writer) *listing {
 	root, err := f.root(target.Folder)
 	l := &listing{root: root, start: target.Name, whole: target.Whole, batches: batches}
-	l.isCopy = func(rel string) bool {
-		return f.firstCopy < len(f.folders) && slices.Contains(f.folders[f.firstCopy:], f.folders[target.Folder]+"/"+rel)
-	}
+	l.folder, l.copies = f.folders[target.Folder], f.folders[f.firstCopy:]
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		l.skip(target.Name, err)
 	}
@@ -83,7 +88,9 @@ func (l *listing) walk() iter.Seq2[string, fs.FileInfo] {
 			return
 		}
 		visited, isOwn := 0, sameDevice(l.root)
-		enter := func(rel string, info fs.FileInfo) bool { return isOwn(rel, info) && !l.isCopy(rel) }
+		enter := func(rel string, info fs.FileInfo) bool {
+			return isOwn(rel, info) && !slices.Contains(l.copies, l.folder+"/"+rel)
+		}
 		for rel, info := range (safefs.Walker{Enter: enter, Skipped: l.skip}).Walk(l.root, l.start) {
 			if visited++; visited > maxVisited {
 				l.omitted.TooMany.Add(rel)
@@ -106,10 +113,13 @@ func (l *listing) skip(rel string, err error) {
 
 // add is false for a file that a later listing may yet hold.
 func (l *listing) add(rel string, info fs.FileInfo) (settled bool) {
-	name := rel
-	if l.start != "." {
-		name = strings.TrimPrefix(rel, l.start+"/")
+	if l.start == "." {
+		return l.addAs(rel, rel, info)
 	}
+	return l.addAs(strings.TrimPrefix(rel, l.start+"/"), rel, info)
+}
+
+func (l *listing) addAs(name, rel string, info fs.FileInfo) (settled bool) {
 	file := wire.File{Path: name, Size: info.Size(), Executable: info.Mode()&0o100 != 0}
 	isLink := info.Mode()&fs.ModeSymlink != 0
 	if l.whole && (isLink || info.IsDir() || info.Mode().IsRegular()) {

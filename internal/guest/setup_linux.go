@@ -103,6 +103,9 @@ func (sb *sandbox) prepareFolders() error {
 			return err
 		}
 	}
+	for _, folder := range sb.plan.Outputs {
+		_ = unix.Mkdir(folder, 0o755) // It is there already where it is a mount, or holds one.
+	}
 	for _, link := range sb.plan.Links {
 		if err := makeLink(link); err != nil {
 			return err

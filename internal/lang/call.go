@@ -21,6 +21,8 @@ type Request struct {
 	Params []byte
 	// Mounts are the operator's, as the sandbox names them.
 	Mounts []string
+	// Outputs are the folders whose files are returned, besides the working folder.
+	Outputs []string
 	// Env holds NAME=VALUE entries to set.
 	Env []string
 	// Echo makes a final bare expression the result.
@@ -51,7 +53,7 @@ func (r *Request) message() Message {
 		"main": r.Program.Main, "sources": List(sources), "args": List(r.Args), "params": string(r.Params),
 		"mounts": List(r.Mounts), "env": List(r.Env), "stdin": r.StdinFile, "dialect": r.Dialect,
 		"echo": flag(r.Echo), "ask": flag(r.AskForPackages), "session": flag(r.Session),
-		"timeout_ms": strconv.FormatInt(r.Timeout.Milliseconds(), 10),
+		"timeout_ms": strconv.FormatInt(r.Timeout.Milliseconds(), 10), "outputs": List(r.Outputs),
 	}
 	maps.Copy(fields, r.Fields)
 	return Message{KindRun, fields}

@@ -62,6 +62,7 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	}
 	go b.listen()
 	guest.Plan.Folders, guest.Plan.Proxy = b.Dirs.folders(), spec.Proxy != nil
+	guest.Plan.Outputs = b.Dirs.Outputs
 	for _, c := range b.Copies {
 		c.folder = len(guest.Plan.Folders)
 		guest.Plan.Folders = append(guest.Plan.Folders, c.Dir)

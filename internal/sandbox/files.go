@@ -21,7 +21,7 @@ func (e *PutError) Error() string { return e.Message }
 
 // folders lists the writable folders in the order that frames number them.
 func (d Dirs) folders() []string {
-	folders := []string{d.Workspace, d.Private, d.Home, d.Tmp}
+	folders := append([]string{d.Workspace, d.Private, d.Home, d.Tmp}, d.OutputMounts...)
 	if d.ForkServer != "" {
 		return append(folders, d.ForkServer)
 	}

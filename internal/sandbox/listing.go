@@ -76,5 +76,6 @@ func listed(files []wire.File) []FileInfo {
 		}
 	}
 	slices.SortFunc(infos, func(a, b FileInfo) int { return strings.Compare(a.Path, b.Path) })
-	return infos
+	// A file that is the same in the workspace and an output folder comes twice.
+	return slices.CompactFunc(infos, func(a, b FileInfo) bool { return a.Path == b.Path })
 }

@@ -32,6 +32,8 @@ type Spec struct {
 	// ShowSelf lets a Command start Sandpit's own binary, as Box.Dirs.Self, for
 	// steps such as esbuild that run none of a caller's code.
 	ShowSelf bool
+	// Outputs asks for the OutputFolders, which need Traits.OwnRoot. Dirs.Outputs says which there are.
+	Outputs bool
 	// ForkServer lets sandboxes of the same Spec start Within this one. They inherit its root,
 	// and its one process, if it has any, forks into them. Both need Traits.ForkServers.
 	ForkServer bool
@@ -94,6 +96,9 @@ type Dirs struct {
 	ForkServer string
 	// Self is set with Spec.ShowSelf.
 	Self string
+	// Outputs are the folders whose files count as the workspace's in Exit.Files and Fetch. See AddOutputs.
+	Outputs, OutputMounts []string
+	linksInputs           bool
 }
 
 // File is a file to put in a sandbox, with a slash-separated relative path.

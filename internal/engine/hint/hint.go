@@ -1,7 +1,7 @@
 // Package hint words a failed run's error: one line with the cause and, where
 // the output shows it, the fix.
 //
-// It reads only what the program printed and never looks at the host, so a
+// It reads only what the program printed or saved and never looks at the host, so a
 // hint cannot tell a caller which host files exist.
 package hint
 
@@ -44,6 +44,10 @@ type Evidence struct {
 	// Visible are the folders that the program can see, besides the system's.
 	Visible []string
 	Home    string
+	// Outputs are the sandbox.OutputFolders that it has.
+	Outputs []string
+	// Locate gives the path of a file of that name in those or in the working folder, or "". It may be nil.
+	Locate func(rel string) string
 	// ReadOnly are the operator's mounts that it cannot write.
 	ReadOnly  []string
 	HasMounts bool
@@ -74,7 +78,7 @@ func Fix(r Evidence) string {
 	// The exception that ended the program outranks whatever it printed on the way.
 	for _, printed := range []string{r.Failure, r.Errors, r.Output} {
 		for _, rule := range []func(Evidence, string) string{
-			installer, network, missingCommand, sharedRoot, limit, readOnly, hostFile,
+			installer, network, missingCommand, outputFolder, sharedRoot, limit, readOnly, misplaced, hostFile,
 			missingModule, ownLanguage, earlierCall, noInput,
 		} {
 			if fix := rule(r, printed); fix != "" {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
 func pattern(expression string) func() *regexp.Regexp {
@@ -172,6 +173,9 @@ func hostFile(r Evidence, printed string) string {
 		switch {
 		case strings.HasPrefix(name, "~/") && r.HasMounts:
 			return "that call does not expand ~: use os.path.expanduser, os.homedir or $HOME, within a folder that --mount shows"
+		case under(name, r.Outputs...) && under(name, sandbox.InputFolder) && !r.Compat:
+			return sandbox.InputFolder + " starts with only the request's `files`: pass a file that is to be read, " +
+				"and make the folder of one that is to be written"
 		case r.Compat && (outside || atHome):
 			return "the sandbox does not see host files; the operator can add a folder with --mount"
 		case outside:
@@ -188,8 +192,7 @@ func hostFile(r Evidence, printed string) string {
 // failedPaths lists the absolute paths on the lines that say a file could not be reached.
 func failedPaths(r Evidence, printed string) (paths []string) {
 	for line := range strings.Lines(printed) {
-		if has(line, "no such file", "enoent", "filenotfound", "nosuchfile", "does not exist", "non-existent directory") ||
-			r.sharesRoot() && has(line, "permission denied") {
+		if isMissing(line) || r.sharesRoot() && has(line, "permission denied") {
 			quoted, bare := quotedPath().FindAllStringSubmatch(line, 8), barePath().FindAllStringSubmatch(line, 8)
 			for _, match := range slices.Concat(quoted, bare) {
 				paths = append(paths, match[1])
@@ -197,6 +200,10 @@ func failedPaths(r Evidence, printed string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+func isMissing(line string) bool {
+	return has(line, "no such file", "enoent", "filenotfound", "nosuchfile", "does not exist", "non-existent directory")
 }
 
 func under(name string, dirs ...string) bool {

@@ -107,6 +107,12 @@ func (h host) layOut(
 	}
 	l.dirs = sandbox.Dirs{Workspace: place("/workspace"), Tmp: place("/tmp"), Home: home, Private: place(scratch) + "/private"}
 	place("/dev/shm")
+	if spec.Outputs {
+		l.dirs.AddOutputs(view, h.inside)
+	}
+	for _, dir := range l.dirs.OutputMounts {
+		place(dir)
+	}
 	// Otherwise the container engine gives each of an image's volumes a writable folder on its disk, with no limit.
 	for volume := range image.Config.Volumes {
 		l.cover(path.Join("/", volume))

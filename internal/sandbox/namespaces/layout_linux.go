@@ -2,6 +2,7 @@ package namespaces
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/sandpit/sandpit/internal/confine"
@@ -30,7 +31,7 @@ func planRoot(view sandbox.View, copies sandbox.Copies, spec sandbox.Spec) (layo
 	l := layout{rules: []confine.Rule{{Path: "/", Access: confine.Read}, {Path: "/dev", Access: confine.Devices}}}
 	l.addDevices()
 	l.addAccounts(spec.HostNetwork)
-	l.addScratch(view, spec.Limits.Disk)
+	l.addScratch(view, spec)
 	l.addMounts(mounts, copies)
 	for _, mount := range view.Mounts {
 		if sandbox.Within(mount.Real, scratch) {
@@ -77,8 +78,8 @@ func (l *layout) addAccounts(hostNetwork bool) {
 }
 
 // addScratch makes the writable folders. Each has its usual name, unless a mount from the host needs that.
-func (l *layout) addScratch(view sandbox.View, disk int64) {
-	l.add(confine.Tmpfs, scratch, "mode=755,"+sandbox.TmpfsSize(disk), true)
+func (l *layout) addScratch(view sandbox.View, spec sandbox.Spec) {
+	l.add(confine.Tmpfs, scratch, "mode=755,"+sandbox.TmpfsSize(spec.Limits.Disk), true)
 	l.rules = append(l.rules, confine.Rule{Path: scratch, Access: confine.Write})
 	place := func(name, usual string) string {
 		own := scratch + "/" + name
@@ -98,4 +99,10 @@ func (l *layout) addScratch(view sandbox.View, disk int64) {
 		Private:   scratch + "/private",
 	}
 	place("shm", "/dev/shm")
+	if spec.Outputs {
+		l.dirs.AddOutputs(view, func(host string) string { return host })
+	}
+	for _, dir := range l.dirs.OutputMounts {
+		place(path.Base(dir), dir)
+	}
 }
