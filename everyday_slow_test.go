@@ -5,3 +5,5 @@ package sandpit_test
 import "testing"
 
 func TestEverydayPackages(t *testing.T) { runEverydayCases(t, "testdata/packages.json") }
+
+func TestNotebookHabits(t *testing.T) { runEverydayCases(t, "testdata/notebook.json") }

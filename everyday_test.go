@@ -44,8 +44,21 @@ type expectation struct {
 	Stdout    *string
 	StdoutHas string `json:"stdout_has"`
 	StderrHas string `json:"stderr_has"`
-	Result    any
-	Images    int
+	// TextHas is in what a reader is shown: the output, the result or a file's name.
+	TextHas string `json:"text_has"`
+	Result  any
+	Images  imageCount
+}
+
+// An imageCount of null allows any.
+type imageCount struct {
+	count int
+	any   bool
+}
+
+func (c *imageCount) UnmarshalJSON(data []byte) error {
+	c.any = string(data) == "null"
+	return json.Unmarshal(data, &c.count)
 }
 
 func TestEverydayPrograms(t *testing.T) { runEverydayCases(t, "testdata/everyday.json") }
@@ -137,8 +150,9 @@ func (e expectation) timedOutTooSoon(result *sandpit.Result) bool {
 func (e expectation) check(result *sandpit.Result) (problem string) {
 	var value any
 	_ = json.Unmarshal(result.Result, &value)
-	images := 0
+	images, text := 0, result.Stdout+result.Stderr+string(result.Result)
 	for _, file := range result.Files {
+		text += file.Path
 		if strings.HasPrefix(file.MIMEType, "image/") {
 			images++
 		}
@@ -152,7 +166,9 @@ func (e expectation) check(result *sandpit.Result) (problem string) {
 		return "wrong stderr"
 	case e.Result != nil && !reflect.DeepEqual(value, e.Result):
 		return "wrong result"
-	case images != e.Images:
+	case !strings.Contains(text, e.TextHas):
+		return "wrong text"
+	case !e.Images.any && images != e.Images.count:
 		return "wrong number of images"
 	}
 	return ""

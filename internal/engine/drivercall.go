@@ -72,7 +72,7 @@ func (r *Run) providePackages(ctx context.Context, exchange *lang.Call, plan ret
 			withdrawn.neededPackages = true
 		}
 	}
-	install := func() error { return r.install(ctx, exchange.Modules, exchange.Script) }
+	install := func() error { return r.install(ctx, exchange.Modules, exchange.Script, exchange.Dependencies...) }
 	if err := r.slot.yieldDuring(ctx, install, onYield); err != nil {
 		return withdrawal{}, err
 	}

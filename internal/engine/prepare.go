@@ -129,11 +129,11 @@ func (r *Run) need() packages.Need {
 }
 
 // install resolves the program's packages. Test cases share the first answer.
-func (r *Run) install(ctx context.Context, imports []string, script string) error {
+func (r *Run) install(ctx context.Context, imports []string, script string, named ...string) error {
 	p := r.prepared
 	p.installOnce.Do(func() {
 		need := r.need()
-		need.Imports, need.Script = imports, script
+		need.Imports, need.Script, need.Declared = imports, script, slices.Concat(need.Declared, named)
 		p.installErr = r.resolve(ctx, need)
 	})
 	return p.installErr

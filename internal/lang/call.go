@@ -80,9 +80,9 @@ const (
 
 // A Call is a Request that a driver has been sent.
 type Call struct {
-	// Modules and Script are set by NeedsPackages: dotted names, and a PEP 723 block's TOML.
-	Modules []string
-	Script  string
+	// Modules, Dependencies and Script are set by NeedsPackages, from the fields of KindImports.
+	Modules, Dependencies []string
+	Script                string
 	// Report is complete at Finished.
 	Report Report
 
@@ -143,6 +143,7 @@ func (c *Call) Next() Event {
 			return Finished
 		case m.Kind == KindImports && c.passed < NeedsPackages:
 			c.Modules, c.Script, c.passed = m.List("modules"), m.Fields["script"], NeedsPackages
+			c.Dependencies = m.List("dependencies")
 			return NeedsPackages
 		case m.Kind == KindStart && c.passed < Started:
 			c.passed = Started

@@ -112,9 +112,8 @@ type Hinter interface {
 // Failure is what a Hinter is told of a run that failed.
 type Failure struct {
 	// Printed is the uncaught exception or the end of a stream, in lower case.
-	Printed   string
-	ExitCode  int
-	InSession bool
+	Printed  string
+	ExitCode int
 	// CanDeclare says whether the caller could have a dependency. It may search the host.
 	CanDeclare func(dependency string) bool
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/sandpit/sandpit/internal/lang/bash"
-	"github.com/sandpit/sandpit/internal/lang/python"
 	"github.com/sandpit/sandpit/internal/sandbox/landlock"
 	"github.com/sandpit/sandpit/internal/sandbox/namespaces"
 )
@@ -55,7 +54,6 @@ func TestExplain(t *testing.T) {
 		"compat name":    {Evidence{Compat: true, Failure: "NameError: name 'df' is not defined"}, "is not defined"},
 		"compat file":    {Evidence{Compat: true, Errors: "cat: /Users/me/a.txt: No such file or directory\n"}, "host files; the operator can add a folder with --mount"},
 		"command":        {Evidence{Hinter: bash.Driver{}, WouldInstall: anything, ExitCode: 127, Errors: "yq: command not found\n"}, "NAME or npm:NAME"},
-		"await":          {Evidence{Hinter: python.Driver{}, Failure: "SyntaxError: 'await' outside function (main.py, line 2)"}, "asyncio.run"},
 		"semaphore": {Evidence{Tier: landlock.Tier, Failure: "PermissionError: [Errno 13] Permission denied",
 			Errors: "sl = self._semlock = _multiprocessing.SemLock("}, "get the full sandbox"},
 	} {

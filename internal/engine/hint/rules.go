@@ -233,7 +233,7 @@ func ownLanguage(r Evidence, printed string) string {
 		return ""
 	}
 	return r.Hinter.Hint(lang.Failure{
-		Printed: strings.ToLower(printed), ExitCode: r.ExitCode, InSession: r.InSession,
+		Printed: strings.ToLower(printed), ExitCode: r.ExitCode,
 		CanDeclare: r.canDeclare,
 	})
 }

@@ -4,7 +4,6 @@ package python
 import (
 	"embed"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/lang"
@@ -17,7 +16,7 @@ var source embed.FS
 
 var files = sync.OnceValue(func() []sandbox.File { return lang.EmbeddedFiles(source, "python") })
 
-// Driver is also a lang.Forker and a lang.Hinter.
+// Driver is also a lang.Forker.
 type Driver struct{}
 
 func (Driver) Abilities() lang.Abilities {
@@ -38,11 +37,4 @@ func launch(tc *toolchain.Toolchain, args ...string) lang.Launch {
 			Env: slices.Concat(tc.Env, []string{"PYTHONUNBUFFERED=1", "PYTHONDONTWRITEBYTECODE=1"}),
 		},
 	}
-}
-
-func (Driver) Hint(failure lang.Failure) string {
-	if !failure.InSession && strings.Contains(failure.Printed, "'await' outside function") {
-		return "outside a session, put it in an async function and call asyncio.run"
-	}
-	return ""
 }

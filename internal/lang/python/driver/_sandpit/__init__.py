@@ -1,12 +1,14 @@
 """Sandpit's Python driver, in layers. A module imports only those listed after it.
 
-    the process:  serve session warmup forking shutdown
+    the process:  serve session streams warmup forking shutdown
     the program:  handler script_runner packages imports program preimport
-    its results:  result display convert pictures figures failure
-    the base:     output buffering channel libc patches stdlib
+    a notebook:   notebook magics timing commands caller escapes frontend
+    its work:     background eventloop listening
+    its results:  result expression display convert pictures figures failure
+    the base:     output buffering channel libc patches places stdlib
 
-Every start compiles serve, shutdown, program, output and channel from source, so
-they stay small and import only what the interpreter has already loaded.
+Every start compiles serve, shutdown, program, output, places and channel from source,
+so they stay small and import only what the interpreter has already loaded.
 """
 
 import os

@@ -5,7 +5,7 @@ import sys
 
 from . import channel, result, stdlib
 from .failure import UsageError
-from .program import Program
+from .program import COROUTINE, Program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,17 +16,16 @@ if TYPE_CHECKING:
     Awaiter = Callable[[Coroutine[Any, Any, object]], object]
 
 _ENTRIES = "handler", "main"
-# Flags of a code object, as in inspect.
+# A flag of a code object, as in inspect.
 _VARARGS = 0x04
-_COROUTINE = 0x80
 
 
 def _run_in_new_loop(coroutine: "Coroutine[Any, Any, object]") -> object:
     return stdlib.asyncio().run(coroutine)
 
 
-def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) -> None:
-    """Run a program that has params, or a dialect, or is a session's cell."""
+def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) -> object:
+    """Run any program but the plainest, and give the value of its final expression."""
     request = program.request
     params = result.parse(request["params"]) if "params" in request else {}
     if request.get("dialect") == b"script-runner":
@@ -43,12 +42,14 @@ def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) ->
                 "define handler(params) or main(params)"
             )
     else:
-        send_result(program, names, _execute(program, names, wait), wait)
-        return
+        last = _execute(program, names, wait)
+        send_result(program, names, last, wait)
+        return last
     for name in _ENTRIES:
         if callable(names.get(name)):
             result.send(_call(names[name], params, wait))
-            return
+            break
+    return None
 
 
 def send_result(
@@ -75,11 +76,11 @@ def _execute(program: Program, names: "Names", wait: "Awaiter") -> object:
 
     async def in_loop() -> object:
         for code in parts:
-            value = await eval(code, names) if code.co_flags & _COROUTINE else eval(code, names)
+            value = await eval(code, names) if code.co_flags & COROUTINE else eval(code, names)
         return value
 
     # If only the final expression awaits, the lines before it need the loop too.
-    if any(code.co_flags & _COROUTINE for code in parts):
+    if any(code.co_flags & COROUTINE for code in parts):
         return wait(in_loop())
     exec(program.code, names)
     return program.last and eval(program.last, names)

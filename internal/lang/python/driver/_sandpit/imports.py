@@ -39,7 +39,12 @@ def infer(program: Program, installed: str) -> list[str]:
     ]
     mounts = channel.items(program.request, "mounts")
     roots = [workspace, workspace + "/src", *mounts, *_added_folders(installed)]
-    files = [(program.path, program.source, program.tree), *_parse(sources)]
+    files = [(program.path, program.source, program.tree)]
+    if program.rewritten:
+        sources += filter(os.path.isfile, map(os.path.abspath, program.rewritten.scripts))
+        for snippet in program.rewritten.snippets:
+            files += _parse([program.path], snippet.encode())
+    files += _parse(sources)
     for _, source, tree in files:
         if b"sys.path" in source:
             roots += map(os.path.dirname, sources + mounts)
@@ -103,13 +108,14 @@ def _may_write_module(source: bytes, module: str) -> bool:
     return f"'{module}.py'".encode() in source or f'"{module}.py"'.encode() in source
 
 
-def _parse(paths: list[str]) -> "Iterator[File]":
+def _parse(paths: list[str], text: "bytes | None" = None) -> "Iterator[File]":
+    """Parse each file, or the text that stands for it."""
     for path in paths:
         # A file's warnings and errors show when the program imports it.
         stderr, sys.stderr = sys.stderr, None
         try:
             with open(path, "rb") as file:
-                source = file.read()
+                source = file.read() if text is None else text
             tree = parse(source, path)
         except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
             continue

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import STANDARD_PATH, channel, imports, pictures
+from . import STANDARD_PATH, channel, frontend, imports, pictures
 from .program import Program
 
 # The host shows packages by pointing this link at them. It is on sys.path from the start.
@@ -39,15 +39,21 @@ def _set_variables(variables: list[str]) -> None:
 def get(program: Program) -> None:
     modules = imports.infer(program, _LINK)
     script = imports.script_block(program.source)
-    if modules or script or "ask" in program.request:
-        listed = "".join(name + "\0" for name in modules)
-        channel.send("imports", modules=listed.encode(), script=script)
+    installs = program.rewritten.installs.values() if program.rewritten else ()
+    named = [package for packages in installs for package in packages]
+    if modules or script or named or "ask" in program.request:
+        channel.send("imports", modules=_list(modules), script=script, dependencies=_list(named))
         answer = channel.receive()
         if "abort" in answer:
             raise Aborted
         _set_variables(channel.items(answer, "env"))
         refresh()
     pictures.watch(os.path.dirname(program.path))
+    frontend.watch()
+
+
+def _list(items: list[str]) -> bytes:
+    return "".join(item + "\0" for item in items).encode()
 
 
 def refresh() -> None:

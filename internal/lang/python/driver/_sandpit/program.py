@@ -9,6 +9,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
 
+    from .escapes import Rewritten
+
+# A flag of the compiler, and the flag that it gives to code that awaits.
+TOP_LEVEL_AWAIT = 0x2000
+COROUTINE = 0x80
+
+_NOTEBOOK_MARKS = b"!", b"%", b"?", b" install "
+
 
 def parse(source: bytes, name: str, flags: int = 0) -> _ast.Module:
     tree: _ast.Module = compile(source, name, "exec", flags | _ast.PyCF_ONLY_AST)
@@ -20,25 +28,55 @@ class Program:
 
     def __init__(self, request: channel.Message, path: str, name: str, flags: int = 0) -> None:
         with open(path, "rb", 0) as file:
-            self.source = file.read()
+            self.source = source = file.read()
         self.request, self.path = request, path
+        # Set if the source has a notebook's commands or magics.
+        self.rewritten: Rewritten | None = None
+        try:
+            self._compile(source, name, flags)
+        except SyntaxError as caught:
+            error = caught
+        else:
+            if b"get_ipython()." in source and _calls_magics(source):
+                from . import notebook
+
+                notebook.serve_exported()
+            return
+        if isinstance(error, IndentationError) or any(mark in source for mark in _NOTEBOOK_MARKS):
+            from . import notebook
+
+            self.rewritten = notebook.rewrite(source, "session" in request)
+        if self.rewritten:
+            source = self.rewritten.python.encode()
+        elif b"await" not in source and b"async" not in source:
+            raise error
+        self._compile(source, name, flags | TOP_LEVEL_AWAIT)
+
+    def _compile(self, source: bytes, name: str, flags: int) -> None:
         self.last: CodeType | None = None
         self.tree = _ast.Module([], [])
-        echo = "echo" in request or "session" in request
-        mentions = b"import" in self.source or b"handler" in self.source
+        echo = "echo" in self.request or "session" in self.request
         try:
-            if echo or mentions or "params" in request:
-                self.tree = parse(self.source, name, flags)
+            if echo or b"import" in source or b"handler" in source or "params" in self.request:
+                self.tree = parse(source, name, flags)
                 body = self.tree.body
-                if echo and body and isinstance(body[-1], _ast.Expr):
-                    self.last = compile(_ast.Expression(body[-1].value), name, "eval", flags)
+                last = body[-1] if echo and body else None
+                if isinstance(last, _ast.Expr) and not _is_silenced(last, source):
+                    self.last = compile(_ast.Expression(last.value), name, "eval", flags)
                     body = body[:-1]
                 self.code: CodeType = compile(_ast.Module(body, []), name, "exec", flags)
                 return
         except RecursionError:
             # The compiler takes deeper nesting from text than from a tree.
             self.last = None
-        self.code = compile(self.source, name, "exec", flags)
+        self.code = compile(source, name, "exec", flags)
+
+    def needs_loop(self) -> bool:
+        """Say whether its top level awaits, or may schedule a task."""
+        for code in self.code, self.last:
+            if code and (code.co_flags & COROUTINE or "create_task" in code.co_names):
+                return True
+        return False
 
     def forget_preimports(self) -> None:
         if "_sandpit.preimport" in sys.modules:
@@ -48,7 +86,22 @@ class Program:
         """Say no only when every import is plainly standard."""
         if "sources" in self.request or "ask" in self.request or b"# /// script" in self.source:
             return True
+        if self.rewritten:
+            return True
         return self.source.count(b"import") != sum(map(_is_standard_import, self.tree.body))
+
+
+def _calls_magics(source: bytes) -> bool:
+    """Other uses of get_ipython ask whether there is a notebook, and must find none."""
+    return any(b"get_ipython()." + call in source for call in (b"run_", b"system(", b"getoutput("))
+
+
+def _is_silenced(last: _ast.stmt, source: bytes) -> bool:
+    """In a notebook, a semicolon hides the value of the expression before it."""
+    if b";" not in source:
+        return False
+    line = source.removeprefix(b"\xef\xbb\xbf").splitlines()[(last.end_lineno or 1) - 1]
+    return line[last.end_col_offset :].lstrip().startswith(b";")
 
 
 def _is_standard_import(node: _ast.stmt) -> bool:

@@ -73,10 +73,10 @@ def echo(value: object) -> None:
     if type(value) in (str, int, bool):
         send(value)
         return
-    from . import display
+    from . import expression
 
     with _NoDigitLimit():
-        text = display.encode(value)
+        text = expression.encode(value)
     if text:
         _send(text)
 

@@ -1,11 +1,16 @@
 """Waits for a request and runs it as `python main.py` would, or as a session."""
 
+import builtins
 import gc
 import os
 import sys
 
-from . import PYTHONPATH, channel, output, shutdown
+from . import PYTHONPATH, channel, output, places, shutdown
 from .program import Program, new_main
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # A call that is already waiting sends its request within this, and a warm-up would only delay it.
 _ANSWER_SECONDS = 0.003
@@ -22,7 +27,8 @@ def serve() -> None:
         warmup.run()
     # What exists by now is none of the program's, so shutdown need not look at it.
     gc.freeze()
-    sys.path[0] = os.getcwd()
+    sys.path[0] = places.workspace = os.getcwd()
+    vars(builtins)["display"] = display
     request = channel.receive()
     # Python looked in these as it started, before the request's files came.
     for folder in PYTHONPATH:
@@ -32,6 +38,13 @@ def serve() -> None:
 
         session.Session().serve(request)
     shutdown.exit(_run(request))
+
+
+def display(*values: object, **options: "Any") -> object:
+    """Show values as a notebook does."""
+    from .display import display
+
+    return display(*values, **options)
 
 
 def _run(request: channel.Message) -> int:
@@ -50,6 +63,9 @@ def _run(request: channel.Message) -> int:
             packages.get(program)
         channel.send("start")
         started = True
+        if program.needs_loop():
+            _run_with_loop(program, names)
+            return 0
         if "params" in request or "dialect" in request:
             from . import handler
 
@@ -69,3 +85,14 @@ def _run(request: channel.Message) -> int:
     from . import failure
 
     return failure.report(error, started)
+
+
+def _run_with_loop(program: Program, names: "dict[str, object]") -> None:
+    from . import background, eventloop, handler
+
+    eventloop.watch()
+    try:
+        handler.run(program, names, eventloop.wait)
+        background.wait(float("inf"))
+    finally:
+        eventloop.close()

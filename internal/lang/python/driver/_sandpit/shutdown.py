@@ -22,8 +22,9 @@ def exit(code: int) -> None:
         try:
             if "threading" in modules:
                 modules["threading"]._shutdown()
-            if "_sandpit.pictures" in modules:
-                modules["_sandpit.pictures"].end_call()
+            for name in "_sandpit.display", "_sandpit.pictures":
+                if name in modules:
+                    modules[name].end_call()
             if "atexit" in modules:
                 modules["atexit"]._run_exitfuncs()
             output.flush()

@@ -1,0 +1,65 @@
+"""The place in a program from which a magic was called, where its Python is evaluated."""
+
+import _ast
+import sys
+
+from . import stdlib
+from .escapes import Rewritten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any
+
+# $name or $name.attribute, outside single quotes.
+_VARIABLE = stdlib.load("re").compile(r"'[^']*'|\$(\$?[\w.]+)")
+
+
+class Caller:
+    def __init__(self, frame: "FrameType") -> None:
+        self.globals, self.locals = frame.f_globals, frame.f_locals
+        self._file, self._line = frame.f_code.co_filename, frame.f_lineno
+
+    def parse(self, code: str, below: bool) -> _ast.Module:
+        """Parse code that lies on the caller's line, or starts on the next."""
+        python = Rewritten(code, self._line + below).python
+        tree: Any = compile(python, self._file, "exec", _ast.PyCF_ONLY_AST)
+        return _ast.Module(tree.body, [])
+
+    def run(self, code: str, below: bool) -> object:
+        """Run code, and give the value of its final expression."""
+        body = self.parse(code, below).body
+        last = body[-1] if body else None
+        if not isinstance(last, _ast.Expr) or code.rstrip().endswith(";"):
+            return self._evaluate(_ast.Module(body, []), "exec")
+        self._evaluate(_ast.Module(body[:-1], []), "exec")
+        return self._evaluate(_ast.Expression(last.value), "eval")
+
+    def _evaluate(self, tree: "_ast.Module | _ast.Expression", mode: str) -> object:
+        return eval(compile(tree, self._file, mode), self.globals, self.locals)
+
+    def names(self) -> "dict[str, Any]":
+        return self.globals if self.locals is self.globals else {**self.globals, **self.locals}
+
+    def expand(self, text: str) -> str:
+        """Fill in {expression} and $name. As in IPython, one that fails leaves all of them."""
+        if "{" not in text and "$" not in text:
+            return text
+        # `!{sys.executable} -m pip` is written with and without an import.
+        names = {"sys": sys, **self.names()}
+
+        def variable(match: "Any") -> str:
+            if match[1] is None:
+                return str(match[0])
+            return match[1] if match[1].startswith("$") else str(eval(match[1], names))
+
+        parts = []
+        try:
+            for literal, field, layout, conversion in stdlib.load("_string").formatter_parser(text):
+                parts.append(_VARIABLE.sub(variable, literal))
+                if field is not None:
+                    value = eval(field, names)
+                    parts.append(format(repr(value) if conversion == "r" else value, layout))
+        except Exception:
+            return text
+        return "".join(parts)
