@@ -32,7 +32,8 @@ type shown struct {
 
 func TestCellsShowWhatTheyShowInIpykernel(t *testing.T) {
 	t.Parallel()
-	runner := sandpittest.Runner(t, sandpit.Policy{})
+	// The kernel needs Unix sockets, which some tiers give only with the network.
+	runner := sandpittest.Runner(t, sandpit.Policy{Network: "host"})
 	cells := strings.Split(notebook, "\n----\n")
 	params, err := json.Marshal(cells)
 	if err != nil {

@@ -24,6 +24,14 @@ class Caller:
         """Parse code that lies on the caller's line, or starts on the next."""
         python = Rewritten(code, self._line + below).python
         tree: Any = compile(python, self._file, "exec", _ast.PyCF_ONLY_AST)
+        if not below:
+            # A traceback marks columns of the line as it was written.
+            written = stdlib.load("linecache").getline(self._file, self._line)
+            shift = max(written.encode().rfind(code.encode()), 0)
+            for node in stdlib.load("ast").walk(tree):
+                if hasattr(node, "col_offset"):
+                    node.col_offset += shift
+                    node.end_col_offset += shift
         return _ast.Module(tree.body, [])
 
     def run(self, code: str, below: bool) -> object:

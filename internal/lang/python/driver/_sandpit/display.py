@@ -79,6 +79,9 @@ def show(value: "Any") -> "str | None":
     pictures.watch(places.workspace)
     if pictures.show_value(value) or _show_media(value):
         return ""
+    if is_a(value, "pandas.io.formats.style", "Styler"):
+        _save_page(value.to_html())
+        return plain(value.data)
     # The class is asked, since a class itself or a mock would answer to any of these names.
     if hasattr(type(value), "_ipython_display_") and not hasattr(type(value), "_repr_mimebundle_"):
         value._ipython_display_()
@@ -144,8 +147,7 @@ def _show_bundle(bundle: "Any") -> str:
             return ""
     page = bundle.get("text/html") or ""
     if len(page) > _MOST_HTML:
-        # The mark tells a browser the encoding, which a fragment does not name.
-        _save("display", ".html", page.encode("utf-8-sig", "replace"))
+        _save_page(page)
         return str(bundle.get("text/markdown") or bundle.get("text/plain") or "")
     for mime in "text/markdown", "text/html", "text/latex":
         if mime in bundle:
@@ -156,6 +158,11 @@ def _show_bundle(bundle: "Any") -> str:
     if bundle and "text/plain" not in bundle:
         print("Nothing here can show", ", ".join(bundle), file=sys.stderr)
     return str(bundle.get("text/plain", ""))
+
+
+def _save_page(html: str) -> None:
+    # The mark tells a browser the encoding, which a fragment does not name.
+    _save("display", ".html", html.encode("utf-8-sig", "replace"))
 
 
 def _save(stem: str, extension: str, data: bytes) -> None:

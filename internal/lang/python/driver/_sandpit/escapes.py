@@ -13,7 +13,7 @@ NOTEBOOK = "_sandpit_notebook"
 _CELL_MAGIC = _re.compile(r"%%(\w+)(.*)\n?")
 _ESCAPE = _re.compile(
     r"""(?P<indent>[ \t]*)
-    (?: (?P<target>[\w.,()\[\]'" ]+=[ ]*)? (?P<mark>!!|!(?!=)|%(?=[A-Za-z]))
+    (?: (?P<target>\w[\w., ]*(?:\[[^]\n]*\][ ]*)?=[ ]*)? (?P<mark>!!|!(?!=)|%(?=[A-Za-z]))
       | (?=(?:pip3?|conda)[ ]install[ ]) )
     (?P<text>(?:\\\n|.)*)""",
     _re.VERBOSE,

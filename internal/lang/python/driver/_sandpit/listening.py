@@ -45,8 +45,8 @@ def in_thread(identity: int) -> bool:
 def in_process(pid: int) -> bool:
     """Say no where /proc does not tell."""
     try:
-        folder = f"/proc/{pid}/fd/"
-        owned = {os.readlink(folder + name) for name in os.listdir(folder)}
+        # A fork inherits the sockets of the servers in our own threads.
+        owned = _open_files(pid) - _open_files(os.getpid())
         for table in "tcp", "tcp6":
             with open(f"/proc/{pid}/net/{table}") as file:
                 for row in map(str.split, file):
@@ -55,3 +55,8 @@ def in_process(pid: int) -> bool:
     except OSError:
         pass
     return False
+
+
+def _open_files(pid: int) -> set[str]:
+    # The folder is open while it is read, so its own descriptor is still there.
+    return {os.readlink(entry.path) for entry in os.scandir(f"/proc/{pid}/fd")}
