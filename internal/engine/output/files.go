@@ -149,6 +149,22 @@ func (r *Record) fetch(source Source, order []int, limit int64) {
 	}
 }
 
+// Files lists the run's files, also those that could not be kept.
+func (r *Record) Files(ctx context.Context) (files []sandbox.FileInfo, err error) {
+	if r.fetched == nil {
+		return nil, nil
+	}
+	select {
+	case <-r.fetched:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for _, f := range r.files {
+		files = append(files, f.FileInfo)
+	}
+	return files, nil
+}
+
 func (r *Record) openFile(ctx context.Context, path string) (*File, error) {
 	if r.fetched == nil {
 		return nil, fs.ErrNotExist

@@ -82,7 +82,7 @@ func (calls cancellableCalls) contextOf(request mcp.Request) context.Context {
 func (s *Server) followSession(
 	w http.ResponseWriter, r *http.Request, caller string, messages []json.RawMessage,
 ) cancellableCalls {
-	session := r.Header.Get(sessionHeader)
+	session, _ := mcpSessionOf(r)
 	issuer, issued := s.issuerOf(session, caller)
 	calls := cancellableCalls{}
 	for i, message := range messages {
@@ -97,7 +97,7 @@ func (s *Server) followSession(
 		_, _ = fastjson.Parse(message, &envelope, fastjson.ZeroCopy|fastjson.DontMatchCaseInsensitiveStructFields)
 		switch {
 		case envelope.Method == "initialize":
-			w.Header().Set(sessionHeader, s.newMCPSession(caller))
+			w.Header().Set(sessionHeader, s.newMCPSession(caller, message))
 		case !issued:
 		case envelope.Method == "notifications/cancelled":
 			s.cancelCall(r.Context(), callKey(session, envelope.Params.RequestID), issuer)

@@ -48,6 +48,9 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, admitted)
 		}
 		ctx := context.WithValue(r.Context(), requestContextKey{}, r.Context())
 		ctx = context.WithValue(ctx, cancellableKey{}, calls)
+		if _, client := mcpSessionOf(r); client != "" {
+			ctx = mcpserver.WithClient(ctx, client)
+		}
 		reply := &refusalWriter{ResponseWriter: w, call: calls[""]}
 		ctx = tool.WithConnection(ctx, func(o *engine.Options) {
 			s.describe(in, o)

@@ -4,22 +4,40 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
+	"net/http"
 	"net/netip"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/front/cluster"
+	"github.com/sandpit/sandpit/internal/front/mcpserver"
 )
 
-// An MCP session serves only to tell apart the request ids of clients that share a token. The
-// server stores none, so it forgets none, and a request with an unknown one is served like any other.
+// An MCP session serves only to tell apart the request ids of clients that share a token, and to recall which client
+// it is. The server stores none, so it forgets none, and a request with an unknown one is served like any other.
 const sessionHeader = "Mcp-Session-Id"
 
-func (s *Server) newMCPSession(caller string) string {
-	if s.node != nil {
-		return s.node.NewID(caller)
+// newMCPSession ends the id with a dot and the client's name, if replies depend on that. Only initialize has the name.
+func (s *Server) newMCPSession(caller string, initialize json.RawMessage) string {
+	var message struct {
+		Params struct{ ClientInfo struct{ Name string } }
 	}
-	return withChecksum(rand.Text(), caller)
+	_ = json.Unmarshal(initialize, &message) // The SDK reports what is wrong with a message.
+	var suffix string
+	if name := message.Params.ClientInfo.Name; mcpserver.IsKnownClient(name) {
+		suffix = "." + name
+	}
+	if s.node != nil {
+		return s.node.NewID(caller) + suffix
+	}
+	return withChecksum(rand.Text(), caller) + suffix
+}
+
+// mcpSessionOf takes a request's session id apart.
+func mcpSessionOf(r *http.Request) (session, client string) {
+	session, client, _ = strings.Cut(r.Header.Get(sessionHeader), ".")
+	return session, client
 }
 
 // withChecksum tells an id that was issued to caller from one that clients made up and may share.

@@ -42,35 +42,64 @@ func isMedia(file sandpit.FileInfo) bool {
 	return file.Size > 0 && (isAudio(file) || picture.Decodes(file.MIMEType))
 }
 
-// attachMedia returns a result's pictures and sounds, each once, and their
-// encoded size. Those that it has to leave out get a note.
-func (s *service) attachMedia(ctx context.Context, result *sandpit.Result) (content []mcp.Content, size int) {
-	var files []sandpit.FileInfo
-	for _, file := range result.Files {
-		if isMedia(file) {
+// attachments are the pictures and sounds of a reply.
+type attachments struct {
+	content []mcp.Content
+	// size is that of the encoded content.
+	size int
+	// notes name what was left out.
+	notes []string
+}
+
+// chooseMedia returns the pictures and sounds to send, and notes on the rest. Those
+// that the reply names come first, so that a folder of frames does not push out a chart.
+func (s *service) chooseMedia(to client, all, named []sandpit.FileInfo) (files []sandpit.FileInfo, notes []string) {
+	if !slices.ContainsFunc(all, isMedia) {
+		return nil, nil
+	}
+	var others []sandpit.FileInfo
+	var withheld []string
+	isIcon := reportIconsAmong(all)
+	for _, file := range all {
+		switch {
+		case !isMedia(file) || isIcon(file):
+		case isAudio(file) && !to.takes(file):
+			withheld = append(withheld, printable(file.Path))
+		case slices.Contains(named, file):
 			files = append(files, file)
+		default:
+			others = append(others, file)
 		}
 	}
-	if more := len(files) - maxMedia; more > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("%d more pictures or sounds are not shown; read_file returns each", more))
-		files = files[:maxMedia]
+	if withheld != nil {
+		notes = append(notes, fmt.Sprintf("%s not sent: %s", tool.List(withheld, 200), s.howToGet()))
 	}
-	if len(files) == 0 {
-		return nil, 0
+	if files = append(files, others...); len(files) > maxMedia {
+		more := len(files) - maxMedia
+		notes = append(notes, fmt.Sprintf("%d more pictures or sounds are not shown; read_file returns each", more))
+	}
+	return files[:min(len(files), maxMedia)], notes
+}
+
+// attachMedia returns the pictures and sounds among a run's files, each once.
+func (s *service) attachMedia(ctx context.Context, id string, all, named []sandpit.FileInfo) (media attachments) {
+	var files []sandpit.FileInfo
+	if files, media.notes = s.chooseMedia(clientOf(ctx), all, named); len(files) == 0 {
+		return media
 	}
 	release, err := awaitReading(ctx)
 	if err != nil {
-		return nil, 0
+		return media
 	}
 	defer release()
 	var seen [][32]byte
 	for i, file := range files {
-		room := base64.StdEncoding.DecodedLen(tool.MaxReply - minTextRoom - size)
+		room := base64.StdEncoding.DecodedLen(tool.MaxReply - minTextRoom - media.size)
 		// A sound cannot be scaled, so it may take more than its share.
 		if !isAudio(file) {
 			room = tool.Share(room, fileSizes(files[i:])...)
 		}
-		data, err := s.readMedia(ctx, result.ID, file, room)
+		data, err := s.readMedia(ctx, id, file, room)
 		var block mcp.Content
 		if err == nil {
 			sum := blake3.Sum256(data)
@@ -81,13 +110,16 @@ func (s *service) attachMedia(ctx context.Context, result *sandpit.Result) (cont
 			block, data, err = mediaBlock(ctx, file, data, room)
 		}
 		if err != nil {
-			result.Notes = append(result.Notes, fmt.Sprintf("%s is not shown: %v", printable(file.Path), err))
+			media.notes = append(media.notes, fmt.Sprintf("%s is not shown: %v", printable(file.Path), err))
 			continue
 		}
-		content = append(content, block)
-		size += base64.StdEncoding.EncodedLen(len(data))
+		media.content = append(media.content, block)
+		media.size += base64.StdEncoding.EncodedLen(len(data))
 	}
-	return content, size
+	if advice := clientOf(ctx).pictureAdvice; advice != "" && media.content != nil {
+		media.notes = append(media.notes, advice)
+	}
+	return media
 }
 
 func fileSizes(files []sandpit.FileInfo) []int {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -29,6 +30,7 @@ type readFileArguments struct {
 	ID     string `json:"id"`
 	Path   string `json:"path"`
 	Offset int64  `json:"offset"`
+	Base64 bool   `json:"base64"`
 }
 
 // filePage is the structured half of a page of text.
@@ -41,17 +43,28 @@ type filePage struct {
 	Notes      []string `json:"notes,omitempty"`
 }
 
+// unsentFile is the structured half for a file that the client does not take.
+type unsentFile struct {
+	sandpit.FileInfo
+	Notes []string `json:"notes"`
+}
+
 func (s *service) readFileTool() tool.Tool[readFileArguments] {
 	return tool.Tool[readFileArguments]{
 		Name: "read_file", Title: "Read a file of a run",
-		Description: "Fetch a file that run_code made, or the whole of output that was cut. Text comes in pages of 32 KiB, " +
-			"pictures and sound as such, and anything else as an embedded resource. A run's files stay for 15 minutes, " +
-			"and a session's while it lasts. To read a file of the host, use run_code.",
+		Description: "Fetch a file that Sandpit's run_code made, or the whole of output that was cut, or list a folder of the " +
+			"sandbox. Text comes in pages of up to 32 KiB and pictures as such. Sound and other files come only if this client " +
+			"can take them. A run's files stay for 15 minutes, and a session's while it lasts. " +
+			"To read a file of the host, use run_code.",
 		Input: schema.Object([]string{"id", "path"},
 			schema.Field("id", "string", "The id, or the session, that run_code returned."),
-			schema.Field("path", "string", "A path as run_code listed it, or :stdout, :stderr, :result or :diff."),
-			schema.Field("offset", "integer", "The byte to start at, as the previous page gave it. Default 0.")),
+			schema.Field("path", "string", `A file or a folder of the working folder, which is ".", or :stdout, :stderr, `+
+				":result, :between_calls or :diff."),
+			schema.Field("offset", "integer", "The byte to start at, as the previous page gave it (next_offset). Default 0."),
+			schema.Field("base64", "boolean", "For scripts, not for reading: send the exact bytes as an embedded resource, "+
+				"in parts of 720 KiB. Default false.")),
 		Annotations: readOnly(),
+		Meta:        mcp.Meta{alwaysLoad: true, maxResultSize: maxHalf},
 		Refuse:      refuse,
 		Call: func(ctx context.Context, in *readFileArguments, notes []string) *mcp.CallToolResult {
 			answer, err := s.readFile(ctx, in, notes)
@@ -64,7 +77,7 @@ func (s *service) readFileTool() tool.Tool[readFileArguments] {
 }
 
 func (s *service) readFile(ctx context.Context, in *readFileArguments, notes []string) (*mcp.CallToolResult, error) {
-	content, file, err := s.runnerFor(ctx).ReadFile(ctx, in.ID, in.Path)
+	content, file, err := s.open(ctx, in.ID, in.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +86,13 @@ func (s *service) readFile(ctx context.Context, in *readFileArguments, notes []s
 		return nil, fmt.Errorf("%w: offset %d is outside %s, which has %d bytes",
 			sandpit.ErrInvalid, in.Offset, in.Path, file.Size)
 	}
+	if in.Base64 {
+		return blobReply(content, file, in, notes)
+	}
+	to := clientOf(ctx)
 	// A picture can be scaled down, and a sound cannot.
 	canFit := file.Size <= blobPage || !isAudio(file) && file.Size <= maxPictureFile
-	if isMedia(file) && in.Offset == 0 && canFit {
+	if isMedia(file) && in.Offset == 0 && canFit && (!isAudio(file) || to.takes(file)) {
 		release, err := awaitReading(ctx)
 		if err != nil {
 			return nil, err
@@ -98,8 +115,37 @@ func (s *service) readFile(ctx context.Context, in *readFileArguments, notes []s
 	}
 	if strings.HasPrefix(in.Path, ":") || looksLikeText(head) {
 		data, err := readAt(content, in.Offset, textPage)
+		data = data[:len(tool.Head(string(data), to.halfRoom(false)-tool.Size(file.Path)))]
 		return textReply(file, in.Offset, data, notes), err
 	}
+	if !to.takes(file) {
+		notes = append(notes, "not sent: "+s.howToGet(), "to look inside the file, open it with run_code in a session")
+		return reply(sandpit.StatusOK, caption(file, "", notes), unsentFile{file, notes}), nil
+	}
+	return blobReply(content, file, in, notes)
+}
+
+// open gives a folder as the text that lists it.
+func (s *service) open(ctx context.Context, id, path string) (io.ReadSeekCloser, sandpit.FileInfo, error) {
+	content, file, err := s.runnerFor(ctx).ReadFile(ctx, id, path)
+	if !errors.Is(err, sandpit.ErrNotFound) && !errors.Is(err, sandpit.ErrInvalid) || strings.HasPrefix(path, ":") {
+		return content, file, err
+	}
+	listing, listErr := s.listFolder(ctx, id, path)
+	if listErr != nil {
+		return nil, file, fmt.Errorf("%w; %w", err, listErr)
+	} else if listing == "" {
+		return nil, file, err
+	}
+	file = sandpit.FileInfo{Path: path, Size: int64(len(listing)), MIMEType: "text/plain"}
+	return unclosed{strings.NewReader(listing)}, file, nil
+}
+
+type unclosed struct{ io.ReadSeeker }
+
+func (unclosed) Close() error { return nil }
+
+func blobReply(content io.ReadSeeker, file sandpit.FileInfo, in *readFileArguments, notes []string) (*mcp.CallToolResult, error) {
 	data, err := readAt(content, in.Offset, blobPage)
 	uri := url.URL{Scheme: "sandpit", Host: "files", Path: "/" + in.ID + "/" + file.Path}
 	resource := &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: uri.String(), MIMEType: file.MIMEType, Blob: data}}
@@ -119,17 +165,17 @@ func looksLikeText(head []byte) bool {
 }
 
 func textReply(file sandpit.FileInfo, offset int64, data []byte, notes []string) *mcp.CallToolResult {
-	structured := filePage{FileInfo: file, Offset: offset, Notes: notes}
-	if len(data) == textPage && offset+textPage < file.Size {
+	half := filePage{FileInfo: file, Offset: offset, Notes: notes}
+	if offset+int64(len(data)) < file.Size {
 		data = text.WholeRunes(data)
-		structured.NextOffset = offset + int64(len(data))
+		half.NextOffset = offset + int64(len(data))
 	}
-	structured.Content = string(data)
+	half.Content = string(data)
 	var p page
-	p.WriteString(structured.Content)
+	p.WriteString(half.Content)
 	p.fact("page", position(file, offset, len(data)))
 	p.notes(notes)
-	return reply(sandpit.StatusOK, cmp.Or(p.String(), "(empty)"), structured)
+	return reply(sandpit.StatusOK, cmp.Or(p.String(), "(empty)"), half)
 }
 
 // position says where a part lies in its file, or nothing when it is the whole.
@@ -143,10 +189,14 @@ func position(file sandpit.FileInfo, offset int64, length int) string {
 	return ""
 }
 
-func withCaption(file sandpit.FileInfo, position string, notes []string, block mcp.Content) *mcp.CallToolResult {
+func caption(file sandpit.FileInfo, position string, notes []string) string {
 	var p page
-	p.WriteString(fileListing([]sandpit.FileInfo{file}, 0))
+	p.WriteString(fileLine(file))
 	p.fact("page", position)
 	p.notes(notes)
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: p.String()}, block}}
+	return p.String()
+}
+
+func withCaption(file sandpit.FileInfo, position string, notes []string, block mcp.Content) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: caption(file, position, notes)}, block}}
 }

@@ -3,6 +3,8 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -15,8 +17,9 @@ import (
 const runCodeDescription = `Run a program in a sandbox and return its output, its result and the files it made.
 - Each call starts fresh. To keep variables and files between calls, pass session "new", then the id that comes back.
 - The value of a final bare expression is the result (Python; in a session also JavaScript and TypeScript).
-- Plots (plt.show()) and image or sound files written to the working folder come back as pictures and audio. ` +
-	`read_file fetches other files and cut output.`
+- Python takes notebook code too: !command, %magics, display() and top-level await.
+- Charts (matplotlib, Plotly, Altair) and image files written to the working folder come back as pictures. ` +
+	`Sandpit's read_file fetches other files and cut output.`
 
 // runCodeTool has no output schema, because a reply with images has no structured half.
 func (s *service) runCodeTool() tool.Tool[sandpit.Request] {
@@ -29,6 +32,7 @@ func (s *service) runCodeTool() tool.Tool[sandpit.Request] {
 		Name: "run_code", Title: "Run code", Description: runCodeDescription,
 		Input:       input,
 		Annotations: tool.RunAnnotations(s.policy),
+		Meta:        mcp.Meta{alwaysLoad: true, maxResultSize: maxHalf},
 		Call:        s.runCode, Refuse: refuse,
 	}
 }
@@ -44,16 +48,24 @@ func (s *service) runCode(ctx context.Context, request *sandpit.Request, notes [
 	result, _ := runner.Run(ctx, *request)
 	result.Notes = append(result.Notes, notes...)
 
-	media, size := s.attachMedia(ctx, result)
-	if len(media) == 0 {
-		unlisted := fit(result, (tool.MaxReply-maxLine)/2)
-		text := resultText(result, unlisted)
-		noteUnlisted(result, unlisted)
-		return reply(result.Status, text, withAllDigits(*result))
+	room := clientOf(ctx).halfRoom(request.MaxOutput > schema.DefaultMaxOutput)
+	files, unlisted := withoutToolFolders(result.Files)
+	list := listFiles(files, min(room/3, minTextRoom/2))
+	var ours []string
+	if unlisted != "" {
+		ours = append(ours, unlisted)
+	}
+	if unlisted != "" || list.groups != nil {
+		ours = append(ours, fmt.Sprintf(`read_file with the id %s lists any folder, such as ".", and reads any file`, result.ID))
+	}
+	media := s.attachMedia(ctx, result.ID, files, list.files)
+	result.Files, result.Notes = list.files, slices.Concat(ours, result.Notes, media.notes)
+	fit(result, min(room, tool.MaxReply-media.size)-list.size())
+	if media.content == nil {
+		return reply(result.Status, resultText(result, list.groups), structured(result, list.groups))
 	}
 	// Codex drops images that come beside a structured half.
-	unlisted := fit(result, tool.MaxReply-size)
-	answer := reply(result.Status, resultText(result, unlisted), nil)
-	answer.Content = append(answer.Content, media...)
+	answer := reply(result.Status, resultText(result, list.groups), nil)
+	answer.Content = append(answer.Content, media.content...)
 	return answer
 }

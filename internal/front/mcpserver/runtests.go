@@ -27,6 +27,8 @@ type testReply struct {
 	Cases []numberedCase `json:"cases"`
 	// FailedCases has the number of every failure.
 	FailedCases []int `json:"failed_cases,omitempty"`
+	// NotRun counts the cases that stop_on_failure left out.
+	NotRun int `json:"not_run,omitempty"`
 }
 
 type numberedCase struct {
@@ -49,26 +51,31 @@ func (s *service) runTestsTool() tool.Tool[sandpit.TestRequest] {
 			"For a test framework such as pytest, jest or go test, use run_code instead.",
 		Input:       input,
 		Annotations: tool.RunAnnotations(s.policy),
+		Meta:        mcp.Meta{maxResultSize: maxHalf},
 		Call:        s.runTests,
 		Refuse: func(message string, notes []string) *mcp.CallToolResult {
-			return testsReply(&sandpit.TestResult{Status: sandpit.StatusRefused, Error: message, Notes: notes}, nil)
+			return testsReply(&sandpit.TestResult{Status: sandpit.StatusRefused, Error: message, Notes: notes}, nil, maxHalf)
 		},
 	}
 }
 
 func (s *service) runTests(ctx context.Context, request *sandpit.TestRequest, notes []string) *mcp.CallToolResult {
+	room := clientOf(ctx).halfRoom(request.MaxOutput > schema.DefaultMaxOutput)
 	// A reply shows few of the cases, so the rest should not take all the memory that they may.
 	request.MaxOutput = min(inlineLimit(request.MaxOutput), engine.MaxOutputBytes/max(len(request.Cases), 1))
 	// The result's status and error say all that the error does.
 	result, _ := s.runnerFor(ctx).RunTests(ctx, *request)
 	result.Notes = append(result.Notes, notes...)
-	return testsReply(result, request)
+	return testsReply(result, request, room)
 }
 
-func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest) *mcp.CallToolResult {
+// testsReply fits each half in room bytes.
+func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest, room int) *mcp.CallToolResult {
 	short := testReply{TestResult: *result, Cases: []numberedCase{}}
-	short.Error, short.Stderr = tool.Cut(short.Error, maxLine), tool.Cut(short.Stderr, tool.MaxReply/16)
-	fitLines(short.Notes)
+	short.Error, short.Stderr = tool.Cut(short.Error, maxLine), tool.Cut(short.Stderr, min(room/2, tool.MaxReply/16))
+	if len(result.Cases) > 0 {
+		short.NotRun = len(request.Cases) - len(result.Cases)
+	}
 	for i, c := range result.Cases {
 		if !c.Passed {
 			short.FailedCases = append(short.FailedCases, i+1)
@@ -77,31 +84,42 @@ func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest) *mcp.C
 			short.Cases = append(short.Cases, numberedCase{i + 1, c})
 		}
 	}
+	room -= fixedSize + tool.Size(short.Error+short.Stderr) + fitLines(short.Notes) + len("1000,")*len(short.FailedCases)
+	isCut := false
 	for i := range short.Cases {
 		// The cases share what one run may return, and each keeps enough to be of use.
 		c := &short.Cases[i].Result
-		room := max(4*request.MaxOutput/len(short.Cases), 4<<10) + tool.Size(c.Error)
-		fit(c, min(room, tool.MaxReply/3/len(short.Cases)))
+		share := max(4*request.MaxOutput/len(short.Cases), 4<<10) + tool.Size(c.Error)
+		fit(c, min(share, min(room, tool.MaxReply/3)/len(short.Cases)))
+		isCut = isCut || c.Truncated
+	}
+	if isCut {
+		short.Notes = append(short.Notes, "output was cut, and a case's is not kept; "+
+			"for all of it, call run_code with that case's input, then read_file")
 	}
 	if len(short.Cases) < len(result.Cases) {
 		note := fmt.Sprintf("with more than %d cases, only failures are shown, and at most %[1]d", maxDetailed)
 		short.Notes = append(short.Notes, note)
 	}
-	return reply(short.Status, short.text(request), short)
+	text := short.text(request)
+	if short.Retry {
+		short.Notes = append(short.Notes, retryAdvice)
+	}
+	return reply(short.Status, text, short)
 }
 
 func (r *testReply) text(request *sandpit.TestRequest) string {
 	var p page
 	if status, ran := string(r.Status), r.Passed+r.Failed; ran == 0 {
 		p.fact("status", status)
-	} else if skipped := len(request.Cases) - ran; skipped > 0 {
-		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed, %d not run)", status, r.Passed, r.Failed, skipped))
+	} else if r.NotRun > 0 {
+		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed, %d not run)", status, r.Passed, r.Failed, r.NotRun))
 	} else {
 		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed)", status, r.Passed, r.Failed))
 	}
 	p.fact("error", r.Error)
 	if r.Retry {
-		p.fact("retry", "the host had a hand in this result, so it is no verdict on the program; call again")
+		p.fact("retry", retryAdvice)
 	}
 	numbers := strings.Trim(fmt.Sprint(r.FailedCases[:min(len(r.FailedCases), maxNumbered)]), "[]")
 	if len(r.FailedCases) > maxNumbered {
@@ -127,6 +145,7 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 		if c.Retry {
 			p.fact("retry", "the host had a hand in this case")
 		}
+		p.notes(c.Notes)
 		p.output(&c.Result)
 	}
 	return p.String()

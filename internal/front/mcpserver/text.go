@@ -10,9 +10,6 @@ import (
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 )
 
-// maxFilesInText keeps the text short. The structured half lists as many as fit.
-const maxFilesInText = 100
-
 // page builds the text half of a reply: lines of facts, then headed sections.
 type page struct{ strings.Builder }
 
@@ -45,26 +42,26 @@ func (p *page) endLine() {
 	}
 }
 
-func resultText(result *sandpit.Result, unlisted int) string {
+func resultText(result *sandpit.Result, groups []fileGroup) string {
 	var p page
 	p.fact("status", statusLine(result))
 	p.fact("error", result.Error)
 	if result.Retry {
-		p.fact("retry", "the host had a hand in this result, so the same call may do better later")
+		p.fact("retry", retryAdvice)
 	}
 	p.fact("session", result.Session)
-	if len(result.Files) > 0 || result.Truncated {
+	if len(result.Files)+len(groups) > 0 || result.Truncated {
 		p.fact("id", result.ID)
 	}
 	p.fact("installed", strings.Join(result.Installed, ", "))
 	p.notes(result.Notes)
 	if result.Truncated && result.ID != "" {
-		p.fact("truncated", "read_file with this id and the path :stdout, :stderr or :result gives what was cut")
+		p.fact("truncated", cutAdvice)
 	}
 	p.output(result)
-	p.section("files", fileListing(result.Files, unlisted))
+	p.section("files", fileList{result.Files, groups}.String())
 	silent := result.Stdout == "" && result.Stderr == "" && result.BetweenCalls == "" &&
-		result.Result == nil && result.Files == nil
+		result.Result == nil && len(result.Files)+len(groups) == 0
 	if result.Status == sandpit.StatusOK && silent {
 		p.WriteString("\n(no output)")
 	}
@@ -94,21 +91,6 @@ func valueText(value json.RawMessage) string {
 		return text
 	}
 	return string(value)
-}
-
-func fileListing(files []sandpit.FileInfo, unlisted int) string {
-	var listing strings.Builder
-	for _, file := range files[:min(len(files), maxFilesInText)] {
-		fmt.Fprintf(&listing, "%s (%s, %d bytes)", printable(file.Path), file.MIMEType, file.Size)
-		if file.SavedAs != "" {
-			listing.WriteString(" saved as " + printable(file.SavedAs))
-		}
-		listing.WriteByte('\n')
-	}
-	if more := max(0, len(files)-maxFilesInText) + unlisted; more > 0 {
-		fmt.Fprintf(&listing, "and %d more\n", more)
-	}
-	return listing.String()
 }
 
 // printable keeps a file's name on its own line.

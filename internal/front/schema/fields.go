@@ -42,7 +42,7 @@ func requestFields(policy sandpit.Policy) []requestField {
 			"output. Empty demands no output. Without it the case passes on exit code 0."))
 	return []requestField{
 		{runsAndTests, Field("language", "string", "An id or alias, such as python, javascript, bash or cpp.")},
-		{runsAndTests, Field("code", "string", "The whole program.")},
+		{runsAndTests, Field("code", "string", fmt.Sprintf("The whole program, at most %d MiB.", engine.MaxCodeBytes>>20))},
 		{runsAndTests, Field("stdin", "string", "Standard input. Without it the program reads end of input at once.")},
 		{runsAndTests, Array("args", text, "Command-line arguments.")},
 		{runsAndTests, openObject("params", "Python, JavaScript, TypeScript: call the program's handler or main function "+
@@ -50,14 +50,15 @@ func requestFields(policy sandpit.Policy) []requestField {
 		{runsAndTests, Array("dependencies", text, `Packages to add to those inferred from imports, or to pin, such as `+
 			`"pandas==2.2.3" or "lodash@4". A prefix (pypi: npm: go: cargo: maven: conda:) gives any language `+
 			`that package's commands, as in "conda:ffmpeg". In bash the default is pypi:.`)},
-		{runsAndTests, Array("files", file, "Files to put in the working folder first. Source files among them can be "+
-			"imported, or are compiled with the code.").atMost(engine.MaxFiles)},
+		{runsAndTests, Array("files", file, fmt.Sprintf("Files to put in the working folder first, at most %d. Source files "+
+			"among them can be imported, or are compiled with the code.", engine.MaxFiles)).atMost(engine.MaxFiles)},
 		{runsAndTests, Field("timeout_ms", "integer", fmt.Sprintf(
 			"Run time in milliseconds, not counting installs and builds. Default %d, at most %d.",
 			policy.Timeout.Milliseconds(), policy.MaxTimeout.Milliseconds()))},
 		{runsAndTests, Field("memory_mb", "integer", fmt.Sprintf("Memory in MiB. Default and at most %d.", policy.Memory>>20))},
 		{runsAndTests, Field("max_output", "integer", fmt.Sprintf(
-			"Characters of each stream, and of the result, to return inline. Default %d.", DefaultMaxOutput))},
+			"Characters of each stream, and of the result, to return inline. Default %d; a reply holds 500000 in all.",
+			DefaultMaxOutput))},
 		{runsOnly, Field("session", "string", `"new" starts a session that keeps variables, files and background processes. `+
 			"Afterwards pass the id that it returned. Leave it out for a single run.")},
 		{testsOnly, Array("cases", testCase, fmt.Sprintf("The cases, at most %d.", engine.MaxCases)).atMost(engine.MaxCases)},

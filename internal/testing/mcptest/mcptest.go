@@ -26,13 +26,19 @@ type Client struct{ *mcp.ClientSession }
 // in Claude Desktop, a message over 1 MiB breaks the connection.
 func Connect(t *testing.T, server *mcp.Server, options *mcp.ClientOptions) Client {
 	t.Helper()
+	return ConnectAs(t, "test", server, options)
+}
+
+// ConnectAs is Connect for a client of that name.
+func ConnectAs(t *testing.T, name string, server *mcp.Server, options *mcp.ClientOptions) Client {
+	t.Helper()
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error)
 	go func() { served <- stdio.Serve(ctx, server, serverIn, serverOut) }()
 	transport := &mcp.IOTransport{Reader: clientIn, Writer: clientOut, MaxLineLength: 1 << 20}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(ctx, transport, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: name}, options).Connect(ctx, transport, nil)
 	t.Cleanup(func() {
 		stop()
 		<-served

@@ -75,6 +75,7 @@ type Tool[In any] struct {
 	Name, Title, Description string
 	Input                    schema.Schema
 	Annotations              *mcp.ToolAnnotations
+	Meta                     mcp.Meta
 	// Verbatim says that the reply is a replaced tool's, with no place for notes. They follow in a block of their own.
 	Verbatim bool
 	// Call's notes are for the reply: they name the arguments that were ignored.
@@ -86,7 +87,7 @@ type Tool[In any] struct {
 // AddTo offers the tool on server.
 func (t Tool[In]) AddTo(server *mcp.Server) {
 	definition := &mcp.Tool{
-		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.Input, Annotations: t.Annotations,
+		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.Input, Annotations: t.Annotations, Meta: t.Meta,
 	}
 	server.AddTool(definition, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var in In

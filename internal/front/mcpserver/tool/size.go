@@ -31,6 +31,16 @@ func runeSize(r rune) int {
 	return utf8.RuneLen(r)
 }
 
+// Head returns the longest start of text with a Size of at most limit.
+func Head(text string, limit int) string {
+	for i, r := range text {
+		if limit -= runeSize(r); limit < 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
+
 // Cut returns text, or its head, a mark and its tail, with a Size of at most limit.
 func Cut(text string, limit int) string {
 	if len(text) <= limit/6 || len(text) <= limit && Size(text) <= limit {
@@ -41,14 +51,7 @@ func Cut(text string, limit int) string {
 	if half < 0 {
 		return ""
 	}
-	head, tail := 0, len(text)
-	for room := half; ; {
-		r, width := utf8.DecodeRuneInString(text[head:])
-		if room -= runeSize(r); room < 0 {
-			break
-		}
-		head += width
-	}
+	tail := len(text)
 	for room := half; ; {
 		r, width := utf8.DecodeLastRuneInString(text[:tail])
 		if room -= runeSize(r); room < 0 {
@@ -56,7 +59,7 @@ func Cut(text string, limit int) string {
 		}
 		tail -= width
 	}
-	return fmt.Sprint(text[:head], mark, text[tail:])
+	return fmt.Sprint(Head(text, half), mark, text[tail:])
 }
 
 // Share divides room between parts of these sizes, and returns the most that

@@ -96,10 +96,14 @@ func List(items []string, room int) string {
 	return strings.Join(items, ", ")
 }
 
+// RunsOnHost reports whether the policy lets any language run with no sandbox.
+func RunsOnHost(policy sandpit.Policy) bool {
+	return tiers.Unconfined(policy.Isolation) || len(unconfined(policy)) > 0
+}
+
 // RunAnnotations tell a client how much harm a program could do under a policy.
 func RunAnnotations(policy sandpit.Policy) *mcp.ToolAnnotations {
-	onHost := tiers.Unconfined(policy.Isolation) || len(unconfined(policy)) > 0
-	online := onHost || policy.Network != "none" || len(policy.AllowHosts) > 0
+	online := RunsOnHost(policy) || policy.Network != "none" || len(policy.AllowHosts) > 0
 	destructive := online || slices.ContainsFunc(policy.Mounts, func(m sandpit.Mount) bool { return m.Writable })
 	return &mcp.ToolAnnotations{DestructiveHint: &destructive, OpenWorldHint: &online}
 }
