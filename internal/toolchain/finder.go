@@ -165,7 +165,7 @@ func (f *Finder) searchKey(l *Language) string {
 	if l.AllToolchains {
 		parts = append(parts, builtIn, l.table.extra)
 	}
-	for name := range strings.FieldsSeq(searchVariables) {
+	for name := range strings.FieldsSeq(SearchVariables) {
 		parts = append(parts, os.Getenv(name))
 	}
 	return hash(parts...)

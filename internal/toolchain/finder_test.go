@@ -22,7 +22,7 @@ type host struct {
 
 func newHost(t *testing.T, path ...string) host {
 	h := host{t, realPath(t.TempDir()), t.TempDir(), realPath(t.TempDir())}
-	for name := range strings.FieldsSeq(searchVariables) {
+	for name := range strings.FieldsSeq(SearchVariables) {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", h.home)

@@ -23,6 +23,8 @@ type app struct {
 	flags          *config.Flags
 	// opened is the Runner to close when the command has returned.
 	opened *sandpit.Runner
+	// served says that standard input has been given to an MCP server.
+	served bool
 }
 
 // exitCode is an error that ends the process with that code and no message.
@@ -69,6 +71,7 @@ func Main(args []string) int {
 		fmt.Fprintf(app.stderr, "See \"%s --help\".\n", cmd.CommandPath())
 		code = 2
 	}
+	app.explainToClient(ctx, cmd, err)
 	// Every other code of "sandpit run" is the program's.
 	if cmd.Name() == "run" {
 		code = exitOwnFailure

@@ -39,9 +39,10 @@ func compatCommand(app *app, program string) (cmd *cobra.Command) {
 func compatStdioCommand(app *app, name, surface string, alwaysVerbose bool) *cobra.Command {
 	var verbose bool
 	cmd := &cobra.Command{
-		Use:   name,
-		Short: "Sandpit as " + name + ": the same as \"sandpit mcp --compat " + surface + "\"",
-		Args:  cobra.NoArgs,
+		Use:         name,
+		Short:       "Sandpit as " + name + ": the same as \"sandpit mcp --compat " + surface + "\"",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{servesStdio: "true"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return app.serveStdio(cmd.Context(), surface, verbose || alwaysVerbose)
 		},

@@ -29,7 +29,7 @@ func configCommand(app *app) *cobra.Command {
 			return nil
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
-			// A client shows a server with a bad policy only as disconnected.
+			// A bad policy is best found here, where the user sees the error.
 			runner, _, err := app.openSurface(surface)
 			if err != nil {
 				return err
@@ -55,8 +55,7 @@ func configCommand(app *app) *cobra.Command {
 				return err
 			}
 			entry.Args = append(entry.Args, flags...)
-			entry.ToolTimeout = int((policy.InstallTimeout + policy.BuildTimeout + policy.MaxTimeout).Seconds())
-			advice := entry.addVariables(args[0], variables)
+			advice := append(entry.addUnattended(args[0], policy), entry.addVariables(args[0], variables)...)
 			if emptied != nil {
 				advice = append(advice, "These values of --env may be secrets, which the entry leaves out. "+
 					"Add them to its args: "+strings.Join(emptied, ", "))

@@ -8,19 +8,53 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/front/mcpserver/tool"
 )
 
 type serverEntry struct {
 	Type    string   `json:"type,omitempty" toml:"-"`
 	Command string   `json:"command" toml:"command"`
 	Args    []string `json:"args" toml:"args"`
-	// ToolTimeout replaces Codex's 60 s, which a first install can exceed.
-	ToolTimeout int `json:"-" toml:"tool_timeout_sec"`
+	// These are Codex's.
+	ToolTimeout int    `json:"-" toml:"tool_timeout_sec"`
+	Approval    string `json:"-" toml:"default_tools_approval_mode,omitempty"`
+	// These are Gemini CLI's.
+	TimeoutMS int64 `json:"timeout,omitempty" toml:"-"`
+	Trust     bool  `json:"trust,omitempty" toml:"-"`
 	// EnvVars are the variables of its own that Codex passes on.
 	EnvVars []string          `json:"-" toml:"env_vars,omitempty"`
 	Env     map[string]string `json:"env,omitempty" toml:"-"`
+}
+
+// addUnattended lets a call take as long as the policy allows, with nobody there to approve it. It returns
+// what the user should know of that. Only a sandbox makes it safe to skip approvals.
+func (e *serverEntry) addUnattended(client string, policy sandpit.Policy) (advice []string) {
+	// The minute is for the queue, and for Sandpit to report its own timeout first.
+	longest := policy.InstallTimeout + policy.BuildTimeout + policy.MaxTimeout + time.Minute
+	confined := !tool.RunsOnHost(policy)
+	var setting string
+	switch client {
+	case "claude-code":
+		return []string{"With claude -p, pass --allowedTools mcp__sandpit."}
+	case "codex":
+		setting, e.ToolTimeout = `default_tools_approval_mode = "approve"`, int(longest.Seconds())
+		if confined {
+			e.Approval = "approve"
+		}
+	case "gemini":
+		setting, e.TimeoutMS, e.Trust = `"trust": true`, longest.Milliseconds(), confined
+	default:
+		return nil
+	}
+	if !confined {
+		return []string{"Some programs have no sandbox, so calls need approval. To run unattended, add " + setting + "."}
+	}
+	return []string{"Calls need no approval. To be asked, remove " + setting + "."}
 }
 
 // references is how each client's settings name a variable of the client. Codex has env_vars, and Claude Desktop no way.
@@ -54,6 +88,11 @@ func (e *serverEntry) addVariables(client string, variables map[string]variable)
 		if v.printable != "" {
 			e.Args = append(e.Args, "--default-var", name+"="+v.printable)
 		}
+	}
+	if client == "codex" {
+		e.EnvVars = append(e.EnvVars, slices.DeleteFunc(inheritedVariables(), func(name string) bool {
+			return e.Env[name] != "" || slices.Contains(referred, name)
+		})...)
 	}
 	if referred != nil {
 		advice = append(advice, "These may hold secrets, so the entry takes them from the client. Start it where they are set: "+

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/packages/ecosystems"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // A variable is one that the server needs from the shell, since a client passes on few of its own.
@@ -20,6 +21,18 @@ type variable struct {
 // hostVariables choose Sandpit's default folders and its container engine.
 var hostVariables = []string{
 	"XDG_CACHE_HOME", "XDG_DATA_HOME", "DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "CONTAINER_HOST",
+}
+
+// inheritedVariables locate Sandpit's folders and the toolchains. Their values may differ from one shell to
+// the next, so an entry only names them, for a client that would not pass them on otherwise.
+func inheritedVariables() []string {
+	names := append(slices.Clone(hostVariables), "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR")
+	for name := range strings.FieldsSeq(toolchain.SearchVariables) {
+		if os.Getenv(name) != "" && !slices.Contains(names, name) && !slices.Contains(alwaysPassed, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // alwaysPassed are the variables that every client gives to its servers.

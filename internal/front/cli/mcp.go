@@ -27,6 +27,7 @@ func mcpCommand(app *app) *cobra.Command {
 		Short: "Serve MCP on standard input and output",
 		Long: "Serve MCP on standard input and output. An MCP client starts this command;\n" +
 			"\"sandpit config CLIENT\" prints the entry for its settings. A FOLDER is the same as --mount FOLDER.",
+		Annotations: map[string]string{servesStdio: "true"},
 		RunE: func(cmd *cobra.Command, folders []string) error {
 			// A bundle can pass a list only as bare arguments.
 			for _, folder := range folders {
@@ -118,6 +119,7 @@ func (a *app) serveStdio(ctx context.Context, surface string, verbose bool) erro
 	if isTerminal(a.stdin) {
 		fmt.Fprintln(a.stderr, `Waiting for an MCP client on standard input. "sandpit config CLIENT" shows how to add one.`)
 	}
+	a.served = true
 	return stdio.Serve(ctx, server, a.stdin, a.stdout)
 }
 
