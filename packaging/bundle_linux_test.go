@@ -17,7 +17,7 @@ import (
 
 type named struct{ Name string }
 
-func TestTheManifestStartsAServerWithTheUsersAnswers(t *testing.T) {
+func TestTheManifestStartsAServerWithTheUsersAnswersAndNoExecuteBit(t *testing.T) {
 	var manifest struct {
 		Tools  []named
 		Server struct {
@@ -35,7 +35,13 @@ func TestTheManifestStartsAServerWithTheUsersAnswers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	answer := strings.NewReplacer("${__dirname}", filepath.Dir(sandpittest.Binary(t)), "${user_config.folders}", folder,
+	// This is how Claude Desktop unpacks a bundle.
+	bundle := filepath.Join(t.TempDir(), "Claude's $Extensions")
+	binary, err := os.ReadFile(sandpittest.Binary(t))
+	if err := errors.Join(err, os.Mkdir(bundle, 0o700), os.WriteFile(bundle+"/sandpit", binary, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	answer := strings.NewReplacer("${__dirname}", bundle, "${user_config.folders}", folder,
 		"${user_config.out}", "", "${user_config.network}", "none", "${user_config.hosts}", "").Replace
 	config := manifest.Server.Config
 	cmd := exec.Command(answer(config.Command))

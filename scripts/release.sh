@@ -18,8 +18,9 @@ for pair in bash:sandpit.bash zsh:_sandpit fish:sandpit.fish powershell:sandpit.
 done
 
 # manifest GOOS PLATFORM PROGRAM
+# Except on Windows its command is a shell, which restores the execute bit that Claude Desktop drops.
 manifest() {
-	sed -e "s/\"0.0.0-dev\"/\"$VERSION\"/" -e "s/\[\"linux\"\]/[\"$2\"]/" -e "/entry_point/s/sandpit/$3/" -e "/__dirname/s/sandpit/$3/" \
+	sed -e "s/\"0.0.0-dev\"/\"$VERSION\"/" -e "s/\[\"linux\"\]/[\"$2\"]/" -e "/entry_point/s/sandpit/$3/" \
 		packaging/manifest.json >"$EXTRAS/$1/manifest.json"
 }
 manifest linux linux sandpit
