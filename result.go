@@ -44,7 +44,8 @@ type Result struct {
 	Retry bool `json:"retry,omitempty"`
 	// Notes are what else the caller should know, such as a limit that was lowered.
 	Notes []string `json:"notes,omitempty"`
-	// Truncated says that the middle of a stream or of the result was cut.
+	// Truncated says that the middle of a stream or of the result was cut. Where a stream had
+	// to be cut, its redrawn lines, such as progress bars, are first reduced to their last state.
 	Truncated bool `json:"truncated"`
 	// Files are the files that the program made or changed.
 	Files []FileInfo `json:"files,omitempty"`

@@ -266,3 +266,20 @@ func TestAFullQueueRefusesOnlyItsCaller(t *testing.T) {
 		}
 	}
 }
+
+func TestRedrawsCollapseForAReaderOrBeforeACut(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	request := bash(`printf '\r%s' {1..500}; echo; echo warning; printf '\r%s' {501..999}`)
+	const last = "500\nwarning\n999"
+	exact := expect(t, runner, request, sandpit.StatusOK)
+	if strings.Count(exact.Stdout, "\r") != 999 || exact.Truncated || noted(exact, "redrawn") {
+		t.Errorf("got %s", show(exact))
+	}
+	collapsed := prints(t, engine.With(runner, func(o *engine.Options) { o.CollapseRedraws = true }), request, last)
+	if !noted(collapsed, collapsed.ID) || read(t.Context(), t, runner, collapsed.ID, ":stdout") != exact.Stdout {
+		t.Errorf("got %s", show(collapsed))
+	}
+	if request.MaxOutput = 100; !prints(t, runner, request, last).Truncated {
+		t.Error("output that is not exact must say so")
+	}
+}

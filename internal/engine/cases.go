@@ -179,5 +179,6 @@ func (c *call) runCase(ctx context.Context, test Case, index int, budget *caseBu
 		passed = outcome.Message == ""
 	}
 	r.inlineOutput(outcome, budget, index)
+	r.noteRedraws(outcome)
 	return CaseOutcome{*outcome, passed}, nil
 }

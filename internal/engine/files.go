@@ -88,7 +88,7 @@ func (r *Run) keep(outcome *Outcome) (copyFiles func()) {
 		refused = slices.Delete(refused, patchAt, patchAt+1)
 	}
 	outcome.ID = r.ID()
-	r.engine.results.Add(r.job.Options.Caller, outcome.ID, r.output.Hold(), outcome.Truncated)
+	r.engine.results.Add(r.job.Options.Caller, outcome.ID, r.output.Hold(), outcome.Truncated || r.collapsed != nil)
 
 	var unkept noteList
 	for i, err := range refused {

@@ -69,6 +69,8 @@ type Options struct {
 
 	// Echo makes a final bare expression the result.
 	Echo bool
+	// CollapseRedraws gives only the last state of a redrawn line, also in output that needs no cut.
+	CollapseRedraws bool
 	// Compat says that the caller uses a replaced tool's arguments, so errors do not advise run_code's.
 	Compat bool
 	// Dialect is passed to the driver, and Log receives each console or print call that the dialect reports.

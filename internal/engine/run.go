@@ -27,6 +27,8 @@ type Run struct {
 
 	output         *output.Record
 	stdout, stderr *stream
+	// collapsed are the paths of the streams whose redraws the outcome leaves out.
+	collapsed []string
 	// cleanups are run once the outcome is made and the files are safe.
 	cleanups cleanups
 
@@ -137,6 +139,7 @@ func (r *Run) conclude(err error) *Outcome {
 	r.saveFiles(outcome)
 	copyFiles := r.keep(outcome)
 	r.noteChanges(outcome)
+	r.noteRedraws(outcome)
 
 	r.leaveSession(outcome)
 	if r.lease != nil && r.session == nil {

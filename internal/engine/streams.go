@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -63,6 +64,12 @@ func (s *stream) writeLines(text string) {
 func (r *Run) inlineOutput(outcome *Outcome, budget *caseBudget, index int) {
 	chars, paths := r.job.MaxOutput, []string{output.Stdout, output.Stderr, output.Result}
 	parts := []*spool.Buffer{r.output.Stdout, r.output.Stderr, r.output.Result}
+	for i, s := range []*stream{r.stdout, r.stderr} {
+		// Whoever watched or compared a stream saw its exact bytes.
+		if s.live == nil {
+			parts[i] = r.collapse(outcome, paths[i], parts[i])
+		}
+	}
 	var texts [3]string
 	var cut bool
 	for i, room := range budget.divide(parts, chars) {
@@ -70,7 +77,7 @@ func (r *Run) inlineOutput(outcome *Outcome, budget *caseBudget, index int) {
 			texts[i], cut = fit(parts[i], chars, room)
 			// A part that is handed over holds its neighbours, which would fill the spool for later cases.
 			parts[i].Release()
-		} else if r.sendFromSpool(Stream{Case: index, Path: paths[i]}, parts[i], chars) {
+		} else if !slices.Contains(r.collapsed, paths[i]) && r.sendFromSpool(Stream{Case: index, Path: paths[i]}, parts[i], chars) {
 			_, dropped := parts[i].Size()
 			outcome.Truncated, cut = outcome.Truncated || dropped > 0, false
 		} else {
@@ -87,7 +94,7 @@ func (r *Run) inlineOutput(outcome *Outcome, budget *caseBudget, index int) {
 		outcome.Value = json.RawMessage(texts[2])
 	}
 	if r.session != nil {
-		outcome.BetweenCalls, cut = r.output.BetweenCalls.Text(chars)
+		outcome.BetweenCalls, cut = r.collapse(outcome, output.BetweenCalls, r.output.BetweenCalls).Text(chars)
 		if cut {
 			outcome.Truncated = true
 			outcome.Notes = append(outcome.Notes, "the middle of what was printed between calls was cut; "+

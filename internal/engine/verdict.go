@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit/internal/engine/hint"
+	"github.com/sandpit/sandpit/internal/engine/output/redraw"
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
@@ -149,7 +150,7 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 	return hint.Evidence{
 		Code: r.job.Program.Code, Hinter: hinter,
 		ExitCode: r.ending.exit.Code, Signal: r.ending.exit.Signal, Failure: r.ending.report.Failure,
-		Output: r.output.Stdout.Tail(evidenceSize), Errors: r.output.Stderr.Tail(evidenceSize),
+		Output: redraw.String(r.output.Stdout.Tail(evidenceSize)), Errors: redraw.String(r.output.Stderr.Tail(evidenceSize)),
 
 		HasPackages: rt.Language.Packages != "", Provides: r.prepared.packages().Provides, NoInstall: r.engine.config.NoInstall,
 		WouldInstall: r.wouldInstall,

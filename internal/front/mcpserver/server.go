@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/mcpserver/tool"
 )
 
@@ -54,7 +55,7 @@ type service struct {
 
 // runnerFor returns the runner for whatever belongs to a caller: runs, files and sessions.
 func (s *service) runnerFor(ctx context.Context) *sandpit.Runner {
-	return tool.RunnerFor(ctx, s.runner)
+	return engine.With(tool.RunnerFor(ctx, s.runner), func(o *engine.Options) { o.CollapseRedraws = true })
 }
 
 func readOnly() *mcp.ToolAnnotations {
