@@ -20,7 +20,9 @@ var (
 	//go:embed testdata/ipykernel_client.py
 	kernelClient string
 
-	duration = regexp.MustCompile(`[\d.e+]+ [nμm]?s\b`)
+	duration = regexp.MustCompile(`[\d.e+]+ [nμµm]?s\b`)
+	// IPython adds these to %time on a busy machine.
+	overhead = regexp.MustCompile(`(?m)^(Compiler|Parser) +:.*\n`)
 )
 
 // shown is what a notebook shows of a cell.
@@ -55,7 +57,7 @@ func TestCellsShowWhatTheyShowInIpykernel(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, want := shownIn(t, result), wanted[i]
-		want.Stdout = duration.ReplaceAllString(want.Stdout, "TIME")
+		want.Stdout = duration.ReplaceAllString(overhead.ReplaceAllString(want.Stdout, ""), "TIME")
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\nSandpit:   %#v\nipykernel: %#v\n%s", code, got, want, result.Stderr)
 		}

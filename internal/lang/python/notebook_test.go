@@ -22,6 +22,10 @@ func TestASingleRunTakesANotebooksHabits(t *testing.T) {
 		{name: "unknown magic", code: "print(1)\n%sql x", status: sandpit.StatusError, stdout: "1\n", stderrHas: []string{"%sql is not"}},
 		{name: "no notebook is claimed", code: "try: get_ipython().config\nexcept NameError: print('script')", stdout: "script\n"},
 		{name: "await and run", code: work + "await work(1)\nasyncio.run(work(2))\nawait work(3)", stdout: "1\n2\n3\n"},
+		{name: "a failed task", code: work + "task = asyncio.create_task(work(1))\ndel asyncio", stderrHas: []string{"NameError"}},
+		{name: "a failed command", code: "!exit 3", stderrHas: []string{"exit code 3"}},
+		{name: "a function's variables", code: "def f(k):\n    %timeit -q -n1 -r1 print([k for _ in 'a'])\nf(4)", stdout: "[4]\n"},
+		{name: "spawn", code: "%config x\nimport multiprocessing as m\nm.get_context('spawn').Process(target=print, args=[1]).start()", stdout: "1\n"},
 		{name: "a task", code: work + "task = asyncio.create_task(work(1))", stdout: "1\n"},
 		{
 			name: "await and params", params: `{"a":1}`, result: "true",

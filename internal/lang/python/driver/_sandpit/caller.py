@@ -8,6 +8,7 @@ from .escapes import Rewritten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import FrameType
     from typing import Any
 
@@ -34,17 +35,22 @@ class Caller:
                     node.end_col_offset += shift
         return _ast.Module(tree.body, [])
 
-    def run(self, code: str, below: bool) -> object:
-        """Run code, and give the value of its final expression."""
+    def compile(self, code: str, below: bool) -> "Callable[[], object]":
+        """Give a function that runs code and returns the value of its final expression."""
         body = self.parse(code, below).body
-        last = body[-1] if body else None
-        if not isinstance(last, _ast.Expr) or code.rstrip().endswith(";"):
-            return self._evaluate(_ast.Module(body, []), "exec")
-        self._evaluate(_ast.Module(body[:-1], []), "exec")
-        return self._evaluate(_ast.Expression(last.value), "eval")
+        last: _ast.expr = _ast.Constant(None, lineno=self._line, col_offset=0)
+        if body and isinstance(body[-1], _ast.Expr) and not code.rstrip().endswith(";"):
+            last, body = body[-1].value, body[:-1]
+        statements = compile(_ast.Module(body, []), self._file, "exec")
+        expression = compile(_ast.Expression(last), self._file, "eval")
+        # A comprehension sees only globals, so a function's variables are put among them.
+        names = self.names()
 
-    def _evaluate(self, tree: "_ast.Module | _ast.Expression", mode: str) -> object:
-        return eval(compile(tree, self._file, mode), self.globals, self.locals)
+        def run() -> object:
+            exec(statements, names, self.locals)
+            return eval(expression, names, self.locals)
+
+        return run
 
     def names(self) -> "dict[str, Any]":
         return self.globals if self.locals is self.globals else {**self.globals, **self.locals}

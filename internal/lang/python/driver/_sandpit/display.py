@@ -71,7 +71,10 @@ class Handle:
 def end_call() -> None:
     for key in list(_updates):
         value, raw = _updates.pop(key)
-        display(value, raw=raw)
+        try:
+            display(value, raw=raw)
+        except Exception as error:
+            print(f"A display could not be updated: {error!r}", file=sys.stderr)
 
 
 def show(value: "Any") -> "str | None":

@@ -110,8 +110,12 @@ class Scheduled:
 
     def is_working(self) -> bool:
         """Once they have started a server, they are not expected to end."""
-        while self._tasks and self._tasks[-1].done():
-            self._tasks.pop()
+        for task in self._tasks:
+            # This is set while a task has an exception that nothing has asked for.
+            if task._log_traceback:
+                report = {"message": "A task failed", "exception": task.exception()}
+                task.get_loop().call_exception_handler(report)
+        self._tasks = [task for task in self._tasks if not task.done()]
         return bool(self._tasks) and _is_free() and _servers() <= self._servers
 
 

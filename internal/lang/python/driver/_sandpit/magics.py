@@ -63,10 +63,11 @@ def _words(caller: Caller, line: str) -> list[str]:
 
 
 def _system(caller: Caller, command: str) -> None:
-    if " ".join(command.split()) in _installed:
-        caller.globals["_exit_code"] = 0
-    else:
-        caller.globals["_exit_code"] = commands.run(commands.shell(caller.expand(command)))
+    is_done = " ".join(command.split()) in _installed
+    code = 0 if is_done else commands.run(commands.shell(caller.expand(command)))
+    caller.globals["_exit_code"] = code
+    if code:
+        print(f"exit code {code}: {command.strip()}", file=sys.stderr)
 
 
 def _getoutput(caller: Caller, command: str) -> commands.Lines:
@@ -204,7 +205,7 @@ def _capture(caller: Caller, line: str, body: str) -> None:
     before = {name: getattr(sys, name) for name in held}
     vars(sys).update(held)
     try:
-        caller.run(body, below=True)
+        caller.compile(body, below=True)()
     finally:
         vars(sys).update(before)
         vars(captured).update((name, text.getvalue()) for name, text in held.items())

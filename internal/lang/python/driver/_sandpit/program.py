@@ -48,6 +48,8 @@ class Program:
             self.rewritten = notebook.rewrite(source, "session" in request)
         if self.rewritten:
             source = self.rewritten.python.encode()
+            # With this, a process that multiprocessing spawns does not try to run the file.
+            sys.modules["__main__"].__spec__ = type(sys.__spec__)("__main__", None)
         elif b"await" not in source and b"async" not in source:
             raise error
         self._compile(source, name, flags | TOP_LEVEL_AWAIT)

@@ -119,6 +119,7 @@ class Session:
         _forget_folder_listings()
         packages.refresh()  # A call in Bash may have added some.
         self._pip_installs.refresh()
+        self._names["__spec__"] = None
         cell = program.Program(request, os.path.join(places.workspace, main), name, self._flags)
         self._flags |= cell.code.co_flags & _FUTURES
         # Every cell is saved at the same path, so tracebacks get the lines from here.

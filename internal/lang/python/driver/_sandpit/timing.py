@@ -30,10 +30,11 @@ def _duration(seconds: float) -> str:
 
 
 def time_once(caller: Caller, line: str, body: "str | None" = None) -> object:
+    run = caller.compile(line if body is None else body, body is not None)
     usage = stdlib.load("resource").getrusage
     before, start = usage(0), time.perf_counter()
     try:
-        return caller.run(line if body is None else body, body is not None)
+        return run()
     finally:
         wall, after = time.perf_counter() - start, usage(0)
         user, system = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
@@ -73,9 +74,8 @@ def time_many(caller: Caller, line: str, body: "str | None" = None) -> "Timings 
 
 def profile(caller: Caller, line: str, body: "str | None" = None) -> None:
     options, line = _options(line)
-    code = compile(caller.parse(line if body is None else body, body is not None), "<cell>", "exec")
     profiler = stdlib.load("cProfile").Profile()
-    profiler.runctx(code, caller.globals, caller.locals)
+    profiler.runcall(caller.compile(line if body is None else body, body is not None))
     statistics = stdlib.load("pstats").Stats(profiler, stream=sys.stdout)
     for place in [place for place in statistics.stats if os.path.dirname(__file__) in place[0]]:
         del statistics.stats[place]
