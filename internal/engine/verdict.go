@@ -177,7 +177,8 @@ func (r *Run) wouldInstall(dependency string) bool {
 // mayHaveBeenBlocked spares most successful runs the search of their output.
 func (r *Run) mayHaveBeenBlocked(denied []string) bool {
 	code := r.job.Program.Code
-	return len(denied) > 0 || strings.Contains(code, "://") || strings.Contains(code, "install")
+	return len(denied) > 0 || strings.Contains(code, "://") || strings.Contains(code, "install") ||
+		strings.Contains(code, "download")
 }
 
 // allowForHost corrects the outcome of a program that ran, where the host had a hand in it.

@@ -78,8 +78,8 @@ func Fix(r Evidence) string {
 	// The exception that ended the program outranks whatever it printed on the way.
 	for _, printed := range []string{r.Failure, r.Errors, r.Output} {
 		for _, rule := range []func(Evidence, string) string{
-			installer, network, missingCommand, outputFolder, sharedRoot, limit, readOnly, misplaced, hostFile,
-			missingModule, ownLanguage, earlierCall, noInput,
+			download, installer, network, missingCommand, database, outputFolder, sharedRoot, limit, readOnly,
+			misplaced, hostFile, missingModule, ownLanguage, earlierCall, noInput,
 		} {
 			if fix := rule(r, printed); fix != "" {
 				return fix
@@ -93,6 +93,9 @@ func Fix(r Evidence) string {
 // that a program could not use the network.
 func Blocked(r Evidence) string {
 	printed := r.Errors + "\n" + r.Output
+	if blocked := download(r, printed); blocked != "" {
+		return blocked
+	}
 	if blocked := network(r, printed); blocked != "" {
 		return cmp.Or(installer(r, printed), blocked)
 	}
@@ -124,7 +127,7 @@ func Unbuilt(r Evidence, unbuilt map[string]string) string {
 
 func cause(r Evidence) string {
 	if r.Failure != "" {
-		return Line(r.Failure)
+		return failureLine(r.Failure)
 	}
 	ended := fmt.Sprintf("exited with code %d", r.ExitCode)
 	if name := signalName(r.Signal); name != "" {
@@ -134,6 +137,19 @@ func cause(r Evidence) string {
 		return ended + ": " + line
 	}
 	return ended
+}
+
+// failureLine goes on to the next line with words in it where the first only leads up to that.
+func failureLine(failure string) string {
+	first, rest, _ := strings.Cut(strings.TrimSpace(failure), "\n")
+	if first = strings.TrimSpace(first); strings.HasSuffix(first, ":") {
+		for line := range strings.Lines(rest) {
+			if strings.ContainsFunc(line, unicode.IsLetter) {
+				return Line(first + " " + strings.TrimSpace(line))
+			}
+		}
+	}
+	return Line(first)
 }
 
 // signalName uses Linux's numbers, which are the sandbox's whatever the host is.

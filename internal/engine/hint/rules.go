@@ -1,6 +1,7 @@
 package hint
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -80,12 +81,11 @@ func network(r Evidence, printed string) string {
 		return fmt.Sprintf("the host %s is not allowed; the operator can add --allow-host %s",
 			strings.Join(r.Denied, ", "), strings.Join(r.Denied, " --allow-host "))
 	case r.Offline && !r.Tier.OwnNetwork && (refused || unreached):
-		return "the network is off; the operator can allow it with --network host " +
-			"(the " + r.Tier.Name + " tier has no --allow-host)"
+		return networkOff(r, "")
 	case (r.Offline || r.Proxied) && refused:
 		return ownLoopback(r, printed)
 	case r.Offline && unreached:
-		return "the network is off; the operator can allow it with --allow-host HOST or --network public"
+		return networkOff(r, "--allow-host "+wantedHost(r, printed)+" or --network public")
 	case r.Tier.Confines && r.Proxied && unreachable(printed):
 		return "the network is reachable only through the proxy in $HTTPS_PROXY; direct connections need --network host"
 	}
@@ -122,6 +122,8 @@ func sharedRoot(r Evidence, printed string) string {
 		return lacks("/tmp or /workspace (use $TMPDIR and relative paths, or --mount for a host folder)")
 	case has(printed, "/proc/"):
 		return lacks("general /proc")
+	case has(printed, "/sys/fs/cgroup/"):
+		return lacks("/sys/fs/cgroup, which DuckDB and some other libraries read as they start")
 	case r.Offline && has(all, "socket", "listen ", "connect ", "urlopen"):
 		return lacks("sockets, not even loopback, while the network is off (--network host allows them)")
 	}
@@ -147,8 +149,15 @@ func readOnly(r Evidence, printed string) string {
 	if !has(printed, "read-only file system", "permission denied") {
 		return ""
 	}
+	// Where the error names its path, a mount that is only in the quoted source has no part in it.
+	var named string
+	for line := range strings.Lines(printed) {
+		if has(line, "read-only file system", "permission denied") && quotedPath().MatchString(line) {
+			named += line
+		}
+	}
 	for _, dir := range r.ReadOnly {
-		if strings.Contains(printed, dir) {
+		if strings.Contains(cmp.Or(named, printed), dir) {
 			return fmt.Sprintf("%s is mounted read-only; write to the working folder, "+
 				"or the operator can use --mount %[1]s:rw, or :copy to keep the host's files as they are", dir)
 		}
