@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import STANDARD_PATH, channel, frontend, imports, pictures
+from . import STANDARD_PATH, channel, frontend, imports, pictures, places
 from .program import Program
 
 # The host shows packages by pointing this link at them. It is on sys.path from the start.
@@ -48,6 +48,7 @@ def get(program: Program) -> None:
             raise Aborted
         _set_variables(channel.items(answer, "env"))
         refresh()
+    places.outputs = channel.items(program.request, "outputs")
     pictures.watch(os.path.dirname(program.path))
     frontend.watch()
 

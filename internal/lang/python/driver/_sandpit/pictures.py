@@ -6,7 +6,7 @@ Nothing is imported or patched until the program itself imports the library.
 import os
 import sys
 
-from . import patches
+from . import patches, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def _is_returned(target: object) -> bool:
         return False
     path = os.path.abspath(os.fsdecode(name))
     extension = os.path.splitext(path)[1].lower()
-    return path.startswith(_workspace + os.sep) and extension in _EXTENSIONS
+    return places.is_returned(path) and extension in _EXTENSIONS
 
 
 def end_call() -> None:

@@ -7,9 +7,16 @@ from . import STANDARD_PATH
 
 # The working folder, wherever the program has moved since. serve sets it.
 workspace = ""
+# The other folders whose files the caller gets back, such as /mnt/data.
+outputs: list[str] = []
 
 _OTHERS = (*STANDARD_PATH, sys.prefix + os.sep, os.path.dirname(__file__))
 
 
 def is_programs(file: str) -> bool:
     return not file.startswith(_OTHERS) and "/site-packages/" not in file
+
+
+def is_returned(path: str) -> bool:
+    """Say whether the caller gets back the file at an absolute path."""
+    return any(path.startswith(folder + os.sep) for folder in (workspace, *outputs))
