@@ -77,7 +77,8 @@ func (r *Run) inlineOutput(outcome *Outcome, budget *caseBudget, index int) {
 			texts[i], cut = fit(parts[i], chars, room)
 			// A part that is handed over holds its neighbours, which would fill the spool for later cases.
 			parts[i].Release()
-		} else if !slices.Contains(r.collapsed, paths[i]) && r.sendFromSpool(Stream{Case: index, Path: paths[i]}, parts[i], chars) {
+		} else if !slices.Contains(r.collapsed, paths[i]) &&
+			r.sendFromSpool(Stream{Case: index, Path: paths[i]}, parts[i], chars) {
 			_, dropped := parts[i].Size()
 			outcome.Truncated, cut = outcome.Truncated || dropped > 0, false
 		} else {

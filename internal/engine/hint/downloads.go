@@ -28,7 +28,7 @@ var downloaders = []downloader{
 	},
 	{
 		// The Hub redirects to other hosts for large files.
-		signs: []string{"localentrynotfounderror", "connect to 'https://huggingface.co", "requesting head https://huggingface.co/"},
+		signs: []string{"localentrynotfounderror", "connect to 'https://huggingface.co", "head https://huggingface.co/"},
 		does:  "Hugging Face's files are downloaded at run time", hosts: []string{"huggingface.co", "'*.hf.co'"},
 	},
 	{

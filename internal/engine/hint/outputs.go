@@ -12,7 +12,8 @@ import (
 var (
 	outputPath = pattern("(?:^|[\\s'\"‘`(])(/mnt/data|/mnt/user-data|/tmp/outputs)(?:[/\\s:'\"’`)]|$)")
 	// missingName has the words of Python and Node, and of the shell's tools.
-	missingName = pattern(`(?m)(?i:no such file or directory)(?::|, \w+) '([^'\n]+)'|: '?([^\s:']+)'?: No such file or directory$`)
+	missingName = pattern(`(?m)(?i:no such file or directory)(?::|, \w+) '([^'\n]+)'|` +
+		`: '?([^\s:']+)'?: No such file or directory$`)
 )
 
 // outputFolder explains a failure at one of the folders that hosted interpreters have.
