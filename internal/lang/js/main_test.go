@@ -44,6 +44,8 @@ type example struct {
 	stderr []string
 	// message is part of the result's error.
 	message string
+	// busy says that a note tells of work that goes on.
+	busy bool
 }
 
 func (e example) request() sandpit.Request {
@@ -75,6 +77,7 @@ func (e example) check(t *testing.T, ctx context.Context, run run) *sandpit.Resu
 	status = cmp.Or(e.status, status)
 	good := got.Status == status && got.ExitCode == e.exit && got.Stdout == e.stdout && string(got.Result) == e.result &&
 		strings.Contains(got.Error, e.message) && (len(e.stderr) > 0 || got.Stderr == "") && len(got.Files) == 0
+	good = good && strings.Contains(strings.Join(got.Notes, "\n"), "goes on in the background") == e.busy
 	for _, part := range e.stderr {
 		good = good && strings.Contains(got.Stderr, part)
 	}

@@ -66,6 +66,10 @@ func TestOnlyAFinalBareExpressionIsACellsResult(t *testing.T) {
 		{code: `numbers.next().value`, result: `1`},
 		{code: `require("fs").readFile(__filename, () => console.log("read"))`, stdout: "read\n"},
 		{code: `require("fs").readFileSync(0, "utf8") + process.argv[2]`, stdin: "in", args: []string{"arg"}, result: `"inarg"`},
+		{code: `const none = 0`},
+		{code: `_.length`, result: `5`},
+		{code: `const _ = "own"; 1`, result: `1`},
+		{code: `_`, result: `"own"`},
 	})
 }
 
@@ -86,11 +90,13 @@ func TestABusyCellIsInterruptedAndServersLiveOn(t *testing.T) {
 		return example{code: code, timeoutMS: 200, status: sandpit.StatusTimeout, exit: 124}
 	}
 	converse(t, "javascript", []example{
-		{code: `const { port1, port2 } = new MessageChannel(); let hits = 0; port1.onmessage = () => port1.postMessage(++hits); void 0`},
+		{code: `const { port1, port2 } = new MessageChannel(); let hits = 0; port1.onmessage = () => port1.postMessage(++hits); port1.unref()`},
 		stuck(`while (true) {}`),
 		stuck(`await require("fs").promises.stat("."); while (true) {}`),
 		stuck(`await new Promise(() => setTimeout(() => { while (true) {} }))`),
 		stuck(`while (true) await 0`),
+		stuck(`require("fs").stat(".", function spin() { process.nextTick(spin) })`),
+		{code: `void setTimeout(() => console.log("still waits"), 20)`, stdout: "still waits\n"},
 		{code: `port2.postMessage(0); await new Promise((r) => setTimeout(r)); await new Promise((r) => port2.once("message", r))`, result: `1`},
 	})
 }

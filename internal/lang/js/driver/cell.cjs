@@ -3,6 +3,7 @@
 const { Buffer } = require("node:buffer");
 const { EventEmitter } = require("node:events");
 const { readFileSync } = require("node:fs");
+const { dirname } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { inspect, types } = require("node:util");
 const { runInThisContext } = require("node:vm");
@@ -13,11 +14,14 @@ const stack = require("./stack.cjs");
 
 /** @typedef {{from: string, type?: string, bindings: Record<string, string>}} Import */
 /** @typedef {{code: string, map: string, lines: number[], names: string[], imports: Import[]}} Cell */
+/** @typedef {{name: string, main: string, cell: Cell}} Source name is for stacks, and main is the path it was sent as */
 /** @typedef {(specifier: string, options?: ImportCallOptions) => Promise<Record<string, unknown>>} Load */
 
 const { parse, stringify } = JSON;
 const maxResultBytes = 16 << 20;
 const globals = /** @type {Record<string, any>} */ (globalThis);
+/** By name. @type {Map<string, Source>} */
+const sources = new Map();
 
 /**
  * @param {string} name
@@ -70,35 +74,69 @@ function show(value) {
   return stringify(inspect(value));
 }
 
-/**
- * @param {import("./channel.cjs").Fields} run
- * @param {string} filename
- * @param {string} workspace
- * @param {Load} load
- * @returns {Promise<string | undefined>} the result, as JSON
- */
-async function evaluate(run, filename, workspace, load) {
-  const cell = /** @type {Cell} */ (parse(run.cell ?? ""));
-  const main = `${workspace}/${run.main}`;
-  stack.maps.set(filename, cell);
-  failure.sources.set(filename, readFileSync(main, "utf8"));
-  const body = runInThisContext(cell.code, { filename, displayErrors: false });
-  const plan = handler.plan(run);
+/** @type {unknown} */
+let lastResult;
 
-  const owner = { exports: {} };
-  globals.require.main = plan.required ? {} : owner;
-  const scope = { module: owner, exports: owner.exports, __filename: main, __dirname: workspace };
-  for (const [name, value] of Object.entries(scope)) define(name, value);
-  for (const statement of cell.imports) await bind(statement, load, filename.endsWith(".ts"));
-  for (const name of cell.names) define(name, globals[name]);
-  const importMeta = { url: pathToFileURL(main).href, filename: main, dirname: workspace, main: !plan.required };
-  const value = await body(load, importMeta);
-
-  const declared = Object.fromEntries(cell.names.map((name) => [name, globals[name]]));
-  // Params may also be meant for a function of an earlier cell.
-  const earlier = plan.required ? [globals] : [];
-  const json = await handler.call(plan, [declared, owner.exports], earlier);
-  return json ?? show(value);
+/** @param {unknown} value */
+function setOwn(value) {
+  define("_", value);
 }
 
-module.exports = { evaluate };
+/** Makes _ the last result, until the program declares or assigns its own. */
+function defineLastResult() {
+  Reflect.defineProperty(globals, "_", { get: () => lastResult, set: setOwn, configurable: true });
+}
+
+/**
+ * Runs a cell's top level.
+ * @param {Source} source
+ * @param {Load} load
+ * @param {boolean} asModule keeps a main guard off
+ */
+async function execute({ name, main, cell }, load, asModule) {
+  stack.maps.set(name, cell);
+  const body = runInThisContext(cell.code, { filename: name, displayErrors: false });
+  const owner = { exports: {} };
+  globals.require.main = asModule ? {} : owner;
+  const scope = { module: owner, exports: owner.exports, __filename: main, __dirname: dirname(main) };
+  for (const [global, value] of Object.entries(scope)) define(global, value);
+  for (const statement of cell.imports) await bind(statement, load, name.endsWith(".ts"));
+  for (const global of cell.names) define(global, globals[global]);
+  const importMeta = { url: pathToFileURL(main).href, filename: main, dirname: dirname(main), main: !asModule };
+  return { value: await body(load, importMeta), owner };
+}
+
+/**
+ * @param {import("./channel.cjs").Fields} run
+ * @param {string} name
+ * @param {string} workspace
+ * @param {Load} load
+ * @returns {Promise<{json: string | undefined, called: boolean}>} the result, and whether an entry function gave it
+ */
+async function evaluate(run, name, workspace, load) {
+  const source = { name, main: `${workspace}/${run.main}`, cell: /** @type {Cell} */ (parse(run.cell ?? "")) };
+  sources.set(name, source);
+  failure.sources.set(name, readFileSync(source.main, "utf8"));
+  const plan = handler.plan(run);
+  const { value, owner } = await execute(source, load, plan.required);
+
+  const declared = Object.fromEntries(source.cell.names.map((global) => [global, globals[global]]));
+  // Params may also be meant for a function of an earlier cell.
+  const earlier = plan.required ? [globals] : [];
+  const returned = await handler.call(plan, [declared, owner.exports], earlier);
+  const result = returned ?? { value, json: show(value) };
+  if (result.value !== undefined) lastResult = result.value;
+  return { json: result.json, called: Boolean(returned) };
+}
+
+/**
+ * The cell that the calling code means by file. Each cell's __filename is a file that the next one replaces.
+ * @param {string} file
+ */
+function meantBy(file) {
+  if (![...sources.values()].some(({ main }) => main === file)) return undefined;
+  const calling = stack.callers().map((site) => sources.get(site.getFileName() ?? ""));
+  return calling.find(Boolean) ?? [...sources.values()].at(-1);
+}
+
+module.exports = { defineLastResult, evaluate, execute, meantBy, sources };

@@ -9,7 +9,6 @@ const threads = require("node:worker_threads");
 const compiled = require("./compiled.cjs");
 
 const childEntry = path.join(__dirname, "child.cjs");
-const compiledFile = path.join(__dirname, "compiled.json");
 const vmModulesFlag = "--experimental-vm-modules";
 
 /**
@@ -24,18 +23,35 @@ function ownFile(target, folder = ".") {
   return [file, file.replace(/js$/, "ts")].find((candidate) => fs.existsSync(candidate));
 }
 
-/** Leaves what esbuild made where a child finds it. A child that is starting may be reading it. */
-function saveCompiled() {
-  const temporary = `${compiledFile}.${process.pid}.${threads.threadId}`;
-  fs.writeFileSync(temporary, JSON.stringify(compiled.files));
-  fs.renameSync(temporary, compiledFile);
+/** The files that describe has written, by their text. @type {Map<string, string>} */
+const descriptions = new Map();
+/** @type {(file: string) => import("./cell.cjs").Source | undefined} */
+let findCell;
+
+/**
+ * Leaves what a child needs to run file, where later calls will not change it.
+ * @param {string} file
+ * @returns {string[]} the arguments of child.cjs
+ */
+function describe(file) {
+  const source = findCell(file);
+  const text = JSON.stringify({ modules: compiled.files, source });
+  let saved = descriptions.get(text);
+  if (!saved) {
+    saved = path.join(__dirname, `child-${process.pid}-${threads.threadId}-${descriptions.size}.json`);
+    fs.writeFileSync(saved, text);
+    descriptions.set(text, saved);
+  }
+  return [saved, source?.main ?? file];
 }
 
 let installed = false;
 
-function install() {
+/** @param {typeof findCell} [cellMeantBy] in a session, gives the cell that a file stands for */
+function install(cellMeantBy = () => undefined) {
   if (installed) return;
   installed = true;
+  findCell = cellMeantBy;
   const { Worker: Native } = threads;
   class Worker extends Native {
     /**
@@ -44,8 +60,7 @@ function install() {
      */
     constructor(target, options = {}) {
       const file = options.eval || options.execArgv ? undefined : ownFile(target);
-      if (file) saveCompiled();
-      const ours = file && { ...options, argv: [file, ...(options.argv ?? [])] };
+      const ours = file && { ...options, argv: [...describe(file), ...(options.argv ?? [])] };
       super(ours ? childEntry : target, ours || options);
     }
   }
@@ -57,10 +72,9 @@ function install() {
     const [args = [], options = {}] = hasArgs ? rest : [[], rest[0]];
     const file = options.execPath ? undefined : ownFile(target, options.cwd);
     if (!file) return fork(target, ...rest);
-    saveCompiled();
     const execArgv = [vmModulesFlag, ...(options.execArgv ?? [])];
-    return fork(childEntry, [file, ...(args ?? [])], { ...options, execArgv });
+    return fork(childEntry, [...describe(file), ...(args ?? [])], { ...options, execArgv });
   };
 }
 
-module.exports = { compiledFile, install, vmModulesFlag };
+module.exports = { install, vmModulesFlag };

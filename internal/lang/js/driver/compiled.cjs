@@ -60,12 +60,12 @@ function forget(names) {
 }
 
 /**
- * @param {string} json the modules field of a run
+ * @param {Record<string, Compiled>} modules the modules field of a run
  * @param {string} workspace
  */
-function add(json, workspace) {
+function add(modules, workspace) {
   if (!Module._extensions[".jsx"]) hookRequire();
-  for (const [name, compiled] of Object.entries(JSON.parse(json))) {
+  for (const [name, compiled] of Object.entries(modules)) {
     files[path.resolve(workspace, name)] = compiled;
   }
 }

@@ -4,6 +4,7 @@ const fs = require("node:fs");
 const process = require("node:process");
 const { pathToFileURL } = require("node:url");
 const imports = require("./deno-imports.cjs");
+const work = require("./deno-work.cjs");
 const session = require("./session.cjs");
 
 const { Deno } = /** @type {any} */ (globalThis);
@@ -56,6 +57,7 @@ function serve(workspace, prepare) {
         const restore = await imports.substitute(present, knownPackages);
         return import(version > 1 ? `${url}?${version}` : url, options).finally(restore);
       },
+      work,
     },
     workspace,
   );

@@ -35,7 +35,7 @@ async function runBody(run, file, packages) {
   Object.assign(globalThis, { require: imports.makeRequire(file), params: handler.plan(run).params });
   await imports.preload(fs.readFileSync(file, "utf8"), packages);
   const load = async (/** @type {string} */ specifier) => import(await imports.withNames(specifier));
-  const json = await require("./cell.cjs").evaluate({ main: run.main, cell: run.cell }, file, workspace, load);
+  const { json } = await require("./cell.cjs").evaluate({ main: run.main, cell: run.cell }, file, workspace, load);
   channel.send("result", { json: json ?? "null" });
 }
 
@@ -46,6 +46,7 @@ async function start(run) {
   const plan = handler.plan(run);
   if (run.dialect) require("./logs.cjs").install();
   if (run.cell) return runBody(run, file, packages);
+  handler.watchIntervals(plan);
   const owner = { exports: {} };
   if (/\brequire\b|\bexports\b|__dirname|__filename/.test(fs.readFileSync(file, "utf8"))) {
     const own = Object.assign(imports.makeRequire(file), { main: plan.required ? {} : owner });

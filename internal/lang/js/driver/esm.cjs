@@ -201,6 +201,15 @@ async function load(specifier, importer) {
 }
 
 /**
+ * Serves a cell's imports.
+ * @param {string} specifier
+ * @param {string} importer
+ */
+async function loadNamespace(specifier, importer) {
+  return /** @type {Record<string, unknown>} */ ((await load(String(specifier), importer)).namespace);
+}
+
+/**
  * Runs a main program that is not CommonJS.
  * @param {NodeJS.Module} owner
  * @param {string} source
@@ -225,4 +234,4 @@ function forget(files) {
   }
 }
 
-module.exports = { forget, load, runMain };
+module.exports = { forget, load, loadNamespace, runMain };

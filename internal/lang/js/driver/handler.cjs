@@ -1,6 +1,7 @@
 // Finds a program's entry function, calls it and sends its value.
 "use strict";
 const channel = require("./channel.cjs");
+const { afterCall, unrefTimer } = require("./patches.cjs");
 
 const { parse } = JSON;
 
@@ -50,14 +51,31 @@ function find(name, holders) {
 /**
  * @param {Plan} planned
  * @param {unknown[][]} groups of objects that may hold the function, the preferred group first
- * @returns {Promise<string | undefined>} its value as JSON, if one was called
+ * @returns {Promise<{value: unknown, json: string} | undefined>} what it returned, if one was called
  */
 async function call({ names, params, required }, ...groups) {
   const entry = groups.flatMap((holders) => names.map((name) => find(name, holders))).find(Boolean);
-  if (entry) return require("./convert.cjs").encode(await entry(params));
+  if (entry) {
+    const value = await entry(params);
+    return { value, json: require("./convert.cjs").encode(value) };
+  }
   if (!required) return undefined;
   const { Failure } = require("./failure.cjs");
   throw new Failure("the code has no entry function to call with params: define main(params) or handler(params)");
+}
+
+/** A single run's intervals, until its entry function has returned. @type {any[] | undefined} */
+let intervals = [];
+
+/** Keeps intervals from holding a single run whose entry function has returned. @param {Plan} planned */
+function watchIntervals({ names }) {
+  if (names.length === 0) return;
+  for (const holder of [globalThis, require("node:timers")]) {
+    afterCall(holder, "setInterval", (timer) => {
+      if (intervals) intervals.push(timer);
+      else unrefTimer(timer);
+    });
+  }
 }
 
 /**
@@ -65,8 +83,11 @@ async function call({ names, params, required }, ...groups) {
  * @param {unknown[]} holders the program's declarations and exports
  */
 async function sendResult(planned, holders) {
-  const json = await call(planned, holders);
-  if (json !== undefined) channel.send("result", { json });
+  const returned = await call(planned, holders);
+  if (!returned) return;
+  channel.send("result", { json: returned.json });
+  intervals?.forEach(unrefTimer);
+  intervals = undefined;
 }
 
-module.exports = { call, declared, plan, sendResult };
+module.exports = { call, declared, plan, sendResult, watchIntervals };

@@ -3,10 +3,12 @@
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const process = require("node:process");
+const cells = require("./cell.cjs");
 const { list } = require("./channel.cjs");
 const compiled = require("./compiled.cjs");
 const environment = require("./environment.cjs");
 const esm = require("./esm.cjs");
+const work = require("./node-work.cjs");
 const session = require("./session.cjs");
 
 /** Makes file the standard input, of process.stdin and of descriptor 0 alike. @param {string} file */
@@ -33,14 +35,12 @@ function serve(workspace) {
         const replaced = list(run.sources).map((name) => `${workspace}/${name}`);
         esm.forget(replaced);
         compiled.forget(replaced);
-        if (run.modules) compiled.add(run.modules, workspace);
-        if (run.spawns) require("./children.cjs").install();
+        if (run.modules) compiled.add(JSON.parse(run.modules), workspace);
+        if (run.spawns) require("./children.cjs").install(cells.meantBy);
         redirectInput(run.stdin ?? "/dev/null");
       },
-      async load(specifier) {
-        const { namespace } = await esm.load(String(specifier), main);
-        return /** @type {Record<string, unknown>} */ (namespace);
-      },
+      load: (specifier) => esm.loadNamespace(specifier, main),
+      work,
     },
     workspace,
   );

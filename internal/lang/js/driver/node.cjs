@@ -20,12 +20,13 @@ function start(run) {
   const file = `${workspace}/${run.main}`;
   process.argv = [process.execPath, file, ...channel.list(run.args)];
   if (run.env) require("./environment.cjs").applyToNode(channel.list(run.env), workspace, false);
-  if (run.modules) require("./compiled.cjs").add(run.modules, workspace);
+  if (run.modules) require("./compiled.cjs").add(JSON.parse(run.modules), workspace);
   if (run.spawns) require("./children.cjs").install();
   if (run.dialect) require("./logs.cjs").install();
   const source = run.modules && require("./compiled.cjs").code(file, "plain");
   const handler = run.params || run.uncalled || run.dialect ? require("./handler.cjs") : undefined;
   const plan = handler?.plan(run);
+  if (plan) handler?.watchIntervals(plan);
 
   channel.send("start");
   const holders = program.run(file, esm, { source, asModule: plan?.required, declared: handler?.declared });

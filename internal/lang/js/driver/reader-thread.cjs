@@ -4,15 +4,24 @@
 const { parentPort, workerData } = require("node:worker_threads");
 const channel = require("./channel.cjs");
 
-/** How many interrupts the main thread has answered. @type {Int32Array} */
-const answered = workerData;
+/**
+ * How many interrupts the main thread has answered, and 1 once it is ready to be unwound.
+ * @type {{answered: Int32Array, prepared: Int32Array}}
+ */
+const { answered, prepared } = workerData;
 const answerTimeoutMs = 150;
 
 /** Unwinds whatever JavaScript the main thread is running, and leaves its heap as it is. */
 function terminate() {
   const session = new (require("node:inspector").Session)();
   session.connectToMainThread();
-  session.post("Runtime.terminateExecution");
+  Atomics.store(prepared, 0, 0);
+  for (let tries = 0; tries < 20; tries++) {
+    session.post("Runtime.evaluate", { expression: `this[Symbol.for("sandpit.prepareToUnwind")]()` });
+    if (Atomics.wait(prepared, 0, 0, 5) === "timed-out") continue;
+    session.post("Runtime.terminateExecution");
+    break;
+  }
   return session;
 }
 

@@ -20,7 +20,10 @@ function locate(site) {
   const file = site.getScriptNameOrSourceURL() ?? "";
   const { map: json, lines } = maps.get(file) ?? {};
   if (!json) return String(site);
-  const map = parsed.get(json) ?? new (require("node:module").SourceMap)(JSON.parse(json));
+  const { SourceMap } = require("node:module");
+  // Deno 2.5 has none.
+  if (!SourceMap) return String(site);
+  const map = parsed.get(json) ?? new SourceMap(JSON.parse(json));
   parsed.set(json, map);
   const line = site.getLineNumber() ?? 1;
   const column = site.getColumnNumber() ?? 1;
@@ -36,4 +39,16 @@ function install() {
     [heading(error, []), ...sites.filter(isShown).map(locate)].join("\n    at ");
 }
 
-module.exports = { install, maps };
+/** The functions that are running or awaiting this one, the nearest first. */
+function callers() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Error.stackTraceLimit = 50;
+  Error.prepareStackTrace = (_, sites) => sites;
+  const holder = { stack: /** @type {NodeJS.CallSite[]} */ ([]) };
+  Error.captureStackTrace(holder);
+  const sites = holder.stack;
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return sites;
+}
+
+module.exports = { callers, install, maps };
