@@ -19,6 +19,10 @@ import (
 // maxCompared bounds the bytes that one listing reads to find copies, since a sparse file can be of any size.
 const maxCompared = 256 << 20
 
+// emptyFolderSize spares most calls three walks. Output folders are on tmpfs, which in Linux and
+// in gVisor gives a folder 20 bytes for each entry, counting "." and "..".
+const emptyFolderSize = 40
+
 // An output is an open output folder.
 type output struct {
 	path string
@@ -36,7 +40,7 @@ func (all outputs) close() {
 // openOutputs opens those that hold anything. It does so each time, since a program may remove one and make it again.
 func (f *files) openOutputs() (open outputs, unreadable []string) {
 	for _, dir := range f.outputs {
-		if isEmptyFolder(dir) {
+		if info, err := os.Lstat(dir); err == nil && info.Size() == emptyFolderSize {
 			continue
 		}
 		if root, err := f.openOutput(dir); err == nil {

@@ -39,25 +39,6 @@ func sameDevice(root *os.Root) func(string, fs.FileInfo) bool {
 	}
 }
 
-// isEmptyFolder takes four system calls, where a walk takes a dozen. Every call asks it of each output folder.
-func isEmptyFolder(path string) bool {
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return false
-	}
-	defer syscall.Close(fd)
-	var entries [512]byte
-	for {
-		n, err := syscall.ReadDirent(fd, entries[:])
-		if n <= 0 {
-			return err == nil
-		}
-		if _, names, _ := syscall.ParseDirent(entries[:n], 1, nil); names > 0 {
-			return false
-		}
-	}
-}
-
 // statusOf gives an exit code as a shell does, and the signal behind it.
 func statusOf(status syscall.WaitStatus) (code, signal int) {
 	if status.Signaled() {

@@ -26,9 +26,6 @@ func sameDevice(*os.Root) func(string, fs.FileInfo) bool {
 	return func(string, fs.FileInfo) bool { return true }
 }
 
-// isEmptyFolder leaves it to a walk to find out.
-func isEmptyFolder(string) bool { return false }
-
 // joinJobObject puts the guest in a job object that ends all its descendants when it ends.
 var joinJobObject = sync.OnceValue(func() error {
 	jobObject, err := windows.CreateJobObject(nil, nil)
