@@ -175,7 +175,7 @@ func TestAnErrorNamesTheFix(t *testing.T) {
 	expect(t, runner, node("console.log(rows)"), sandpit.StatusError, "ReferenceError", "session")
 	expect(t, runner, python("input()"), sandpit.StatusError, "`stdin`")
 	expect(t, runner, python("__import__('absent' + '_module')"), sandpit.StatusError, "absent_module in `dependencies`")
-	expect(t, runner, python("pip install requests"), sandpit.StatusCompileError, "`dependencies`")
+	expect(t, runner, python("npm install lodash"), sandpit.StatusCompileError, "`dependencies`")
 	expect(t, runner, bash("kill -SEGV $$"), sandpit.StatusError, "SIGSEGV")
 }
 

@@ -44,10 +44,11 @@ func (r *Run) judge(err error) *Outcome {
 	}
 	r.reportVisit(outcome)
 	outcome.Notes = append(outcome.Notes, isolationNotes(outcome.Isolation)...)
-	if outcome.Status == StatusOK && r.mayHaveBeenBlocked(denied) {
+	if outcome.Status == StatusOK && r.mayHaveGoneOn(denied) {
 		// A program that catches its errors still leaves its caller wondering why.
-		if blocked := hint.Blocked(r.evidence(denied)); blocked != "" {
-			outcome.Notes = append(outcome.Notes, blocked)
+		evidence := r.evidence(denied)
+		if fix := cmp.Or(hint.Blocked(evidence), hint.FailedCommand(evidence)); fix != "" {
+			outcome.Notes = append(outcome.Notes, fix)
 		}
 	}
 	return outcome
@@ -174,11 +175,11 @@ func (r *Run) wouldInstall(dependency string) bool {
 	return r.engine.packages.WouldInstall(r.prepared.own, r.prepared.packages(), dependency, onHost)
 }
 
-// mayHaveBeenBlocked spares most successful runs the search of their output.
-func (r *Run) mayHaveBeenBlocked(denied []string) bool {
+// mayHaveGoneOn spares most successful runs the search of their output for an error that they went on after.
+func (r *Run) mayHaveGoneOn(denied []string) bool {
 	code := r.job.Program.Code
 	return len(denied) > 0 || strings.Contains(code, "://") || strings.Contains(code, "install") ||
-		strings.Contains(code, "download")
+		strings.Contains(code, "download") || strings.Contains(r.output.Stderr.Tail(evidenceSize), ": command not found")
 }
 
 // allowForHost corrects the outcome of a program that ran, where the host had a hand in it.

@@ -59,3 +59,23 @@ func missingCommand(r Evidence, printed string) string {
 func (r Evidence) canDeclare(dependency string) bool {
 	return !r.Compat && r.WouldInstall != nil && r.WouldInstall(dependency)
 }
+
+var systemInstallFailed = pattern(`(?m)^E: |^sudo: |\b(?:sudo|apt|apt-get): (?:command )?not found$`)
+
+// FailedCommand is Fix for a command that a program went on after, as a notebook does after "!command".
+func FailedCommand(r Evidence) string {
+	if systemInstall().MatchString(r.Code) && systemInstallFailed().MatchString(r.Errors) {
+		return noSystemPackages(r)
+	}
+	if strings.Contains(r.Errors, "not found") {
+		return missingCommand(r, r.Errors)
+	}
+	return ""
+}
+
+func noSystemPackages(r Evidence) string {
+	if r.canDeclare("conda:name") {
+		return "system packages cannot be installed in the sandbox; conda-forge's, as conda:NAME, go in `dependencies`"
+	}
+	return "system packages cannot be installed in the sandbox; PyPI and npm packages go in `dependencies`"
+}

@@ -98,3 +98,18 @@ func TestAMissingCommandsPackageIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandThatAProgramWentOnAfterGetsItsFix(t *testing.T) {
+	installable := func(string) bool { return true }
+	for _, c := range []struct{ code, errors, want string }{
+		{"!ffmpeg -version", "/bin/bash: line 1: ffmpeg: command not found\n", "conda:ffmpeg"},
+		{"!apt-get install -y ffmpeg", "E: Unable to acquire the dpkg frontend lock\n", "conda:NAME"},
+		{"!sudo apt install jq", "/bin/bash: line 1: sudo: command not found\n", "conda:NAME"},
+		{"print('apt-get install jq', file=sys.stderr)", "apt-get install jq\n", ""},
+	} {
+		got := FailedCommand(Evidence{Code: c.code, Errors: c.errors, WouldInstall: installable})
+		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: got %q, want %q", c.code, got, c.want)
+		}
+	}
+}

@@ -60,10 +60,8 @@ func installer(r Evidence, printed string) string {
 		return "a program need not install packages: those that it imports are installed for it"
 	case installCommand().MatchString(code):
 		return "a program cannot install packages itself: name them in `dependencies` (--dep on the command line)"
-	case systemInstall().MatchString(code) && r.canDeclare("conda:name"):
-		return "system packages cannot be installed in the sandbox; conda-forge's, as conda:NAME, go in `dependencies`"
 	case systemInstall().MatchString(code):
-		return "system packages cannot be installed in the sandbox; PyPI and npm packages go in `dependencies`"
+		return noSystemPackages(r)
 	}
 	return ""
 }

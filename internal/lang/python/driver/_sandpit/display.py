@@ -99,7 +99,7 @@ def _show_media(value: "Any") -> bool:
         _save("sound", name[name.rfind(".") :], value.data)
         return True
     if is_a(value, "IPython.core.display", "Image", "SVG") and value.filename:
-        if os.path.realpath(value.filename).startswith(places.workspace + os.sep):
+        if places.is_returned(os.path.realpath(value.filename)):
             # A changed file comes back, so it needs no copy.
             os.utime(value.filename)
             return True
