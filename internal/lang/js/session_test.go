@@ -101,6 +101,15 @@ func TestABusyCellIsInterruptedAndServersLiveOn(t *testing.T) {
 	})
 }
 
+// A report waits for every thread, the driver's included. Native packages ask for one to learn which libc they are on.
+func TestACellCanGetADiagnosticReport(t *testing.T) {
+	const report = `process.report.getReport().header.event`
+	converse(t, "javascript", []example{
+		{code: report, result: `"JavaScript API"`},
+		{code: `const main = () => ` + report, params: `"` + strings.Repeat("x", 200000) + `"`, result: `"JavaScript API"`},
+	})
+}
+
 func TestSessionsGainPackages(t *testing.T) {
 	onBothRuntimes(t, []example{
 		{code: `const kept = 1`},

@@ -56,6 +56,27 @@ function receive() {
 }
 
 /**
+ * Receives every message, but waits for each in Node's event loop, where a thread still answers the runtime.
+ * @param {(message: Message | undefined) => void} handle gets undefined once the host has gone
+ */
+function listen(handle) {
+  const buffer = Buffer.allocUnsafe(4000);
+  /** @param {number} count */
+  function callback(count) {
+    unread = Buffer.from(buffer.subarray(0, count));
+    while (unread.length > 0) handle(receive());
+    // After a full buffer libuv would read again at once, and block. So reading pauses for a moment.
+    if (count === buffer.length) setImmediate(() => socket.resume());
+    return count < buffer.length;
+  }
+  const { Socket } = /** @type {any} */ (require("node:net"));
+  const socket = new Socket({ fd: descriptors.input, writable: false, onread: { buffer, callback } });
+  // receive reads the rest of a message.
+  socket._handle.setBlocking(true);
+  socket.on("end", () => handle(undefined)).on("error", () => handle(undefined));
+}
+
+/**
  * Writes all of text, also when a child process has made the pipe non-blocking.
  * @param {number} descriptor
  * @param {string} text
@@ -95,4 +116,4 @@ function list(field) {
   return field ? field.slice(0, -1).split("\0") : [];
 }
 
-module.exports = { list, receive, reopen, send, sendExit, write };
+module.exports = { list, listen, receive, reopen, send, sendExit, write };

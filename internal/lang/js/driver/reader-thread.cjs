@@ -37,10 +37,18 @@ function interrupt() {
   }
 }
 
-if ("Deno" in globalThis) channel.reopen();
-channel.send("ready");
-for (let message = channel.receive(); message; message = channel.receive()) {
-  if (message.kind === "interrupt") interrupt();
+/** @param {import("./channel.cjs").Message | undefined} message */
+function handle(message) {
+  if (!message) process.kill(process.pid, "SIGKILL");
+  else if (message.kind === "interrupt") interrupt();
   else parentPort?.postMessage(message);
 }
-process.kill(process.pid, "SIGKILL");
+
+if ("Deno" in globalThis) {
+  channel.reopen();
+  channel.send("ready");
+  for (;;) handle(channel.receive());
+}
+// process.report.getReport, which many native packages call as they load, waits for every thread to answer.
+channel.listen(handle);
+channel.send("ready");
