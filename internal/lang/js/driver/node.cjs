@@ -40,6 +40,7 @@ if (process.argv[2] === "session") {
   shutdown.reportUncaught();
   shutdown.sendExitEarly();
   // A warm-up.
+  require("./patches.cjs");
   program.compile("", __filename, esm);
   program.scope(program.newModule(__filename));
   channel.send("ready");
