@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/toolchain"
@@ -48,14 +49,38 @@ func (m *Manager) Runtime(ctx context.Context, need Need) (*toolchain.Runtime, e
 	return rt, nil
 }
 
+// guessBackoff is how long guesses are not tried again after they have failed. Each try may take many seconds.
+const guessBackoff = 10 * time.Minute
+
 // addForeign follows the language's own packages, which come first on PATH.
+// An ecosystem that only guesses call for cannot stop the program, whatever is wrong with it.
 func (plan *Plan) addForeign(e Ecosystem, specs []Spec) error {
+	specs = specsOf(e, specs)
+	if plan.Need.Session.usesForeign(e) || slices.ContainsFunc(specs, func(s Spec) bool { return !isGuess(s) }) {
+		return plan.addForeignSpecs(e, specs)
+	}
+	failed, ok := plan.m.failedGuesses.Load(e.Name())
+	if ok && time.Since(failed.(time.Time)) < guessBackoff {
+		return nil
+	}
+	err := plan.addForeignSpecs(e, specs)
+	if err == nil || plan.ctx.Err() != nil {
+		return err
+	}
+	if !IsFinal(err) {
+		plan.m.failedGuesses.Store(e.Name(), time.Now())
+	}
+	plan.Environment.Notes = append(plan.Environment.Notes, guessesLeftOut(err))
+	return nil
+}
+
+func (plan *Plan) addForeignSpecs(e Ecosystem, specs []Spec) error {
 	q, err := plan.m.queryFor(plan.ctx, plan.Need.Runtime, e)
 	if err != nil {
 		return err
 	}
 	plan.Environment.endOwn()
-	return plan.add(q, specsOf(e, specs))
+	return plan.add(q, specs)
 }
 
 // queryFor gives a query with no specs, for the packages that rt's programs get of an ecosystem.

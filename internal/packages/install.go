@@ -66,11 +66,10 @@ func (in *Install) resolve() (r resolution, lock string, err error) {
 	}
 	lock, err = in.ecosystem.Lock(in, r.Specs)
 	// A guess must not stop a program that may run without it.
-	needed := withoutGuesses(r.Specs)
 	specsAtFault := IsFinal(err) && in.Ctx.Err() == nil && in.Gateway.Denial() == nil
-	if specsAtFault && len(needed) < len(r.Specs) && len(needed) > 0 {
-		r.Specs, r.Dropped = needed, []string{guessesLeftOut(err)}
-		lock, err = in.ecosystem.Lock(in, needed)
+	if tries := withFewerGuesses(r.Specs); specsAtFault && len(tries) > 0 {
+		r.Dropped = []string{guessesLeftOut(err)}
+		r.Specs, lock, err = in.lockFirst(tries)
 	}
 	r.Environment = "env-" + in.Key(in.settingsKey, lock)
 	return r, lock, err
@@ -144,4 +143,19 @@ func (in *Install) Failed(err error) error {
 	e := Failure("cannot install %s: %v", Brief(in.Specs), err)
 	e.Retry = !gateway.IsFinal(err)
 	return e
+}
+
+// lockFirst locks the first of tries that can be had. It begins with the last, which is part of every other.
+func (in *Install) lockFirst(tries [][]Spec) ([]Spec, string, error) {
+	least := tries[len(tries)-1]
+	lock, err := in.ecosystem.Lock(in, least)
+	if err != nil {
+		return least, "", err
+	}
+	for _, specs := range tries[:len(tries)-1] {
+		if larger, err := in.ecosystem.Lock(in, specs); err == nil || !IsFinal(err) {
+			return specs, larger, err
+		}
+	}
+	return least, lock, nil
 }

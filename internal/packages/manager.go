@@ -62,6 +62,8 @@ type Manager struct {
 	installSlots chan struct{}
 	// tools holds the cache's entries for fetched toolchains, by folder.
 	tools sync.Map
+	// failedGuesses has when each foreign ecosystem was last out of order for a guess.
+	failedGuesses sync.Map
 
 	settings SettingsReader
 	// toolSettings are without Options.AsOf, which is not about Sandpit's own tools.

@@ -18,6 +18,8 @@ type Need struct {
 	Program *toolchain.Program
 	// Declared are the request's dependencies.
 	Declared []string
+	// Optional are dependencies that the program can do without, written as Declared are.
+	Optional []string
 	// Imports are those that the language's driver found, without standard and local ones.
 	Imports []string
 	// Script is the TOML of a script block (PEP 723).
@@ -93,7 +95,14 @@ func (m *Manager) wanted(need Need) ([]Spec, error) {
 		foreign := slices.DeleteFunc(slices.Clone(specs), func(s Spec) bool { return installs(source.own, s.Kind) })
 		specs = append(foreign, importer.AddImports(need, specsOf(source.own, specs))...)
 	}
-	if specs = Canonical(specs); len(specs) > MaxSpecs {
+	optional, err := m.parse(need.Runtime.Language, need.Optional)
+	if err != nil {
+		return nil, err
+	}
+	for i := range optional {
+		optional[i].Origin = Guessed
+	}
+	if specs = Canonical(Overlay(specs, optional)); len(specs) > MaxSpecs {
 		return nil, TooManySpecs()
 	}
 	return specs, nil

@@ -79,7 +79,11 @@ func (m *Manager) recheckSkipped(ctx context.Context, q Query, old *Part) (*Part
 
 // cachedWithoutGuesses lets a program run with what is cached when only its optional needs cannot be had.
 func (m *Manager) cachedWithoutGuesses(q Query, err error) (*Part, error) {
-	if q.Specs, q.variant = withoutGuesses(q.Specs), nil; errors.As(err, new(*Error)) {
+	if !errors.As(err, new(*Error)) {
+		return nil, err
+	}
+	for _, fewer := range append(withFewerGuesses(q.Specs), q.Specs) {
+		q.Specs, q.variant = fewer, nil
 		if p := m.cached(q); p != nil {
 			if p.covers(q.Specs) && m.fits(q, p) {
 				p.Dropped, p.incomplete = []string{guessesLeftOut(err)}, !IsFinal(err)
@@ -91,8 +95,24 @@ func (m *Manager) cachedWithoutGuesses(q Query, err error) (*Part, error) {
 	return nil, err
 }
 
-func withoutGuesses(specs []Spec) []Spec {
-	return slices.DeleteFunc(slices.Clone(specs), func(s Spec) bool { return s.Origin == Guessed })
+func isGuess(s Spec) bool { return s.Origin == Guessed }
+
+// withFewerGuesses gives what to try in place of specs: without each guess in turn, so that
+// one which cannot be had does not cost the others, and then without any. None is empty.
+func withFewerGuesses(specs []Spec) (tries [][]Spec) {
+	needed := slices.DeleteFunc(slices.Clone(specs), isGuess)
+	if len(needed) == 0 {
+		return nil
+	}
+	for i, s := range specs {
+		if isGuess(s) {
+			tries = append(tries, slices.Concat(specs[:i], specs[i+1:]))
+		}
+	}
+	if len(tries) > 1 {
+		tries = append(tries, needed)
+	}
+	return tries
 }
 
 func guessesLeftOut(err error) string { return "optional packages were left out: " + err.Error() }

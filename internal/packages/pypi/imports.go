@@ -123,9 +123,10 @@ func optionalNeeds(specs []packages.Spec, session map[string]string, files []san
 	}
 	for _, row := range optionals() {
 		if slices.ContainsFunc(strings.Split(row[0], ","), uses) && slices.ContainsFunc(row[2:], mentions) {
-			for name := range strings.SplitSeq(row[1], ",") {
-				if session[name] == "" {
-					needs = append(needs, packages.Spec{Kind: Kind, Name: name, Origin: packages.Guessed})
+			for text := range strings.SplitSeq(row[1], ",") {
+				if s, ok := parseSpec(text); ok && session[s.Name] == "" {
+					s.Origin = packages.Guessed
+					needs = append(needs, s)
 				}
 			}
 		}

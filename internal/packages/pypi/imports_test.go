@@ -17,7 +17,7 @@ func TestTheDataFilesHoldValidNames(t *testing.T) {
 	}
 	for _, row := range optionals() {
 		for name := range strings.SplitSeq(row[0]+","+row[1], ",") {
-			if s, ok := parseSpec(name); !ok || s.Name != name || len(row) < 3 {
+			if s, ok := parseSpec(name); !ok || !strings.HasPrefix(name, s.Name) || len(row) < 3 {
 				t.Errorf("bad row %q", row)
 			}
 		}
