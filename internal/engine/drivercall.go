@@ -72,7 +72,7 @@ func (r *Run) providePackages(ctx context.Context, exchange *lang.Call, plan ret
 			withdrawn.neededPackages = true
 		}
 	}
-	install := func() error { return r.install(ctx, exchange.Modules, exchange.Script, exchange.Dependencies...) }
+	install := func() error { return r.install(ctx, exchange) }
 	if err := r.slot.yieldDuring(ctx, install, onYield); err != nil {
 		return withdrawal{}, err
 	}
@@ -96,7 +96,7 @@ func (r *Run) driverRequest() lang.Request {
 		request.Session, request.StdinFile = true, r.stdinFile()
 	}
 	if p.abilities().ReportsImports {
-		request.AskForPackages = r.engine.packages.Declares(r.need())
+		request.AskForPackages, request.Stdin = r.engine.packages.Declares(r.need()), r.stdin
 	} else {
 		request.Env = r.packageEnv()
 	}

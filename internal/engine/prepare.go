@@ -62,7 +62,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 	}
 	p.warnings = r.engine.packages.Warnings(ctx, r.need())
 	if !p.abilities().ReportsImports {
-		install := func() error { return r.install(ctx, p.analysis.Imports, "") }
+		install := func() error { return r.install(ctx, &lang.Call{Modules: p.analysis.Imports}) }
 		if err := r.slot.yieldDuring(ctx, install, nil); err != nil {
 			return err
 		}
@@ -129,11 +129,12 @@ func (r *Run) need() packages.Need {
 }
 
 // install resolves the program's packages. Test cases share the first answer.
-func (r *Run) install(ctx context.Context, imports []string, script string, named ...string) error {
+func (r *Run) install(ctx context.Context, asked *lang.Call) error {
 	p := r.prepared
 	p.installOnce.Do(func() {
 		need := r.need()
-		need.Imports, need.Script, need.Declared = imports, script, slices.Concat(need.Declared, named)
+		need.Imports, need.Script, need.Optional = asked.Modules, asked.Script, asked.Optional
+		need.Declared = slices.Concat(need.Declared, asked.Dependencies)
 		p.installErr = r.resolve(ctx, need)
 	})
 	return p.installErr

@@ -32,6 +32,8 @@ type Request struct {
 	Session        bool
 	// StdinFile is the path of a cell's input.
 	StdinFile string
+	// Stdin is the input where it is known ahead. A driver is shown its start, which may tell what the program needs.
+	Stdin string
 	// Timeout is the call's time limit, which a cell's wait for its background work must stay within.
 	Timeout time.Duration
 	Dialect string
@@ -54,6 +56,7 @@ func (r *Request) message() Message {
 		"mounts": List(r.Mounts), "env": List(r.Env), "stdin": r.StdinFile, "dialect": r.Dialect,
 		"echo": flag(r.Echo), "ask": flag(r.AskForPackages), "session": flag(r.Session),
 		"timeout_ms": strconv.FormatInt(r.Timeout.Milliseconds(), 10), "outputs": List(r.Outputs),
+		"stdin_sample": r.Stdin[:min(len(r.Stdin), 4<<10)],
 	}
 	maps.Copy(fields, r.Fields)
 	return Message{KindRun, fields}
@@ -80,9 +83,9 @@ const (
 
 // A Call is a Request that a driver has been sent.
 type Call struct {
-	// Modules, Dependencies and Script are set by NeedsPackages, from the fields of KindImports.
-	Modules, Dependencies []string
-	Script                string
+	// Modules, Dependencies, Optional and Script are set by NeedsPackages, from the fields of KindImports.
+	Modules, Dependencies, Optional []string
+	Script                          string
 	// Report is complete at Finished.
 	Report Report
 
@@ -143,7 +146,7 @@ func (c *Call) Next() Event {
 			return Finished
 		case m.Kind == KindImports && c.passed < NeedsPackages:
 			c.Modules, c.Script, c.passed = m.List("modules"), m.Fields["script"], NeedsPackages
-			c.Dependencies = m.List("dependencies")
+			c.Dependencies, c.Optional = m.List("dependencies"), m.List("optional")
 			return NeedsPackages
 		case m.Kind == KindStart && c.passed < Started:
 			c.passed = Started

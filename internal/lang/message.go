@@ -35,8 +35,9 @@ const (
 	KindReady = "ready"
 	// KindRun has the fields of Request.message, in call.go. A flag is "1".
 	KindRun = "run"
-	// KindImports has modules (list of dotted names), script (a PEP 723 block's TOML)
-	// and dependencies (list of what the program's "%pip install" lines name).
+	// KindImports has modules (list of dotted names), script (a PEP 723 block's TOML),
+	// dependencies (list of what the program's "%pip install" lines name) and optional
+	// (list of dependencies that it can do without, such as a font).
 	KindImports = "imports"
 	// KindPackages says that they are in place, and has env (list of NAME=VALUE).
 	// With the flag abort, a session's driver runs nothing and says done.

@@ -27,7 +27,8 @@ var trusted = strings.Fields(`
 	matplotlib contourpy cycler fonttools kiwisolver packaging pillow pyparsing importlib-resources zipp
 	seaborn scipy scikit-learn joblib threadpoolctl
 	openpyxl et-xmlfile xlrd xlsxwriter tabulate jinja2 markupsafe lxml beautifulsoup4 soupsieve typing-extensions
-	requests certifi charset-normalizer idna urllib3 pyyaml tqdm`)
+	requests certifi charset-normalizer idna urllib3 pyyaml tqdm
+	conda:font-ttf-noto-cjk`)
 
 // CanFork is false with variables that can make an interpreter run code from a mount as it starts.
 func (Driver) CanFork(env []string) bool {

@@ -14,6 +14,8 @@ def prepare(modules: list[str]) -> None:
     warmup.load_driver()
     for name in modules:
         __import__(name)
+    if "matplotlib" in sys.modules:
+        from _sandpit import figure_fonts, figures  # noqa: F401
     preimport.load(lambda: False)
     # A collection in a fork would copy every page that it looked at.
     gc.collect()

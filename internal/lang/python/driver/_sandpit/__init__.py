@@ -1,10 +1,12 @@
 """Sandpit's Python driver, in layers. A module imports only those listed after it.
 
     the process:  serve session streams warmup forking shutdown
-    the program:  handler script_runner packages imports program preimport
+    the program:  handler script_runner packages font_need imports program preimport
     a notebook:   notebook magics timing commands caller escapes frontend
     its work:     background eventloop listening
-    its results:  result expression display convert pictures figures failure
+    its results:  result expression display convert failure
+    its pictures: pictures plotly_charts plotly_images kaleido_browser altair_charts charts
+                  figures figure_fonts fonts reply
     the base:     output buffering channel libc patches places stdlib
 
 Every start compiles serve, shutdown, program, output, places and channel from source,

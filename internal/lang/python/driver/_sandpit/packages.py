@@ -9,6 +9,10 @@ from .program import Program
 # The host shows packages by pointing this link at them. It is on sys.path from the start.
 _LINK = os.path.join(sys.prefix, "site-packages")
 
+_PLOT_METHODS = b".plot(", b".plot.", b".hist(", b".boxplot(", b"scatter_matrix"
+# The code of a session's cells that has not been searched for labels.
+_earlier: list[object] = []
+
 
 class Aborted(Exception):
     """The host has called off a session's cell before it started."""
@@ -41,16 +45,49 @@ def get(program: Program) -> None:
     script = imports.script_block(program.source)
     installs = program.rewritten.installs.values() if program.rewritten else ()
     named = [package for packages in installs for package in packages]
-    if modules or script or named or "ask" in program.request:
-        channel.send("imports", modules=_list(modules), script=script, dependencies=_list(named))
+    optional = _fonts_for(program, modules)
+    if modules or script or named or optional or "ask" in program.request:
+        lists = {"modules": modules, "dependencies": named, "optional": optional}
+        channel.send("imports", script=script, **{name: _list(lists[name]) for name in lists})
         answer = channel.receive()
         if "abort" in answer:
             raise Aborted
         _set_variables(channel.items(answer, "env"))
         refresh()
+        if optional:
+            from . import fonts
+
+            fonts.was_requested = True
     places.outputs = channel.items(program.request, "outputs")
     pictures.watch(os.path.dirname(program.path))
     frontend.watch()
+
+
+def get_for_cell(cell: Program) -> None:
+    """Even a cell with no import may give a chart its labels."""
+    if cell.may_need_packages() or (_may_draw(cell, []) and _fonts_for(cell, [])):
+        get(cell)
+    _earlier.extend((cell.code, cell.last))
+
+
+def _may_draw(program: Program, modules: list[str]) -> bool:
+    def uses(*names: str) -> bool:
+        return any(n in sys.modules or n.encode() in program.source or n in tops for n in names)
+
+    tops = {name.partition(".")[0] for name in modules}
+    if uses("matplotlib", "seaborn", "pylab", "plotly", "altair"):
+        return True
+    return any(word in program.source for word in _PLOT_METHODS) and uses("pandas", "polars")
+
+
+def _fonts_for(program: Program, modules: list[str]) -> list[str]:
+    if not _may_draw(program, modules):
+        return []
+    from . import font_need, fonts
+
+    codes = program.code, program.last, *_earlier
+    _earlier.clear()
+    return [fonts.PACKAGE] if font_need.is_needed(program, codes) else []
 
 
 def _list(items: list[str]) -> bytes:

@@ -3,10 +3,10 @@
 Nothing is imported or patched until the program itself imports the library.
 """
 
-import os
 import sys
 
-from . import patches, places
+from . import patches, reply
+from .reply import new_path as new_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
     from .figures import Figures
 
-# With no extension matplotlib adds .png.
-_EXTENSIONS = "", ".png", ".jpg", ".jpeg", ".gif", ".webp"
+# The classes whose show() saves a picture.
+_SHOWABLE = (
+    ("PIL.Image", "Image"),
+    ("plotly.basedatatypes", "BaseFigure"),
+    ("altair", "TopLevelMixin"),
+)
 
-_workspace = ""
 # None until the program has imported pyplot.
 _figures: "Figures | None" = None
 # For each Pillow image that is in the workspace already, a hash of its pixels.
@@ -25,30 +28,14 @@ _images: dict[int, int] = {}
 
 
 def watch(workspace: str) -> None:
-    global _workspace
-    if _workspace:
+    if reply.folder:
         return
-    _workspace = workspace
+    reply.folder = workspace
     patches.after_import("matplotlib.pyplot", _patch_pyplot)
     patches.after_import("PIL.Image", _patch_pillow)
-
-
-def new_path(stem: str, extension: str = ".png") -> str:
-    """Name a file in the workspace that is not there yet."""
-    number = 1
-    while os.path.lexists(path := os.path.join(_workspace, f"{stem}-{number}{extension}")):
-        number += 1
-    return path
-
-
-def _is_returned(target: object) -> bool:
-    """Say whether a file or path is an image that the caller gets back."""
-    name = target if isinstance(target, (str, os.PathLike)) else getattr(target, "name", None)
-    if not isinstance(name, (str, os.PathLike)):
-        return False
-    path = os.path.abspath(os.fsdecode(name))
-    extension = os.path.splitext(path)[1].lower()
-    return places.is_returned(path) and extension in _EXTENSIONS
+    patches.after_import("matplotlib.text", _patch_text)
+    patches.after_import("plotly", _patch_plotly)
+    patches.after_import("altair", _patch_altair)
 
 
 def end_call() -> None:
@@ -56,22 +43,47 @@ def end_call() -> None:
     _images.clear()
     if _figures:
         _figures.save_open()
+    for name in "_sandpit.charts", "_sandpit.fonts":
+        if name in sys.modules:
+            sys.modules[name].end_call()
+    reply.end_call()
 
 
 def show_value(value: "Any") -> bool:
-    """Show a final expression if it is a picture, and say whether it was."""
-    pillow = sys.modules.get("PIL.Image")
-    if pillow and isinstance(value, pillow.Image):
-        value.show()
-        return True
+    """Show a value if it is a picture, and say whether it was."""
+    for module, name in _SHOWABLE:
+        kind: Any = getattr(sys.modules.get(module), name, ())
+        if isinstance(value, kind):
+            value.show()
+            return True
     return _figures is not None and _figures.show_value(value)
+
+
+def _patch_text(text: "Any") -> None:
+    from . import figure_fonts
+
+    figure_fonts.patch(text)
+
+
+def _patch_plotly(_: "Any") -> None:
+    from . import plotly_charts
+
+    plotly_charts.patch()
+
+
+def _patch_altair(altair: "Any") -> None:
+    from . import altair_charts
+
+    # A module of the program's own may have the name.
+    if hasattr(altair, "TopLevelMixin"):
+        altair_charts.patch(altair)
 
 
 def _patch_pyplot(pyplot: "Any") -> None:
     global _figures
     from .figures import Figures
 
-    _figures = Figures(pyplot, new_path, _is_returned)
+    _figures = Figures(pyplot, new_path, reply.is_returned_picture)
     _figures.patch()
 
 
@@ -80,7 +92,7 @@ def _patch_pillow(module: "Any") -> None:
 
     def save_and_note(image: "Any", fp: object, *args: object, **options: object) -> None:
         save(image, fp, *args, **options)
-        if _is_returned(fp):
+        if reply.is_returned_picture(fp):
             _images[id(image)] = hash(image.tobytes())
 
     def show(image: "Any", title: object = None) -> None:

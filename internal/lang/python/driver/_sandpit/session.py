@@ -126,8 +126,7 @@ class Session:
         lines = [line.decode(errors="replace") + "\n" for line in cell.source.splitlines()]
         stdlib.load("linecache").cache[name] = len(cell.source), None, lines, name
         cell.forget_preimports()
-        if cell.may_need_packages():
-            packages.get(cell)
+        packages.get_for_cell(cell)
         return cell
 
 

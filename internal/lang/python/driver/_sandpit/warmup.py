@@ -12,7 +12,7 @@ _IDLE_SECONDS = 0.05
 
 def load_driver() -> None:
     """Load the modules that a run may need. A fork server does so before it forks."""
-    from . import convert, expression, failure, handler, libc, packages  # noqa: F401
+    from . import convert, expression, failure, font_need, handler, libc, packages  # noqa: F401
 
     try:
         libc.flush()
