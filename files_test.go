@@ -204,7 +204,12 @@ shutil.copy('copied', '/mnt/data');`)
 			}
 		}
 	}
-	listed(prints(t, session, bash("rm -r /tmp/outputs; mkdir /tmp/outputs; printf 5 >/tmp/outputs/new; printf 6 >>/mnt/data/b"), ""), "b=B6 new=5")
+	listed(prints(t, session, bash("rm -r /tmp/outputs; mkdir /tmp/outputs; printf 5 >/tmp/outputs/new"), ""), "new=5")
+	listed(prints(t, session, bash("tr B b <b >/mnt/data/b; cat b /mnt/user-data/uploads/in/a"), "BA"), "mnt/data/b=b")
+	inTheWay := bash("cat deep")
+	inTheWay.Files = []sandpit.File{{Path: "deep", Content: "D"}}
+	prints(t, session, inTheWay, "D")
+	listed(prints(t, runner, python("import os\nout = '/tmp/outputs'\nos.mkdir(out)\nopen(out + '/a', 'w').close()"), ""), "a=")
 	expect(t, session, bash("cat new"), sandpit.StatusError, "at /tmp/outputs/new")
 	expect(t, session, python("open('/mnt/data/main.py')"), sandpit.StatusError, "at /workspace/main.py")
 	expect(t, session, python("os.mkdir('/tmp/outputs')"), sandpit.StatusError, "exist_ok=True")

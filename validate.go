@@ -174,6 +174,7 @@ func decodeFiles(files []File) ([]sandbox.File, error) {
 	decoded := make([]sandbox.File, len(files))
 	for i, file := range files {
 		name, _ := sandbox.CutOutputFolder(path.Clean(file.Path))
+		name, _ = sandbox.CutInputFolder(name)
 		if file.Path == "" || name == "." || strings.HasSuffix(file.Path, "/") {
 			return nil, engine.Refuse(ErrInvalid, "files[%d] needs a path that names a file, such as data/input.csv", i)
 		}

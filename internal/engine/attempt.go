@@ -78,7 +78,7 @@ func (r *Run) checkBegun() error {
 // upload gives the sandbox the program's files, its packages and its memory limit.
 func (r *Run) upload(ctx context.Context) error {
 	box, p := r.lease.box, r.prepared
-	err := cmp.Or(box.Put(box.Dirs.Workspace, r.job.Program.Files), box.LinkInputs(r.job.Program.Files[1:]))
+	err := cmp.Or(box.Put(box.Dirs.Workspace, r.job.Program.Files), r.readyHostedFolders())
 	if p.product != nil {
 		err = cmp.Or(err, box.Put(toolchain.OutDir(box.Dirs), p.product.Files))
 	}

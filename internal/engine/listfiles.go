@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"path"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine/output"
+	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
@@ -52,7 +52,8 @@ func filesIn(ctx context.Context, box *sandbox.Box) (all []sandbox.FileInfo, _ e
 	taken := map[string]bool{}
 	for _, dir := range append([]string{box.Dirs.Workspace}, box.Dirs.Outputs...) {
 		files, err := box.List(ctx, dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// A program may have put anything in an output folder's place.
+		if err != nil && (dir == box.Dirs.Workspace || errors.Is(err, safefs.ErrTooLarge)) {
 			return nil, err
 		}
 		for _, file := range files {

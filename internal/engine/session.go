@@ -46,6 +46,7 @@ type session struct {
 	drivers    map[string]*lang.Process
 	packages   packages.Session
 	copies     copyHistory
+	hosted     hostedFolders
 }
 
 type sessionName struct{ caller, id string }

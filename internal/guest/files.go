@@ -105,7 +105,7 @@ func writeDirectly(name string, chunk wire.Chunk) error {
 func (f *files) write(folder int, chunk wire.Chunk) error {
 	// The workspace has callers' names, and the other folders only Sandpit's own, or the operator's until a copy is filled.
 	isOwn := !f.exposed && folder != workspace && (folder < f.firstCopy || f.copies == nil)
-	isWhole := f.writing == nil && chunk.Last && !chunk.Attributes && !chunk.Remove
+	isWhole := f.writing == nil && chunk.Last && !chunk.Attributes && !chunk.Remove && !chunk.Copy
 	if isOwn && isWhole && writeDirectly(f.folders[folder]+"/"+chunk.Path, chunk) == nil {
 		return nil
 	}
@@ -113,7 +113,14 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	if err != nil {
 		return err
 	}
-	if chunk.Remove {
+	switch {
+	case chunk.Copy:
+		f.copyInput(string(chunk.Data), folder, chunk.Path)
+		return nil
+	case chunk.Remove && chunk.Optional:
+		_ = root.Remove(chunk.Path + "/")
+		return nil
+	case chunk.Remove:
 		return root.RemoveAll(chunk.Path)
 	}
 	if chunk.Link && chunk.Optional {
@@ -141,14 +148,19 @@ func (f *files) write(folder int, chunk wire.Chunk) error {
 	if !chunk.Last || folder != workspace {
 		return nil
 	}
+	return f.markSeen(root, chunk.Path, chunk.Path)
+}
+
+// markSeen keeps a file that has just been written out of the next listing, unless it changes.
+func (f *files) markSeen(root *os.Root, rel, key string) error {
 	// The file clock is coarse: unless the file is dated earlier, a rewrite of the same size may not show.
 	earlier := time.Now().Add(-time.Second)
-	if err := root.Chtimes(chunk.Path, earlier, earlier); err != nil {
+	if err := root.Chtimes(rel, earlier, earlier); err != nil {
 		return err
 	}
-	info, err := f.writing.Stat()
+	info, err := root.Lstat(rel)
 	if err == nil {
-		f.seen[chunk.Path] = stampOf(info)
+		f.seen[key] = stampOf(info)
 	}
 	return err
 }

@@ -81,10 +81,26 @@ func (f *files) holder(among outputs, rel string) *os.Root {
 	return nil
 }
 
-// isInput tells the link that shows one of the request's files in an output folder.
-func (f *files) isInput(o output, rel string) bool {
-	target, err := o.root.Readlink(rel)
-	return err == nil && target == f.folders[workspace]+"/"+rel
+// copyInput makes no copy where there is no room, or a folder is in the way. The program still has the workspace's file.
+func (f *files) copyInput(name string, folder int, rel string) {
+	from, err := f.root(workspace)
+	if err != nil {
+		return
+	}
+	source, info, err := safefs.Open(from, name)
+	if err != nil {
+		return
+	}
+	defer source.Close()
+	root := f.roots[folder]
+	target, err := safefs.Create(root, rel, info.Mode()&0o100 != 0)
+	if err != nil {
+		return
+	}
+	defer target.Close()
+	if _, err := io.CopyN(target, source, info.Size()); err != nil || f.markSeen(root, rel, f.folders[folder]+"/"+rel) != nil {
+		_ = root.Remove(rel)
+	}
 }
 
 // listOutputs adds to l what was made or changed in the output folders, and stamps in present what is settled.
@@ -100,7 +116,7 @@ func (f *files) listOutputs(l *listing, present map[string]stamp) {
 		isOwn := sameDevice(o.root)
 		for rel, info := range l.walk() {
 			key, now := o.path+"/"+rel, stampOf(info)
-			if before, known := f.seen[key]; known && now == before || !isOwn(rel, info) || f.isInput(o, rel) {
+			if before, known := f.seen[key]; known && now == before || !isOwn(rel, info) {
 				present[key] = now
 				continue
 			}
@@ -151,7 +167,7 @@ func (f *files) openOutputFile(name string) (*os.File, fs.FileInfo, error) {
 	open, _ := f.openOutputs()
 	defer open.close()
 	for _, o := range open {
-		if rel, ok := strings.CutPrefix("/"+name, o.path+"/"); ok && !f.isInput(o, rel) {
+		if rel, ok := strings.CutPrefix("/"+name, o.path+"/"); ok {
 			return safefs.Open(o.root, rel)
 		}
 	}

@@ -3,21 +3,31 @@ package sandbox
 import (
 	"slices"
 	"strings"
+
+	"github.com/sandpit/sandpit/internal/wire"
 )
 
-// InputFolder is the output folder in which programs also find the request's files.
-const InputFolder = "/mnt/data"
+// InputFolders are where programs written for hosted interpreters look for the request's files.
+var InputFolders = []string{"/mnt/data", "/mnt/user-data/uploads"}
+
+// TmpOutputs is the one of the OutputFolders that a program could make for itself anywhere.
+const TmpOutputs = "/tmp/outputs"
 
 // OutputFolders are where programs written for hosted interpreters save what is to be returned. Each
 // is a folder of its own, and no link to the workspace, so that a file can be copied from one to the other.
-var OutputFolders = []string{InputFolder, "/mnt/user-data/outputs", "/tmp/outputs"}
+var OutputFolders = []string{"/mnt/data", "/mnt/user-data/outputs", TmpOutputs}
 
 // OutputMounts are the writable folders that hold those of the OutputFolders that /tmp does not.
-var OutputMounts = []string{InputFolder, "/mnt/user-data"}
+var OutputMounts = []string{"/mnt/data", "/mnt/user-data"}
 
 // CutOutputFolder returns the rest of a clean path that lies in one of the OutputFolders.
-func CutOutputFolder(path string) (rest string, found bool) {
-	for _, dir := range OutputFolders {
+func CutOutputFolder(path string) (rest string, found bool) { return cutFolder(OutputFolders, path) }
+
+// CutInputFolder is CutOutputFolder for the InputFolders.
+func CutInputFolder(path string) (rest string, found bool) { return cutFolder(InputFolders, path) }
+
+func cutFolder(folders []string, path string) (rest string, found bool) {
+	for _, dir := range folders {
 		if rest, found = strings.CutPrefix(path, dir+"/"); found {
 			return rest, true
 		}
@@ -25,7 +35,7 @@ func CutOutputFolder(path string) (rest string, found bool) {
 	return path, false
 }
 
-// AddOutputs gives d the OutputFolders that no mount of the view covers. inside is Backend.Path.
+// AddOutputs gives d the OutputFolders and InputFolders that no mount of the view covers. inside is Backend.Path.
 // The tier must then make each of d.OutputMounts.
 func (d *Dirs) AddOutputs(view View, inside func(host string) string) {
 	var mounted []string
@@ -42,20 +52,40 @@ func (d *Dirs) AddOutputs(view View, inside func(host string) string) {
 			d.OutputMounts = append(d.OutputMounts, mount)
 		}
 	}
-	// An input's link must not land in a folder of the host's.
-	d.linksInputs = slices.Contains(d.Outputs, InputFolder) &&
-		!slices.ContainsFunc(mounted, func(mount string) bool { return strings.HasPrefix(mount, InputFolder+"/") })
+	for _, dir := range InputFolders {
+		// A copy must not land in a folder of the host's.
+		overlaps := func(mount string) bool { return strings.HasPrefix(mount, dir+"/") || strings.HasPrefix(dir+"/", mount) }
+		if slices.ContainsFunc(d.OutputMounts, func(mount string) bool { return strings.HasPrefix(dir+"/", mount+"/") }) &&
+			!slices.ContainsFunc(mounted, overlaps) {
+			d.Inputs = append(d.Inputs, dir)
+		}
+	}
 }
 
-// LinkInputs shows files that were put in the workspace in the InputFolder too, where the sandbox has that to itself.
-// The links are symbolic: hard ones cannot cross a container's mounts, and make gzip refuse a file.
-func (b *Box) LinkInputs(files []File) error {
-	if !b.Dirs.linksInputs || len(files) == 0 {
-		return nil
+// CopyInputs copies the workspace's files of those names to dir, one of Dirs.Inputs, as far as it can.
+// With links in their place, writing /mnt/data/a would empty the a that is being read.
+func (b *Box) CopyInputs(dir string, names []string) error {
+	for _, name := range names {
+		if err := b.putChunk(dir, name, wire.Chunk{Copy: true, Data: []byte(name)}); err != nil {
+			return err
+		}
 	}
-	links := make([]File, len(files))
-	for i, file := range files {
-		links[i] = File{Path: file.Path, Data: []byte(b.Dirs.Workspace + "/" + file.Path), Link: true}
+	return nil
+}
+
+// RemoveEmptyFolder does nothing to one that holds anything.
+func (b *Box) RemoveEmptyFolder(dir string) error {
+	return b.putChunk(dir, ".", wire.Chunk{Remove: true, Optional: true})
+}
+
+func (b *Box) putChunk(dir, rel string, chunk wire.Chunk) error {
+	target, err := b.Dirs.locate(dir, rel)
+	if err != nil {
+		return err
 	}
-	return b.Put(InputFolder, links)
+	b.putting.Lock()
+	defer b.putting.Unlock()
+	defer b.startReplyTimer().Stop()
+	chunk.Path, chunk.Last = target.Name, true
+	return b.sent(b.conn.Queue(wire.Put, uint32(target.Folder), chunk.Head(), chunk.Data))
 }

@@ -98,7 +98,8 @@ type Dirs struct {
 	Self string
 	// Outputs are the folders whose files count as the workspace's in Exit.Files and Fetch. See AddOutputs.
 	Outputs, OutputMounts []string
-	linksInputs           bool
+	// Inputs are the InputFolders that the sandbox has to itself.
+	Inputs []string
 }
 
 // File is a file to put in a sandbox, with a slash-separated relative path.

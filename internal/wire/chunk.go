@@ -17,9 +17,11 @@ type Chunk struct {
 	Link, Optional bool
 	// Attributes makes Data the Attributes of a file that is there, or of a folder, which is made.
 	Attributes bool
-	// Remove removes whatever lies at Path instead.
+	// Remove removes whatever lies at Path instead or, if Optional, only an empty folder.
 	Remove bool
-	Data   []byte
+	// Copy makes the file a copy of the workspace's file that Data names, if it can.
+	Copy bool
+	Data []byte
 }
 
 const (
@@ -29,6 +31,7 @@ const (
 	flagAttributes
 	flagRemove
 	flagOptional
+	flagCopy
 )
 
 // Head is what precedes Data in a payload: a byte of flags, the path and a NUL.
@@ -52,6 +55,9 @@ func (c Chunk) Head() []byte {
 	if c.Optional {
 		flags |= flagOptional
 	}
+	if c.Copy {
+		flags |= flagCopy
+	}
 	return append(append([]byte{flags}, c.Path...), 0)
 }
 
@@ -62,7 +68,8 @@ func ParseChunk(payload []byte) (Chunk, error) {
 			has := func(flag byte) bool { return payload[0]&flag != 0 }
 			return Chunk{
 				Path: string(path), Executable: has(flagExecutable), Last: has(flagLast), Link: has(flagLink),
-				Optional: has(flagOptional), Attributes: has(flagAttributes), Remove: has(flagRemove), Data: data,
+				Optional: has(flagOptional), Attributes: has(flagAttributes), Remove: has(flagRemove), Copy: has(flagCopy),
+				Data: data,
 			}, nil
 		}
 	}

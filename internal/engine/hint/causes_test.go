@@ -51,6 +51,7 @@ func TestTheRealCauseComesFirst(t *testing.T) {
 		"wal, landlock": {Evidence{ReadOnly: data, Tier: landlock.Tier, Code: opens, Failure: "OperationalError: attempt to write a readonly database"},
 			"--mount /data:copy (the copy is at $SANDPIT_COPY); or open the URI file:PATH?immutable=1"},
 		"wal, one file":   {Evidence{ReadOnly: []string{"/data/app.db"}, Code: opens, Failure: cannot}, "--mount /data:copy;"},
+		"no such folder":  {Evidence{ReadOnly: data, Code: "sqlite3.connect('data/app.db')", Failure: cannot}, ""},
 		"wal, later call": {Evidence{ReadOnly: data, Errors: "Error: in prepare, unable to open database file (14)\n"}, "if the database is in a read-only mount"},
 		"no mount":        {Evidence{Code: opens, Failure: cannot}, ""},
 		"duckdb file": {Evidence{ReadOnly: data, Code: "duckdb.connect('/data/a.duckdb')",

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// relativeDatabase finds one that is opened in the working folder, which is no mount.
+var relativeDatabase = pattern(`(?:connect|Database(?:Sync)?)\(["'][\w.][^"':]*["']`)
+
 // database explains one that lies in a read-only mount. SQLite's errors name no path, and are the same whether
 // it had to write to the database or only to the files that it keeps beside one in WAL mode.
 func database(r Evidence, printed string) string {
@@ -22,6 +25,9 @@ func database(r Evidence, printed string) string {
 		}
 	}
 	if !has(printed, "unable to open database file", "attempt to write a readonly database", "sqlite_cantopen") {
+		return ""
+	}
+	if relativeDatabase().MatchString(r.Code) && !has(r.Code, "chdir", "cd ") {
 		return ""
 	}
 	// A session's earlier call may have opened it, and a path may start with ~.

@@ -46,7 +46,9 @@ type Evidence struct {
 	Home    string
 	// Outputs are the sandbox.OutputFolders that it has.
 	Outputs []string
-	// Locate gives the path of a file of that name in those or in the working folder, or "". It may be nil.
+	// Inputs are those that get copies of the request's files.
+	Inputs []string
+	// Locate gives the path of a file of that name in the working folder or one of the Outputs, or "". It may be nil.
 	Locate func(rel string) string
 	// ReadOnly are the operator's mounts that it cannot write.
 	ReadOnly  []string

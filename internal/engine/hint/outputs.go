@@ -30,8 +30,6 @@ func outputFolder(r Evidence, printed string) string {
 		switch {
 		case isThere && has(line, "file exists", "eexist") && endsAtOutput(line, r.Outputs):
 			return "that folder is there from the start: make it with exist_ok=True, recursive: true or mkdir -p"
-		case isThere && has(line, "are the same file"):
-			return "the request's files are in " + sandbox.InputFolder + " already, and a change to one is returned"
 		case r.Tier.OwnRoot || isMounted:
 		case isMissing(line) || has(line, "permission denied", "read-only file system", "not permitted"):
 			return NoOutputFolder(r.Tier.Name, dir)
@@ -59,6 +57,9 @@ func misplaced(r Evidence, printed string) string {
 		return ""
 	}
 	rel, isOutput := sandbox.CutOutputFolder(path.Clean(name))
+	if !isOutput {
+		rel, isOutput = sandbox.CutInputFolder(rel)
+	}
 	if found := r.Locate(rel); found != "" && found != path.Clean(name) && (isOutput || under(found, r.Outputs...)) {
 		return "there is a file of that name at " + Line(found)
 	}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/lang"
-	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
 func pattern(expression string) func() *regexp.Regexp {
@@ -180,8 +179,8 @@ func hostFile(r Evidence, printed string) string {
 		switch {
 		case strings.HasPrefix(name, "~/") && r.HasMounts:
 			return "that call does not expand ~: use os.path.expanduser, os.homedir or $HOME, within a folder that --mount shows"
-		case under(name, r.Outputs...) && under(name, sandbox.InputFolder) && !r.Compat:
-			return sandbox.InputFolder + " starts with only the request's `files`: pass a file that is to be read, " +
+		case under(name, r.Inputs...) && !r.Compat:
+			return "that folder starts with only the request's `files`: pass a file that is to be read, " +
 				"and make the folder of one that is to be written"
 		case r.Compat && (outside || atHome):
 			return "the sandbox does not see host files; the operator can add a folder with --mount"

@@ -46,6 +46,15 @@ func TestACellWaitsForItsOwnWorkAlone(t *testing.T) {
 	))
 }
 
+func TestAChildThatListensHoldsNoCell(t *testing.T) {
+	if sandpittest.Isolation() == "landlock" {
+		t.Skip("isolation landlock has no loopback of its own")
+	}
+	converse(t, "javascript", []example{
+		{code: `void require("child_process").exec("node -e 'net.createServer().listen(0, process.argv[1])' 127.0.0.1; true")`},
+	})
+}
+
 func TestAWorkerRunsTheCellThatNamesItself(t *testing.T) {
 	converse(t, "javascript", []example{
 		{code: `const threads = require("worker_threads");

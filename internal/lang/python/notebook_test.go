@@ -26,7 +26,7 @@ func TestASingleRunTakesANotebooksHabits(t *testing.T) {
 		{name: "a failed command", code: "!exit 3", stderrHas: []string{"exit code 3"}},
 		{name: "a function's variables", code: "def f(k):\n    %timeit -q -n1 -r1 print([k for _ in 'a'])\nf(4)", stdout: "[4]\n"},
 		{name: "spawn", code: "%config x\nimport multiprocessing as m\nm.get_context('spawn').Process(target=print, args=[1]).start()", stdout: "1\n"},
-		{name: "a task", code: work + "task = asyncio.create_task(work(1))", stdout: "1\n"},
+		{name: "a task", code: work + "task = asyncio.ensure_future(work(1))", stdout: "1\n"},
 		{
 			name: "await and params", params: `{"a":1}`, result: "true",
 			code: "import asyncio\nloop = asyncio.get_running_loop()\nawait asyncio.sleep(0)\n" +

@@ -164,6 +164,17 @@ function holds(handle, withIntervals) {
   return handle.readStart ? Boolean(handle.reading) : withIntervals || !handle._repeat;
 }
 
+/** @param {any} handle */
+function isOfChild(handle) {
+  return handle.pid !== undefined || handle.constructor.name === "Pipe";
+}
+
+/** Nothing says which child a pipe leads to, so the pipes count as the children do. @param {any[]} handles */
+function areOfServers(handles) {
+  const children = handles.filter((handle) => handle.pid !== undefined);
+  return children.length > 0 && children.every((child) => require("./listening.cjs").listens(child.pid));
+}
+
 /** @type {import("./session.cjs").Work} */
 const work = {
   install() {
@@ -203,10 +214,13 @@ const work = {
     if (!current) return false;
     // A query that could not be sent is freed without a callback.
     for (const job of current.jobs) if (job.getAsyncId?.() !== -1) return true;
+    const holding = [];
     for (const handle of current.handles) {
-      if (holds(handle, withIntervals)) return true;
       if (isClosed(handle)) current.handles.delete(handle);
+      else if (holds(handle, withIntervals)) holding.push(handle);
+      if (holding.length > 0 && !isOfChild(holding[holding.length - 1])) return true;
     }
+    if (holding.length > 0 && !areOfServers(holding)) return true;
     return activeRequests().some((request) => owners.get(request) === current);
   },
 

@@ -22,3 +22,6 @@ PYTHONPATH = [os.path.abspath(folder) for folder in _VALUE.split(os.pathsep)] if
 # Where the standard library and installed packages are, whatever the workspace later shadows.
 STANDARD_PATH = [p for p in sys.path[1:] if p not in PYTHONPATH or p.startswith(sys.base_prefix)]
 STANDARD_NAMES: frozenset[str] = getattr(sys, "stdlib_module_names", frozenset())
+
+# The compiler's flags for the __future__ imports that are not yet the rule.
+FUTURES = 0x400000 | 0x1000000

@@ -3,7 +3,7 @@
 import _ast
 import sys
 
-from . import stdlib
+from . import FUTURES, stdlib
 from .escapes import Rewritten
 
 TYPE_CHECKING = False
@@ -20,6 +20,7 @@ class Caller:
     def __init__(self, frame: "FrameType") -> None:
         self.globals, self.locals = frame.f_globals, frame.f_locals
         self._file, self._line = frame.f_code.co_filename, frame.f_lineno
+        self._flags = frame.f_code.co_flags & FUTURES
 
     def parse(self, code: str, below: bool) -> _ast.Module:
         """Parse code that lies on the caller's line, or starts on the next."""
@@ -41,7 +42,7 @@ class Caller:
         last: _ast.expr = _ast.Constant(None, lineno=self._line, col_offset=0)
         if body and isinstance(body[-1], _ast.Expr) and not code.rstrip().endswith(";"):
             last, body = body[-1].value, body[:-1]
-        statements = compile(_ast.Module(body, []), self._file, "exec")
+        statements = compile(_ast.Module(body, []), self._file, "exec", self._flags)
         expression = compile(_ast.Expression(last), self._file, "eval")
         # A comprehension sees only globals, so a function's variables are put among them.
         names = self.names()

@@ -50,6 +50,8 @@ class Rewritten:
         self.scripts: list[str] = []
         # The plain `pip install` commands, with the packages that each names.
         self.installs: dict[str, list[str]] = {}
+        # The folders that %cd goes to.
+        self.folders: list[str] = []
         self.changed = False
         parts, at = ["\n" * (first_line - 1)], 0
         while at < len(source):
@@ -90,12 +92,15 @@ class Rewritten:
         name, _, line = text.partition(" ")
         if name in _PYTHON_MAGICS:
             self._include(line.strip())
+        elif name == "cd":
+            self.folders.append(line.strip().removeprefix("-q ").strip("'\" "))
         return f"run_line_magic({name!r}, {line.strip()!r})"
 
     def _include(self, code: str) -> None:
         inner = Rewritten(code)
         self.snippets += inner.python, *inner.snippets
         self.scripts += inner.scripts
+        self.folders += inner.folders
         self.installs.update(inner.installs)
 
     def _note_scripts(self, command: str) -> None:

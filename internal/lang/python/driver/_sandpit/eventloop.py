@@ -58,6 +58,14 @@ def _patch(asyncio: "Any") -> None:
         future = asyncio.tasks.ensure_future(awaitable, loop=loop)
         return _note(future) if at_top_level() and future.get_loop() is _loop else future
 
+    def get_running_loop() -> "Any":
+        if at_top_level():
+            # A library asks in order to learn whether it may run a loop of its own.
+            caller = sys._getframe(1).f_code
+            if caller.co_name == "<module>" and caller.co_filename.startswith("<cell "):
+                return _get()
+        return asyncio.events.get_running_loop()
+
     def run(main: "Any", **options: object) -> object:
         loop = _loop
         # Our loop steps aside for a cell that both awaits and calls run.
@@ -75,7 +83,7 @@ def _patch(asyncio: "Any") -> None:
             elif at_top_level():
                 _get()
 
-    for function in create_task, ensure_future, run:
+    for function in create_task, ensure_future, get_running_loop, run:
         setattr(asyncio, function.__name__, wraps(getattr(asyncio, function.__name__))(function))
     if at_top_level():
         global _loop

@@ -42,6 +42,7 @@ def infer(program: Program, installed: str) -> list[str]:
     files = [(program.path, program.source, program.tree)]
     if program.rewritten:
         sources += filter(os.path.isfile, map(os.path.abspath, program.rewritten.scripts))
+        roots += map(os.path.expanduser, program.rewritten.folders)
         for snippet in program.rewritten.snippets:
             files += _parse([program.path], snippet.encode())
     files += _parse(sources)
@@ -100,7 +101,7 @@ def _files_of(root: str, name: str) -> "Iterator[str]":
 def _added_folders(installed: str) -> list[str]:
     """List what PYTHONPATH, or a session's earlier cells, have added to sys.path."""
     folders = [entry for entry in sys.path[1:] if isinstance(entry, str)]
-    return [f for f in folders if f not in STANDARD_PATH and not f.startswith(installed)]
+    return [f or "." for f in folders if f not in STANDARD_PATH and not f.startswith(installed)]
 
 
 def _may_write_module(source: bytes, module: str) -> bool:

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 
-from . import commands, escapes, stdlib, timing
+from . import commands, escapes, places, stdlib, timing
 from .caller import Caller
 from .failure import UsageError
 
@@ -85,6 +85,7 @@ def _change_folder(caller: Caller, line: str) -> None:
     previous = os.getcwd()
     os.chdir(os.environ.get("OLDPWD", previous) if folder == "-" else folder)
     os.environ["OLDPWD"] = previous
+    places.import_from_current_folder()
     if "-q" not in words:
         print(os.getcwd())
 
@@ -177,10 +178,14 @@ def _write_file(caller: Caller, line: str, body: str) -> None:
 
 def _script(*command: str) -> "CellMagic":
     def run(caller: Caller, line: str, body: str) -> None:
-        arguments = [*command, *_words(caller, line)]
+        words = _words(caller, line)
+        if options := {"--out", "--err", "--bg", "--proc"}.intersection(words):
+            raise UsageError(f"{options.pop()} is not available: use subprocess, or x = !command")
+        arguments = [*command, *(word for word in words if word != "--no-raise-error")]
         if not arguments:
             raise UsageError("%%script takes the command that is to read the cell")
-        if code := commands.run(arguments, body + "\n"):
+        code = commands.run(arguments, body + "\n")
+        if code and "--no-raise-error" not in words:
             raise stdlib.load("subprocess").CalledProcessError(code, arguments[0])
 
     return run

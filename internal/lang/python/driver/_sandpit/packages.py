@@ -4,10 +4,8 @@ import os
 import sys
 
 from . import STANDARD_PATH, channel, frontend, imports, pictures, places
+from .places import PACKAGES
 from .program import Program
-
-# The host shows packages by pointing this link at them. It is on sys.path from the start.
-_LINK = os.path.join(sys.prefix, "site-packages")
 
 _PLOT_METHODS = b".plot(", b".plot.", b".hist(", b".boxplot(", b"scatter_matrix"
 # The code of a session's cells that has not been searched for labels.
@@ -19,11 +17,11 @@ class Aborted(Exception):
 
 
 def _target() -> str:
-    return os.readlink(_LINK) if os.path.islink(_LINK) else ""
+    return os.readlink(PACKAGES) if os.path.islink(PACKAGES) else ""
 
 
 def _path_files() -> set[str]:
-    names = os.listdir(_LINK) if os.path.isdir(_LINK) else []
+    names = os.listdir(PACKAGES) if os.path.isdir(PACKAGES) else []
     return {name for name in names if name.endswith(".pth") and not name.startswith(".")}
 
 
@@ -41,7 +39,7 @@ def _set_variables(variables: list[str]) -> None:
 
 
 def get(program: Program) -> None:
-    modules = imports.infer(program, _LINK)
+    modules = imports.infer(program, PACKAGES)
     script = imports.script_block(program.source)
     installs = program.rewritten.installs.values() if program.rewritten else ()
     named = [package for packages in installs for package in packages]
@@ -102,11 +100,11 @@ def refresh() -> None:
         return
     _known_target = target
     for folder in list(sys.path_importer_cache):
-        if folder.startswith(_LINK):
+        if folder.startswith(PACKAGES):
             del sys.path_importer_cache[folder]
     for name in sorted(_path_files() - _known_path_files):
         _known_path_files.add(name)
-        sys.modules["site"].addpackage(_LINK, name, None)
+        sys.modules["site"].addpackage(PACKAGES, name, None)
 
 
 class PipInstalls:
@@ -135,9 +133,9 @@ class PipInstalls:
         for name in changed:
             if name.endswith(".pth") and not name.startswith(".") and name != "sandpit.pth":
                 sys.modules["site"].addpackage(self._folder, name, None)
-        if _LINK in sys.path:
+        if PACKAGES in sys.path:
             # An editable install comes before the run's packages, as in a new interpreter.
             added = [folder for folder in sys.path if folder not in before]
             sys.path[:] = [folder for folder in sys.path if folder in before]
-            at = sys.path.index(_LINK)
+            at = sys.path.index(PACKAGES)
             sys.path[at:at] = added

@@ -10,7 +10,17 @@ workspace = ""
 # The other folders whose files the caller gets back, such as /mnt/data.
 outputs: list[str] = []
 
+# The host shows packages by pointing this link at them. It is on sys.path from the start.
+PACKAGES = os.path.join(sys.prefix, "site-packages")
+
 _OTHERS = (*STANDARD_PATH, sys.prefix + os.sep, os.path.dirname(__file__))
+
+
+def import_from_current_folder() -> None:
+    """Look there as a notebook does: after the standard library, and before any package."""
+    if "" not in sys.path:
+        sites = (at for at, folder in enumerate(sys.path) if str(folder).endswith("-packages"))
+        sys.path.insert(next(sites, len(sys.path)), "")
 
 
 def is_programs(file: str) -> bool:

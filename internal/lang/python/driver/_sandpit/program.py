@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 TOP_LEVEL_AWAIT = 0x2000
 COROUTINE = 0x80
 
+_SCHEDULES = {"create_task", "ensure_future"}
+_RUNS_LOOP = {"run_until_complete", "run_forever"}
 _NOTEBOOK_MARKS = b"!", b"%", b"?", b" install "
 
 
@@ -74,11 +76,13 @@ class Program:
         self.code = compile(source, name, "exec", flags)
 
     def needs_loop(self) -> bool:
-        """Say whether its top level awaits, or may schedule a task."""
-        for code in self.code, self.last:
-            if code and (code.co_flags & COROUTINE or "create_task" in code.co_names):
-                return True
-        return False
+        """Say whether its top level awaits, or schedules tasks on a loop that it does not run."""
+        flags, names = self.code.co_flags, self.code.co_names
+        if self.last:
+            flags, names = flags | self.last.co_flags, names + self.last.co_names
+        if flags & COROUTINE:
+            return True
+        return not _SCHEDULES.isdisjoint(names) and _RUNS_LOOP.isdisjoint(names)
 
     def forget_preimports(self) -> None:
         if "_sandpit.preimport" in sys.modules:

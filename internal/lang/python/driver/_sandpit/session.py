@@ -6,6 +6,7 @@ import sys
 import time
 
 from . import (
+    FUTURES,
     background,
     channel,
     eventloop,
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _signal = stdlib.load("_signal")
-# The flags of the __future__ imports that are not yet the rule.
-_FUTURES = 0x400000 | 0x1000000
 
 
 class Session:
@@ -41,6 +40,7 @@ class Session:
         # The handler for SIGINT while a cell runs. A cell may set its own.
         self._interrupt: object = _signal.default_int_handler
         _signal.signal(_signal.SIGINT, _ignore)
+        places.import_from_current_folder()
         eventloop.watch()
         background.watch()
 
@@ -121,7 +121,7 @@ class Session:
         self._pip_installs.refresh()
         self._names["__spec__"] = None
         cell = program.Program(request, os.path.join(places.workspace, main), name, self._flags)
-        self._flags |= cell.code.co_flags & _FUTURES
+        self._flags |= cell.code.co_flags & FUTURES
         # Every cell is saved at the same path, so tracebacks get the lines from here.
         lines = [line.decode(errors="replace") + "\n" for line in cell.source.splitlines()]
         stdlib.load("linecache").cache[name] = len(cell.source), None, lines, name
