@@ -55,8 +55,10 @@ func (r *Request) message() Message {
 		"main": r.Program.Main, "sources": List(sources), "args": List(r.Args), "params": string(r.Params),
 		"mounts": List(r.Mounts), "env": List(r.Env), "stdin": r.StdinFile, "dialect": r.Dialect,
 		"echo": flag(r.Echo), "ask": flag(r.AskForPackages), "session": flag(r.Session),
-		"timeout_ms": strconv.FormatInt(r.Timeout.Milliseconds(), 10), "outputs": List(r.Outputs),
-		"stdin_sample": r.Stdin[:min(len(r.Stdin), 4<<10)],
+		"outputs": List(r.Outputs), "stdin_sample": r.Stdin[:min(len(r.Stdin), 4<<10)],
+	}
+	if r.Session {
+		fields["timeout_ms"] = strconv.FormatInt(r.Timeout.Milliseconds(), 10)
 	}
 	maps.Copy(fields, r.Fields)
 	return Message{KindRun, fields}

@@ -14,9 +14,9 @@ from . import (
     handler,
     output,
     packages,
-    pictures,
     places,
     program,
+    shutdown,
     stdlib,
 )
 from .streams import Streams
@@ -49,9 +49,7 @@ class Session:
             code, busy = self._run(request)
             if not channel.connected:
                 sys.exit(code)  # A child that the cell forked has run to its end.
-            if "_sandpit.display" in sys.modules:
-                sys.modules["_sandpit.display"].end_call()
-            pictures.end_call()
+            shutdown.end_outputs()
             output.flush()
             channel.send("done", code=b"%d" % code, busy=b"1" if busy else b"")
             eventloop.idle()

@@ -22,9 +22,7 @@ def exit(code: int) -> None:
         try:
             if "threading" in modules:
                 modules["threading"]._shutdown()
-            for name in "_sandpit.display", "_sandpit.pictures":
-                if name in modules:
-                    modules[name].end_call()
+            end_outputs()
             if "atexit" in modules:
                 modules["atexit"]._run_exitfuncs()
             output.flush()
@@ -43,6 +41,13 @@ def exit(code: int) -> None:
         except Exception:
             pass
     sys.exit(code)
+
+
+def end_outputs() -> None:
+    """Show the displays and figures that were waiting for the call to end."""
+    for name in "_sandpit.display", "_sandpit.pictures":
+        if name in sys.modules:
+            sys.modules[name].end_call()
 
 
 def _has_few_objects() -> bool:

@@ -35,6 +35,8 @@ def _dry_run() -> None:
     sample = program.Program({"echo": b"1"}, os.devnull, "main.py")
     sample.forget_preimports()
     sample.may_need_packages()
+    sample.needs_loop()
+    shutdown.end_outputs()
     tree = program.parse(b"import os\nx = [1]\nstr(f'{x[0] + 1}')", "main.py")
     exec(compile(tree, "main.py", "exec"), {})
     gc.freeze()
