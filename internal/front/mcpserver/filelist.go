@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxListed is how many entries a reply's list of files has.
-	maxListed = 50
+	maxListed = 100
 	// entrySize is what an entry takes beside its strings.
 	entrySize = len(`{"pattern":"","count":100000,"size":1000000000,"first":"","last":"","saved_in":""},`)
 	// maxExample is the longest path that is given as a group's first or last.

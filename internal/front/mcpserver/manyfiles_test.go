@@ -14,8 +14,8 @@ import (
 // filesNamed takes paths, and for one with a verb makes 100 that are numbered.
 func filesNamed(paths string) (files []sandpit.FileInfo) {
 	for path := range strings.FieldsSeq(paths) {
-		for n := range 1 + 99*strings.Count(path, "%") {
-			name := strings.Replace(path, "%", fmt.Sprintf("%02d", n), 1)
+		for n := range 1 + 199*strings.Count(path, "%") {
+			name := strings.Replace(path, "%", fmt.Sprintf("%03d", n), 1)
 			files = append(files, sandpit.FileInfo{Path: name, Size: 1, MIMEType: "image/png", SavedAs: "/out/" + name})
 		}
 	}
@@ -32,12 +32,12 @@ func pathsOf(files []sandpit.FileInfo) (paths []string) {
 func TestALongListIsSummedUpAndItsLoneFilesKeepTheirNames(t *testing.T) {
 	for paths, want := range map[string]string{
 		"a b/c":                            "a b/c",
-		"%.png report.md":                  "report.md *.png=100",
-		"a/b/%.png a/b/%.txt a/index.html": "a/index.html a/b/*.png=100 a/b/*.txt=100",
-		"deep/er/%.png":                    "deep/er/=100",
-		"%/data.csv summary.csv":           "summary.csv */=100",
-		"part.% notes/a.md":                "./=101",
-		"out/part.% notes/a.md notes/b.md": "notes/a.md notes/b.md out/=100",
+		"%.png report.md":                  "report.md *.png=200",
+		"a/b/%.png a/b/%.txt a/index.html": "a/index.html a/b/*.png=200 a/b/*.txt=200",
+		"deep/er/%.png":                    "deep/er/=200",
+		"%/data.csv summary.csv":           "summary.csv */=200",
+		"part.% notes/a.md":                "./=201",
+		"out/part.% notes/a.md notes/b.md": "notes/a.md notes/b.md out/=200",
 	} {
 		list := listFiles(filesNamed(paths), maxHalf)
 		got := pathsOf(list.files)
@@ -48,7 +48,7 @@ func TestALongListIsSummedUpAndItsLoneFilesKeepTheirNames(t *testing.T) {
 			t.Errorf("%s: got %q, want %s", paths, got, want)
 		}
 	}
-	const want = "f/ (100 files, 100 bytes) from f/00.png to f/99.png saved in /out/f/\n"
+	const want = "f/ (200 files, 200 bytes) from f/000.png to f/199.png saved in /out/f/\n"
 	if got := listFiles(filesNamed("f/%.png"), maxHalf).String(); got != want {
 		t.Errorf("got %q", got)
 	}

@@ -28,6 +28,7 @@ type client struct {
 type result struct {
 	Status, Stdout, Stderr, Error, Session, Isolation string
 	Files                                             []struct{ Path string }
+	MoreFiles                                         []struct{ Count int } `json:"more_files"`
 	Passed                                            int
 }
 

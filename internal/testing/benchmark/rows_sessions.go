@@ -112,8 +112,12 @@ func filesMade(t *scenarioRun) ([]row, error) {
 	writing := func(name, folder string, listed int) side {
 		return timed(name, program(writeFiles(folder))+python.program, func(code string) (string, error) {
 			r, err := c.run("run_code", object{"language": "python", "code": code})
-			if err == nil && len(r.Files) != listed {
-				err = fmt.Errorf("the reply lists %d files, want %d", len(r.Files), listed)
+			count := len(r.Files)
+			for _, group := range r.MoreFiles {
+				count += group.Count
+			}
+			if err == nil && count != listed {
+				err = fmt.Errorf("the reply has %d files, want %d", count, listed)
 			}
 			return r.Stdout, err
 		})
