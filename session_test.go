@@ -191,18 +191,21 @@ func TestWhatIsPrintedBetweenCallsComesWithTheNextReply(t *testing.T) {
 	const await = `sub await { select undef, undef, undef, 0.01 until -e $_[0] } sub touch { open my $f, '>', $_[0] } $| = 1;`
 	perl := func(code string) sandpit.Request { return sandpit.Request{Language: "perl", Code: await + code} }
 	expect(t, session, perl(`fork and exit; await 'a'; print STDERR "perl\n"; touch 'a.done';
-		await 'b.done'; print "x" x 3e6, "end"; touch 'flood.done'`), sandpit.StatusOK)
+		await 'flood'; print "x" x 3e6, "end"; touch 'flood.done'`), sandpit.StatusOK)
 	prints(t, session, bash("(until [ -e b ]; do sleep 0.01; done; echo bash; : > b.done) &"), "")
 
 	if result := prints(t, session, bash(": > a; until [ -e a.done ]; do sleep 0.01; done; echo own"), "own\n"); result.Stderr != "" ||
 		result.BetweenCalls != "perl\n" {
 		t.Errorf("what an ended program left running: %s", show(result))
 	}
-	flooded := perl(`touch 'b'; await 'flood.done'; print "own"`)
+	if result := prints(t, session, perl(`touch 'b'; await 'b.done'`), ""); result.BetweenCalls != "bash\n" {
+		t.Errorf("another language's job: %s", show(result))
+	}
+	flooded := perl(`touch 'flood'; await 'flood.done'; print "own"`)
 	flooded.MaxOutput = 100
 	result := prints(t, session, flooded, "own")
-	if got := result.BetweenCalls; !result.Truncated || len(got) > 100 || !strings.HasPrefix(got, "bash\nxx") || !strings.HasSuffix(got, "xend") {
-		t.Errorf("another language's job, and a flood: %s", show(result))
+	if got := result.BetweenCalls; !result.Truncated || len(got) > 100 || !strings.HasPrefix(got, "xx") || !strings.HasSuffix(got, "xend") {
+		t.Errorf("a flood: %s", show(result))
 	}
 	if kept := read(t.Context(), t, runner, result.ID, ":between_calls"); len(kept) < 900<<10 || len(kept) > 1100<<10 {
 		t.Errorf("%d bytes were kept", len(kept))
