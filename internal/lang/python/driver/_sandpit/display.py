@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import pictures, places, stdlib
+from . import pictures, places, reply, stdlib
 from .convert import is_a
 
 TYPE_CHECKING = False
@@ -79,7 +79,7 @@ def end_call() -> None:
 
 def show(value: "Any") -> "str | None":
     """Save the value's pictures and files, and give its text, or None if it has only a repr."""
-    pictures.watch(places.workspace)
+    pictures.watch()
     if pictures.show_value(value) or _show_media(value):
         return ""
     if is_a(value, "pandas.io.formats.style", "Styler"):
@@ -140,7 +140,6 @@ def _call(value: object, method: str, **arguments: object) -> "Any":
 
 
 def _show_bundle(bundle: "Any") -> str:
-    pictures.watch(places.workspace)
     for mime, extension in _FILES.items():
         if data := bundle.get(mime):
             if isinstance(data, str):
@@ -169,7 +168,7 @@ def _save_page(html: str) -> None:
 
 
 def _save(stem: str, extension: str, data: bytes) -> None:
-    with open(pictures.new_path(stem, extension), "wb") as file:
+    with open(reply.new_path(stem, extension), "wb") as file:
         file.write(data)
 
 

@@ -57,7 +57,7 @@ def get(program: Program) -> None:
 
             fonts.was_requested = True
     places.outputs = channel.items(program.request, "outputs")
-    pictures.watch(os.path.dirname(program.path))
+    pictures.watch()
     frontend.watch()
 
 

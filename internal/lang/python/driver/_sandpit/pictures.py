@@ -6,7 +6,6 @@ Nothing is imported or patched until the program itself imports the library.
 import sys
 
 from . import patches, reply
-from .reply import new_path as new_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,16 +20,18 @@ _SHOWABLE = (
     ("altair", "TopLevelMixin"),
 )
 
+_watching = False
 # None until the program has imported pyplot.
 _figures: "Figures | None" = None
 # For each Pillow image that is in the workspace already, a hash of its pixels.
 _images: dict[int, int] = {}
 
 
-def watch(workspace: str) -> None:
-    if reply.folder:
+def watch() -> None:
+    global _watching
+    if _watching:
         return
-    reply.folder = workspace
+    _watching = True
     patches.after_import("matplotlib.pyplot", _patch_pyplot)
     patches.after_import("PIL.Image", _patch_pillow)
     patches.after_import("matplotlib.text", _patch_text)
@@ -83,7 +84,7 @@ def _patch_pyplot(pyplot: "Any") -> None:
     global _figures
     from .figures import Figures
 
-    _figures = Figures(pyplot, new_path, reply.is_returned_picture)
+    _figures = Figures(pyplot, reply.new_path, reply.is_returned_picture)
     _figures.patch()
 
 
@@ -100,6 +101,6 @@ def _patch_pillow(module: "Any") -> None:
         if _images.get(id(image)) != pixels:
             _images[id(image)] = pixels
             fits_png = image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
-            save(image if fits_png else image.convert("RGB"), new_path("image"))
+            save(image if fits_png else image.convert("RGB"), reply.new_path("image"))
 
     module.Image.save, module.Image.show = save_and_note, show

@@ -8,9 +8,6 @@ from . import places
 # With no extension matplotlib adds .png.
 _EXTENSIONS = "", ".png", ".jpg", ".jpeg", ".gif", ".webp"
 
-# Where new files go. pictures.watch sets it.
-folder = ""
-
 _said: set[str] = set()
 
 
@@ -18,7 +15,7 @@ def new_path(stem: str, extension: str = ".png") -> str:
     """Name a file in the workspace that is not there yet."""
     number = 1
     while True:
-        path = os.path.join(folder, f"{stem}-{number}")
+        path = os.path.join(places.workspace, f"{stem}-{number}")
         # A chart's picture and its page share a number, which nothing else may have.
         if not any(os.path.lexists(path + each) for each in (extension, ".png", ".html")):
             return path + extension
