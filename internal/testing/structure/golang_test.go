@@ -25,6 +25,7 @@ var layers = []string{
 	"cmd",
 	"internal/front",
 	".",
+	"internal/judge",
 	"internal/engine",
 	"internal/lang",
 	"internal/packages",
