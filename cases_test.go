@@ -1,13 +1,11 @@
 package sandpit_test
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
@@ -93,11 +91,6 @@ func TestOneCaseAmongManyMayPrintMuch(t *testing.T) {
 	result, _ := runner.RunTests(t.Context(), request)
 	if c := result.Cases[7]; result.Passed != 20 || c.Truncated || len(c.Stdout) != 10<<20 || c.Stderr != "note\n" {
 		t.Errorf("%d passed, and the long one has %d bytes: %s", result.Passed, len(c.Stdout), result.Error)
-	}
-
-	request.Cases[7].ExpectedStdout = new(strings.Repeat("x", engine.MaxOutputBytes+1))
-	if result, err := runner.RunTests(t.Context(), request); !errors.Is(err, sandpit.ErrTooLarge) || !strings.Contains(result.Error, "16 MiB") {
-		t.Errorf("more than could ever match: got %v", err)
 	}
 }
 

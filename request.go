@@ -3,6 +3,7 @@ package sandpit
 import (
 	"encoding/json"
 	"io"
+	"io/fs"
 )
 
 // Request is one program to run. It can narrow the Runner's Policy and never widen it.
@@ -15,6 +16,10 @@ type Request struct {
 	Args  []string `json:"args,omitempty"`
 	// Params is the JSON value to call the program's entry function with.
 	Params json.RawMessage `json:"params,omitempty"`
+	// Entry names the function that Params or a Case's Call goes to, such as "solve" or "Solution.twoSum". "none" calls nothing.
+	Entry string `json:"entry,omitempty"`
+	// Flags are added last to the compiler's options, or the interpreter's where there is no compiler.
+	Flags []string `json:"flags,omitempty"`
 	// Dependencies are packages to add to those inferred, or to pin them.
 	Dependencies []string `json:"dependencies,omitempty"`
 	// Files are put in the working folder first.
@@ -24,9 +29,19 @@ type Request struct {
 	// TimeoutMS and MemoryMB default to the policy's, and are lowered to its maximum.
 	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	MemoryMB  int64 `json:"memory_mb,omitempty"`
+	// CPULimitMS bounds the CPU time of all the program's processes. Without TimeoutMS, the time limit then follows from it.
+	CPULimitMS int64 `json:"cpu_limit_ms,omitempty"`
+	// StackMB is the main thread's stack, within the memory limit.
+	StackMB int64 `json:"stack_mb,omitempty"`
 	// MaxOutput is how many characters of each stream, and of the result, come
 	// back inline. Zero means all that is kept.
 	MaxOutput int `json:"max_output,omitempty"`
+
+	// Folder holds the files that StdinFile, ExpectedFile and Source name. They are refused without it.
+	// The FS of an [os.Root] keeps symbolic links from leaving it.
+	Folder fs.FS `json:"-"`
+	// StdinFile takes the place of Stdin. It is streamed, so it may be of any size.
+	StdinFile string `json:"stdin_file,omitempty"`
 
 	// Input, when set, is streamed to the program in place of Stdin.
 	Input io.Reader `json:"-"`
@@ -42,26 +57,10 @@ type File struct {
 	// Path is relative to the working folder.
 	Path    string `json:"path"`
 	Content string `json:"content"`
+	// Source names a file in the Request's Folder, in place of Content.
+	Source string `json:"source,omitempty"`
 	// Encoding is "utf-8" (the default) or "base64".
 	Encoding string `json:"encoding,omitempty"`
 	// Executable sets the file's execute permission.
 	Executable bool `json:"executable,omitempty"`
-}
-
-// TestRequest is one program and the cases to run it on. Its Request has no
-// session, and its Stdin and Args serve cases that give none.
-type TestRequest struct {
-	Request
-	Cases []Case `json:"cases"`
-	// StopOnFailure leaves out the cases after the first that fails.
-	StopOnFailure bool `json:"stop_on_failure,omitempty"`
-}
-
-// Case is one run of a program under test.
-type Case struct {
-	Stdin string   `json:"stdin,omitempty"`
-	Args  []string `json:"args,omitempty"`
-	// ExpectedStdout is compared ignoring white space at the end of lines and
-	// of the output. When it is nil the case passes on exit code 0.
-	ExpectedStdout *string `json:"expected_stdout,omitempty"`
 }

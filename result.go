@@ -73,29 +73,6 @@ type FileInfo struct {
 	SavedAs string `json:"saved_as,omitempty"`
 }
 
-// TestResult is what came of a TestRequest.
-type TestResult struct {
-	// Status is ok when every case passed and error when one failed. Any other
-	// status says why no case ran, and Error and Stderr explain it.
-	Status Status `json:"status"`
-	Error  string `json:"error,omitempty"`
-	// Retry is as in a Result. It is set when any case has it.
-	Retry     bool     `json:"retry,omitempty"`
-	Stderr    string   `json:"stderr,omitempty"`
-	Notes     []string `json:"notes,omitempty"`
-	Installed []string `json:"installed,omitempty"`
-	Passed    int      `json:"passed"`
-	Failed    int      `json:"failed"`
-	// Cases are in the request's order.
-	Cases []CaseResult `json:"cases"`
-}
-
-// CaseResult is the run of one Case. For wrong output, Error shows the first line that differs.
-type CaseResult struct {
-	Result
-	Passed bool `json:"passed"`
-}
-
 func resultOf(o *engine.Outcome) Result {
 	result := Result{
 		Status: Status(o.Status), ExitCode: o.ExitCode, Error: o.Message, Retry: o.Retry, Notes: o.Notes,
@@ -105,17 +82,6 @@ func resultOf(o *engine.Outcome) Result {
 	}
 	for _, file := range o.Files {
 		result.Files = append(result.Files, FileInfo(file))
-	}
-	return result
-}
-
-func testResultOf(o *engine.TestOutcome) *TestResult {
-	result := &TestResult{
-		Status: Status(o.Status), Error: o.Message, Retry: o.Retry, Stderr: o.Stderr, Notes: o.Notes,
-		Installed: o.Installed, Passed: o.Passed, Failed: o.Failed, Cases: make([]CaseResult, len(o.Cases)),
-	}
-	for i := range o.Cases {
-		result.Cases[i] = CaseResult{resultOf(&o.Cases[i].Outcome), o.Cases[i].Passed}
 	}
 	return result
 }

@@ -7,11 +7,11 @@
 package sandpit
 
 import (
-	"cmp"
 	"context"
 	"io"
 
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/engine/judge"
 	"github.com/sandpit/sandpit/internal/lang/languages"
 )
 
@@ -55,7 +55,7 @@ func (r *Runner) Close() error { return engine.Of(r).Close() }
 // internal_error, which includes the end of ctx.
 func (r *Runner) Run(ctx context.Context, request Request) (*Result, error) {
 	job := r.newJob(&request)
-	job.Refusal = r.validate(&request, &job)
+	job.Refusal = r.validate(&request, "", &job)
 	outcome := engine.Of(r).Run(ctx, job)
 	return new(resultOf(outcome)), outcome.Err
 }
@@ -65,13 +65,10 @@ func (r *Runner) Run(ctx context.Context, request Request) (*Result, error) {
 // as busy. It keeps no files, and ignores the request's Input, Stdout and
 // Stderr. The TestResult is never nil, and the error is as for Run.
 func (r *Runner) RunTests(ctx context.Context, request TestRequest) (*TestResult, error) {
-	job, tests := r.newJob(&request.Request), engine.Tests{StopOnFailure: request.StopOnFailure}
-	if job.Refusal = cmp.Or(checkCases(&request), r.validate(&request.Request, &job)); job.Refusal == nil {
-		for _, c := range request.Cases {
-			tests.Cases = append(tests.Cases, engine.Case(c))
-		}
-	}
-	outcome := engine.Of(r).RunTests(ctx, job, tests)
+	job := r.newJob(&request.Request)
+	var tests judge.Tests
+	tests, job.Refusal = r.validateTests(&request, &job)
+	outcome := judge.Run(ctx, engine.Of(r), job, tests)
 	return testResultOf(outcome), outcome.Err
 }
 
@@ -80,7 +77,7 @@ func (r *Runner) newJob(q *Request) engine.Job {
 	return engine.Job{
 		Policy: engine.Of(r).DefaultPolicy(), Options: engine.OptionsOf(r),
 		Session: q.Session, Dependencies: q.Dependencies, Args: q.Args, MaxOutput: q.MaxOutput, Size: q.size(),
-		Stdin: q.Stdin, Input: q.Input, Stdout: q.Stdout, Stderr: q.Stderr, Progress: q.Progress,
+		Input: q.Input, Stdout: q.Stdout, Stderr: q.Stderr, Progress: q.Progress,
 	}
 }
 

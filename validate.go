@@ -2,17 +2,16 @@ package sandpit
 
 import (
 	"bytes"
-	"encoding/base64"
+	"cmp"
 	"encoding/json"
-	"fmt"
-	"path"
+	"regexp"
+	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/lang/harness"
 	"github.com/sandpit/sandpit/internal/lang/layout"
-	"github.com/sandpit/sandpit/internal/safefs"
-	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
@@ -23,8 +22,16 @@ const (
 	maxArgsBytes = 1 << 20
 )
 
-// validate completes the job from its request, or refuses it. It touches no disk.
-func (r *Runner) validate(q *Request, job *engine.Job) (err error) {
+const (
+	maxFlagsBytes = 64 << 10
+	maxEntryBytes = 1 << 10
+)
+
+// noEntry is the Entry that calls nothing.
+const noEntry = "none"
+
+// validate completes the job from its request, or refuses it. It touches no disk but the request's Folder.
+func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err error) {
 	e := engine.Of(r)
 	if job.Language, err = e.Lookup(job.Policy, q.Language); err != nil {
 		return err
@@ -39,61 +46,48 @@ func (r *Runner) validate(q *Request, job *engine.Job) (err error) {
 	case job.Size > engine.MaxRequestBytes:
 		return engine.RequestTooLarge()
 	}
-	allowed, notes, err := narrow(r.policy, q)
-	if err != nil {
+	if err := narrow(r.policy, q, job); err != nil {
 		return err
 	}
-	job.Timeout, job.Memory, job.Notes = allowed.timeout, allowed.memory, notes
-	job.DefaultTimeout = q.TimeoutMS == 0
-	if err := checkArgs(q.Args); err != nil {
+	if err := cmp.Or(checkArgs(q.Args), checkFlags(q.Flags)); err != nil {
+		return err
+	}
+	if job.Stdin, err = stdinOf(q.Folder, q.Stdin, q.StdinFile); err != nil {
 		return err
 	}
 	if job.Params, err = checkParams(q.Params, job.Language, e.TakesParams(job.Language)); err != nil {
 		return err
 	}
+	// Data sets name the entry function of every language's test code.
+	if job.Entry, err = checkEntry(q.Entry, job, e.TakesParams(job.Language) || testCode != ""); err != nil {
+		return err
+	}
 	if err := e.CheckDependencies(job.Language, q.Dependencies); err != nil {
 		return err
 	}
-	files, err := decodeFiles(q.Files)
+	files, err := decodeFiles(q.Files, q.Folder, &job.Size)
 	if err != nil {
 		return err
 	}
-	if job.Program, err = layout.Program(job.Language, q.Code, files); err != nil {
+	if testCode == "" {
+		job.Program, err = layout.Program(job.Language, q.Code, files)
+	} else {
+		job.Program, err = harness.Program(job.Language, q.Code, testCode, files)
+	}
+	if err != nil {
 		return engine.Refuse(ErrInvalid, "%v", err)
 	}
+	job.Program.Flags = slices.Concat(job.Program.Flags, q.Flags)
 	return checkPaths(job.Program.Files)
 }
 
-func checkCases(request *TestRequest) error {
-	switch {
-	case request.Session != "":
-		return engine.Refuse(ErrInvalid, "test cases run in fresh sandboxes, so they take no session")
-	case len(request.Cases) == 0:
-		return engine.Refuse(ErrInvalid, "cases is required: a list of {stdin, args, expected_stdout}")
-	case len(request.Cases) > engine.MaxCases:
-		return engine.TooMany("cases", engine.MaxCases)
-	}
-	size := request.size()
-	for i, c := range request.Cases {
-		if size += len(c.Stdin) + listSize(c.Args); c.ExpectedStdout != nil {
-			if size += len(*c.ExpectedStdout); len(*c.ExpectedStdout) > engine.MaxOutputBytes {
-				return engine.Refuse(ErrTooLarge, "cases[%d]: expected_stdout is larger than the %d MiB kept of a stream; "+
-					"compare a digest instead", i, engine.MaxOutputBytes>>20)
-			}
-		}
-		if err := checkArgs(c.Args); err != nil {
-			return fmt.Errorf("cases[%d]: %w", i, err)
-		}
-	}
-	if size > engine.MaxRequestBytes {
-		return engine.RequestTooLarge()
-	}
-	return nil
+func (q *Request) size() int {
+	return len(q.Code) + len(q.Stdin) + len(q.Params) + listSize(q.Args) + listSize(q.Flags) + listSize(q.Dependencies) +
+		filesSize(q.Files)
 }
 
-func (q *Request) size() int {
-	size := len(q.Code) + len(q.Stdin) + len(q.Params) + listSize(q.Args) + listSize(q.Dependencies)
-	for _, file := range q.Files {
+func filesSize(files []File) (size int) {
+	for _, file := range files {
 		size += len(file.Path) + len(file.Content)
 	}
 	return size
@@ -104,35 +98,6 @@ func listSize(items []string) (size int) {
 		size += len(item) + 8
 	}
 	return size
-}
-
-// limits are what one run gets.
-type limits struct {
-	timeout time.Duration
-	memory  int64
-}
-
-// narrow gives the limits of a request, which never pass the policy's, and a
-// note for each that was lowered. It compares before it multiplies, so that no
-// number can overflow into a small or negative limit.
-func narrow(p *Policy, q *Request) (l limits, notes []string, err error) {
-	if q.TimeoutMS < 0 || q.MemoryMB < 0 || q.MaxOutput < 0 {
-		return l, nil, engine.Refuse(ErrInvalid, "timeout_ms, memory_mb and max_output cannot be negative")
-	}
-	l = limits{p.Timeout, p.Memory}
-	if q.TimeoutMS > p.MaxTimeout.Milliseconds() {
-		l.timeout = p.MaxTimeout
-		notes = append(notes, fmt.Sprintf("timeout_ms was lowered to %d, the most that --max-timeout allows",
-			p.MaxTimeout.Milliseconds()))
-	} else if q.TimeoutMS > 0 {
-		l.timeout = time.Duration(q.TimeoutMS) * time.Millisecond
-	}
-	if q.MemoryMB > p.Memory>>20 {
-		notes = append(notes, fmt.Sprintf("memory_mb was lowered to %d, the most that --memory allows", p.Memory>>20))
-	} else if q.MemoryMB > 0 {
-		l.memory = q.MemoryMB << 20
-	}
-	return l, notes, nil
 }
 
 func checkArgs(args []string) error {
@@ -148,6 +113,35 @@ func checkArgs(args []string) error {
 		}
 	}
 	return nil
+}
+
+func checkFlags(flags []string) error {
+	if listSize(flags) > maxFlagsBytes {
+		return engine.Refuse(ErrTooLarge, "flags hold more than %d KiB", maxFlagsBytes>>10)
+	}
+	for i, flag := range flags {
+		if flag == "" || strings.ContainsRune(flag, 0) {
+			return engine.Refuse(ErrInvalid, "flags[%d] is empty or holds a NUL character", i)
+		}
+	}
+	return nil
+}
+
+var entryName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL_$][\pL\pM\pN_$]*(\.[\pL_$][\pL\pM\pN_$]*)*$`)
+})
+
+func checkEntry(entry string, job *engine.Job, isCalled bool) (string, error) {
+	switch {
+	case entry == "":
+	case len(entry) > maxEntryBytes || !entryName().MatchString(entry):
+		return "", engine.Refuse(ErrInvalid, "entry %.60q is not a function's name, such as solve or Solution.twoSum", entry)
+	case entry == noEntry && job.Params != nil && string(job.Params) != "{}":
+		return "", engine.Refuse(ErrInvalid, "entry is none, so no function can be given params; leave one of them out")
+	case entry != noEntry && !isCalled:
+		return "", engine.Refuse(ErrInvalid, "entry works in Python, JavaScript and TypeScript, and not in %s", job.Language.ID)
+	}
+	return entry, nil
 }
 
 // checkParams returns params without surrounding space, or nil when there are none.
@@ -168,54 +162,4 @@ func checkParams(params json.RawMessage, l *toolchain.Language, takesParams bool
 	}
 	return nil, engine.Refuse(ErrInvalid, "params works in Python, JavaScript and TypeScript; "+
 		"give %s its input as stdin, args or files", l.ID)
-}
-
-func decodeFiles(files []File) ([]sandbox.File, error) {
-	decoded := make([]sandbox.File, len(files))
-	for i, file := range files {
-		name, _ := sandbox.CutOutputFolder(path.Clean(file.Path))
-		name, _ = sandbox.CutInputFolder(name)
-		if file.Path == "" || name == "." || strings.HasSuffix(file.Path, "/") {
-			return nil, engine.Refuse(ErrInvalid, "files[%d] needs a path that names a file, such as data/input.csv", i)
-		}
-		if err := safefs.CheckPath(name); err != nil {
-			return nil, engine.Refuse(ErrInvalid, "files[%d]: %.300v", i, err)
-		}
-		decoded[i] = sandbox.File{Path: name, Executable: file.Executable}
-		switch strings.ToLower(file.Encoding) {
-		case "", "utf-8", "utf8":
-			decoded[i].Data = []byte(file.Content)
-		case "base64":
-			data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(file.Content, "=\r\n"))
-			if err != nil {
-				return nil, engine.Refuse(ErrInvalid, "the content of %q is not base64: %v", name, err)
-			}
-			decoded[i].Data = data
-		default:
-			return nil, engine.Refuse(ErrInvalid, "%q has the unknown encoding %.20q; use utf-8 or base64", name, file.Encoding)
-		}
-	}
-	return decoded, nil
-}
-
-// checkPaths refuses files that would overwrite each other.
-func checkPaths(files []sandbox.File) error {
-	if len(files) < 2 {
-		return nil
-	}
-	taken := make(map[string]bool, len(files))
-	for _, file := range files {
-		if taken[file.Path] {
-			return engine.Refuse(ErrInvalid, "%q is given twice; each file needs a path of its own", file.Path)
-		}
-		taken[file.Path] = true
-	}
-	for _, file := range files {
-		for dir := path.Dir(file.Path); dir != "."; dir = path.Dir(dir) {
-			if taken[dir] {
-				return engine.Refuse(ErrInvalid, "%q is a file, so it cannot also hold %q", dir, file.Path)
-			}
-		}
-	}
-	return nil
 }

@@ -24,21 +24,26 @@ func TestARequestNeverWidensPolicy(t *testing.T) {
 		p.Timeout = time.Duration(rapid.Int64Range(1, int64(p.MaxTimeout)).Draw(t, "timeout"))
 		asked := rapid.OneOf(rapid.Int64(), rapid.Int64Range(0, 5000), rapid.SampledFrom([]int64{math.MaxInt64, 1 << 44, 1<<44 + 1}))
 		q := Request{TimeoutMS: asked.Draw(t, "timeout_ms"), MemoryMB: asked.Draw(t, "memory_mb")}
-		l, notes, err := narrow(&p, &q)
-		if (err != nil) != (q.TimeoutMS < 0 || q.MemoryMB < 0) {
+		if rapid.Bool().Draw(t, "graded") {
+			q.CPULimitMS, q.StackMB = asked.Draw(t, "cpu_limit_ms"), asked.Draw(t, "stack_mb")
+		}
+		var job engine.Job
+		err := narrow(&p, &q, &job)
+		if (err != nil) != (min(q.TimeoutMS, q.MemoryMB, q.CPULimitMS, q.StackMB) < 0 || q.MemoryMB > 0 && q.StackMB > q.MemoryMB) {
 			t.Fatalf("error %v", err)
 		} else if err != nil {
 			return
 		}
-		if l.timeout <= 0 || l.timeout > p.MaxTimeout || l.memory <= 0 || l.memory > p.Memory {
-			t.Fatalf("the limits %+v pass the policy", l)
+		if job.Timeout <= 0 || job.Timeout > p.MaxTimeout || job.Memory <= 0 || job.Memory > p.Memory ||
+			job.CPULimit < 0 || job.CPULimit > p.MaxTimeout || job.Stack < 0 || job.Stack > job.Memory {
+			t.Fatalf("the limits %+v pass the policy", job)
 		}
 		for field, differs := range map[string]bool{
-			"timeout_ms": q.TimeoutMS > 0 && l.timeout.Milliseconds() != q.TimeoutMS,
-			"memory_mb":  q.MemoryMB > 0 && l.memory>>20 != q.MemoryMB,
+			"timeout_ms": q.TimeoutMS > 0 && job.Timeout.Milliseconds() != q.TimeoutMS,
+			"memory_mb":  q.MemoryMB > 0 && job.Memory>>20 != q.MemoryMB,
 		} {
-			if differs != strings.Contains(strings.Join(notes, ""), field) {
-				t.Fatalf("%s: the limits are %+v and the notes %q", field, l, notes)
+			if differs != strings.Contains(strings.Join(job.Notes, ""), field) {
+				t.Fatalf("%s: the limits are %+v and the notes %q", field, job, job.Notes)
 			}
 		}
 	})

@@ -34,16 +34,16 @@ func newAdmission(concurrency int) *admission {
 	}
 }
 
-// A slot is a run's right to use the machine.
-type slot struct {
+// A Slot is a run's right to use the machine.
+type Slot struct {
 	admission *admission
 	options   Options
 	release   func()
 }
 
 // admit waits for a slot, which must be ended.
-func (a *admission) admit(ctx context.Context, options Options) (*slot, error) {
-	s := &slot{admission: a, options: options}
+func (a *admission) admit(ctx context.Context, options Options) (*Slot, error) {
+	s := &Slot{admission: a, options: options}
 	enter := a.slots.Enter
 	if options.Bulk {
 		enter = a.slots.Wait
@@ -64,7 +64,7 @@ func (a *admission) admitTests(ctx context.Context, caller string) (release func
 	return requests.(*queue.Queue).Wait(ctx, "")
 }
 
-func (s *slot) take(ctx context.Context, enter func(context.Context, string) (func(), error)) (err error) {
+func (s *Slot) take(ctx context.Context, enter func(context.Context, string) (func(), error)) (err error) {
 	releaseCore := func() {}
 	if s.options.Bulk {
 		if releaseCore, err = s.admission.cores.Wait(ctx, s.options.Caller); err != nil {
@@ -83,12 +83,16 @@ func (s *slot) take(ctx context.Context, enter func(context.Context, string) (fu
 	return nil
 }
 
-func (s *slot) end() { s.release() }
+// End gives it back.
+func (s *Slot) End() { s.release() }
 
 // yieldDuring does work that may wait for a download. If it does wait, the run goes
 // back to the queue meanwhile, so that others can go on, and onYield, if set, is called.
 // A run that finds no place there keeps its slot, which bounds the runs that wait.
-func (s *slot) yieldDuring(ctx context.Context, work func() error, onYield func()) error {
+func (s *Slot) yieldDuring(ctx context.Context, work func() error, onYield func()) error {
+	if s == nil {
+		return work() // The run is within another's slot.
+	}
 	place := make(chan func(), 1)
 	slow := time.AfterFunc(yieldAfter, func() {
 		defer close(place)

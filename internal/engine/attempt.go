@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/engine/hint"
@@ -24,8 +23,10 @@ type ending struct {
 	// paused is how much of duration the host stood still.
 	duration, paused time.Duration
 	timedOut         bool
-	exit             sandbox.Exit
-	report           lang.Report
+	// stopped says that its trial was ended with ErrStopped.
+	stopped bool
+	exit    sandbox.Exit
+	report  lang.Report
 }
 
 // attempt runs the program in one sandbox. An error is not the program's doing, or is its packages'.
@@ -79,6 +80,9 @@ func (r *Run) checkBegun() error {
 func (r *Run) upload(ctx context.Context) error {
 	box, p := r.lease.box, r.prepared
 	err := cmp.Or(box.Put(box.Dirs.Workspace, r.job.Program.Files), r.readyHostedFolders())
+	for name, content := range r.trial.Files {
+		err = cmp.Or(err, box.PutContent(box.Dirs.Workspace, name, content))
+	}
 	if p.product != nil {
 		err = cmp.Or(err, box.Put(toolchain.OutDir(box.Dirs), p.product.Files))
 	}
@@ -97,7 +101,7 @@ func (r *Run) mustConfirmUpload() bool {
 	switch {
 	case r.session != nil:
 		return false
-	case len(r.job.Program.Files) > 1:
+	case len(r.job.Program.Files) > 1 || len(r.trial.Files) > 0:
 		return true
 	}
 	mayTryAgain := r.lease.driver != nil && !r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits())
@@ -114,7 +118,7 @@ func (r *Run) showPackages() error {
 // runCommand runs a program that has no driver.
 func (r *Run) runCommand(g *guard) error {
 	box, rt := r.lease.box, r.prepared.runtime
-	command := rt.RunCommand(r.prepared.packages().Link(rt, r.job.Program), box.Dirs, r.args)
+	command := rt.RunCommand(r.prepared.packages().Link(rt, r.job.Program), box.Dirs, r.trial.Args)
 	command.Env = slices.Concat(command.Env, r.visit.Exports(), r.job.Policy.Env)
 	command = r.lease.venv.Activate(rt.Toolchain, command)
 	command.Env = append(command.Env, venv.PackageEnv(command.Env, r.prepared.packages())...)
@@ -142,10 +146,28 @@ func (r *Run) runCommand(g *guard) error {
 
 // input is the program's standard input, or nil when it has none.
 func (r *Run) input() io.Reader {
-	if r.job.Input == nil && r.stdin != "" {
-		return strings.NewReader(r.stdin)
+	if r.trial.Input == nil && r.trial.Stdin.Size() > 0 {
+		return &contentReader{content: r.trial.Stdin}
 	}
-	return r.job.Input
+	return r.trial.Input
+}
+
+// A contentReader opens its content when it is first read, and closes it at the end.
+type contentReader struct {
+	content sandbox.Content
+	opened  io.ReadCloser
+}
+
+func (c *contentReader) Read(p []byte) (n int, err error) {
+	if c.opened == nil {
+		if c.opened, err = c.content.Open(); err != nil {
+			return 0, err
+		}
+	}
+	if n, err = c.opened.Read(p); err != nil {
+		c.opened.Close()
+	}
+	return n, err
 }
 
 // feed copies input to a process, which need not read all of it.

@@ -13,7 +13,7 @@ import (
 	"github.com/sandpit/sandpit/internal/progress"
 )
 
-// A call is a Job in progress. It has one Run, or one for each test case.
+// A call is a Job in progress. It has one Run, or one for each trial of a Series.
 type call struct {
 	engine *Engine
 	job    Job
@@ -46,11 +46,19 @@ func (e *Engine) newCall(ctx context.Context, job Job) (context.Context, *call) 
 	return progress.With(ctx, c.report), c
 }
 
-func (c *call) newRun(stdin string, args []string) *Run {
-	r := &Run{call: c, stdin: stdin, args: args, prepared: c.latest.Load()}
+func (c *call) newRun(trial Trial) *Run {
+	r := &Run{call: c, trial: trial, prepared: c.latest.Load()}
 	r.output = output.NewRecord(c.engine.spool, MaxOutputBytes)
-	r.stdout = &stream{kept: r.output.Stdout, live: c.job.Stdout}
-	r.stderr = &stream{kept: r.output.Stderr, live: c.job.Stderr}
+	r.stdout = &stream{kept: r.output.Stdout, live: trial.Stdout}
+	r.stderr = &stream{kept: r.output.Stderr, live: trial.Stderr}
+	if trial.Printed != nil {
+		wrote := func() {
+			stdout, _ := r.output.Stdout.Size()
+			stderr, _ := r.output.Stderr.Size()
+			trial.Printed(stdout, stderr)
+		}
+		r.stdout.wrote, r.stderr.wrote = wrote, wrote
+	}
 	return r
 }
 

@@ -88,7 +88,8 @@ func (r *Run) providePackages(ctx context.Context, exchange *lang.Call, plan ret
 func (r *Run) driverRequest() lang.Request {
 	job, p := &r.job, r.prepared
 	request := lang.Request{
-		Program: job.Program, Args: r.args, Params: job.Params, Fields: p.analysis.Fields, Timeout: job.Timeout,
+		Program: job.Program, Args: r.trial.Args, Params: job.Params, Fields: p.analysis.Fields, Timeout: job.Timeout,
+		Entry: job.Entry, Call: r.trial.Call, Graded: r.testing,
 		Mounts: r.mountPaths(anyMount), Outputs: r.lease.box.Dirs.Outputs,
 		Echo: job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
 	}
@@ -96,7 +97,7 @@ func (r *Run) driverRequest() lang.Request {
 		request.Session, request.StdinFile = true, r.stdinFile()
 	}
 	if p.abilities().ReportsImports {
-		request.AskForPackages, request.Stdin = r.engine.packages.Declares(r.need()), r.stdin
+		request.AskForPackages, request.Stdin = r.engine.packages.Declares(r.need()), r.trial.Stdin.Text()
 	} else {
 		request.Env = r.packageEnv()
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
@@ -23,9 +24,12 @@ type Job struct {
 	Dependencies []string
 	// Params is JSON, or nil.
 	Params json.RawMessage
-	Args   []string
+	// Entry names the function that Params or a Trial's Call goes to. HasCalls says that some trial has one.
+	Entry    string
+	HasCalls bool
+	Args     []string
 	// Input, when set, takes the place of Stdin.
-	Stdin string
+	Stdin sandbox.Content
 	Input io.Reader
 	// Stdout and Stderr, when set, also receive the output as it is written.
 	Stdout, Stderr io.Writer
@@ -35,6 +39,9 @@ type Job struct {
 	// Timeout and Memory are within the policy's limits.
 	Timeout time.Duration
 	Memory  int64
+	// CPULimit is the CPU time of the whole tree, and Stack the main thread's bytes. Zero means that the request chose none.
+	CPULimit time.Duration
+	Stack    int64
 	// DefaultTimeout says that the request chose no Timeout.
 	DefaultTimeout bool
 	// MaxOutput is how many characters of each stream come back in the Outcome. Zero means all that is kept.

@@ -92,7 +92,7 @@ func (r *Run) analyze(ctx context.Context) (err error) {
 	if !ok {
 		return nil
 	}
-	use := lang.Use{Params: r.job.Params != nil, Dialect: r.job.Options.Dialect}
+	use := lang.Use{Params: r.job.Params != nil, Entry: r.job.Entry, Call: r.job.HasCalls, Dialect: r.job.Options.Dialect}
 	if r.session != nil {
 		use.Session, use.Running = true, slices.Collect(maps.Keys(r.session.drivers))
 	}

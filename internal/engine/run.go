@@ -13,12 +13,11 @@ import (
 // A Run is one run of a job's program: the only one, or that of a test case.
 type Run struct {
 	*call
-	stdin string
-	args  []string
+	trial Trial
 	state runState
 
 	// Each step of execute adds one of these.
-	slot     *slot
+	slot     *Slot
 	prepared *prepared
 	lease    *lease
 	visit    *packages.Visit
@@ -46,7 +45,7 @@ func (e *Engine) Run(ctx context.Context, job Job) *Outcome { return e.Start(ctx
 // Start begins a job and returns at once. The end of ctx stops it.
 func (e *Engine) Start(ctx context.Context, job Job) *Run {
 	ctx, c := e.newCall(ctx, job)
-	r := c.newRun(job.Stdin, job.Args)
+	r := c.newRun(Trial{Stdin: job.Stdin, Input: job.Input, Args: job.Args, Stdout: job.Stdout, Stderr: job.Stderr})
 	r.id, r.done = sync.OnceValue(c.newID), make(chan struct{})
 	ctx, r.stop = context.WithCancel(ctx)
 	r.cleanups.add(r.stop)
@@ -84,7 +83,7 @@ func (r *Run) execute(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.cleanups.add(r.slot.end)
+	r.cleanups.add(r.slot.End)
 
 	return r.tryUntilDone(ctx, retryPlan{})
 }

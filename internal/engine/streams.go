@@ -21,6 +21,8 @@ type stream struct {
 	mu   sync.Mutex
 	kept *spool.Buffer
 	live io.Writer
+	// wrote, when set, is called after each write.
+	wrote func()
 	// ended says that the call is over, so that its buffers may have been released.
 	ended atomic.Bool
 	// broken says that the live writer has failed, which does not stop the program.
@@ -37,6 +39,9 @@ func (s *stream) Write(p []byte) (int, error) {
 	if s.delivered() {
 		_, err := s.live.Write(p)
 		s.broken.Store(err != nil)
+	}
+	if s.wrote != nil {
+		s.wrote()
 	}
 	return len(p), nil
 }

@@ -116,6 +116,9 @@ func (r *Run) begin(g *guard) {
 	r.prepared.used.Store(true)
 	r.state.set(begun)
 	g.LimitExcusing(r.job.Timeout, r.excusedTime(), errTimeout)
+	if r.trial.Begun != nil {
+		r.trial.Begun()
+	}
 }
 
 // endGuard stops the clock, and says whether the guard fired. A timeout is the program's doing, so it is no error.
@@ -125,7 +128,8 @@ func (r *Run) endGuard(g *guard) (fired bool, err error) {
 		r.state.set(ended)
 		r.ending.duration, r.ending.paused = time.Since(r.ending.start), g.Paused()
 	}
-	if r.ending.timedOut = errors.Is(cause, errTimeout); r.ending.timedOut {
+	r.ending.timedOut, r.ending.stopped = errors.Is(cause, errTimeout), errors.Is(cause, ErrStopped) && r.state.hasBegun()
+	if r.ending.timedOut || r.ending.stopped {
 		return true, nil
 	}
 	return cause != nil, cause

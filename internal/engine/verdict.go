@@ -82,6 +82,8 @@ func (r *Run) verdict(denied []string) Verdict {
 	case r.ending.timedOut:
 		return failure(StatusTimeout, exitTimeout, "timed out after %v; %s",
 			r.job.Timeout, cmp.Or(hint.Blocked(r.evidence(denied)), r.howToGetMoreTime()))
+	case r.ending.stopped:
+		return failure(StatusError, exitMemory, "%v", ErrStopped)
 	case exit.Code != 0 || !r.state.hasBegun():
 		return r.explainFailure(r.evidence(denied))
 	case badValue != "":

@@ -19,6 +19,11 @@ type Request struct {
 	Args    []string
 	// Params is JSON, or nil.
 	Params []byte
+	// Entry names the function that Params or Call goes to. Call is its arguments as a JSON array, or nil.
+	Entry string
+	Call  []byte
+	// Graded says that the run is a test case.
+	Graded bool
 	// Mounts are the operator's, as the sandbox names them.
 	Mounts []string
 	// Outputs are the folders whose files are returned, besides the working folder.
@@ -56,6 +61,7 @@ func (r *Request) message() Message {
 		"mounts": List(r.Mounts), "env": List(r.Env), "stdin": r.StdinFile, "dialect": r.Dialect,
 		"echo": flag(r.Echo), "ask": flag(r.AskForPackages), "session": flag(r.Session),
 		"outputs": List(r.Outputs), "stdin_sample": r.Stdin[:min(len(r.Stdin), 4<<10)],
+		"entry": r.Entry, "call": string(r.Call), "tests": r.Program.Tests, "graded": flag(r.Graded),
 	}
 	if r.Session {
 		fields["timeout_ms"] = strconv.FormatInt(r.Timeout.Milliseconds(), 10)

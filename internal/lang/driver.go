@@ -63,7 +63,10 @@ type Use struct {
 	// Running names the drivers that the session already has.
 	Running []string
 	// Params says that the call has params, even empty ones.
-	Params  bool
+	Params bool
+	// Entry is as in a Request, and Call says that some run of the program will have one.
+	Entry   string
+	Call    bool
 	Dialect string
 }
 

@@ -37,6 +37,10 @@ type Program struct {
 	Files []sandbox.File
 	// Sources holds Main, first, and the paths of the files that are compiled with it.
 	Sources []string
+	// Tests is the path, among Files, of the test code that a driver runs.
+	Tests string
+	// Flags are the request's, for the compiler or else the interpreter.
+	Flags []string
 	// Jars are those of its packages, by their paths in the sandbox.
 	Jars []string
 }

@@ -25,7 +25,7 @@ var layers = []string{
 	"cmd",
 	"internal/front",
 	".",
-	"internal/judge",
+	"internal/engine/judge",
 	"internal/engine",
 	"internal/lang",
 	"internal/packages",

@@ -1,0 +1,67 @@
+package sandpit
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
+
+// contentOf finds the file that a field names in a request's Folder. It reads none of it yet.
+func contentOf(folder fs.FS, field, name string) (sandbox.Content, error) {
+	refuse := func(format string, args ...any) (sandbox.Content, error) {
+		return sandbox.Content{}, engine.Refuse(ErrInvalid, "%s %.200q "+format, append([]any{field, name}, args...)...)
+	}
+	clean := path.Clean(filepath.ToSlash(name))
+	switch {
+	case folder == nil:
+		return refuse("names a file, which only a batch that is read from a file can do; give the content itself")
+	case !fs.ValidPath(clean):
+		return refuse("leaves the input's folder")
+	}
+	info, err := fs.Stat(folder, clean)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	switch {
+	case err != nil:
+		return refuse("cannot be read from the input's folder: %v", err)
+	case !info.Mode().IsRegular():
+		return refuse("is not a regular file")
+	}
+	return sandbox.StreamedContent(info.Size(), func() (io.ReadCloser, error) { return folder.Open(clean) }), nil
+}
+
+func stdinOf(folder fs.FS, text, file string) (sandbox.Content, error) {
+	switch {
+	case file == "":
+		return sandbox.TextContent(text), nil
+	case text != "":
+		return sandbox.Content{}, engine.Refuse(ErrInvalid, "stdin and stdin_file are both given; keep one")
+	}
+	return contentOf(folder, "stdin_file", file)
+}
+
+// readSource reads a file's Source, which may have at most room bytes.
+func readSource(folder fs.FS, file File, room int) ([]byte, error) {
+	if file.Content != "" || file.Encoding != "" {
+		return nil, engine.Refuse(ErrInvalid, "source takes the place of content and encoding; keep one or the other")
+	}
+	content, err := contentOf(folder, "source", file.Source)
+	if err != nil {
+		return nil, err
+	}
+	if content.Size() > int64(room) {
+		return nil, engine.RequestTooLarge()
+	}
+	source, err := content.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	return io.ReadAll(io.LimitReader(source, content.Size()))
+}
