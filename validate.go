@@ -69,6 +69,9 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 	if err != nil {
 		return err
 	}
+	if err := job.Language.CheckFlags(q.Flags); err != nil {
+		return engine.Refuse(ErrInvalid, "%v", err)
+	}
 	if testCode == "" {
 		job.Program, err = layout.Program(job.Language, q.Code, files)
 	} else {

@@ -64,7 +64,30 @@ func (tc *Toolchain) RunCommand(p *Program, dirs sandbox.Dirs, args []string) sa
 	if !slices.Contains(template, "{args}") {
 		template = append(slices.Clone(template), "{args}")
 	}
-	return tc.Command(template, p, dirs, args)
+	if !tc.Language.Compiled() {
+		return tc.Command(template, p, dirs, args)
+	}
+	// The flags were the compiler's, but a JVM loads classes that use preview features only if it too is told.
+	const preview = "--enable-preview"
+	if at := slices.Index(template, "{jvm}"); at >= 0 && slices.Contains(p.Flags, preview) {
+		template = slices.Insert(slices.Clone(template), at+1, preview)
+	}
+	built := *p
+	built.Flags = nil
+	return tc.Command(template, &built, dirs, args)
+}
+
+// CheckFlags refuses a request's flags if the language's commands have no place for them.
+func (l *Language) CheckFlags(flags []string) error {
+	key, words := "run", l.Run
+	if l.Compiled() {
+		key, words = "build", slices.Concat(l.Build...)
+	}
+	if len(flags) == 0 || slices.Contains(words, "{flags}") {
+		return nil
+	}
+	return fmt.Errorf(`%s takes no flags, since its %s command has no "{flags}"; `+
+		"leave them out, or have the operator add that word in [language.%s]", l.ID, key, l.ID)
 }
 
 // Command fills in a template that is written as the table's commands are.
@@ -73,7 +96,8 @@ func (tc *Toolchain) Command(template []string, p *Program, dirs sandbox.Dirs, a
 	maps.Copy(values, programValues(p, dirs))
 	lists := map[string][]string{
 		"{args}": args, "{sources}": p.Sources, "{others}": p.Sources[min(1, len(p.Sources)):],
-		"{flags}": expandAll(tc.Language.Flags, values), "{jvm}": expandAll(strings.Fields(jvmOptions), values),
+		"{flags}": append(expandAll(tc.Language.Flags, values), p.Flags...),
+		"{jvm}":   expandAll(strings.Fields(jvmOptions), values),
 	}
 	values["jvm"] = strings.Join(lists["{jvm}"], " ")
 

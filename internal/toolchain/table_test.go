@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -105,7 +106,7 @@ func TestOperatorAddsAndOverridesRows(t *testing.T) {
 	}
 	cpp := lookup(t, table, "c++")
 	build := InImage(cpp, "", "").BuildCommands(&Program{Sources: []string{"a.cpp"}}, sandbox.Dirs{Private: "/p"})
-	if diff := cmp.Diff([]string{"g++", "-O0", "-o", "/p/out/main", "a.cpp"}, build[0].Args); diff != "" || cpp.Builder != "cpp" {
+	if diff := cmp.Diff([]string{"g++", "-o", "/p/out/main", "a.cpp", "-O0"}, build[0].Args); diff != "" || cpp.Builder != "cpp" {
 		t.Errorf("builder %q, command %s", cpp.Builder, diff)
 	}
 	if InImage(cpp, "", "").Fingerprint == InImage(lookup(t, load(t, ""), "cpp"), "", "").Fingerprint {
@@ -162,5 +163,41 @@ func TestImageCommandsNameNoHostPath(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestARequestsFlagsFollowTheRowsAndGoToOneCommand(t *testing.T) {
+	table, err := Load(`
+[language.built]
+extensions = [".b"]
+tools = ["cc"]
+flags = ["-O2"]
+build = [["{cc}", "{flags}", "{main}"]]
+run = ["vm", "{flags}"]
+[language.late]
+extensions = [".l"]
+tools = ["cc"]
+build = [["{cc}", "{main}"]]
+run = ["vm", "{flags}"]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &Program{Main: "m", Sources: []string{"m"}, Flags: []string{"-D{main}"}}
+	var refused []string
+	for _, l := range table.All() {
+		tc := InImage(l, "image", "")
+		built, run := fmt.Sprint(tc.BuildCommands(p, sandbox.Dirs{})), tc.RunCommand(p, sandbox.Dirs{}, nil).Args
+		if err := l.CheckFlags(p.Flags); err != nil {
+			refused = append(refused, l.ID)
+		} else if strings.Contains(built, p.Flags[0]) != l.Compiled() || slices.Contains(run, p.Flags[0]) == l.Compiled() {
+			t.Errorf("%s is built with %s and run with %q", l.ID, built, run)
+		}
+		if l.ID == "built" && !strings.Contains(built, "[cc -O2 -D{main} m]") {
+			t.Errorf("got %s", built)
+		}
+	}
+	// tclsh has no options.
+	if want := []string{"tcl", "late"}; !slices.Equal(refused, want) {
+		t.Errorf("%q refuse flags, want %q", refused, want)
 	}
 }

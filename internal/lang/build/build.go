@@ -3,8 +3,8 @@
 //
 // A build sees its source, the request's files, its packages and the toolchain,
 // and its key covers all four. What builds share (Go's compiled packages, C++'s
-// precompiled header) is made in sandboxes that see no caller's code, and is
-// read-only to those that do.
+// precompiled header) is made in sandboxes that see no caller's code or flags, and is
+// read-only to those that do. Flags such as -toolexec make a build run any code at all.
 package build
 
 import (
@@ -189,12 +189,18 @@ func (b *Builder) Warm(ctx context.Context, in Input) error {
 	return nil
 }
 
-func (b *Builder) compile(ctx context.Context, in Input) (*Product, error) {
+func (b *Builder) compile(ctx context.Context, in Input) (product *Product, err error) {
 	progress.Report(ctx, "Compiling %s", in.Runtime.Language.Name)
 	if compiler := b.options.Compilers[in.Runtime.Language.Builder]; compiler != nil {
-		return compiler.Compile(ctx, b, in)
+		product, err = compiler.Compile(ctx, b, in)
+	} else {
+		product, err = b.CompileWith(ctx, in, nil, in.Commands)
 	}
-	return b.CompileWith(ctx, in, nil, in.Commands)
+	// A compiler succeeds without one when it is told to stop early, as by -c or --version.
+	if err == nil && len(in.Program.Flags) > 0 && !product.canRun(in.Runtime.Language) {
+		return nil, Reject(product.Warnings, "error: with these flags the compiler made no program to run")
+	}
+	return product, err
 }
 
 // A Plan gives the commands of a build.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
@@ -30,6 +31,12 @@ type Product struct {
 	Warnings string
 	// Cached says that this call ran no compiler.
 	Cached bool
+}
+
+// canRun says whether the product has what the row's run command starts.
+func (p *Product) canRun(l *toolchain.Language) bool {
+	program, isBuilt := strings.CutPrefix(l.Run[0], "{out}/")
+	return slices.ContainsFunc(p.Files, func(file sandbox.File) bool { return !isBuilt || file.Path == program && file.Executable })
 }
 
 // Collect fetches what the build left in toolchain.OutDir.

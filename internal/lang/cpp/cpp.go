@@ -35,7 +35,7 @@ func (Compiler) Warm(ctx context.Context, b *build.Builder, in build.Input) erro
 // alone decides whether it applies, so a macro defined before it keeps its effect.
 func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
 	var header *cache.Entry
-	if strings.Contains(in.Program.Code, everything) {
+	if strings.Contains(in.Program.Code, everything) && suitHeader(in.Program.Flags) {
 		header, _ = precompiledHeader(ctx, b, in.Runtime) // without it the build is only slower
 	}
 	if header == nil {
@@ -46,6 +46,15 @@ func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (
 		commands := in.Commands(dirs)
 		commands[0].Args = append(commands[0].Args, "-isystem", in.Runtime.Backend.Path(header.Dir))
 		return commands
+	})
+}
+
+// suitHeader says that GCC itself notices when one of the flags makes a precompiled header wrong.
+// It does not for all: -fwrapv and -fpack-struct, for instance, change no macro.
+func suitHeader(flags []string) bool {
+	return !slices.ContainsFunc(flags, func(flag string) bool {
+		checked := []string{"-D", "-U", "-I", "-L", "-l", "-W", "-w", "-O", "-std=", "-static", "-pthread", "-pipe"}
+		return flag == "-Ofast" || !slices.ContainsFunc(checked, func(start string) bool { return strings.HasPrefix(flag, start) })
 	})
 }
 

@@ -70,7 +70,7 @@ func compileAgainst(ctx context.Context, b *build.Builder, in build.Input, stand
 // and link it. Looking that up takes the go command as long as the compiler runs.
 func (l *goLibrary) canLink(in build.Input) bool {
 	builtInFlags := []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w"}
-	if in.Packages != nil || !slices.Equal(in.Runtime.Language.Flags, builtInFlags) {
+	if in.Packages != nil || len(in.Program.Flags) > 0 || !slices.Equal(in.Runtime.Language.Flags, builtInFlags) {
 		return false
 	}
 	plain := 0

@@ -51,6 +51,10 @@ var errJVMGone = errors.New("the waiting compiler is gone")
 
 // Compile uses the waiting jvm if there is one, and starts the next.
 func (c Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
+	// A JVM that has started can take no -J option.
+	if len(in.Program.Flags) > 0 {
+		return b.CompileWith(ctx, in, nil, in.Commands)
+	}
 	defer c.startNext(b, in)
 	if jars, fit := readJars(in.Packages.Jars()); fit {
 		if waiting, found := c.warm.TakeSpare(ctx, key(b, in.Runtime)); found {

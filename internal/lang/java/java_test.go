@@ -52,6 +52,12 @@ func TestJava(t *testing.T) {
 		}
 	})
 
+	spare, flagged := waiting(), program("record R() {}")
+	flagged.Program.Flags = []string{"--release", "11"}
+	if f.Fails("-source 11", flagged); waiting() != spare {
+		t.Error("a build with flags took the waiting compiler")
+	}
+
 	// The waiting compiler's sandbox began before the packages were known.
 	var jar bytes.Buffer
 	archive := zip.NewWriter(&jar)

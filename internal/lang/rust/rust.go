@@ -2,6 +2,7 @@
 package rust
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -18,9 +19,10 @@ type Compiler struct{}
 // Warm has nothing to prepare.
 func (Compiler) Warm(context.Context, *build.Builder, build.Input) error { return nil }
 
-// Compile replaces the row's edition, since rustc refuses a second one. The build's key covers Cargo.toml.
+// Compile takes the edition from the request's flags, or else Cargo.toml, or else the row: rustc refuses a second one.
+// The build's key covers Cargo.toml.
 func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
-	edition := cargo.Edition(packages.Need{Program: in.Program})
+	edition := cmp.Or(editionIn(in.Program.Flags), cargo.Edition(packages.Need{Program: in.Program}))
 	return b.CompileWith(ctx, in, nil, func(dirs sandbox.Dirs) []sandbox.Command {
 		commands := in.Commands(dirs)
 		if edition != "" {
@@ -30,8 +32,20 @@ func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (
 	})
 }
 
+// editionIn returns the last edition that flags name, or "".
+func editionIn(flags []string) (edition string) {
+	for i, flag := range flags {
+		if year, found := strings.CutPrefix(flag, "--edition="); found {
+			edition = year
+		} else if i > 0 && flags[i-1] == "--edition" {
+			edition = flag
+		}
+	}
+	return edition
+}
+
 func withoutEdition(args []string) []string {
-	if at := slices.Index(args, "--edition"); at >= 0 {
+	for at := slices.Index(args, "--edition"); at >= 0; at = slices.Index(args, "--edition") {
 		args = slices.Delete(args, at, min(at+2, len(args)))
 	}
 	return slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--edition=") })
