@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -76,16 +75,6 @@ type ruling struct {
 // rejecting are testlib's exit codes for a wrong answer, a presentation error, extra output and an early end.
 var rejecting = []int{1, 2, 4, 8}
 
-// crashLine finds the uncaught exceptions of languages without a driver, where those exit with a code that rejects.
-var crashLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^(?:panic: |fatal error: |Exception in thread "main" ).*|^\S+:\d+:in .*\(\w*Error\)$`)
-})
-
-// badInput matches the exceptions that a failed assertion, a malformed number or a missing line gives.
-var badInput = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`Assertion|ValueError|IndexError|EOF|NumberFormat|InputMismatch|NoSuchElement|strconv\.`)
-})
-
 // run runs the helper within the slot of its case. output, when set, receives the output file that it wrote.
 func (h *helper) run(ctx context.Context, c Case, trial engine.Trial, output io.Writer) (ruling, error) {
 	trial.Args = []string{inputFile, outputFile, expectedFile}
@@ -126,7 +115,7 @@ func (h *helper) rule(tried *engine.Tried, printed string) ruling {
 	case !slices.Contains(rejecting, tried.ExitCode):
 		r.message = fmt.Sprintf("the %s ended with code %d: %s", h.role, tried.ExitCode, cmp.Or(said, tried.Message))
 	default:
-		r.verdict, r.crash = WrongAnswer, oneLine(cmp.Or(tried.Uncaught, crashLine().FindString(printed)))
+		r.verdict, r.crash = WrongAnswer, crashOf(tried.Uncaught, printed)
 		r.message = cmp.Or(said, fmt.Sprintf("the %s rejected the output with code %d", h.role, tried.ExitCode))
 		if r.crash != "" {
 			r.message = fmt.Sprintf("the %s stopped with %s", h.role, r.crash)

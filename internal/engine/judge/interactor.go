@@ -24,10 +24,10 @@ const (
 type interaction struct {
 	toSolution, toInteractor *pipe
 	stop                     context.CancelCauseFunc
-	// begun is closed as the interactor begins. ruling and err may be read once done is closed.
-	begun, done chan struct{}
-	ruling      ruling
-	err         error
+	// ruling and err may be read once done is closed.
+	done   chan struct{}
+	ruling ruling
+	err    error
 }
 
 // runWithInteractor blames whichever side fails first. Neither sees the end of
@@ -40,11 +40,6 @@ func (j *judge) runWithInteractor(ctx context.Context, slot *engine.Slot, c Case
 	in := j.startInteractor(ctx, c, output)
 	defer in.end()
 
-	// The interactor's start, and any install, is no part of the solution's time.
-	select {
-	case <-in.begun:
-	case <-in.done:
-	}
 	// The solution is stopped only once it has begun, so that the case still has its run.
 	watch := func() {
 		if <-in.done; in.err != nil || in.ruling.verdict != Accepted {
@@ -58,14 +53,16 @@ func (j *judge) runWithInteractor(ctx context.Context, slot *engine.Slot, c Case
 	if err != nil {
 		return nil, err
 	}
-	if err := j.settle(r, in); err != nil || r.verdict != Accepted || j.checker == nil {
+	if err := j.settle(ctx, c, r, in); err != nil || r.verdict != Accepted || j.checker == nil {
 		return r, err
 	}
 	return r, j.check(ctx, r, c, output)
 }
 
+// startInteractor returns once it has begun, so that its start and any install are no part of the solution's time.
 func (j *judge) startInteractor(ctx context.Context, c Case, output io.Writer) *interaction {
-	in := &interaction{toSolution: newPipe(), toInteractor: newPipe(), begun: make(chan struct{}), done: make(chan struct{})}
+	in := &interaction{toSolution: newPipe(), toInteractor: newPipe(), done: make(chan struct{})}
+	begun := make(chan struct{})
 	ctx, in.stop = context.WithCancelCause(ctx)
 	if j.checker == nil {
 		output = nil
@@ -73,7 +70,7 @@ func (j *judge) startInteractor(ctx context.Context, c Case, output io.Writer) *
 	limit := c.interactorLimit()
 	trial := engine.Trial{
 		Input: in.toInteractor, Stdout: in.toSolution, Files: map[string]sandbox.Content{outputFile: {}},
-		Begun: sync.OnceFunc(func() { close(in.begun) }),
+		Begun: sync.OnceFunc(func() { close(begun) }),
 		// What the solution has not read waits in memory.
 		Printed: func(stdout, _ int64) {
 			if stdout > limit {
@@ -88,6 +85,10 @@ func (j *judge) startInteractor(ctx context.Context, c Case, output io.Writer) *
 			in.ruling, in.err = ruling{verdict: CheckerError, message: message}, nil
 		}
 	}()
+	select {
+	case <-begun:
+	case <-in.done:
+	}
 	return in
 }
 
@@ -116,7 +117,7 @@ func (in *interaction) end() {
 }
 
 // settle gives the verdict on a solution that has ended.
-func (j *judge) settle(r *judged, in *interaction) error {
+func (j *judge) settle(ctx context.Context, c Case, r *judged, in *interaction) error {
 	switch {
 	case r.verdict == OutputLimit:
 		return nil
@@ -140,10 +141,16 @@ func (j *judge) settle(r *judged, in *interaction) error {
 		return in.err
 	}
 	ruled := in.ruling
-	// An interactor that has been told nothing cannot have been tripped by the solution.
-	if ruled.crash != "" && (!badInput().MatchString(ruled.crash) || !in.toInteractor.isUsed()) {
+	if ruled.crash != "" && (!badInput().MatchString(ruled.crash) || j.crashesUnprompted(ctx, c)) {
 		ruled.verdict = CheckerError
 	}
 	ruled.applyTo(r)
 	return nil
+}
+
+// crashesUnprompted runs the interactor with no solution. One that crashes then was not tripped by the solution's words.
+func (j *judge) crashesUnprompted(ctx context.Context, c Case) bool {
+	in := j.startInteractor(ctx, c, io.Discard)
+	defer in.end()
+	return in.endsWithin(timeToReject) && in.ruling.crash != ""
 }

@@ -9,10 +9,10 @@ import (
 // A pipe takes one sandbox's output to another's input. Unlike an io.Pipe it never
 // holds up its writer, which also carries the word that a program has ended.
 type pipe struct {
-	mu           sync.Mutex
-	changed      *sync.Cond
-	unread       bytes.Buffer
-	used, closed bool
+	mu      sync.Mutex
+	changed *sync.Cond
+	unread  bytes.Buffer
+	closed  bool
 }
 
 func newPipe() *pipe {
@@ -24,7 +24,6 @@ func newPipe() *pipe {
 func (p *pipe) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.used = true
 	p.changed.Broadcast()
 	return p.unread.Write(data)
 }
@@ -45,13 +44,6 @@ func (p *pipe) Read(data []byte) (int, error) {
 func (p *pipe) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.used, p.closed = true, true
+	p.closed = true
 	p.changed.Broadcast()
-}
-
-// isUsed says whether it has been written to or closed.
-func (p *pipe) isUsed() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.used
 }
