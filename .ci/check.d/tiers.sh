@@ -30,5 +30,8 @@ for user in 0 65534; do
 		setpriv --reuid $user --regid $user --clear-groups ./suite)
 done
 
+echo "as root: the tests that the main run skips"
+(cd "$tiers" && ./suite -test.run "$BULKY_TESTS")
+
 echo "landlock, as root: internal/sandbox/safety"
 (cd "$tiers/internal/sandbox/safety" && SANDPIT_TEST_ISOLATION=landlock ./suite)
