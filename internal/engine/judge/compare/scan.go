@@ -53,8 +53,25 @@ func spaceLength(p []byte) int {
 	return n
 }
 
+// The lowest and the top bit of each byte in a word.
+const ones, tops uint64 = 0x0101010101010101, 0x8080808080808080
+
+// tokenBytes is !isSpace for p's first eight bytes at once, with each answer in its byte's top bit.
+func tokenBytes(p []byte) uint64 {
+	word := binary.LittleEndian.Uint64(p)
+	low := word &^ tops
+	notBlank := (low ^ ' '*ones) + 0x7f*ones
+	notTabToReturn := ^(low + (0x80-'\t')*ones) | (low + (0x7f-'\r')*ones)
+	return (word | notBlank&notTabToReturn) & tops
+}
+
 func tokenLength(p []byte) int {
 	n := 0
+	for ; n+8 <= len(p); n += 8 {
+		if spaces := tops &^ tokenBytes(p[n:]); spaces != 0 {
+			return n + bits.TrailingZeros64(spaces)/8
+		}
+	}
 	for n < len(p) && !isSpace(p[n]) {
 		n++
 	}
@@ -63,19 +80,13 @@ func tokenLength(p []byte) int {
 
 // countTokens counts the tokens that begin in p. inToken says whether the byte before p is part of one.
 func countTokens(p []byte, inToken bool) int {
-	// Eight bytes at a time, each byte's answer in its top bit.
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	var count int
 	var before uint64
 	if inToken {
 		before = 0x80
 	}
 	for ; len(p) >= 8; p = p[8:] {
-		word := binary.LittleEndian.Uint64(p)
-		low := word &^ tops
-		notBlank := (low ^ ' '*ones) + 0x7f*ones
-		notControl := ^(low + (0x80-'\t')*ones) | (low + (0x7f-'\r')*ones)
-		token := (word | notBlank&notControl) & tops
+		token := tokenBytes(p)
 		// The product's top byte is the sum of all eight.
 		count += int((token &^ (token<<8 | before)) >> 7 * ones >> 56)
 		before = token >> 56

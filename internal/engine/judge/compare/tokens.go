@@ -35,7 +35,9 @@ func (m *tokenMatcher) inToken() bool { return len(m.gotToken.text) > 0 }
 func (m *tokenMatcher) write(got []byte) {
 	for len(got) > 0 && !m.quoted {
 		if m.parted {
-			got = m.finishToken(got)
+			if got = m.finishToken(got); !m.parted {
+				got = m.skipTokens(m.want.peek(), got)
+			}
 			continue
 		}
 		want := m.want.peek()
@@ -47,14 +49,48 @@ func (m *tokenMatcher) write(got []byte) {
 			got = got[gotSize:]
 		case m.betweenTokens(want, got):
 			m.nextToken()
-			m.want.skip(spaceLength(want))
-			n := spaceLength(got)
-			m.countLines(got[:n])
-			got = got[n:]
+			got = m.skipTokens(want, got)
 		default:
 			m.part()
 		}
 	}
+}
+
+// skipTokens passes over white space and matching tokens, for as long as both sides have a whole token at hand.
+// Output that is spaced or rounded differently is so throughout, and this way holds nothing for a message.
+func (m *tokenMatcher) skipTokens(want, got []byte) (rest []byte) {
+	size := len(want)
+	for {
+		want = want[spaceLength(want):]
+		for ; len(got) > 0 && isSpace(got[0]); got = got[1:] {
+			if got[0] == '\n' {
+				m.lines, m.tokens = m.lines+1, 0
+			}
+		}
+		wantSize, gotSize := tokenLength(want), tokenLength(got)
+		if wantSize == len(want) || gotSize == len(got) || !m.tokensMatch(want[:wantSize], got[:gotSize]) {
+			m.want.skip(size - len(want))
+			return got
+		}
+		want, got, m.tokens = want[wantSize:], got[gotSize:], m.tokens+1
+	}
+}
+
+// tokensMatch may miss a match that ignores case.
+func (m *tokenMatcher) tokensMatch(want, got []byte) bool {
+	if bytes.Equal(want, got) {
+		return true
+	}
+	if m.tolerance == nil {
+		return false
+	}
+	a, b := &m.wantToken.number, &m.gotToken.number
+	a.add(want)
+	b.add(got)
+	match := a.matches(b, *m.tolerance)
+	a.reset()
+	b.reset()
+	return match
 }
 
 // matchingPrefix returns how many bytes of each side are the same text.
