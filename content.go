@@ -19,7 +19,8 @@ func contentOf(folder fs.FS, field, name string) (sandbox.Content, error) {
 	clean := path.Clean(filepath.ToSlash(name))
 	switch {
 	case folder == nil:
-		return refuse("names a file, which only a batch that is read from a file can do; give the content itself")
+		return refuse("names a file, but there is no folder to find it in: a batch has one only if it is read from a file, " +
+			"not from standard input, and a Go program sets Request.Folder")
 	case !fs.ValidPath(clean):
 		return refuse("leaves the input's folder")
 	}

@@ -4,7 +4,9 @@ package batch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"sync/atomic"
@@ -22,6 +24,8 @@ const (
 // Options are for one batch. The zero value runs every line and reports nothing.
 type Options struct {
 	Shard Shard
+	// Folder holds the files that lines name. Without it, such lines are refused.
+	Folder string
 	// Progress is called after each result, from one goroutine.
 	Progress func(Summary)
 }
@@ -30,6 +34,8 @@ type Options struct {
 type task struct {
 	// earlier is what a resumed file holds at this line's place.
 	earlier place
+	// stale says that the earlier result would stand, but for a file that has changed since.
+	stale bool
 	// record is valid once done is closed.
 	record record
 	done   chan struct{}
@@ -49,13 +55,17 @@ func Run(ctx context.Context, runner *sandpit.Runner, input io.Reader, output *O
 		workers: make(chan struct{}, 2*cores),
 		freed:   make(chan struct{}, 1),
 	}
+	if options.Folder != "" {
+		p.folder = newFolder(options.Folder)
+		defer p.folder.close()
+	}
 	var feedErr error
 	go func() {
 		defer close(p.tasks)
 		feedErr = p.feed(ctx, newLines(input, options.Shard), output)
 	}()
 
-	summary := Summary{Statuses: map[sandpit.Status]int{}}
+	summary := Summary{Statuses: map[sandpit.Status]int{}, Verdicts: map[sandpit.Verdict]int{}}
 	for {
 		var next *task
 		select {
@@ -79,7 +89,7 @@ func Run(ctx context.Context, runner *sandpit.Runner, input io.Reader, output *O
 		default:
 		}
 
-		summary.count(next.record, next.earlier.kept)
+		summary.count(next)
 		if options.Progress != nil {
 			options.Progress(summary)
 		}
@@ -87,7 +97,9 @@ func Run(ctx context.Context, runner *sandpit.Runner, input io.Reader, output *O
 }
 
 type pipeline struct {
-	runner  *sandpit.Runner
+	runner *sandpit.Runner
+	// folder is nil for an input that is not a file.
+	folder  *folder
 	tasks   chan *task
 	workers chan struct{}
 	// waiting is the size of the records that are ready and not yet written. freed says that it fell.
@@ -116,6 +128,12 @@ func (p *pipeline) feed(ctx context.Context, lines *lines, output *Output) error
 		if t.record, t.earlier, err = output.lookUp(line); err != nil {
 			return err
 		}
+		if t.earlier.kept {
+			if t.stale, err = p.isStale(t.record, line); err != nil {
+				return err
+			}
+			t.earlier.kept = !t.stale
+		}
 		finish := func() {
 			p.waiting.Add(int64(len(t.record.text)))
 			close(t.done)
@@ -125,7 +143,7 @@ func (p *pipeline) feed(ctx context.Context, lines *lines, output *Output) error
 		} else {
 			p.workers <- struct{}{}
 			go func() {
-				t.record = execute(ctx, p.runner, line)
+				t.record = p.execute(ctx, line)
 				finish()
 				<-p.workers
 			}()
@@ -136,4 +154,19 @@ func (p *pipeline) feed(ctx context.Context, lines *lines, output *Output) error
 			return ctx.Err()
 		}
 	}
+}
+
+// isStale reports whether a file that l names has changed since its earlier result.
+func (p *pipeline) isStale(earlier record, l line) (bool, error) {
+	if earlier.FilesDigest == "" {
+		return false, nil
+	}
+	request, _ := parse(l.text, new(json.RawMessage)) // A line that has a files digest was parsed before.
+	digest, unreadable := p.folder.digest(&request.TestRequest)
+	// The input has most likely been moved, and to go on would replace every result with a refusal.
+	if unreadable != "" && earlier.Status != sandpit.StatusRefused {
+		return false, fmt.Errorf("line %d has a result, but its file %.200q is no longer readable in the input's folder; %w",
+			l.number, unreadable, errMismatch)
+	}
+	return digest != earlier.FilesDigest, nil
 }

@@ -122,6 +122,25 @@ func TestFilesFromWindows(t *testing.T) {
 	}
 }
 
+func TestAnInputThatIsOneJSONDocumentIsRefusedOnce(t *testing.T) {
+	const request = `{"language": "bash", "code": ":"}`
+	for input, want := range map[string]string{
+		"[" + request + ", " + request + "]\n\n":                               "JSON array",
+		"\ufeff\r\n[\r\n  " + request + "\r\n]":                                "JSON array",
+		"[" + request + ",\n" + request + "]":                                  "JSON array",
+		"[" + strings.Repeat(request+",", engine.MaxRequestBytes/len(request)): "JSON array",
+		"{\n\"language\": \"bash\"\n}":                                         "several lines",
+		"{\"language\": \"bash\",\n \"code\": \":\"}":                          "several lines",
+		// These have one bad line, like any other.
+		"[1]\n\n" + request:                    "<nil>",
+		"{\"language\": \"bash\",\n" + request: "<nil>",
+	} {
+		if _, err := batch.Count(strings.NewReader(input), batch.Shard{Index: 1, Count: 2}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%.80q: got %v, want %s", input, err, want)
+		}
+	}
+}
+
 func TestShardsDivideTheRequests(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
 	input := strings.ReplaceAll(echoes("a", "b", "c"), "\n", "\n\n")
@@ -187,7 +206,9 @@ func TestAStalledOutputStopsTheReading(t *testing.T) {
 
 func TestTheSummary(t *testing.T) {
 	s := batch.Summary{Total: 50, Kept: 30, Statuses: map[sandpit.Status]int{"timeout": 1, "ok": 49}}
+	graded := batch.Summary{Total: 3, Stale: 1, Statuses: map[sandpit.Status]int{"ok": 2, "error": 1}, Verdicts: map[sandpit.Verdict]int{"accepted": 2, "time_limit": 1}}
 	for got, want := range map[string]string{
+		graded.Line(time.Second):   "3 results in 1s (1 run again for a changed file): 1 error, 2 ok; verdicts: 2 accepted, 1 time_limit",
 		s.Pace(100, 2*time.Second): "10.0 a second, 5s left",
 		s.Pace(0, 2*time.Second):   "50 done, 10.0 a second",
 		s.Line(2 * time.Second):    "50 results in 2s (30 from an earlier run): 49 ok, 1 timeout",

@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/text"
@@ -48,12 +50,46 @@ func (l *lines) next() (line, error) {
 		if len(content) == 0 && !tooLong {
 			continue
 		}
+		if l.requests == 0 {
+			if err := l.checkFormat(content, tooLong); err != nil {
+				return line{}, err
+			}
+		}
+		if tooLong {
+			content = nil
+		}
 		if l.requests++; l.shard.holds(l.requests - 1) {
 			return line{l.number, content}, nil
 		}
 	}
 }
 
+// checkFormat refuses an input that is one JSON document, given its first line. Every line would be refused otherwise.
+// It waits for more input only after a line that cannot be a request.
+func (l *lines) checkFormat(first []byte, tooLong bool) error {
+	switch {
+	case bytes.HasPrefix(first, []byte("[")):
+		if tooLong || !json.Valid(first) || l.isAtEnd() {
+			return errors.New("the input is a JSON array, but a batch has one request a line; jq -c '.[]' converts it")
+		}
+	case !tooLong && first[0] == '{' && strings.IndexByte("{[,", first[len(first)-1]) >= 0:
+		if next, _ := l.reader.Peek(1); len(first) == 1 || bytes.ContainsAny(next, " \t\"") {
+			return errors.New("the input's first request spans several lines, but a batch has one a line; jq -c . converts it")
+		}
+	}
+	return nil
+}
+
+// isAtEnd reports whether only a little white space is left.
+func (l *lines) isAtEnd() bool {
+	for n := 1; ; n++ {
+		if rest, err := l.reader.Peek(n); err != nil || len(bytes.TrimSpace(rest[n-1:])) > 0 {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
+// read returns the next line without surrounding white space, or the start of one that is too long.
 func (l *lines) read() (content []byte, tooLong bool, err error) {
 	var parts [][]byte
 	size := 0
@@ -75,7 +111,7 @@ func (l *lines) read() (content []byte, tooLong bool, err error) {
 	// Files joined with cat have a BOM in the middle.
 	trimmed := bytes.Trim(text.TrimBOM(content), " \t\r\n")
 	if size > len(content) || len(trimmed) > engine.MaxRequestBytes {
-		return nil, true, nil
+		return trimmed, true, nil
 	}
 	return trimmed, false, nil
 }

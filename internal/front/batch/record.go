@@ -17,12 +17,15 @@ import (
 
 // A record is one line of output. Users keep these files, so every later release
 // must resume from what this one writes: a JSON object and a newline, in rising
-// order of line, of which resuming reads these four fields and needs no other.
+// order of line, of which resuming reads these fields and needs no other.
 type record struct {
 	Line   int            `json:"line"`
 	Digest string         `json:"digest"`
 	Status sandpit.Status `json:"status"`
 	Retry  bool           `json:"retry"`
+	// Only a line that names files has a FilesDigest, and only a test a Verdict.
+	FilesDigest string          `json:"files_digest"`
+	Verdict     sandpit.Verdict `json:"verdict"`
 
 	text []byte
 }
@@ -35,29 +38,39 @@ const recordStart = `{"line":`
 
 // heading is what a record has before the result's own fields.
 type heading struct {
-	Line   int             `json:"line"`
-	Tag    json.RawMessage `json:"tag,omitempty"`
-	Digest string          `json:"digest"`
+	Line        int             `json:"line"`
+	Tag         json.RawMessage `json:"tag,omitempty"`
+	Digest      string          `json:"digest"`
+	FilesDigest string          `json:"files_digest,omitempty"`
 }
 
 // execute runs one line. Whatever goes wrong is in the record.
-func execute(ctx context.Context, runner *sandpit.Runner, l line) record {
+func (p *pipeline) execute(ctx context.Context, l line) record {
 	head := heading{Line: l.number, Digest: l.digest()}
 	request, err := parse(l.text, &head.Tag)
 	if err == nil && request.Session != "" {
 		err = errors.New("a batch has no sessions, as its lines run at the same time; leave out session")
 	}
+	if err == nil {
+		// The files are read for this first, so that a change during the run shows in the next --resume.
+		head.FilesDigest, _ = p.folder.digest(&request.TestRequest) // The Runner says why one is unreadable.
+	}
+	if p.folder != nil {
+		request.Folder = p.folder
+	}
 	switch {
 	case err != nil:
 		return runRecord(head, &sandpit.Result{Status: sandpit.StatusRefused, ExitCode: 125, Error: err.Error()})
 	case request.test:
-		result, _ := runner.RunTests(ctx, request.TestRequest) // the result tells of any error
-		return newRecord(head, result.Status, result.Retry, struct {
+		result, _ := p.runner.RunTests(ctx, request.TestRequest) // the result tells of any error
+		r := newRecord(head, result.Status, result.Retry, struct {
 			heading
 			*sandpit.TestResult
 		}{head, result})
+		r.Verdict = result.Verdict
+		return r
 	default:
-		result, _ := runner.Run(ctx, request.Request) // the result tells of any error
+		result, _ := p.runner.Run(ctx, request.Request) // the result tells of any error
 		return runRecord(head, result)
 	}
 }
@@ -75,7 +88,7 @@ func newRecord(head heading, status sandpit.Status, retry bool, fields any) reco
 		message := "write the result: " + err.Error()
 		return runRecord(head, &sandpit.Result{Status: sandpit.StatusInternalError, ExitCode: 125, Error: message})
 	}
-	return record{head.Line, head.Digest, status, retry, text}
+	return record{Line: head.Line, Status: status, Retry: retry, text: text}
 }
 
 type request struct {
@@ -105,27 +118,14 @@ func parse(text []byte, tag *json.RawMessage) (r request, err error) {
 		return r, errors.New(rule)
 	}
 
-	count := len(fields)
-	*tag = fields["tag"]
-	delete(fields, "tag")
-	if schema.IsAbsent(fields["cases"]) {
-		delete(fields, "cases")
-	}
-	// A table of mixed requests, saved by rows, gives every line every column.
-	if stop := fields["stop_on_failure"]; schema.IsAbsent(stop) || string(stop) == "false" {
-		delete(fields, "stop_on_failure")
-	}
-	if len(fields) != count {
+	if *tag = fields["tag"]; *tag != nil {
+		delete(fields, "tag")
 		if text, err = marshal(fields); err != nil {
 			return r, err
 		}
 		text = bytes.TrimSpace(text)
 	}
-	if _, r.test = fields["cases"]; r.test {
-		r.TestRequest, err = schema.DecodeTestRequest(text)
-	} else {
-		r.Request, err = schema.DecodeRequest(text)
-	}
+	r.TestRequest, r.test, err = schema.DecodeLine(text)
 	return r, err
 }
 

@@ -12,17 +12,27 @@ import (
 // A Summary counts the results in the output.
 type Summary struct {
 	Statuses map[sandpit.Status]int
+	// Verdicts counts test requests, and not their cases.
+	Verdicts map[sandpit.Verdict]int
 	// Of the Total, an earlier run wrote Kept, and resuming would try Unfinished again.
 	Total, Kept, Unfinished int
+	// Stale results were replaced because a file had changed.
+	Stale int
 }
 
-func (s *Summary) count(r record, kept bool) {
+func (s *Summary) count(t *task) {
 	s.Total++
-	s.Statuses[r.Status]++
-	if kept {
+	s.Statuses[t.record.Status]++
+	if t.record.Verdict != "" {
+		s.Verdicts[t.record.Verdict]++
+	}
+	if t.earlier.kept {
 		s.Kept++
 	}
-	if r.unfinished() {
+	if t.stale {
+		s.Stale++
+	}
+	if t.record.unfinished() {
 		s.Unfinished++
 	}
 }
@@ -46,10 +56,16 @@ func (s Summary) Line(elapsed time.Duration) string {
 	if s.Kept > 0 {
 		line += fmt.Sprintf(" (%d from an earlier run)", s.Kept)
 	}
-	separator := ": "
-	for _, status := range slices.Sorted(maps.Keys(s.Statuses)) {
-		line += fmt.Sprintf("%s%d %s", separator, s.Statuses[status], status)
-		separator = ", "
+	if s.Stale > 0 {
+		line += fmt.Sprintf(" (%d run again for a changed file)", s.Stale)
 	}
-	return line
+	return line + listCounts(": ", s.Statuses) + listCounts("; verdicts: ", s.Verdicts)
+}
+
+func listCounts[Name ~string](before string, counts map[Name]int) (list string) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		list += fmt.Sprintf("%s%d %s", before, counts[name], name)
+		before = ", "
+	}
+	return list
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +30,8 @@ func batchCommand(app *app) *cobra.Command {
 		Use:   "batch FILE",
 		Short: "Run JSON Lines of requests and print one result a line",
 		Long: "Run JSON Lines of requests, one program a core, and print one result a line in the\n" +
-			"input's order. A line with \"cases\" is a test request. FILE - is standard input.",
+			"input's order. A line with \"cases\" or \"test_code\" is a test request. \"stdin_file\",\n" +
+			"\"expected_file\" and \"source\" name files in FILE's folder. FILE - is standard input.",
 		Example: `  echo '{"tag": 1, "language": "python", "code": "print(6 * 7)"}' | sandpit batch -
   sandpit batch requests.jsonl --output results.jsonl --resume`,
 		Args: cobra.MaximumNArgs(1),
@@ -37,14 +40,14 @@ func batchCommand(app *app) *cobra.Command {
 				return errors.New("name a file of requests, or - to type them")
 			}
 			if len(args) == 0 || args[0] == "-" {
-				return app.batch(cmd, app.stdin, flags)
+				return app.batch(cmd, app.stdin, "", flags)
 			}
 			input, err := os.Open(args[0])
 			if err != nil {
 				return err
 			}
 			defer input.Close()
-			return app.batch(cmd, input, flags)
+			return app.batch(cmd, input, folderOf(input), flags)
 		},
 	}
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "",
@@ -55,7 +58,16 @@ func batchCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) batch(cmd *cobra.Command, input io.Reader, flags batchFlags) (err error) {
+// folderOf returns "" for a name such as /dev/stdin, which says nothing of where the input lies.
+func folderOf(input *os.File) string {
+	dir := filepath.Dir(input.Name())
+	if dir == "/dev" || dir == "/dev/fd" || strings.HasPrefix(dir, "/proc/") {
+		return ""
+	}
+	return dir
+}
+
+func (a *app) batch(cmd *cobra.Command, input io.Reader, folder string, flags batchFlags) (err error) {
 	if flags.output == "-" {
 		flags.output = ""
 	}
@@ -89,7 +101,7 @@ func (a *app) batch(cmd *cobra.Command, input io.Reader, flags batchFlags) (err 
 	logged := start
 	ctx := progress.With(cmd.Context(), func(step string) { fmt.Fprintln(bar.Clearing(a.stderr), step) })
 	bar.Count(0, expected, "")
-	summary, err := batch.Run(ctx, runner, input, output, batch.Options{Shard: shard, Progress: func(s batch.Summary) {
+	report := func(s batch.Summary) {
 		pace := s.Pace(expected, time.Since(start))
 		if bar.Count(s.Total, expected, pace); bar.terminal == nil && time.Since(logged) > batchLogInterval {
 			if logged = time.Now(); expected > 0 {
@@ -97,7 +109,8 @@ func (a *app) batch(cmd *cobra.Command, input io.Reader, flags batchFlags) (err 
 			}
 			fmt.Fprintln(a.stderr, pace)
 		}
-	}})
+	}
+	summary, err := batch.Run(ctx, runner, input, output, batch.Options{Shard: shard, Folder: folder, Progress: report})
 	bar.Clear()
 	fmt.Fprintln(a.stderr, summary.Line(time.Since(start)))
 	if errors.Is(err, context.Canceled) && flags.output != "" {

@@ -85,13 +85,14 @@ func describes(method, route string, body any, r reply) error {
 
 func TestOpenAPIHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 	for name, value := range (object{
-		"RunRequest": sandpit.Request{}, "TestRequest": sandpit.TestRequest{}, "File": sandpit.File{}, "Case": sandpit.Case{},
+		"RunRequest": sandpit.Request{}, "TestRequest": sandpit.TestRequest{}, "File": sandpit.File{}, "Case": sandpit.Case{}, "Program": sandpit.Program{},
 		"Result": sandpit.Result{}, "TestResult": sandpit.TestResult{}, "FileInfo": sandpit.FileInfo{}, "Language": sandpit.LanguageInfo{},
 	}) {
 		var fields []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {
 			tag, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if tag != "" && tag != "-" && name+"."+tag != "TestRequest.session" {
+			batchOnly := slices.Contains([]string{"stdin_file", "expected_file", "source"}, tag)
+			if tag != "" && tag != "-" && !batchOnly && name+"."+tag != "TestRequest.session" {
 				fields = append(fields, tag)
 			}
 		}

@@ -24,9 +24,11 @@ const runCodeDescription = `Run a program in a sandbox and return its output, it
 // runCodeTool has no output schema, because a reply with images has no structured half.
 func (s *service) runCodeTool() tool.Tool[sandpit.Request] {
 	input := schema.Request(s.policy)
-	input.Misplaced = map[string]string{
-		"cases":           "run_code checks no output; call run_tests with cases",
-		"expected_stdout": "run_code checks no output; call run_tests with cases, each with its expected_stdout",
+	for _, name := range []string{"cases", "test_code", "checker", "interactor"} {
+		input.Misplaced[name] = "run_code checks no output; call run_tests with " + name
+	}
+	for _, name := range []string{"expected_stdout", "expected_result", "call"} {
+		input.Misplaced[name] = "run_code has no cases; call run_tests with cases, each with its " + name
 	}
 	return tool.Tool[sandpit.Request]{
 		Name: "run_code", Title: "Run code", Description: runCodeDescription,

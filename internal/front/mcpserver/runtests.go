@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/engine/judge/compare"
 	"github.com/sandpit/sandpit/internal/front/mcpserver/tool"
 	"github.com/sandpit/sandpit/internal/front/schema"
 )
@@ -18,7 +19,16 @@ const (
 	maxDetailed = 10
 	// maxNumbered is how many failures the text names by number.
 	maxNumbered = 100
+	// maxName bounds a test's name, which the program reports.
+	maxName = 300
 )
+
+const runTestsDescription = `Build a program once and judge it on each case, in a fresh sandbox with its own limits. Give one of:
+- cases with stdin and expected_stdout, for a program that reads and prints.
+- entry, and cases with call and expected_result, for a function (Python, JavaScript, TypeScript).
+- test_code, for assertions or test functions.
+Returns how many passed, and each failure's verdict and first difference. checker_error is no fault of the program.
+For a project's own suite, such as pytest, jest or go test, use run_code instead.`
 
 // testReply is a TestResult that stays short however many cases there are.
 type testReply struct {
@@ -39,16 +49,13 @@ type numberedCase struct {
 
 func (s *service) runTestsTool() tool.Tool[sandpit.TestRequest] {
 	input := schema.TestRequest(s.policy)
-	input.Misplaced = map[string]string{
-		"expected_stdout": "give each of the cases its expected_stdout",
-		"session":         "test cases run in fresh sandboxes, so they take no session",
-		"compare":         "stdout is always compared with expected_stdout line by line",
+	input.Misplaced["session"] = "test cases run in fresh sandboxes, so they take no session"
+	for _, name := range []string{"expected_stdout", "expected_result", "call"} {
+		input.Misplaced[name] = "give each of the cases its " + name
 	}
 	return tool.Tool[sandpit.TestRequest]{
 		Name: "run_tests", Title: "Run a program on test cases",
-		Description: "Build a program once and run it on each case, in a fresh sandbox with its own time and memory limits, " +
-			"comparing stdout with what is expected. Returns how many passed, and for a failure the first line that differs. " +
-			"For a test framework such as pytest, jest or go test, use run_code instead.",
+		Description: runTestsDescription,
 		Input:       input,
 		Annotations: tool.RunAnnotations(s.policy),
 		Meta:        mcp.Meta{maxResultSize: maxHalf},
@@ -63,10 +70,24 @@ func (s *service) runTests(ctx context.Context, request *sandpit.TestRequest, no
 	room := clientOf(ctx).halfRoom(request.MaxOutput > schema.DefaultMaxOutput)
 	// A reply shows few of the cases, so the rest should not take all the memory that they may.
 	request.MaxOutput = min(inlineLimit(request.MaxOutput), engine.MaxOutputBytes/max(len(request.Cases), 1))
+	dropFilledInTolerance(request)
 	// The result's status and error say all that the error does.
 	result, _ := s.runnerFor(ctx).RunTests(ctx, *request)
 	result.Notes = append(result.Notes, notes...)
 	return testsReply(result, request, room)
+}
+
+// dropFilledInTolerance drops a tolerance of 0 where no tolerance has a place. Some models fill in every argument.
+func dropFilledInTolerance(q *sandpit.TestRequest) {
+	comparesText := q.Compare == string(compare.Lines) || q.Compare == string(compare.Exact)
+	if q.Tolerance != nil && *q.Tolerance == 0 && (comparesText || !comparesItself(q)) {
+		q.Tolerance = nil
+	}
+}
+
+// comparesItself reports whether Sandpit judges the cases, and no program of the caller's.
+func comparesItself(q *sandpit.TestRequest) bool {
+	return q.TestCode == "" && q.Checker == nil && q.Interactor == nil
 }
 
 // testsReply fits each half in room bytes.
@@ -74,14 +95,16 @@ func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest, room i
 	short := testReply{TestResult: *result, Cases: []numberedCase{}}
 	short.Error, short.Stderr = tool.Cut(short.Error, maxLine), tool.Cut(short.Stderr, min(room/2, tool.MaxReply/16))
 	if len(result.Cases) > 0 {
-		short.NotRun = len(request.Cases) - len(result.Cases)
+		short.NotRun = max(0, len(request.Cases)-len(result.Cases))
 	}
 	for i, c := range result.Cases {
 		if !c.Passed {
 			short.FailedCases = append(short.FailedCases, i+1)
 		}
 		if len(short.Cases) < maxDetailed && (!c.Passed || len(result.Cases) <= maxDetailed) {
+			c.Name = tool.Cut(c.Name, maxName)
 			short.Cases = append(short.Cases, numberedCase{i + 1, c})
+			room -= tool.Size(c.Name)
 		}
 	}
 	room -= fixedSize + tool.Size(short.Error+short.Stderr) + fitLines(short.Notes) + len("1000,")*len(short.FailedCases)
@@ -102,6 +125,9 @@ func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest, room i
 		short.Notes = append(short.Notes, note)
 	}
 	text := short.text(request)
+	for i := range short.Cases {
+		short.Cases[i].Result = withAllDigits(short.Cases[i].Result)
+	}
 	if short.Retry {
 		short.Notes = append(short.Notes, retryAdvice)
 	}
@@ -117,6 +143,7 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 	} else {
 		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed)", status, r.Passed, r.Failed))
 	}
+	p.fact("verdict", string(r.Verdict))
 	p.fact("error", r.Error)
 	if r.Retry {
 		p.fact("retry", retryAdvice)
@@ -130,8 +157,8 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 	p.notes(r.Notes)
 	p.section("stderr", r.Stderr)
 	for _, c := range r.Cases {
-		// A case with nothing to compare was run for its output.
-		if c.Passed && request.Cases[c.Case-1].ExpectedStdout != nil {
+		inFull := !c.Passed || isRunForOutput(request, c.Case-1)
+		if !inFull && c.Name == "" {
 			continue
 		}
 		outcome := "failed"
@@ -140,6 +167,10 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 		}
 		p.endLine()
 		fmt.Fprintf(&p, "=== case %d %s ===", c.Case, outcome)
+		if p.fact("name", printable(c.Name)); !inFull {
+			continue
+		}
+		p.fact("verdict", string(c.Verdict))
 		p.fact("status", statusLine(&c.Result))
 		p.fact("error", c.Error)
 		if c.Retry {
@@ -149,4 +180,9 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 		p.output(&c.Result)
 	}
 	return p.String()
+}
+
+// isRunForOutput reports whether a case has nothing to compare.
+func isRunForOutput(q *sandpit.TestRequest, index int) bool {
+	return comparesItself(q) && q.Cases[index].ExpectedStdout == nil && q.Cases[index].ExpectedResult == ""
 }

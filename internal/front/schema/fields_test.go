@@ -19,19 +19,19 @@ func jsonTags(value any) (tags []string) {
 }
 
 func TestTheTableHasExactlyTheFieldsOfTheRequests(t *testing.T) {
-	for decoder, request := range map[*strictDecoder]any{runDecoder(): sandpit.Request{}, testDecoder(): sandpit.TestRequest{}} {
-		if tags := slices.Sorted(slices.Values(jsonTags(request))); !slices.Equal(tags, decoder.names) {
-			t.Errorf("%T has %q, and the table has %q", request, tags, decoder.names)
-		}
-	}
-}
-
-func TestTheTableHasExactlyTheFieldsOfAFileAndOfACase(t *testing.T) {
-	all := TestRequest(sandpit.Policy{}).Properties
-	for list, item := range map[string]any{"files": sandpit.File{}, "cases": sandpit.Case{}} {
-		listed := all[slices.Index(all.names(), list)].Items.Properties.names()
-		if tags := jsonTags(item); !slices.Equal(tags, listed) {
-			t.Errorf("%s have %q, and the table has %q", list, tags, listed)
+	for _, c := range []struct {
+		value any
+		table Schema
+	}{
+		{sandpit.Request{}, request(sandpit.Policy{}, runsOnly)},
+		{sandpit.TestRequest{}, lineDecoder().Schema},
+		{sandpit.File{}, file()},
+		{sandpit.Case{}, testCase()},
+		{sandpit.Program{}, program("checker", "").Schema},
+	} {
+		tags, listed := slices.Sorted(slices.Values(jsonTags(c.value))), slices.Sorted(slices.Values(c.table.Properties.names()))
+		if !slices.Equal(tags, listed) {
+			t.Errorf("%T has %q, and the table has %q", c.value, tags, listed)
 		}
 	}
 }

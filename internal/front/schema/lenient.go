@@ -47,11 +47,11 @@ func (n *normalizer) value(schema *Schema, value []byte, path string) error {
 	}
 	switch first := value[0]; schema.Type {
 	case "string":
-		if first == '{' || first == '[' || first == 'n' {
+		if !schema.holdsJSON && (first == '{' || first == '[' || first == 'n') {
 			return mismatch(path, "a string", given)
 		}
 		if first != '"' {
-			value = fmt.Appendf(nil, `"%s"`, value)
+			value, _ = json.Marshal(string(value)) // a string always encodes
 		}
 	case "integer", "number":
 		number, err := strconv.ParseFloat(string(value), 64)
@@ -136,13 +136,16 @@ func (n *normalizer) object(schema *Schema, value []byte, path string) error {
 	for i := range schema.Properties {
 		property := &schema.Properties[i]
 		member, required := members[property.Name], slices.Contains(schema.Required, property.Name)
-		missing := len(member) == 0 || string(member) == "null"
-		placeholder := topLevel && !required && isEmpty(&property.Schema, member)
+		missing := len(member) == 0 || string(member) == "null" && !property.isMeant(members)
+		placeholder := !missing && topLevel && !required && isEmpty(&property.Schema, member)
 		if missing || placeholder {
 			if required {
 				return fmt.Errorf("the argument %s is required", path+property.Name)
 			}
 			continue
+		}
+		if err := property.checkNotEmpty(members); err != nil {
+			return fmt.Errorf("%s%w", path, err)
 		}
 		if n.out[len(n.out)-1] != '{' {
 			n.out = append(n.out, ',')
@@ -159,7 +162,7 @@ func (n *normalizer) object(schema *Schema, value []byte, path string) error {
 // members lets unknown keys pass only at the top level, where clients add their own.
 func (n *normalizer) members(schema *Schema, object []byte, topLevel bool) (map[string]json.RawMessage, error) {
 	if !topLevel {
-		return knownMembers(object, schema.Properties.names())
+		return schema.knownMembers(object)
 	}
 	members, err := jsonscan.Members(object)
 	if err == nil {
@@ -174,11 +177,20 @@ func isEmpty(schema *Schema, value []byte) bool {
 	case `""`:
 		return true
 	case "0":
-		return schema.Type != ""
+		return schema.Type != "" && schema.Type != "number"
 	case `"null"`:
 		return schema.Type != "" && schema.Type != "string"
 	}
-	return false
+	if schema.Type != "object" || schema.Open || value[0] != '{' {
+		return false
+	}
+	members, err := jsonscan.Members(value)
+	for _, member := range members {
+		if !isAbsent(member) && string(member) != "[]" {
+			return false
+		}
+	}
+	return err == nil
 }
 
 func mismatch(path, want string, got []byte) error {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/sandpit/sandpit"
 )
 
 func TestArgumentsAreReadAsClientsSendThem(t *testing.T) {
@@ -42,6 +44,24 @@ func TestArgumentsAreReadAsClientsSendThem(t *testing.T) {
 		}
 		if string(got) != test.want || strings.Join(ignored, " ") != test.ignored {
 			t.Errorf("%s\n got %s, ignoring %q\nwant %s, ignoring %q", test.arguments, got, ignored, test.want, test.ignored)
+		}
+	}
+}
+
+func TestAModelsTestRequestIsReadAsItWasMeant(t *testing.T) {
+	schema := TestRequest(sandpit.Policy{})
+	for arguments, want := range map[string]string{
+		`"cases":[{"call":[12345678901234567890, "a\"b"],"expected_result":1.10}]`: `"cases":[{"call":"[12345678901234567890, \"a\\\"b\"]","expected_result":"1.10"}]`,
+		`"cases":[{"call":"[]","expected_result":{"a":false}}]`:                    `"cases":[{"call":"[]","expected_result":"{\"a\":false}"}]`,
+		`"cases":[{"call":[],"expected_result":null}]`:                             `"cases":[{"call":"[]","expected_result":"null"}]`,
+		`"cases":[{"stdin":"1","call":null,"expected_result":null}]`:               `"cases":[{"stdin":"1"}]`,
+		`"tolerance":0,"checker":{},"interactor":{"language":"","files":[]}`:       `"tolerance":0`,
+		`"tolerance":"1e-6","checker":"{\"language\":\"c\",\"code\":\"y\"}"`:       `"tolerance":1e-6,"checker":{"language":"c","code":"y"}`,
+	} {
+		const start = `{"language":"py","code":"x",`
+		var got json.RawMessage
+		if _, err := schema.DecodeLenient(json.RawMessage(start+arguments+"}"), &got); err != nil || string(got) != start+want+"}" {
+			t.Errorf("%s\n got %s, %v", arguments, got, err)
 		}
 	}
 }

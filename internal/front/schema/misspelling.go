@@ -22,14 +22,25 @@ var synonyms = map[string]string{
 	"files":        "inputfiles additionalfiles extrafiles attachments",
 	"session":      "sessionid",
 	"timeout_ms": "timeout timeouts timeoutsec timeoutsecs timeoutseconds timeoutmillis timeoutmilliseconds " +
-		"timelimit timelimitms timelimits timelimitseconds maxtime runtimeout cpulimitms cputimelimit",
+		"timelimit timelimitms timelimits timelimitseconds maxtime runtimeout",
 	"timeout":         "timeoutms timeoutseconds timelimit",
 	"memory_mb":       "mem memory memorymib memlimit memorylimit memorylimitmb maxmemory maxmemorymb",
 	"max_output":      "outputlimit maxoutputchars maxoutputlength",
-	"cases":           "test tests testcase testcases testdata examples samples",
+	"cases":           "tests testcase testcases testdata examples samples",
 	"stop_on_failure": "failfast bail stoponfail stoponerror stoponfirstfailure",
 	"expected_stdout": "out output outputs stdout answer want",
-	"compare":         "comparison comparemode match exact exactmatch ignorecase tolerance epsilon checker interactor",
+	"expected_result": "result return returns returnvalue expectedreturn expectedreturnvalue expectedvalue",
+	"call":            "callargs params parameters",
+	"compare":         "comparison comparemode match exact exactmatch ignorecase",
+	"tolerance":       "epsilon eps atol rtol abstol reltol floattolerance",
+	"checker":         "validator outputvalidator specialjudge spj",
+	"test_code":       "test testlist unittests assertions asserts",
+	"entry":           "entrypoint entryfunction functionname funcname fnname",
+	"flags":           "cflags cxxflags compilerflags compileflags compileroptions compileoptions compilerargs compileargs",
+	"cpu_limit_ms":    "cpulimit cputime cputimems cputimelimit cputimelimitms",
+	"stack_mb":        "stacksize stacksizemb stacklimit stacklimitmb",
+	"stdin_file":      "inputfile inputpath stdinpath",
+	"expected_file":   "answerfile expectedoutputfile expectedstdoutfile expectedpath",
 	"path":            "name file filename filepath",
 	"content":         "text data body code source",
 	"executable":      "exec mode",
@@ -41,7 +52,7 @@ func meantKey(unknown string, known []string) string {
 		return ""
 	}
 	unknown = fold(unknown)
-	for _, resembles := range []func(unknown, name string) bool{isSynonym, isTypo} {
+	for _, resembles := range []func(unknown, name string) bool{isSpelling, isSynonym, isTypo, isExpectation} {
 		for _, name := range known {
 			if resembles(unknown, name) {
 				return name
@@ -61,11 +72,14 @@ func fold(key string) string {
 	}, strings.ToLower(key))
 }
 
+func isSpelling(unknown, name string) bool { return unknown == fold(name) }
+
 func isSynonym(unknown, name string) bool {
-	if name == "expected_stdout" && strings.HasPrefix(unknown, "expect") {
-		return true
-	}
-	return unknown == fold(name) || slices.Contains(strings.Fields(synonyms[name]), unknown)
+	return slices.Contains(strings.Fields(synonyms[name]), unknown)
+}
+
+func isExpectation(unknown, name string) bool {
+	return name == "expected_stdout" && strings.HasPrefix(unknown, "expect")
 }
 
 // isTypo wants the first letter right: "mode" is no slip for "code", nor "version" for "session".

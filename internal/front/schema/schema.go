@@ -26,8 +26,15 @@ type Schema struct {
 	Open bool `json:"additionalProperties,omitempty"`
 	// MaxItems bounds a list in strict mode, since decoding turns each three-byte "{}," into a whole struct.
 	MaxItems int `json:"-"`
-	// Misplaced has the arguments that a tool lacks and must not ignore, each with what to do instead.
+	// Misplaced has the keys that an object lacks and must not ignore, each with what to do instead.
 	Misplaced map[string]string `json:"-"`
+
+	// fileFor is set for the name of a file on the host. It is the field whose place the file takes.
+	fileFor string
+	// holdsJSON marks a string that stands for any JSON value, for which a flat schema has no type.
+	holdsJSON bool
+	// meantBeside names the field beside which null or "" may be meant as this one's value, and not as its absence.
+	meantBeside string
 }
 
 // Property is one named member of an object.
@@ -86,6 +93,32 @@ func (p Property) atMost(items int) Property {
 // openObject returns a property whose value is passed on as it is. In strict mode that can be any JSON value.
 func openObject(name, description string) Property {
 	return Property{name, Schema{Type: "object", Description: description, Open: true}}
+}
+
+// fileName returns a property that only a line of a batch has.
+func fileName(name, fileFor string) Property {
+	return Property{name, Schema{Type: "string", fileFor: fileFor}}
+}
+
+// withoutFileNames makes each fileName property misplaced, at any depth.
+func (s Schema) withoutFileNames() Schema {
+	if s.Items != nil {
+		s.Items = new(s.Items.withoutFileNames())
+	}
+	if s.Properties == nil {
+		return s
+	}
+	all := s.Properties
+	s.Properties, s.Misplaced = Properties{}, map[string]string{}
+	for _, p := range all {
+		if p.fileFor == "" {
+			s.Properties = append(s.Properties, Property{p.Name, p.withoutFileNames()})
+		} else {
+			s.Misplaced[p.Name] = fmt.Sprintf("%s works only in a file for sandpit batch; give the content itself as %q",
+				p.Name, p.fileFor)
+		}
+	}
+	return s
 }
 
 // Choice returns a property that is one of the strings in values.

@@ -19,13 +19,18 @@ import (
 )
 
 var (
-	runDecoder = sync.OnceValue(func() *strictDecoder { return newStrictDecoder[sandpit.Request](runsOnly) })
+	runDecoder = sync.OnceValue(func() *strictDecoder { return newStrictDecoder[sandpit.Request](Request(sandpit.Policy{})) })
 	// A test's session is let through, so that the Runner says why it can have none.
-	testDecoder = sync.OnceValue(func() *strictDecoder { return newStrictDecoder[sandpit.TestRequest](runsOnly, testsOnly) })
+	testDecoder = sync.OnceValue(func() *strictDecoder {
+		return newStrictDecoder[sandpit.TestRequest](request(sandpit.Policy{}, runsOnly, testsOnly).withoutFileNames())
+	})
+	lineDecoder = sync.OnceValue(func() *strictDecoder {
+		return newStrictDecoder[sandpit.TestRequest](request(sandpit.Policy{}, runsOnly, testsOnly))
+	})
 )
 
-// DecodeRequest reads a Request in strict mode. An unknown or repeated field is
-// refused, and a top-level field that is null, "" or 0 counts as absent.
+// DecodeRequest reads a Request in strict mode. An unknown or repeated field is refused,
+// and a top-level field that is null, "" or 0 counts as absent, except a tolerance of 0.
 func DecodeRequest(data []byte) (request sandpit.Request, err error) {
 	err = runDecoder().decode(data, &request)
 	return request, err
@@ -37,23 +42,28 @@ func DecodeTestRequest(data []byte) (request sandpit.TestRequest, err error) {
 	return request, err
 }
 
-// IsAbsent reports whether strict mode takes this value of a top-level field as not given.
-func IsAbsent(value json.RawMessage) bool {
+// DecodeLine is DecodeRequest for a line of a batch, which may name files. It is a test if it sets any field of tests.
+func DecodeLine(data []byte) (request sandpit.TestRequest, isTest bool, err error) {
+	err = lineDecoder().decode(data, &request)
+	ofTests := request
+	ofTests.Request = sandpit.Request{}
+	return request, !reflect.ValueOf(ofTests).IsZero(), err
+}
+
+func isAbsent(value json.RawMessage) bool {
 	return string(value) == "null" || string(value) == `""` || string(value) == "0"
 }
 
 // A strictDecoder decodes each field where it lies in the text, so that a large request is not copied.
 type strictDecoder struct {
-	properties Properties
-	names      []string
+	Schema
 	// index locates the struct's field for each JSON tag.
 	index map[string][]int
 }
 
-func newStrictDecoder[T any](scopes ...scope) *strictDecoder {
-	d := &strictDecoder{properties: properties(sandpit.Policy{}, scopes...), index: map[string][]int{}}
-	slices.SortFunc(d.properties, func(a, b Property) int { return strings.Compare(a.Name, b.Name) })
-	d.names = d.properties.names()
+func newStrictDecoder[T any](request Schema) *strictDecoder {
+	d := &strictDecoder{request, map[string][]int{}}
+	slices.SortFunc(d.Properties, func(a, b Property) int { return strings.Compare(a.Name, b.Name) })
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		d.index[name] = field.Index
@@ -66,14 +76,14 @@ func (d *strictDecoder) decode(data []byte, target any) error {
 	if err != nil {
 		return err
 	}
-	members, err := knownMembers(object, d.names)
+	members, err := d.knownMembers(object)
 	if err != nil {
-		adviseOnTestFields(err, d.names)
+		d.adviseOnTestFields(err)
 		return invalid("%v", err)
 	}
 	request := reflect.ValueOf(target).Elem()
-	for i := range d.properties {
-		property := &d.properties[i]
+	for i := range d.Properties {
+		property := &d.Properties[i]
 		if value := members[property.Name]; value != nil {
 			if err := property.decodeStrict(value, request.FieldByIndex(d.index[property.Name]).Addr().Interface()); err != nil {
 				return err
@@ -119,11 +129,16 @@ func (p *Property) decodeStrict(value json.RawMessage, target any) error {
 	if !p.Open {
 		value = wholeNumber(value)
 	}
-	if IsAbsent(value) {
+	if isAbsent(value) && (p.Type != "number" || string(value) != "0") {
 		return nil
 	}
 	if err := p.checkItems(value); err != nil {
 		return err
+	}
+	if p.Type == "object" && !p.Open && value[0] == '{' {
+		if err := p.checkObject(value); err != nil {
+			return invalid("%s: %v", p.Name, err)
+		}
 	}
 	err := json.Unmarshal(value, target)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -163,10 +178,12 @@ func (p *Property) checkItems(list json.RawMessage) error {
 }
 
 func (s *Schema) checkObject(object json.RawMessage) error {
-	members, err := knownMembers(object, s.Properties.names())
+	members, err := s.knownMembers(object)
 	for _, property := range s.Properties {
 		if err == nil && property.Type == "array" {
 			err = property.checkItems(members[property.Name])
+		} else if err == nil && property.holdsJSON {
+			err = property.checkJSONText(members)
 		}
 	}
 	return err
@@ -187,7 +204,7 @@ func wholeNumber(value json.RawMessage) json.RawMessage {
 func jsonType(goType reflect.Type) string {
 	return map[reflect.Kind]string{
 		reflect.String: "a string", reflect.Int: "an integer", reflect.Int64: "an integer",
-		reflect.Bool: "true or false", reflect.Slice: "an array", reflect.Struct: "an object",
+		reflect.Float64: "a number", reflect.Bool: "true or false", reflect.Slice: "an array", reflect.Struct: "an object",
 	}[goType.Kind()]
 }
 

@@ -22,6 +22,16 @@ func TestParsingLosesNoKeyAndNamesTheRightOne(t *testing.T) {
 		`{"cases": [{"args": ["a", null]}]}`:                             `cases[0]: args[1] cannot be null`,
 		`{"cases": [{"expected_stdout": 1}]}`:                            `it must be a string`,
 		`{"cases": "[{}]"}`:                                              `it must be an array`,
+		`{"cases": [{"call": [1, "a"]}]}`:                                `cases[0]: call must be a string that holds JSON, as json.dumps or JSON.stringify makes: write [1, "a"] as "[1, \"a\"]"`,
+		`{"cases": [{"call": "[]", "expected_result": null}]}`:           `write null as "null"`,
+		`{"cases": [{"expected_return": "1"}]}`:                          `did you mean "expected_result"?`,
+		`{"cases": [{"call": "[]", "expected_result": ""}]}`:             `expected_result is empty`,
+		`{"call": "[]"}`:                                                 `its "call"`,
+		`{"tolerance": "1e-6"}`:                                          `it must be a number`,
+		`{"checker": "exit 0"}`:                                          `it must be an object`,
+		`{"checker": {"lang": "c"}}`:                                     `checker: unknown field "lang"; did you mean "language"?`,
+		`{"interactor": {"files": [{"source": "a"}]}}`:                   `source works only in a file for sandpit batch`,
+		`{"expected_file": "a"}`:                                         `expected_file works only in a file for sandpit batch`,
 		`{"test_cases": [{}]}`:                                           `did you mean "cases"?`,
 		`{"stdni": "1"}`:                                                 `did you mean "stdin"?`,
 		`{"expected_output": "1"}`:                                       `its "expected_stdout"`,
@@ -31,7 +41,6 @@ func TestParsingLosesNoKeyAndNamesTheRightOne(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", text, err, phrase)
 		}
 	}
-	// A batch line without cases is read as a plain request.
 	if _, err := DecodeRequest([]byte(`{"test_cases": [{}]}`)); err == nil || !strings.Contains(err.Error(), `has "cases"`) {
 		t.Errorf("got %v", err)
 	}
@@ -77,5 +86,21 @@ func TestWholeNumbersMayBeWrittenAsFloats(t *testing.T) {
 	}
 	if _, err := DecodeRequest([]byte(`{"timeout_ms": 1.5}`)); !errors.Is(err, sandpit.ErrInvalid) {
 		t.Errorf("a fraction: got %v", err)
+	}
+}
+
+func TestALineIsATestIfItSetsAFieldOfTests(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{"stdin_file": "a", "entry": "f", "files": [{"path": "a", "source": "b"}]}`:                     false,
+		`{"cases": null, "test_code": "", "tolerance": null, "checker": null, "stop_on_failure": false}`: false,
+		`{"cases": [{"stdin": "1", "call": null, "expected_result": null}]}`:                             true,
+		`{"test_code": "assert f()"}`:       true,
+		`{"expected_file": "a"}`:            true,
+		`{"tolerance": 0.0}`:                true,
+		`{"interactor": {"language": "c"}}`: true,
+	} {
+		if _, isTest, err := DecodeLine([]byte(text)); err != nil || isTest != want {
+			t.Errorf("%s: got %v, %v", text, isTest, err)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 )
 
@@ -21,11 +22,15 @@ func (e *unknownKeyError) Error() string {
 }
 
 // knownMembers takes an object apart, and refuses a key that is repeated or not known.
-func knownMembers(object []byte, known []string) (map[string]json.RawMessage, error) {
+func (s *Schema) knownMembers(object []byte) (map[string]json.RawMessage, error) {
+	known := s.Properties.names()
 	members, err := jsonscan.Members(object)
 	unknown := unknownKeys(members, known)
 	if len(unknown) == 0 {
 		return members, err
+	}
+	if advice := s.Misplaced[unknown[0]]; advice != "" {
+		return nil, &unknownKeyError{unknown[0], advice}
 	}
 	advice := "the fields are "
 	if meant := meantKey(unknown[0], known); meant != "" {
@@ -45,16 +50,19 @@ func unknownKeys(members map[string]json.RawMessage, known []string) (unknown []
 }
 
 // adviseOnTestFields makes the error for an unknown key that is about tests say where that belongs.
-func adviseOnTestFields(err error, known []string) {
+func (s *Schema) adviseOnTestFields(err error) {
 	unknown, ok := errors.AsType[*unknownKeyError](err)
-	if !ok || meantKey(unknown.key, known) != "" {
+	if !ok || s.Misplaced[unknown.key] != "" {
 		return
 	}
-	switch meantKey(unknown.key, []string{"cases", "expected_stdout"}) {
-	case "cases":
-		unknown.advice = `only a test request has "cases": one for /v1/test, or a batch line with that field`
-	case "expected_stdout":
-		unknown.advice = `give each of a test request's "cases" its "expected_stdout"`
+	known := s.Properties.names()
+	ofTests := request(sandpit.Policy{}, testsOnly).Properties.names()
+	switch meant := meantKey(unknown.key, slices.Concat(known, ofTests, testCase().Properties.names())); {
+	case meant == "" || slices.Contains(known, meant):
+	case slices.Contains(ofTests, meant):
+		unknown.advice = fmt.Sprintf("only a test request has %q: one for /v1/test, or a batch line with that field", meant)
+	default:
+		unknown.advice = fmt.Sprintf(`give each of a test request's "cases" its %q`, meant)
 	}
 }
 
@@ -91,7 +99,7 @@ func addsNothing(arguments map[string]json.RawMessage, name, meant string) bool 
 		return true
 	case `""`, "0", "[]":
 		// To expect no output is to expect something.
-		return meant != "expected_stdout"
+		return !strings.HasPrefix(meant, "expected_") || meant == "expected_file"
 	}
 	return name != meant && bytes.Equal(arguments[name], arguments[meant])
 }
