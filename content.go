@@ -2,10 +2,12 @@ package sandpit
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
+	"syscall"
 
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/sandbox"
@@ -25,16 +27,33 @@ func contentOf(folder fs.FS, field, name string) (sandbox.Content, error) {
 		return refuse("leaves the input's folder")
 	}
 	info, err := fs.Stat(folder, clean)
+	if err != nil {
+		return sandbox.Content{}, unreadable(field, name, err)
+	}
+	if !info.Mode().IsRegular() {
+		return refuse("is not a regular file")
+	}
+	// One that may not be read is refused before anything runs.
+	file, err := folder.Open(clean)
+	if err != nil {
+		return sandbox.Content{}, unreadable(field, name, err)
+	}
+	file.Close()
+	return sandbox.StreamedContent(info.Size(), func() (io.ReadCloser, error) { return folder.Open(clean) }), nil
+}
+
+// unreadable refuses a field's file, unless the host is at fault.
+func unreadable(field, name string, err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err
 	}
-	switch {
-	case err != nil:
-		return refuse("cannot be read from the input's folder: %v", err)
-	case !info.Mode().IsRegular():
-		return refuse("is not a regular file")
+	err = fmt.Errorf("%s %.200q cannot be read from the input's folder: %w", field, name, err)
+	for _, fault := range []error{syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ESTALE} {
+		if errors.Is(err, fault) {
+			return err
+		}
 	}
-	return sandbox.StreamedContent(info.Size(), func() (io.ReadCloser, error) { return folder.Open(clean) }), nil
+	return engine.Refuse(ErrInvalid, "%v", err)
 }
 
 func stdinOf(folder fs.FS, text, file string) (sandbox.Content, error) {

@@ -38,15 +38,17 @@ func (r *Runner) validateTests(q *TestRequest, job *engine.Job) (tests judge.Tes
 	if len(cases) == 0 {
 		cases = []Case{{}}
 	}
+	files := &caseFiles{folder: q.Folder, exact: tests.Rule.Mode == compare.Exact, found: map[string]sandbox.Content{}}
 	tests.Cases = make([]judge.Case, len(cases))
 	for i, c := range cases {
-		if tests.Cases[i], err = r.validateCase(c, q, job); err != nil && len(q.Cases) == 0 {
+		if tests.Cases[i], err = r.validateCase(c, q, job, files); err != nil && len(q.Cases) == 0 {
 			return tests, err
 		} else if err != nil {
 			return tests, fmt.Errorf("cases[%d]: %w", i, err)
 		}
 		job.HasCalls = job.HasCalls || tests.Cases[i].Call != nil
 	}
+	job.Notes = append(job.Notes, files.notes()...)
 	return tests, nil
 }
 
@@ -134,7 +136,7 @@ func (r *Runner) validateProgram(field string, p *Program, q *TestRequest) (*eng
 	return &job, nil
 }
 
-func (r *Runner) validateCase(c Case, q *TestRequest, job *engine.Job) (valid judge.Case, err error) {
+func (r *Runner) validateCase(c Case, q *TestRequest, job *engine.Job, files *caseFiles) (valid judge.Case, err error) {
 	if err := checkArgs(c.Args); err != nil {
 		return valid, err
 	}
@@ -142,10 +144,13 @@ func (r *Runner) validateCase(c Case, q *TestRequest, job *engine.Job) (valid ju
 	if len(c.Args) > 0 {
 		valid.Args = c.Args
 	}
-	if c.Stdin != "" || c.StdinFile != "" {
-		if valid.Stdin, err = stdinOf(q.Folder, c.Stdin, c.StdinFile); err != nil {
-			return valid, err
-		}
+	if file := cmp.Or(c.StdinFile, q.StdinFile); c.Stdin != "" {
+		valid.Stdin, err = stdinOf(q.Folder, c.Stdin, c.StdinFile)
+	} else if file != "" {
+		valid.Stdin, err = files.content("stdin_file", file)
+	}
+	if err != nil {
+		return valid, err
 	}
 	switch file := cmp.Or(c.ExpectedFile, q.ExpectedFile); {
 	case c.ExpectedStdout != nil && c.ExpectedFile != "":
@@ -153,7 +158,7 @@ func (r *Runner) validateCase(c Case, q *TestRequest, job *engine.Job) (valid ju
 	case c.ExpectedStdout != nil:
 		valid.Expected = new(sandbox.TextContent(*c.ExpectedStdout))
 	case file != "":
-		expected, err := contentOf(q.Folder, "expected_file", file)
+		expected, err := files.content("expected_file", file)
 		if err != nil {
 			return valid, err
 		}

@@ -63,6 +63,27 @@ func TestALineReadsOnlyRegularFilesInTheInputsFolder(t *testing.T) {
 	}
 }
 
+func TestCasesSavedOnWindowsGetTheSameVerdict(t *testing.T) {
+	dir := t.TempDir()
+	save(t, dir, map[string]string{
+		"notepad.in": "\ufeffab\r\n", "powershell.out": "\xff\xfe3\x00\r\x00\n\x00", "binary.in": "\r\n\x00", "clean.out": "3\n", "7.out": "7\n",
+	})
+	var input, output strings.Builder
+	for _, fields := range []string{
+		`"stdin_file": "notepad.in", "expected_file": "powershell.out"`,
+		`"cases": [{"stdin_file": "binary.in", "expected_file": "clean.out"}]`,
+		`"cases": [{"stdin_file": "notepad.in", "expected_file": "7.out"}], "compare": "exact"`,
+		`"stdin": "abc", "expected_file": "powershell.out", "compare": "exact"`,
+		`"stdin_file": "notepad.in"`,
+	} {
+		input.WriteString(`{"language": "bash", "code": "wc -c | tr -d ' '", ` + fields + "}\n")
+	}
+	_, err := batch.Run(t.Context(), sandpittest.Runner(t, sandpit.Policy{}), strings.NewReader(input.String()), batch.Stream(&output), batch.Options{Folder: dir})
+	if got := output.String(); err != nil || brief(t, got) != "1:ok: 2:ok: 3:ok: 4:error: 5:ok:7" || strings.Count(got, "were read as UTF-8") != 1 {
+		t.Errorf("got %v and %s", err, got)
+	}
+}
+
 func TestResumeRunsAgainTheLinesWhoseFilesChanged(t *testing.T) {
 	dir, runner := t.TempDir(), sandpittest.Runner(t, sandpit.Policy{})
 	path, large := filepath.Join(dir, "results"), strings.Repeat(" ", 100_000)

@@ -1,25 +1,31 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/config"
 	"github.com/sandpit/sandpit/internal/text"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // programFlags are the flags of "sandpit run" that describe the program.
 type programFlags struct {
-	language, code, params string
-	dependencies, files    []string
+	language, code, params, entry string
+	dependencies, files, options  []string
+	cpuLimit                      time.Duration
+	stack                         string
 }
 
 func (f *programFlags) define(cmd *cobra.Command) {
@@ -27,6 +33,10 @@ func (f *programFlags) define(cmd *cobra.Command) {
 	flags.StringVarP(&f.language, "language", "l", "", "the program's `LANG`, an id or an alias")
 	flags.StringVarP(&f.code, "code", "c", "", "the program's `CODE`, in place of FILE")
 	flags.StringVarP(&f.params, "params", "p", "", "call the entry function with this `JSON` (or @FILE) and print its result")
+	flags.StringVar(&f.entry, "entry", "", "the entry function's `NAME`, such as Solution.solve; none calls nothing")
+	flags.StringArrayVar(&f.options, "flag", nil, "add an `OPTION` for the compiler, or the interpreter where there is none")
+	flags.DurationVar(&f.cpuLimit, "cpu-limit", 0, "end the program after this `DURATION` of CPU time")
+	flags.StringVar(&f.stack, "stack", "", "the `SIZE` of the main thread's stack, such as 512MiB")
 	flags.StringArrayVar(&f.dependencies, "dep", nil, "add or pin a package by its `SPEC`, such as pandas==2.2.3")
 	flags.StringArrayVar(&f.files, "file", nil, "copy the file or folder at `PATH` into the working folder")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("language", completeLanguage))
@@ -43,7 +53,16 @@ func completeLanguage(*cobra.Command, []string, string) ([]string, cobra.ShellCo
 // request reads what the flags and the arguments name.
 func (f *programFlags) request(app *app, cmd *cobra.Command, args []string, policy sandpit.Policy) (sandpit.Request, error) {
 	var err error
-	request := sandpit.Request{Language: f.language, Code: f.code, Dependencies: f.dependencies, Args: args}
+	request := sandpit.Request{
+		Language: f.language, Code: f.code, Entry: f.entry, Flags: f.options, Dependencies: f.dependencies, Args: args,
+	}
+	if err := f.setLimits(&request); err != nil {
+		return request, err
+	}
+	// A CPU limit would bring a time limit of its own.
+	if f.cpuLimit > 0 && cmd.Flags().Changed("timeout") {
+		request.TimeoutMS = min(policy.Timeout, policy.MaxTimeout).Milliseconds()
+	}
 	var file string
 	switch hasFile, hasCode := len(args) > 0 && cmd.ArgsLenAtDash() != 0, cmd.Flags().Changed("code"); {
 	case hasFile && hasCode:
@@ -65,10 +84,24 @@ func (f *programFlags) request(app *app, cmd *cobra.Command, args []string, poli
 		return request, err
 	}
 	if file != "-" && f.params != "@-" && !inBackground(app.stdin) {
-		request.Input = app.stdin
+		passStdin(app.stdin, &request)
 	}
 	request.Files, err = collectFiles(f.files, file, app.stderr)
 	return request, err
+}
+
+// setLimits rounds up, since a limit of 0 is none.
+func (f *programFlags) setLimits(request *sandpit.Request) error {
+	if f.cpuLimit < 0 {
+		return errors.New("--cpu-limit cannot be negative")
+	}
+	stack, err := config.ParseSize(cmp.Or(f.stack, "0"))
+	if err != nil {
+		return fmt.Errorf("--stack: %w", err)
+	}
+	request.CPULimitMS = int64(math.Ceil(float64(f.cpuLimit) / float64(time.Millisecond)))
+	request.StackMB = int64(math.Ceil(float64(stack) / (1 << 20)))
+	return nil
 }
 
 func languageOf(file string, policy sandpit.Policy) (string, error) {

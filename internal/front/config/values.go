@@ -57,7 +57,10 @@ func parseCores(value, _ string) (float64, error) {
 	return n, nil
 }
 
-func parseSize(value, _ string) (int64, error) {
+func parseSize(value, _ string) (int64, error) { return ParseSize(value) }
+
+// ParseSize reads a number of bytes, such as 512MiB.
+func ParseSize(value string) (int64, error) {
 	size, err := units.RAMInBytes(value)
 	if err != nil || size < 0 {
 		return 0, fmt.Errorf("%q is not a size, such as 512MiB or 2GiB", value)
