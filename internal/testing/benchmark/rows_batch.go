@@ -6,6 +6,9 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -21,7 +24,8 @@ func batchScaling(t *scenarioRun) ([]row, error) {
 	// The first is left out: it pays for discovery.
 	var times, peaks [3]series
 	for i, size := range []int{1, t.batch, 10 * t.batch} {
-		took, peak, err := t.runBatch(size)
+		request := func(n int64) object { return object{"language": python.id, "code": python.program.with(n)} }
+		took, peak, err := t.runBatch(size, request, func(n int64, r result) bool { return expect(n, r.Stdout) == nil })
 		if err != nil {
 			return nil, err
 		}
@@ -35,24 +39,35 @@ func batchScaling(t *scenarioRun) ([]row, error) {
 }
 
 // runBatch returns the time to the last result, and the peak resident size of the sandpit process in MiB.
-func (t *scenarioRun) runBatch(size int) (took time.Duration, peak float64, err error) {
+// Each line gets a number, and may name files in the scenario's folder.
+func (t *scenarioRun) runBatch(
+	size int, request func(n int64) object, isRight func(n int64, r result) bool, flags ...string,
+) (took time.Duration, peak float64, err error) {
 	if err := t.awaitIdle(); err != nil {
 		return 0, 0, err
 	}
 	first := t.serial.Add(int64(size)) - int64(size)
-	start := time.Now()
-	s, err := t.start(t.sandpit("batch", "-"))
+	// The input is a FIFO that stays open until the peak has been read, which needs a live process.
+	path := filepath.Join(t.dir, fmt.Sprint("requests-", first))
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return 0, 0, err
+	}
+	fifo, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return 0, 0, err
 	}
-	// The input stays open until the peak has been read, which needs a live process.
-	defer s.stdin.Close()
+	defer fifo.Close()
+	start := time.Now()
+	s, err := t.start(t.sandpit(append([]string{"batch", path}, flags...)...))
+	if err != nil {
+		return 0, 0, err
+	}
 	go func() {
 		// A failed write shows below, as a missing result.
-		input := bufio.NewWriter(s.stdin)
+		input := bufio.NewWriter(fifo)
 		encoder := json.NewEncoder(input)
 		for i := range int64(size) {
-			_ = encoder.Encode(object{"language": python.id, "code": python.program.with(first + i)})
+			_ = encoder.Encode(request(first + i))
 		}
 		_ = input.Flush()
 	}()
@@ -62,8 +77,8 @@ func (t *scenarioRun) runBatch(size int) (took time.Duration, peak float64, err 
 			return 0, 0, err
 		}
 		var r result
-		if json.Unmarshal(line, &r) != nil || r.Status != "ok" || expect(first+i, r.Stdout) != nil {
-			return 0, 0, fmt.Errorf("result %d is wrong: %s", i+1, line)
+		if json.Unmarshal(line, &r) != nil || r.Status != "ok" || !isRight(first+i, r) {
+			return 0, 0, fmt.Errorf("result %d is wrong: %.2000s", i+1, line)
 		}
 	}
 	took = time.Since(start)

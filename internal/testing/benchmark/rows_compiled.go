@@ -141,7 +141,6 @@ func repeat(id string, p program) func(*scenarioRun) ([]row, error) {
 	}
 }
 
-// runTests repeats its source, so that the build is left out, and changes the cases.
 func runTests(t *scenarioRun) ([]row, error) {
 	build, err := t.cppBuild()
 	if err != nil {
@@ -157,18 +156,7 @@ func runTests(t *scenarioRun) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := side{"Sandpit", func(n int64) (time.Duration, error) {
-		var cases []object
-		for i := range int64(testCases) {
-			cases = append(cases, object{"stdin": fmt.Sprintln(n + i), "expected_stdout": fmt.Sprintln(n + i + 1)})
-		}
-		start := time.Now()
-		r, err := c.run("run_tests", object{"language": "cpp", "code": cppReading, "cases": cases})
-		if err == nil && r.Passed != testCases {
-			err = fmt.Errorf("%d of %d cases passed", r.Passed, testCases)
-		}
-		return time.Since(start), err
-	}}
+	own := c.testSide("Sandpit", nil)
 	direct := side{"100 serial direct runs", func(n int64) (time.Duration, error) {
 		start := time.Now()
 		for i := range int64(testCases) {
