@@ -95,6 +95,10 @@ func TestNumbersUnderATolerance(t *testing.T) {
 		{"1.0", "1.1000000000000000000001", 0.1, false},
 		{"1000000.0", "1000001", 1e-6, true},
 		{"100.0", "50", 0.5, true},
+		{"1.0", "1.10000000000000001", 0.1, false},
+		{"0.0", "1844674407370955161.6", 0.1, false},
+		{"-1.0", "1.0", 0.1, false},
+		{"1.0", "1.0.0", 0.1, false},
 		{"50.0", "100", 0.5, false},
 		{"0", "-0.000", 0, true},
 		{"7", "+007", 0, true},
@@ -125,8 +129,12 @@ func TestNumbersUnderATolerance(t *testing.T) {
 		{"0." + huge + "1", "0." + huge + "2", 1e-300, true},
 		{"1", "0." + strings.Repeat("0", 2000) + "1e2001", 0, true},
 	} {
-		if difference := firstDifference(t, within(c.tolerance), c.want, c.got); (difference == "") != c.match {
-			t.Errorf("%.30s against %.30s within %g: %q", c.got, c.want, c.tolerance, difference)
+		// A token that follows a difference in spacing takes another way.
+		for _, around := range []string{"", " "} {
+			difference := firstDifference(t, within(c.tolerance), c.want+around, around+c.got+around)
+			if (difference == "") != c.match {
+				t.Errorf("%.30s against %.30s within %g: %q", c.got, c.want, c.tolerance, difference)
+			}
 		}
 	}
 }

@@ -84,6 +84,9 @@ func (m *tokenMatcher) tokensMatch(want, got []byte) bool {
 	if m.tolerance == nil {
 		return false
 	}
+	if isWellWithin(want, got, *m.tolerance) {
+		return true
+	}
 	a, b := &m.wantToken.number, &m.gotToken.number
 	a.add(want)
 	b.add(got)

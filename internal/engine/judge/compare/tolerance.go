@@ -46,7 +46,7 @@ func (n *number) isNear(got *number, tolerance float64) bool {
 	shift := max(0, n.magnitude()-1)
 	want, have := n.float(shift), got.float(shift)
 	distance, allowed := math.Abs(have-want), tolerance*max(1, math.Abs(want))
-	if rounding := 1e-14*(math.Abs(want)+allowed) + 1e-290; math.Abs(distance-allowed) > rounding {
+	if math.Abs(distance-allowed) > rounding(want, allowed) {
 		return distance < allowed
 	}
 	// Floating point cannot tell: in it, 1.1 is further than 0.1 from 1.0.
@@ -62,6 +62,42 @@ func (n *number) isNear(got *number, tolerance float64) bool {
 	return exactDistance.Cmp(exactAllowed) <= 0
 }
 
+// rounding is more than floating point can be off by in a distance from want that is close to allowed.
+func rounding(want, allowed float64) float64 { return 1e-14*(math.Abs(want)+allowed) + 1e-290 }
+
+// isWellWithin is the quick way to accept the usual pair of tokens. False leaves the question open.
+func isWellWithin(wantText, gotText []byte, tolerance float64) bool {
+	want, got := shortFraction(wantText), shortFraction(gotText)
+	allowed := tolerance * max(1, math.Abs(want))
+	return math.Abs(got-want) < allowed-rounding(want, allowed)
+}
+
+// shortFraction reads text such as -12.5 that has at most wordDigits digits, and gives NaN for any other.
+func shortFraction(text []byte) float64 {
+	sign := 1.0
+	if len(text) > 0 && text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	var whole int64
+	point := -1
+	for i, b := range text {
+		if b-'0' <= 9 {
+			whole = 10*whole + int64(b-'0')
+		} else if b == '.' && point < 0 {
+			point = i
+		} else {
+			return math.NaN()
+		}
+	}
+	if point < 1 || len(text)-1 > wordDigits {
+		return math.NaN()
+	}
+	return sign * float64(whole) / math.Pow10(len(text)-1-point)
+}
+
+// wordDigits is how many decimal digits always fit in an int64.
+const wordDigits = 18
+
 // scaledMagnitude stops where no tolerance can tell one magnitude from the next, so that an exponent costs nothing.
 func (n *number) scaledMagnitude(shift int64) int {
 	return int(max(-2*maxDigits, min(n.magnitude()-shift, maxDigits)))
@@ -69,8 +105,7 @@ func (n *number) scaledMagnitude(shift int64) int {
 
 // float returns roughly n divided by ten to the shift.
 func (n *number) float(shift int64) float64 {
-	const most = 18 // digits in an int64
-	leading := n.digits[:min(len(n.digits), most)]
+	leading := n.digits[:min(len(n.digits), wordDigits)]
 	var whole int64
 	for _, digit := range leading {
 		whole = 10*whole + int64(digit-'0')
