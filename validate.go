@@ -81,6 +81,7 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 		return engine.Refuse(ErrInvalid, "%v", err)
 	}
 	job.Program.Flags = slices.Concat(job.Program.Flags, q.Flags)
+	job.Dependencies = harness.Dependencies(job.Program, job.Dependencies)
 	return checkPaths(job.Program.Files)
 }
 

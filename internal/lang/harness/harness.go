@@ -11,11 +11,33 @@ import (
 
 // Program is layout.Program for code that has tests.
 func Program(l *toolchain.Language, code, tests string, files []sandbox.File) (*toolchain.Program, error) {
-	switch l.Driver {
-	case "python", "node", "deno":
+	if among(l.Driver, "python node deno") {
 		return forDriver(l, code, tests, files)
 	}
-	return nil, fmt.Errorf("test_code does not work in %s; give it cases", l.ID)
+	// An operator's own row for one of these, such as one for Clang, has the same extension.
+	switch l.Extensions[0] {
+	case ".go":
+		return forCompiler(l, code, tests, files, goSyntax, layOutGo)
+	case ".rs":
+		return forCompiler(l, code, tests, files, rustSyntax, layOutRust)
+	case ".java":
+		return forCompiler(l, code, tests, files, javaSyntax, layOutJava)
+	case ".c", ".cpp":
+		return forCompiler(l, code, tests, files, cSyntax, layOutC)
+	}
+	return nil, fmt.Errorf("test_code does not work in %s; give it cases, or use one of "+
+		"python, javascript, typescript, deno, go, rust, java, c and cpp", l.ID)
+}
+
+// forCompiler builds the solution, the tests and a harness into one program.
+func forCompiler(
+	l *toolchain.Language, code, tests string, files []sandbox.File, language syntax, layOut func(*suite) error,
+) (*toolchain.Program, error) {
+	p, err := layout.Program(l, code, files)
+	if err != nil {
+		return nil, err
+	}
+	return p, layOut(newSuite(p, layout.Clean(tests), language))
 }
 
 // forDriver leaves the tests to the language's driver.

@@ -16,7 +16,7 @@ import (
 // Program lays out code and files. It scans the code in linear time and never
 // parses it: that is left to the toolchain, inside a sandbox.
 func Program(l *toolchain.Language, code string, files []sandbox.File) (*toolchain.Program, error) {
-	given := unfence(normalize(code))
+	given := Clean(code)
 	p := &toolchain.Program{Main: "main" + l.Extensions[0], Code: withoutShebang(l, given)}
 	if rule := ruleNamed(l.Layout); rule != nil {
 		rule(p)
@@ -45,6 +45,9 @@ func Program(l *toolchain.Language, code string, files []sandbox.File) (*toolcha
 	}
 	return p, nil
 }
+
+// Clean removes what an editor or a chat adds to source code.
+func Clean(code string) string { return unfence(normalize(code)) }
 
 // compiles matches a path against the row's sources. A pattern that starts
 // with "**/" applies in every folder, and one that starts with "!" excludes.
