@@ -7,3 +7,5 @@ import "testing"
 func TestEverydayPackages(t *testing.T) { runEverydayCases(t, "testdata/packages.json") }
 
 func TestNotebookHabits(t *testing.T) { runEverydayCases(t, "testdata/notebook.json") }
+
+func TestOrdinaryPrograms(t *testing.T) { runEverydayCases(t, "testdata/programs.json") }

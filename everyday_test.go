@@ -35,7 +35,9 @@ type everydayCase struct {
 	Session bool
 	Calls   []struct {
 		sandpit.Request
-		Expect expectation
+		// StdinTimes, if set, is how often Stdin is repeated.
+		StdinTimes int `json:"stdin_times"`
+		Expect     expectation
 	}
 }
 
@@ -116,6 +118,7 @@ func (c everydayCase) run(t *testing.T, runner *sandpit.Runner, warm bool) {
 	}
 	for i, step := range c.Calls {
 		need(t, runner, step.Language)
+		step.Stdin = strings.Repeat(step.Stdin, max(step.StdinTimes, 1))
 		step.MaxOutput = cmp.Or(step.MaxOutput, 10000)
 		send := func() *sandpit.Result {
 			if warm {

@@ -50,7 +50,7 @@ func TestARequestNeverWidensPolicy(t *testing.T) {
 }
 
 func TestABadRequestIsRefusedWithItsCause(t *testing.T) {
-	r, err := New(Policy{CacheDir: t.TempDir(), Languages: []string{"py", "sh"}})
+	r, err := New(Policy{CacheDir: t.TempDir(), Languages: []string{"py", "sh", "tcl"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +88,7 @@ func TestABadRequestIsRefusedWithItsCause(t *testing.T) {
 		{"names a file", ErrInvalid, files("a/")},
 		{"given twice", ErrInvalid, files("a", "./a")},
 		{"cannot also hold", ErrInvalid, files("a/b/c", "a")},
-		{"main.py", ErrInvalid, files("main.py")},
+		{"takes no flags", ErrInvalid, func(q *Request) { q.Language, q.Flags = "tcl", []string{"-x"} }},
 		{"not base64", ErrInvalid, func(q *Request) { q.Files = []File{{Path: "a", Content: "!", Encoding: "base64"}} }},
 		{"unknown encoding", ErrInvalid, func(q *Request) { q.Files = []File{{Path: "a", Encoding: "hex"}} }},
 		{`pass session "new"`, ErrNotFound, func(q *Request) { q.Session = "mine" }},

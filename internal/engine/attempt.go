@@ -58,7 +58,8 @@ func (r *Run) attempt(ctx context.Context, plan retryPlan) (withdrawn withdrawal
 	default:
 		err = r.runCommand(g)
 	}
-	if fired, cause := r.endGuard(g); fired {
+	fired, cause := r.endGuard(g)
+	if r.addUnflushed(ctx); fired {
 		return withdrawal{}, cause
 	}
 	if err == nil && withdrawn == (withdrawal{}) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/lang/build"
+	"github.com/sandpit/sandpit/internal/lang/layout"
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
@@ -42,6 +43,9 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 	}
 	p := &prepared{}
 	r.prepared = p
+	if r.session != nil {
+		r.job.Program = layout.Sparing(r.job.Program, r.session.hosted.inputs)
+	}
 	if p.runtime, err = r.place(ctx, r.job.Language); err != nil {
 		return err
 	}

@@ -33,6 +33,8 @@ type Program struct {
 	Main, Code string
 	// Class is what a virtual machine starts, where the language has such a thing.
 	Class string
+	// Args come ahead of the request's own.
+	Args []string
 	// Files holds Main, first, and the request's files.
 	Files []sandbox.File
 	// Sources holds Main, first, and the paths of the files that are compiled with it.
@@ -60,7 +62,7 @@ func (tc *Toolchain) BuildCommands(p *Program, dirs sandbox.Dirs) []sandbox.Comm
 
 // RunCommand returns the command that runs p, after any build.
 func (tc *Toolchain) RunCommand(p *Program, dirs sandbox.Dirs, args []string) sandbox.Command {
-	template := tc.Language.Run
+	template, args := tc.Language.Run, slices.Concat(p.Args, args)
 	if !slices.Contains(template, "{args}") {
 		template = append(slices.Clone(template), "{args}")
 	}

@@ -94,7 +94,9 @@ func (s *Step) Run(ctx context.Context, command sandbox.Command) error {
 	if command.Stdout == nil {
 		command.Stdout = s.Output
 	}
-	command.Stderr = s.Output
+	if command.Stderr == nil {
+		command.Stderr = s.Output
+	}
 	exit, err := s.Box.Run(ctx, command)
 	return s.Failure(ctx, exit, err)
 }

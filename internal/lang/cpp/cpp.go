@@ -1,93 +1,98 @@
-// Package cpp builds C++ programs with a precompiled header.
+// Package cpp builds C and C++ programs. It works out what a makefile would say, from their #include lines and
+// the linker's complaints, and adds a precompiled header and the objects of package unflushed.
 package cpp
 
 import (
 	"context"
-	"os"
-	"path/filepath"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/lang/build"
-	"github.com/sandpit/sandpit/internal/progress"
+	"github.com/sandpit/sandpit/internal/lang/unflushed"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
-const (
-	everything = "bits/stdc++.h"
-	// roomForHeader is the smallest cache that is worth some 150 MiB of precompiled header.
-	roomForHeader = 512 << 20
-)
-
 // Compiler is a build.Compiler.
-type Compiler struct{}
+type Compiler struct {
+	// PlainC says that the language is C.
+	PlainC bool
+}
 
-// Warm precompiles the header.
-func (Compiler) Warm(ctx context.Context, b *build.Builder, in build.Input) error {
+// Warm compiles all that builds share.
+func (c Compiler) Warm(ctx context.Context, b *build.Builder, in build.Input) error {
+	// They fail, to no harm, where the C library is not glibc.
+	objects := holdObjects(ctx, b, in.Runtime, !c.PlainC)
+	objects.release()
+	if c.PlainC {
+		return nil
+	}
 	header, err := precompiledHeader(ctx, b, in.Runtime)
 	header.Release()
 	return err
 }
 
-// Compile offers GCC a precompiled <bits/stdc++.h> on its include path. GCC
-// alone decides whether it applies, so a macro defined before it keeps its effect.
-func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
-	var header *cache.Entry
-	if strings.Contains(in.Program.Code, everything) && suitHeader(in.Program.Flags) {
-		header, _ = precompiledHeader(ctx, b, in.Runtime) // without it the build is only slower
+// Compile builds again for as long as a failure shows that its recipe guessed wrong.
+func (c Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
+	sources := scan(in.Program, c.PlainC)
+	r := sources.recipe()
+	var shared []string
+	if !c.PlainC && sources.mention(everything) && suitHeader(in.Program.Flags) {
+		// Without it the build is only slower.
+		if header, _ := precompiledHeader(ctx, b, in.Runtime); header != nil {
+			defer header.Release()
+			shared = append(shared, header.Dir)
+			r.options = append(r.options, "-isystem", in.Runtime.Backend.Path(header.Dir))
+		}
 	}
-	if header == nil {
-		return b.CompileWith(ctx, in, nil, in.Commands)
+	// A child that is made without the library's fork would share its parent's stdout.
+	if !sources.mention("CLONE_", "SIGCHLD,", "SYS_clone", "SYS_fork", "__NR_clone", "__NR_fork", "_Fork") {
+		objects := holdObjects(ctx, b, in.Runtime, !c.PlainC && sources.mention("sync_with_stdio"))
+		defer objects.release()
+		shared, r.objects = append(shared, objects.folders()...), objects.arguments
 	}
-	defer header.Release()
-	return b.CompileWith(ctx, in, []string{header.Dir}, func(dirs sandbox.Dirs) []sandbox.Command {
-		commands := in.Commands(dirs)
-		commands[0].Args = append(commands[0].Args, "-isystem", in.Runtime.Backend.Path(header.Dir))
-		return commands
-	})
+
+	var reported error
+	for {
+		product, err := b.CompileWith(ctx, in, slices.Clip(shared), func(dirs sandbox.Dirs) []sandbox.Command {
+			return c.commands(in, r, dirs)
+		})
+		if err == nil && r.objects != nil {
+			product.Files = append(product.Files, unflushed.Blank())
+		}
+		failure, failed := errors.AsType[*build.Error](err)
+		if !failed || failure.TimedOut {
+			return product, err
+		}
+		if !r.lastResort {
+			reported = err
+		}
+		if !r.correct(failure.Output) {
+			return nil, reported
+		}
+	}
 }
 
-// suitHeader says that GCC itself notices when one of the flags makes a precompiled header wrong.
-// It does not for all: -fwrapv and -fpack-struct, for instance, change no macro.
-func suitHeader(flags []string) bool {
-	return !slices.ContainsFunc(flags, func(flag string) bool {
-		checked := []string{"-D", "-U", "-I", "-L", "-l", "-W", "-w", "-O", "-std=", "-static", "-pthread", "-pipe"}
-		return flag == "-Ofast" || !slices.ContainsFunc(checked, func(start string) bool { return strings.HasPrefix(flag, start) })
-	})
-}
-
-// precompiledHeader holds the folder to put on the include path. It is nil where none would help.
-func precompiledHeader(ctx context.Context, b *build.Builder, rt *toolchain.Runtime) (*cache.Entry, error) {
-	if b.Store.Size() < roomForHeader || strings.Contains(filepath.Base(rt.Tool()), "clang") {
-		return nil, nil
+// commands compiles each file of the other language, and then has the row's command do the rest.
+func (c Compiler) commands(in build.Input, r *recipe, dirs sandbox.Dirs) (commands []sandbox.Command) {
+	command := func(sources, options []string) sandbox.Command {
+		p, with := *in.Program, in
+		p.Sources, p.Flags, with.Program = sources, slices.Concat(options, p.Flags), &p
+		return with.Commands(dirs)[0]
 	}
-	return b.Share(ctx, rt, "cpp-"+build.ToolchainKey(rt), func(ctx context.Context, dir string) error {
-		progress.Report(ctx, "Precompiling <%s>, once", everything)
-		s, err := b.StartStep(ctx, rt)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		source := sandbox.File{Path: "all.h", Data: []byte("#include <" + everything + ">\n")}
-		if err := s.Put(s.Dirs.Workspace, []sandbox.File{source}); err != nil {
-			return err
-		}
-		if err := s.Put(s.Dirs.Tmp, []sandbox.File{{Path: "bits/" + build.Placeholder}}); err != nil {
-			return err
-		}
-		command := rt.Command([]string{rt.Tool(), "{flags}"}, &toolchain.Program{}, s.Dirs, nil)
-		// With a library among the flags GCC would try to link.
-		command.Args = slices.DeleteFunc(command.Args, func(flag string) bool { return strings.HasPrefix(flag, "-l") })
-		command.Args = append(command.Args, "-x", "c++-header", "-c", "all.h", "-o", s.Dirs.Tmp+"/"+everything+".gch")
-		if err := s.Run(ctx, command); err != nil {
-			return err
-		}
-		if err := s.Export(ctx, s.Dirs.Tmp, everything+".gch", dir); err != nil {
-			return err
-		}
-		// When the header is included a second time, GCC opens this name beside the precompiled one.
-		return os.WriteFile(filepath.Join(dir, everything), []byte("#include_next <"+everything+">\n"), 0o644)
-	})
+	other, libraries := "c", r.libraries
+	if c.PlainC && len(r.foreign) > 0 {
+		other, libraries = "c++", append(slices.Clone(libraries), "-lstdc++")
+	}
+	inputs := slices.Clone(r.sources)
+	for i, source := range r.foreign {
+		object := fmt.Sprintf("%s/%d.o", dirs.Tmp, i)
+		one := command([]string{"-x", other, "-c", source}, r.options)
+		one.Args[slices.Index(one.Args, toolchain.OutDir(dirs)+"/main")] = object
+		one.Args = slices.DeleteFunc(one.Args, func(arg string) bool { return strings.HasPrefix(arg, "-std=") })
+		commands, inputs = append(commands, one), append(inputs, object)
+	}
+	return append(commands, command(append(inputs, r.objects...), slices.Concat(r.options, libraries)))
 }

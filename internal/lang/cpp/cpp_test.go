@@ -27,3 +27,34 @@ func TestCppUsesThePrecompiledHeaderWhereItMeansTheSame(t *testing.T) {
 		t.Error("the header was used despite a macro that changes it")
 	}
 }
+
+func TestOnlyFlagsThatGCCChecksGetThePrecompiledHeader(t *testing.T) {
+	if !suitHeader([]string{"-std=c++17", "-DX=1", "-Wall"}) || suitHeader([]string{"-O2", "-fpack-struct"}) {
+		t.Error("the wrong flags suit it")
+	}
+}
+
+func TestCProjects(t *testing.T) {
+	f := buildtest.New(t, "c", build.Options{Compilers: map[string]build.Compiler{"c": Compiler{PlainC: true}}})
+	const printsF = "#include <stdio.h>\nint f(void);\nint main(void) { printf(\"%d\", f()); }\n"
+	withFlags := func(in build.Input, flags ...string) build.Input {
+		in.Program.Flags = flags
+		return in
+	}
+
+	f.Prints("3", f.Input("#include <lib/a.h>\n#include \"error.h\"\n#include <time.h>\n"+printsF+"int f(void) { return A + B; }",
+		"include/lib/a.h", "#define A 1", "src/error.h", "#define B 2", "src/time.h", "#error not the system's"))
+	f.Prints("2", f.Input("#include <f.h>\n"+printsF, "vendor/f.h", "int f(void) { return 2; }"))
+	// Neither #include is on, and the library need not exist.
+	f.Prints("4", f.Input("#if 0\n#include <lapacke.h>\n#include \"f.c\"\n#endif\n"+printsF, "f.c", "int f(void) { return 4; }"))
+	f.Prints("5", f.Input(printsF, "main.c", "int main(void) { return 1; }", "f.c", "int f(void) { return 5; }", "data.cpp", "!"))
+	f.Prints("6", withFlags(f.Input(printsF, "f.cpp", `extern "C" int f() { return *new int(6); }`), "-std=c11", "-Werror"))
+	f.Prints("7", f.Input("int open, close, mmap;\n"+`int puts(const char *), fclose(void *); extern void *stdout;
+		int main(void) { puts("7"); fclose(stdout); puts("8"); }`))
+
+	empty := "int main(void) {}"
+	f.Fails("-fnope", withFlags(f.Input(empty), "-fnope"))
+	f.Fails("-lnope", withFlags(f.Input(empty), "-lnope"))
+	f.Fails("made no program", withFlags(f.Input(empty), "-c"))
+	f.MustBuild(withFlags(f.Input("void _start(void) {}"), "-nostdlib", "-static"))
+}

@@ -30,19 +30,22 @@ func seedGoCache(rt *toolchain.Runtime, shared []string, dirs sandbox.Dirs) (com
 	return commands
 }
 
-// compiledModules holds the program's third-party packages, compiled. It is nil if there
-// are none. Compiling Go runs none of a package's code, and the key covers it anyway.
-func compiledModules(ctx context.Context, b *build.Builder, in build.Input, seeds []string) (*cache.Entry, error) {
-	env, rt := in.Packages, in.Runtime
-	if env == nil || len(env.Imports) == 0 {
+// compiledModules holds the program's third-party packages and those that cgo adds, compiled with the variables of env.
+// It is nil if there are none. Compiling Go runs none of a package's code, and the key covers it anyway.
+func compiledModules(ctx context.Context, b *build.Builder, in build.Input, seeds, imports, env []string) (*cache.Entry, error) {
+	if len(imports) == 0 {
 		return nil, nil
 	}
-	imports := slices.Sorted(slices.Values(env.Imports))
-	bare := build.Input{Runtime: rt, Program: &toolchain.Program{}, Packages: env}
-	key := "gomod-" + cache.Key(append([]string{bare.Key()}, imports...)...)
+	rt, shown := in.Runtime, slices.Clone(seeds)
+	imports = slices.Sorted(slices.Values(imports))
+	bare := build.Input{Runtime: rt, Program: &toolchain.Program{}, Packages: in.Packages}
+	key := "gomod-" + cache.Key(slices.Concat([]string{bare.Key()}, env, imports)...)
+	if in.Packages != nil {
+		shown, env = append(shown, b.Store.Path(cache.Packages, in.Packages.Key)), slices.Concat(in.Packages.Env, env)
+	}
 	return b.Share(ctx, rt, key, func(ctx context.Context, dir string) error {
 		progress.Report(ctx, "Compiling %s, once", strings.Join(imports, ", "))
-		s, err := b.StartStep(ctx, rt, append(slices.Clone(seeds), b.Store.Path(cache.Packages, env.Key))...)
+		s, err := b.StartStep(ctx, rt, shown...)
 		if err != nil {
 			return err
 		}
@@ -50,7 +53,7 @@ func compiledModules(ctx context.Context, b *build.Builder, in build.Input, seed
 		if err := s.PutInput(bare); err != nil {
 			return err
 		}
-		_, err = compilePackages(ctx, s, rt, seeds, env.Env, imports, dir)
+		_, err = compilePackages(ctx, s, rt, seeds, env, imports, dir)
 		return err
 	})
 }

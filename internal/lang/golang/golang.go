@@ -4,6 +4,7 @@ package golang
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,44 +26,50 @@ func (Compiler) Warm(ctx context.Context, b *build.Builder, in build.Input) erro
 
 // Compile is only slower where the packages could not be compiled ahead.
 func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
+	p := newPlan(in)
 	// The go command would succeed, with an archive for a product.
-	if head := scanHeader([]byte(in.Program.Code)); head.whole && head.name != "" && head.name != "main" {
+	if head := scanHeader([]byte(in.Program.Code)); !p.tests && head.whole && head.name != "" && head.name != "main" {
 		return nil, build.Reject("", fmt.Sprintf("%s: error: a program starts with package main, not package %.100s",
 			in.Program.Main, head.name))
 	}
-	var imports []string
-	for _, file := range in.Program.Files {
-		if strings.HasSuffix(file.Path, ".go") && !strings.HasSuffix(file.Path, "_test.go") {
-			imports = append(imports, scanHeader(file.Data).imports...)
-		}
-	}
-	standard, _ := standardLibrary(ctx, b, in.Runtime, imports)
+	standard, _ := standardLibrary(ctx, b, in.Runtime, p.imports)
 	defer standard.release()
-	product, err := compileAgainst(ctx, b, in, standard)
+	product, err := compileAgainst(ctx, b, in, p, standard)
 	if err != nil && standard != nil && standard.entry.Damaged() {
-		repaired, _ := standardLibrary(ctx, b, in.Runtime, imports)
+		repaired, _ := standardLibrary(ctx, b, in.Runtime, p.imports)
 		defer repaired.release()
-		return compileAgainst(ctx, b, in, repaired)
+		return compileAgainst(ctx, b, in, p, repaired)
+	}
+	// That is said of a package whose every file imports "C".
+	const allExcluded = "build constraints exclude all Go files"
+	if failure, ok := errors.AsType[*build.Error](err); ok && !p.cgo && strings.Contains(failure.Output, allExcluded) {
+		p.cgo = true
+		return compileAgainst(ctx, b, in, p, standard)
 	}
 	return product, err
 }
 
-func compileAgainst(ctx context.Context, b *build.Builder, in build.Input, standard *goLibrary) (*build.Product, error) {
-	var shared []string
+func compileAgainst(ctx context.Context, b *build.Builder, in build.Input, p plan, standard *goLibrary) (*build.Product, error) {
+	var shared, imports, env []string
 	if standard != nil {
 		shared = append(shared, standard.entry.Dir)
 		if standard.canLink(in) {
 			return b.CompileWith(ctx, in, shared, func(dirs sandbox.Dirs) []sandbox.Command { return standard.link(in, dirs) })
 		}
 	}
-	if modules, _ := compiledModules(ctx, b, in, shared); modules != nil {
+	if in.Packages != nil {
+		imports = slices.Clone(in.Packages.Imports)
+	}
+	if p.cgo {
+		imports, env = append(imports, "runtime/cgo"), []string{cgoOn}
+	}
+	if modules, _ := compiledModules(ctx, b, in, shared, imports, env); modules != nil {
 		defer modules.Release()
 		shared = append(shared, modules.Dir)
 	}
+	in = p.input(in)
 	return b.CompileWith(ctx, in, shared, func(dirs sandbox.Dirs) []sandbox.Command {
-		commands := in.Commands(dirs)
-		commands[0].Env = append(commands[0].Env, goSettings(dirs)...)
-		return append(seedGoCache(in.Runtime, shared, dirs), commands...)
+		return append(seedGoCache(in.Runtime, shared, dirs), p.commands(in, dirs)...)
 	})
 }
 
@@ -97,7 +104,7 @@ func (l *goLibrary) isPlain(file sandbox.File) bool {
 	}
 	head := scanHeader(file.Data)
 	return head.name == "main" && head.whole && !slices.ContainsFunc(head.imports, func(path string) bool {
-		return path != "unsafe" && (l.Archives[path] == "" || !l.isStandard(path))
+		return path != "unsafe" && (l.Archives[path] == "" || !l.isStandard(path) || path == testMain)
 	})
 }
 

@@ -48,6 +48,24 @@ func TestGo(t *testing.T) {
 		"go.mod", "module app\ngo 1.21\n", "sub/sub.go", "package sub\nconst N = 3", "other.go", "package main\nconst other = 4"))
 	version("0003")
 
+	tagged := f.Input("package main\nfunc main() { println(v) }", "a_windows.go", "package main\nconst v = 0",
+		"b.go", "//go:build x\n\npackage main\nconst v = 1", "c.go", "//go:build !x\n\npackage main\nconst v = 2")
+	tagged.Program.Flags = []string{"-tags", "x", "-gcflags=-N -l"}
+	f.Prints("1", tagged)
+
+	// A flag can run a script in the build. It may write to the build's own cache, but not through that to the shared one.
+	const vandal = `#!/bin/sh
+		for link in $(find "$GOCACHE" -type l -name '*-d' | head -n 3); do
+			(: >>"$link") 2>/dev/null || (: >"$(readlink "$link").new") 2>/dev/null && echo wrote || echo denied
+		done >&2
+		: >"$GOCACHE/own" && echo own >&2
+		exit 1`
+	hostile := f.Input("package main\nfunc main() {}", "vandal", vandal)
+	hostile.Program.Files[1].Executable, hostile.Program.Flags = true, []string{"-toolexec=./vandal"}
+	if f.Runtime.Backend.Traits().Confines {
+		f.Fails("denied\ndenied\ndenied\nown", hostile)
+	}
+
 	f.Fails("is not in std", f.Input("package main\nimport \"fmtt\"\nfunc main() {}"))
 	f.Fails("internal package", f.Input("package main\nimport _ \"internal/abi\"\nfunc main() {}"))
 	f.Fails("invalid import path", f.Input("package main\nimport _ \"-toolexec=false\"\nfunc main() {}"))

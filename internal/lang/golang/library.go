@@ -26,12 +26,15 @@ const (
 	goImportFile  = "importcfg"
 )
 
+// testMain is imported by the main package that the go command writes for tests.
+const testMain = "testing/internal/testdeps"
+
 // A goLibrary is the part of the standard library that programs have imported
 // so far: compiling all of it would keep the first call waiting for a minute.
 // It grows in numbered versions, each with hard links to the files of the last.
 type goLibrary struct {
 	ToolDir string
-	// Standard lists, in order, the packages that a program may import.
+	// Standard lists, in order, testMain and the packages that a program may import.
 	Standard []string
 	// Archives maps each compiled package to its file in the build cache, if it has one.
 	Archives map[string]string
@@ -176,7 +179,7 @@ func (l *goLibrary) describeToolchain(ctx context.Context, s *build.Step, rt *to
 	standard, err := askGo(ctx, s, rt, nil, "list", "-e", "-find", "std")
 	l.ToolDir = strings.TrimSpace(toolDir)
 	l.Standard = slices.DeleteFunc(strings.Fields(standard), func(path string) bool {
-		return strings.Contains("/"+path+"/", "/internal/") || strings.HasPrefix(path, "vendor/")
+		return strings.Contains("/"+path+"/", "/internal/") && path != testMain || strings.HasPrefix(path, "vendor/")
 	})
 	slices.Sort(l.Standard)
 	return err

@@ -17,7 +17,10 @@ func Program(l *toolchain.Language, code, tests string, files []sandbox.File) (*
 	// An operator's own row for one of these, such as one for Clang, has the same extension.
 	switch l.Extensions[0] {
 	case ".go":
-		return forCompiler(l, code, tests, files, goSyntax, layOutGo)
+		// The row's own layout would have "go test" run any tests that the solution has.
+		plain := *l
+		plain.Layout = ""
+		return forCompiler(&plain, code, tests, files, goSyntax, layOutGo)
 	case ".rs":
 		return forCompiler(l, code, tests, files, rustSyntax, layOutRust)
 	case ".java":

@@ -70,6 +70,9 @@ func newRequest(p *toolchain.Program) esbuild.Request {
 		case err != nil:
 		case isConfig:
 			request.Config = decoded
+			for _, each := range p.Files[1:] {
+				request.Files = append(request.Files, each.Path)
+			}
 		default:
 			request.Sources = append(request.Sources, esbuild.Source{Path: file.Path, Text: decoded})
 		}

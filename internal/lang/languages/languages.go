@@ -33,6 +33,7 @@ func Drivers() map[string]lang.Driver {
 func Compilers() map[string]build.Compiler {
 	return map[string]build.Compiler{
 		"go":   golang.Compiler{},
+		"c":    cpp.Compiler{PlainC: true},
 		"cpp":  cpp.Compiler{},
 		"java": java.NewCompiler(),
 		"rust": rust.Compiler{},

@@ -15,12 +15,16 @@ func layOutJava(p *toolchain.Program) {
 		s.take(token)
 	}
 	if s.implicit {
-		p.Main, p.Class = "Main.java", "Main"
+		p.Class = freeStem(p, "Main", ".java")
+		p.Main = p.Class + ".java"
 		return
 	}
 	outer, _, _ := strings.Cut(s.main, "$")
 	file := cmp.Or(s.public, outer, s.first, "Main")
-	p.Main = file + ".java"
+	if p.Main = file + ".java"; s.public == "" {
+		// Only a public class dictates the name.
+		p.Main = freeStem(p, file, ".java") + ".java"
+	}
 	p.Class = s.pkg.String() + cmp.Or(s.main, file)
 }
 

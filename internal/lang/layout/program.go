@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/sandbox"
@@ -17,33 +18,74 @@ import (
 // parses it: that is left to the toolchain, inside a sandbox.
 func Program(l *toolchain.Language, code string, files []sandbox.File) (*toolchain.Program, error) {
 	given := Clean(code)
-	p := &toolchain.Program{Main: "main" + l.Extensions[0], Code: withoutShebang(l, given)}
+	p := &toolchain.Program{Code: withoutShebang(l, given)}
+	// A folder given with the program often holds the program's own file. It is no further source, and in nothing's way.
+	var copies []sandbox.File
+	for _, file := range files {
+		name := path.Clean(file.Path)
+		if slices.Contains(l.Extensions, strings.ToLower(path.Ext(name))) || compiles(l, name) {
+			if file.Data = normalizeFile(file.Data); string(file.Data) == given {
+				copies = append(copies, file)
+				continue
+			}
+		}
+		if p.Files = append(p.Files, file); compiles(l, name) {
+			p.Sources = append(p.Sources, AsOperand(name))
+		}
+	}
+	p.Main = freeStem(p, "main", l.Extensions...) + l.Extensions[0]
 	if rule := ruleNamed(l.Layout); rule != nil {
 		rule(p)
 	}
-	p.Files = []sandbox.File{{Path: p.Main, Data: []byte(p.Code)}}
-	p.Sources = []string{p.Main}
-
-	for _, file := range files {
-		name := path.Clean(file.Path)
-		isCode := false
-		if slices.Contains(l.Extensions, strings.ToLower(path.Ext(name))) || compiles(l, name) {
-			file.Data = normalizeFile(file.Data)
-			// A folder given with the program often holds the program's own file.
-			isCode = string(file.Data) == given
-		}
-		switch {
-		case name == p.Main && isCode:
-			continue
-		case name == p.Main || strings.HasPrefix(name, p.Main+"/"):
-			return nil, fmt.Errorf("the file %q is in the way of the code, which is saved as %s; rename the file",
+	for _, file := range p.Files {
+		if topOf(file) == p.Main {
+			return nil, fmt.Errorf("the file %q is in the way of the code, which must be saved as %s; rename the file",
 				file.Path, p.Main)
-		case compiles(l, name) && !isCode:
-			p.Sources = append(p.Sources, asOperand(name))
 		}
-		p.Files = append(p.Files, file)
 	}
+	p.Files = append(p.Files, slices.DeleteFunc(copies, func(file sandbox.File) bool { return topOf(file) == p.Main })...)
+	p.Files = slices.Insert(p.Files, 0, sandbox.File{Path: p.Main, Data: []byte(p.Code)})
+	p.Sources = slices.Insert(p.Sources, 0, p.Main)
 	return p, nil
+}
+
+// freeStem returns base, or else base with a number, such that none of p's files has that name and one of the endings.
+func freeStem(p *toolchain.Program, base string, endings ...string) string {
+	if len(p.Files) == 0 {
+		return base
+	}
+	taken := make(map[string]bool, len(p.Files))
+	for _, file := range p.Files {
+		taken[topOf(file)] = true
+	}
+	stem := base
+	for n := 2; slices.ContainsFunc(endings, func(ending string) bool { return taken[stem+ending] }); n++ {
+		stem = base + strconv.Itoa(n)
+	}
+	return stem
+}
+
+// topOf returns the file's name, or that of the outermost folder that holds it.
+func topOf(file sandbox.File) string {
+	top, _, _ := strings.Cut(path.Clean(file.Path), "/")
+	return top
+}
+
+// Sparing returns p with its code under a name that is not among kept, which are the files of a session's earlier calls.
+// It leaves alone a program whose class is named after its file.
+func Sparing(p *toolchain.Program, kept map[string]bool) *toolchain.Program {
+	if !kept[p.Main] || p.Class != "" {
+		return p
+	}
+	all := &toolchain.Program{Files: slices.Clone(p.Files)}
+	for name := range kept {
+		all.Files = append(all.Files, sandbox.File{Path: name})
+	}
+	moved, ending := *p, strings.TrimLeft(strings.TrimPrefix(p.Main, "main"), "0123456789")
+	moved.Main = freeStem(all, "main", ending) + ending
+	moved.Files, moved.Sources = slices.Clone(p.Files), slices.Clone(p.Sources)
+	moved.Files[0].Path, moved.Sources[0] = moved.Main, moved.Main
+	return &moved
 }
 
 // Clean removes what an editor or a chat adds to source code.
@@ -67,8 +109,8 @@ func compiles(l *toolchain.Language, name string) bool {
 	return compiled
 }
 
-// asOperand keeps a compiler from reading a path as an option or a file of options.
-func asOperand(name string) string {
+// AsOperand keeps a compiler from reading a path as an option or a file of options.
+func AsOperand(name string) string {
 	if strings.ContainsAny(name[:1], "-@+") {
 		return "./" + name
 	}

@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -71,22 +73,78 @@ func TestSourceFilesAreCleanedAndDataIsNot(t *testing.T) {
 }
 
 func TestSourcesAreChosenFromTheFiles(t *testing.T) {
-	files := []sandbox.File{{Path: "notes.txt"}, {Path: "copy.c", Data: []byte("code\r\n")}, {Path: "main.c", Data: []byte("code\n")}}
+	files := []sandbox.File{{Path: "notes.txt"}, {Path: "copy.c", Data: []byte("func main\r\n")}, {Path: "main.c", Data: []byte("func main\n")}}
 	for _, name := range []string{"a.c", "sub/b.c", "@c.c", "a.go", "a_test.go", "sub/b.go"} {
 		files = append(files, sandbox.File{Path: name})
 	}
 	for id, want := range map[string][]string{"c": {"main.c", "a.c", "sub/b.c", "./@c.c"}, "go": {"main.go", "a.go"}, "python": {"main.py"}} {
-		if got := layOut(t, id, "code\n", files...).Sources; !slices.Equal(got, want) {
+		if got := layOut(t, id, "func main\n", files...).Sources; !slices.Equal(got, want) {
 			t.Errorf("%s compiles %q, want %q", id, got, want)
 		}
 	}
 }
 
-func TestFileInTheWayOfTheCodeIsRefused(t *testing.T) {
-	for _, path := range []string{"main.py", "./main.py", "main.py/a"} {
-		_, err := Program(lookup(t, "python"), "code", []sandbox.File{{Path: path, Data: []byte("other")}})
-		if err == nil || !strings.Contains(err.Error(), "saved as main.py") {
-			t.Errorf("%s: %v", path, err)
+func filesOf(pairs ...string) (files []sandbox.File) {
+	for i := 0; i < len(pairs); i += 2 {
+		files = append(files, sandbox.File{Path: pairs[i], Data: []byte(pairs[i+1])})
+	}
+	return files
+}
+
+func TestTheCodeMakesWayForAFileNamedMain(t *testing.T) {
+	for _, c := range []struct{ id, code, taken, want string }{
+		{"python", "code", "./main.py", "main2.py "},
+		{"python", "code", "main.py/a", "main2.py "},
+		{"javascript", "code", "main.mjs", "main2.js "},
+		{"kotlin", "fun main() {}", "main.kt", "main2.kt Main2Kt"},
+		{"kotlin", "println()", "main.kt", "main2.kts Main2$SandpitStart"},
+		{"erlang", "main(_) -> ok.", "main.erl", "main2.erl main2"},
+		{"java", "void main() {}", "Main.java", "Main2.java Main2"},
+	} {
+		p := layOut(t, c.id, c.code, filesOf(c.taken, "other")...)
+		if got := p.Main + " " + p.Class; got != c.want || len(p.Files) != 2 {
+			t.Errorf("%s beside %s: got %q, want %q", c.id, c.taken, got, c.want)
+		}
+	}
+	_, err := Program(lookup(t, "java"), "public class Main {}", filesOf("Main.java", "other"))
+	if err == nil || !strings.Contains(err.Error(), "saved as Main.java") {
+		t.Errorf("a public class's own file: %v", err)
+	}
+}
+
+func TestGoRunsTestsWhereThereIsNoMain(t *testing.T) {
+	const main, library = "package main\nfunc main() {}", "package main\nvar s = `\nfunc main() {}`\nfunc (T) main() {}"
+	const test, benchmark = `package main; import "testing"; func TestA(*testing.T) {}`, `import "testing"; func BenchmarkA() {}`
+	for _, c := range []struct {
+		code  string
+		files []sandbox.File
+		want  string
+	}{
+		{main, filesOf("a_test.go", test, "main.go", main+"\n", "b.go", library), "[main2.go b.go] 0"},
+		{library, filesOf("a_test.go", test, "b.go", main), "[main.go b.go] 0"},
+		{library, filesOf("a_test.go", test, "sub/b_test.go", test), "[main.go a_test.go] 2"},
+		{test, filesOf("main.go", main, "a_test.go", test), "[main_test.go main.go] 2"},
+		{benchmark, nil, "[main_test.go] 3"},
+		{library, nil, "[main.go] 0"},
+	} {
+		p := layOut(t, "go", c.code, c.files...)
+		if got := fmt.Sprint(p.Sources, len(p.Args)); got != c.want {
+			t.Errorf("%q: got %s, want %s", c.code, got, c.want)
+		}
+	}
+}
+
+func TestACodingLineCannotGarbleUTF8(t *testing.T) {
+	for source, want := range map[string]string{
+		"#!/bin/python\n# vim: fileencoding=latin-1 :\né": "#!/bin/python\n# vim: fileencoding=utf-8 :\né",
+		"# coding: gbk\n# coding: gbk\né":                 "# coding: utf-8\n# coding: gbk\né",
+		"# coding: latin-1\n\xe9":                         "",
+		"x = 1\n# coding: gbk\né":                         "",
+		"# encoding: binary\né":                           "",
+	} {
+		p := layOut(t, "python", source, filesOf("lib.py", source+"\n")...)
+		if want = cmp.Or(want, source); p.Code != want || string(p.Files[1].Data) != want+"\n" {
+			t.Errorf("got %q and %q, want %q", p.Code, p.Files[1].Data, want)
 		}
 	}
 }

@@ -11,11 +11,16 @@ import (
 func Exists(name string) bool { return ruleNamed(name) != nil }
 
 // ruleNamed returns the rule that makes a whole program of a snippet, or nil.
-// The code's lines keep their numbers, but see scalaScript.
+// The code's lines keep their numbers, but see scalaScript. A rule gets the program with only
+// the request's files in Files and Sources, and a Main that none of them is in the way of.
 func ruleNamed(name string) func(*toolchain.Program) {
 	switch name {
 	case "java":
 		return layOutJava
+	case "go":
+		return layOutGo
+	case "coding":
+		return correctCoding
 	case "kotlin":
 		return layOutKotlin
 	case "scala":
@@ -30,6 +35,11 @@ func ruleNamed(name string) func(*toolchain.Program) {
 		return func(p *toolchain.Program) { p.Code = strings.ReplaceAll(p.Code, "\n", "\r\n") }
 	}
 	return nil
+}
+
+func stemOf(p *toolchain.Program) string {
+	stem, _, _ := strings.Cut(p.Main, ".")
+	return stem
 }
 
 // layOutPHP adds the opening tag to code that has none.
@@ -69,7 +79,8 @@ func layOutErlang(p *toolchain.Program) {
 			}
 		}
 	}
-	p.Code, p.Class = "-module(main). "+p.Code, "main"
+	p.Class = stemOf(p)
+	p.Code = "-module(" + p.Class + "). " + p.Code
 }
 
 // kotlinStart runs a compiled script, which is a class whose constructor holds the statements.
@@ -90,6 +101,7 @@ func layOutKotlin(p *toolchain.Program) {
 	var recent [2]string
 	var object, class string
 	depth, called := 0, false
+	fileClass := "M" + stemOf(p)[1:]
 	for token := range tokens(p.Code) {
 		switch {
 		case token == "{":
@@ -101,14 +113,14 @@ func layOutKotlin(p *toolchain.Program) {
 		case recent == [2]string{"fun", "JvmStatic"} && token == "main":
 			class = cmp.Or(class, object)
 		case depth == 0 && recent[0] == "fun" && token == "main":
-			class = "MainKt"
+			class = fileClass + "Kt"
 		case depth == 0 && recent[1] != "fun" && recent[0] == "main" && token == "(":
 			called = true
 		}
 		recent = [2]string{token, recent[0]}
 	}
 	if class == "" || called {
-		p.Main, class = "main.kts", "Main$SandpitStart"
+		p.Main, class = stemOf(p)+".kts", fileClass+"$SandpitStart"
 		p.Code += kotlinStart
 	}
 	p.Class = packagePrefix(p.Code) + class

@@ -1,9 +1,11 @@
-// Package rust compiles a program in the edition that its Cargo.toml names.
+// Package rust compiles a program in the edition that its Cargo.toml names, or its tests if it has no main function.
 package rust
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -23,12 +25,29 @@ func (Compiler) Warm(context.Context, *build.Builder, build.Input) error { retur
 // The build's key covers Cargo.toml.
 func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (*build.Product, error) {
 	edition := cmp.Or(editionIn(in.Program.Flags), cargo.Edition(packages.Need{Program: in.Program}))
-	return b.CompileWith(ctx, in, nil, func(dirs sandbox.Dirs) []sandbox.Command {
-		commands := in.Commands(dirs)
-		if edition != "" {
-			commands[0].Args = append(withoutEdition(commands[0].Args), "--edition="+edition)
-		}
-		return commands
+	compile := func(options ...string) (*build.Product, error) {
+		return b.CompileWith(ctx, in, nil, func(dirs sandbox.Dirs) []sandbox.Command {
+			commands := in.Commands(dirs)
+			if edition != "" {
+				commands[0].Args = append(withoutEdition(commands[0].Args), "--edition="+edition)
+			}
+			commands[0].Args = append(commands[0].Args, options...)
+			return commands
+		})
+	}
+	product, err := compile()
+	// Only rustc can tell that there is no main function, since a macro may make one.
+	const noMain = "error[E0601]"
+	if failure, ok := errors.AsType[*build.Error](err); ok && strings.Contains(failure.Output, noMain) && hasTests(in) {
+		return compile("--test")
+	}
+	return product, err
+}
+
+func hasTests(in build.Input) bool {
+	return slices.ContainsFunc(in.Program.Files, func(file sandbox.File) bool {
+		return strings.HasSuffix(file.Path, ".rs") && slices.ContainsFunc([]string{"#[test]", "::test]", "::test(", "#[cfg(test)]"},
+			func(mark string) bool { return bytes.Contains(file.Data, []byte(mark)) })
 	})
 }
 

@@ -16,9 +16,13 @@ type Request struct {
 	Sources []Source
 	// Config is the text of the request's tsconfig.json.
 	Config string
+	// Files are the paths of all the request's files, where it has a Config.
+	Files []string
 	// Deno says that the program runs on Deno, whatever it imports.
 	Deno    bool
 	Session bool
+
+	aliases *aliases
 }
 
 // Source is one JavaScript or TypeScript file.
@@ -69,6 +73,7 @@ func IsTyped(file string) bool {
 // Analyze finds what a program imports and compiles what needs it.
 func Analyze(request Request) Reply {
 	reply := Reply{Deno: request.Deno, Modules: map[string]Module{}}
+	request.aliases = readAliases(request)
 	for i, source := range request.Sources {
 		isMain := i == 0
 		if isMain && request.Session {

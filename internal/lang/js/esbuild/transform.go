@@ -54,7 +54,16 @@ func normalize(request Request, source Source) (_ *Output, problem string) {
 	if request.Session && source.Path == request.Sources[0].Path {
 		settings.Define = map[string]string{"import.meta": cellMeta}
 	}
-	return transform(source, settings)
+	output, problem := transform(source, settings)
+	return withoutAliases(request, source, output), problem
+}
+
+// withoutAliases leaves alone what the runtime loads from the file itself: JavaScript, and all that runs on Deno.
+func withoutAliases(request Request, source Source, output *Output) *Output {
+	if output != nil && request.aliases != nil && IsTyped(source.Path) && !request.Deno {
+		output.Code = request.aliases.resolve(output.Code, source.Path)
+	}
+	return output
 }
 
 func toCommonJS(request Request, source Source) *Output {
@@ -62,7 +71,7 @@ func toCommonJS(request Request, source Source) *Output {
 	settings.Format = api.FormatCommonJS
 	settings.Define = map[string]string{"import.meta": "module.meta"}
 	output, _ := transform(source, settings)
-	return output
+	return withoutAliases(request, source, output)
 }
 
 // usesDeno says whether source, compiled as code, names the global Deno rather than a variable or a string.
