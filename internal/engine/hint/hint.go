@@ -179,6 +179,9 @@ func ErrorLine(diagnostics string) string {
 		switch opens := strings.HasSuffix(line, ":"); {
 		case unicode.IsSpace(rune(line[0])):
 			// Indented lines are stack frames and quoted source.
+		case strings.HasPrefix(line, "collect2: error: ld returned") && i > 0:
+			// The linker's own complaint, which has no such word, says more.
+			return Line(last)
 		case !has(line, "error", "exception", "panic", "fatal"):
 			if !opens {
 				last = line
