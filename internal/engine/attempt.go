@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -22,7 +21,8 @@ type ending struct {
 	start time.Time
 	// paused is how much of duration the host stood still.
 	duration, paused time.Duration
-	timedOut         bool
+	// outOfCPU says that it timed out by its CPU limit.
+	timedOut, outOfCPU bool
 	// stopped says that its trial was ended with ErrStopped.
 	stopped bool
 	exit    sandbox.Exit
@@ -38,7 +38,7 @@ func (r *Run) attempt(ctx context.Context, plan retryPlan) (withdrawn withdrawal
 	if r.session != nil && r.lease != nil {
 		defer r.endCell()
 		if err == nil {
-			err = r.putStdin()
+			err = r.readStreamedInput()
 		}
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -77,7 +77,7 @@ func (r *Run) checkBegun() error {
 	return fmt.Errorf("%w: its driver ended with code %d: %s", errStalled, r.ending.exit.Code, complaint)
 }
 
-// upload gives the sandbox the program's files, its packages and its memory limit.
+// upload gives the sandbox the program's files, its input, its packages and its memory limit.
 func (r *Run) upload(ctx context.Context) error {
 	box, p := r.lease.box, r.prepared
 	err := cmp.Or(box.Put(box.Dirs.Workspace, r.job.Program.Files), r.readyHostedFolders())
@@ -90,11 +90,17 @@ func (r *Run) upload(ctx context.Context) error {
 	if r.lease.driver == nil || !p.abilities().ReportsImports {
 		err = cmp.Or(err, r.showPackages())
 	}
+	if err == nil {
+		err = r.putInput()
+	}
 	if err == nil && r.mustConfirmUpload() {
 		_, err = box.Sync(ctx)
 	}
 	return cmp.Or(err, box.Begin(r.job.Memory))
 }
+
+// largeInput is as much as takes the guest a noticeable time to write, which is not the program's.
+const largeInput = 64 << 10
 
 // mustConfirmUpload says whether to wait for the guest's answer, which shows that the files fitted and that
 // a guest from the pool still lives. For a lone file that may be tried again, a driver's own answer shows as much.
@@ -102,7 +108,7 @@ func (r *Run) mustConfirmUpload() bool {
 	switch {
 	case r.session != nil:
 		return false
-	case len(r.job.Program.Files) > 1 || len(r.trial.Files) > 0:
+	case len(r.job.Program.Files) > 1 || len(r.trial.Files) > 0 || r.trial.Stdin.Size() > largeInput:
 		return true
 	}
 	mayTryAgain := r.lease.driver != nil && !r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits())
@@ -119,11 +125,13 @@ func (r *Run) showPackages() error {
 // runCommand runs a program that has no driver.
 func (r *Run) runCommand(g *guard) error {
 	box, rt := r.lease.box, r.prepared.runtime
-	command := rt.RunCommand(r.prepared.packages().Link(rt, r.job.Program), box.Dirs, r.trial.Args)
+	start, program := r.start(), *r.prepared.packages().Link(rt, r.job.Program)
+	start.Session, program.Limits = r.session != nil, start.Limits
+	command := start.Apply(rt.RunCommand(&program, box.Dirs, r.trial.Args))
 	command.Env = slices.Concat(command.Env, r.visit.Exports(), r.job.Policy.Env)
 	command = r.lease.venv.Activate(rt.Toolchain, command)
 	command.Env = append(command.Env, venv.PackageEnv(command.Env, r.prepared.packages())...)
-	command.Stdout, command.Stderr, command.Linger = r.stdout, r.stderr, r.session != nil
+	command.Stdout, command.Stderr = r.stdout, r.stderr
 
 	// The compiler's warnings come ahead of the program's own stderr.
 	if product := r.prepared.product; product != nil && product.Warnings != "" && !r.testing {
@@ -136,43 +144,7 @@ func (r *Run) runCommand(g *guard) error {
 	if err != nil {
 		return err
 	}
-	if input := r.input(); input != nil {
-		go feed(process.Stdin, input)
-	} else {
-		process.Stdin.Close()
-	}
+	r.pipeInput(g, process)
 	r.ending.exit, err = process.Wait(context.Background())
 	return err
-}
-
-// input is the program's standard input, or nil when it has none.
-func (r *Run) input() io.Reader {
-	if r.trial.Input == nil && r.trial.Stdin.Size() > 0 {
-		return &contentReader{content: r.trial.Stdin}
-	}
-	return r.trial.Input
-}
-
-// A contentReader opens its content when it is first read, and closes it at the end.
-type contentReader struct {
-	content sandbox.Content
-	opened  io.ReadCloser
-}
-
-func (c *contentReader) Read(p []byte) (n int, err error) {
-	if c.opened == nil {
-		if c.opened, err = c.content.Open(); err != nil {
-			return 0, err
-		}
-	}
-	if n, err = c.opened.Read(p); err != nil {
-		c.opened.Close()
-	}
-	return n, err
-}
-
-// feed copies input to a process, which need not read all of it.
-func feed(stdin io.WriteCloser, input io.Reader) {
-	_, _ = io.Copy(stdin, input)
-	stdin.Close()
 }

@@ -12,10 +12,7 @@ import (
 
 // callDriver runs the program through the interpreter that waits for it. lang/message.go draws the exchange.
 func (r *Run) callDriver(ctx context.Context, g *guard, plan retryPlan) (withdrawn withdrawal, refused error) {
-	driver, request, input, single := r.lease.driver, r.driverRequest(), r.input(), r.session == nil
-	if single && input == nil {
-		driver.NoInput()
-	}
+	driver, request, single := r.lease.driver, r.driverRequest(), r.session == nil
 	driver.Redirect(r.stdout, r.stderr)
 	if single {
 		r.stopByKillingDriver(ctx, g)
@@ -44,9 +41,7 @@ func (r *Run) callDriver(ctx context.Context, g *guard, plan retryPlan) (withdra
 	if event == lang.Started {
 		r.begin(g)
 		// Not sooner: what a sandbox has been fed cannot be given to its replacement.
-		if single && input != nil {
-			go feed(driver.Stdin, input)
-		}
+		r.pipeInput(g, driver.Process)
 		exchange.Next()
 	}
 
@@ -76,7 +71,7 @@ func (r *Run) providePackages(ctx context.Context, exchange *lang.Call, plan ret
 	if err := r.slot.yieldDuring(ctx, install, onYield); err != nil {
 		return withdrawal{}, err
 	}
-	if canMove && !withdrawn.neededPackages && !plan.hasMoved && r.job.Policy.startsAhead() {
+	if canMove && !withdrawn.neededPackages && !plan.hasMoved && r.blueprint().startsAhead() {
 		withdrawn.preloaded = r.blueprint().preloaded(r.job.Program, exchange.Modules, r.prepared.packages())
 	}
 	if withdrawn != (withdrawal{}) {
@@ -93,8 +88,8 @@ func (r *Run) driverRequest() lang.Request {
 		Mounts: r.mountPaths(anyMount), Outputs: r.lease.box.Dirs.Outputs,
 		Echo: job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
 	}
-	if r.session != nil {
-		request.Session, request.StdinFile = true, r.stdinFile()
+	if request.Session = r.session != nil; request.Session && r.hasInput() {
+		request.StdinFile = r.lease.box.Dirs.InputPath()
 	}
 	if p.abilities().ReportsImports {
 		request.AskForPackages, request.Stdin = r.engine.packages.Declares(r.need()), r.trial.Stdin.Text()

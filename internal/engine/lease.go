@@ -54,11 +54,15 @@ func (r *Run) source(plan retryPlan) source {
 		from = r.blueprint().pooled()
 	}
 	b, installed := from.blueprint, r.prepared.packages()
+	fresh, needsPackages := cold{blueprint: b}, r.prepared.abilities().PackagesAtStart && installed != nil
+	if needsPackages {
+		fresh.env = installed.Env
+	}
 	switch {
-	case r.prepared.abilities().PackagesAtStart && installed != nil:
-		return cold{b, installed.Env}
-	case r.job.Options.OneShot, !b.policy.startsAhead():
-		return cold{b, nil}
+	case b.hasFlaggedDriver():
+		return flagged{fresh, r}
+	case needsPackages, r.job.Options.OneShot, !b.startsAhead():
+		return fresh
 	case plan.skipPool:
 		return from.maker
 	}
@@ -72,23 +76,28 @@ type sandboxes struct {
 	drivers     map[string]lang.Driver
 	pool        *pool.Pool[*lease]
 	forkServers *forkserver.Set
+	unusual     unusualBuckets
 }
 
-// A blueprint is all that it takes to make a program's sandbox. It holds nothing of any one request.
+// A blueprint is all that it takes to make a program's sandbox. It holds nothing of any one program.
 type blueprint struct {
 	*sandboxes
 	policy  *Policy
 	runtime *toolchain.Runtime
+	// start is how its driver starts.
+	start lang.Start
 	// key is its bucket's in the pool. A session's blueprint has none.
 	key string
 }
 
 func (s *sandboxes) blueprint(policy *Policy, rt *toolchain.Runtime) blueprint {
-	return blueprint{sandboxes: s, policy: policy, runtime: rt}
+	return blueprint{sandboxes: s, policy: policy, runtime: rt, start: usualStart(policy, rt.Language)}
 }
 
 func (r *Run) blueprint() blueprint {
-	return r.engine.sandboxes.blueprint(r.job.Policy, r.prepared.runtime)
+	b := r.engine.sandboxes.blueprint(r.job.Policy, r.prepared.runtime)
+	b.start = r.start()
+	return b
 }
 
 // newLease returns a lease that has no sandbox yet, and the spec to start one with.
@@ -117,20 +126,26 @@ func (b blueprint) addVenv(ctx context.Context, l *lease) error {
 	return err
 }
 
-// startDriver starts the runtime's driver in l's sandbox, with env added to its variables.
-func (b blueprint) startDriver(ctx context.Context, l *lease, session bool, env []string) (*lang.Process, error) {
-	launch := b.driver().Launch(b.runtime.Toolchain, l.box.Dirs, session)
-	launch.Command.Linger = session
+// launch says how to start the runtime's driver in l's sandbox, with env added to its variables.
+func (b blueprint) launch(l *lease, env []string) lang.Launch {
+	// An interpreter that is told of more stack than it has crashes at the true end.
+	b.start.Limits.Stack = min(b.start.Limits.Stack, l.box.MaxStack)
+	launch := b.driver().Launch(b.runtime.Toolchain, l.box.Dirs, b.start)
+	launch.Command = b.start.Apply(launch.Command)
 	launch.Command.Env = slices.Concat(launch.Command.Env, b.policy.Env, env)
 	launch.Command = l.venv.Activate(b.runtime.Toolchain, launch.Command)
-	return lang.Open(ctx, l.box, b.runtime.Language.Driver, b.driver(), launch)
+	return launch
+}
+
+func (b blueprint) startDriver(ctx context.Context, l *lease, env []string) (*lang.Process, error) {
+	return lang.Open(ctx, l.box, b.runtime.Language.Driver, b.driver(), b.launch(l, env))
 }
 
 // complete gives a single run's lease the virtual environment and the driver that it lacks. If it fails, it closes l.
 func (b blueprint) complete(ctx context.Context, l *lease, env []string) (*lease, error) {
 	err := b.addVenv(ctx, l)
 	if err == nil && l.driver == nil && lang.AbilitiesOf(b.driver()).SingleRuns {
-		l.driver, err = b.startDriver(ctx, l, false, env)
+		l.driver, err = b.startDriver(ctx, l, env)
 	}
 	if err != nil {
 		l.Close()

@@ -1,6 +1,10 @@
 package engine
 
-import "context"
+import (
+	"context"
+
+	"github.com/sandpit/sandpit/internal/sandbox"
+)
 
 // A retryPlan says where the next attempt gets its sandbox, and what has been tried.
 type retryPlan struct {
@@ -81,7 +85,7 @@ func (r *Run) factsAfter(ctx context.Context, plan retryPlan, withdrawn withdraw
 	stdout, _ := r.output.Stdout.Size()
 	stderr, _ := r.output.Stderr.Size()
 	f.leavesTraces = stdout+stderr > 0 || r.job.Policy.reachesOut(rt.Backend.Traits())
-	f.hostsFault = Blame(err).Status == StatusInternalError
+	f.hostsFault = Blame(err).Status == StatusInternalError && !sandbox.IsContentError(err)
 	f.warm = r.lease != nil && r.lease.warm
 	f.tierInDoubt = !r.prepared.used.Load()
 	return f

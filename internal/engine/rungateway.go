@@ -133,14 +133,6 @@ func connectDirectly(conn io.ReadWriteCloser) {
 	_, _ = io.Copy(conn, server)
 }
 
-// excusedTime gives what does not count against the run's time limit, or is nil. A limit that the caller chose is kept.
-func (r *Run) excusedTime() func() time.Duration {
-	if r.visit == nil || !r.job.DefaultTimeout {
-		return nil
-	}
-	return r.visit.Waited
-}
-
 // reportVisit adds what the program did with the gateway to its outcome.
 func (r *Run) reportVisit(outcome *Outcome) {
 	if r.visit == nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/sandpit/sandpit/internal/lang"
@@ -128,10 +127,13 @@ func (c cell) addVenv(ctx context.Context, b blueprint) error {
 }
 
 // findDriver returns the session's driver for the cell, and starts it if need be.
-func (c cell) findDriver(ctx context.Context, b blueprint) (*lang.Process, error) {
+func (c cell) findDriver(ctx context.Context, b blueprint) (driver *lang.Process, err error) {
 	s, name := c.session, b.runtime.Language.Driver
+	if len(b.start.Flags) > 0 && !c.prepared.abilities().TakesFlags {
+		return nil, Refuse(ErrInvalid, "a %s call in a session takes no `flags`; set the options in the code", b.runtime.Language.Name)
+	}
 	if old := s.drivers[name]; old != nil && old.Alive() {
-		return old, nil
+		return old, c.checkRunningDriver(old.Start)
 	} else if old != nil {
 		c.loseDriver("ended between calls")
 	}
@@ -139,9 +141,15 @@ func (c cell) findDriver(ctx context.Context, b blueprint) (*lang.Process, error
 	if err := s.sandbox.box.Begin(s.policy.Limits.Memory); err != nil {
 		return nil, err
 	}
-	driver, err := b.startDriver(ctx, s.sandbox, true, nil)
+	// Each cell opens its own input, and a later one may have all the memory that the policy allows.
+	b.start.Session, b.start.InputFile, b.start.Limits.Memory = true, false, s.policy.Limits.Memory
+	if len(b.start.Flags) > 0 {
+		driver, err = c.startFlaggedDriver(ctx, b, s.sandbox, nil)
+	} else {
+		driver, err = b.startDriver(ctx, s.sandbox, nil)
+	}
 	if err == nil {
-		s.drivers[name] = driver
+		driver.Start, s.drivers[name] = b.start, driver
 	}
 	return driver, err
 }
@@ -170,29 +178,4 @@ func (r *Run) endCell() {
 	if r.prepared.packages() != nil && s.generation != r.engine.cache.Generation() {
 		r.notes = append(r.notes, `the cache was deleted after this session began, so it cannot see packages; pass session "new"`)
 	}
-}
-
-// stdinName is the file in the private folder that a session's driver reads as the cell's input.
-const stdinName = "stdin"
-
-func (r *Run) stdinFile() string {
-	if r.input() == nil {
-		return ""
-	}
-	return r.lease.box.Dirs.Private + "/" + stdinName
-}
-
-func (r *Run) putStdin() error {
-	input, box := r.input(), r.lease.box
-	if input == nil || r.lease.driver == nil {
-		return nil
-	}
-	data, err := io.ReadAll(io.LimitReader(input, MaxRequestBytes+1))
-	if err != nil {
-		return Refuse(ErrInvalid, "reading the input: %v", err)
-	}
-	if len(data) > MaxRequestBytes {
-		return RequestTooLarge()
-	}
-	return box.Put(box.Dirs.Private, []sandbox.File{{Path: stdinName, Data: data}})
 }

@@ -47,6 +47,7 @@ func (f forked) fork(ctx context.Context) (_ *lease, err error) {
 	l, spec := f.newLease()
 	plan := forkserver.Plan{
 		Key: f.key, Runtime: f.runtime, Forker: f.forker(), Env: f.policy.Env, Modules: f.modules, Packages: f.packages,
+		Start: f.start,
 	}
 	if plan.Venv, err = f.planVenv(ctx); err != nil {
 		return nil, err
@@ -85,7 +86,9 @@ type pooled struct {
 
 // pooled keys the bucket on the sandbox's whole spec and its driver's command, so that two policies never share a sandbox.
 func (b blueprint) pooled() *pooled {
-	b.key = strings.Join([]string{b.policy.key, b.runtime.Backend.Name(), b.runtime.Fingerprint, b.cache.Generation()}, " ")
+	b.key = strings.Join([]string{
+		b.policy.key, b.runtime.Backend.Name(), b.runtime.Fingerprint, b.cache.Generation(), b.commandKey(),
+	}, " ")
 	return &pooled{b, forkedOrCold{b}}
 }
 

@@ -35,12 +35,16 @@ type guard struct {
 func (r *Run) startGuard(ctx context.Context) *guard {
 	g := &guard{}
 	g.Watchdog = watchdog.New(ctx, r.lease.box, r.firstStopSteps(g)...)
+	limit := startTimeout
 	if r.lease.warm {
-		// A driver parses the program before it begins.
-		g.Limit(warmStartTimeout+time.Duration(r.job.Size>>18)*time.Second, errStalled)
-	} else {
-		g.Limit(startTimeout, errStalled)
+		limit = warmStartTimeout
 	}
+	// The files and the input are sent first, and a driver parses the program before it begins.
+	size := int64(r.job.Size) + r.trial.Stdin.Size()
+	for _, content := range r.trial.Files {
+		size += content.Size()
+	}
+	g.Limit(limit+time.Duration(size>>18)*time.Second, errStalled)
 	return g
 }
 
@@ -97,7 +101,8 @@ func (r *Run) stopByKillingDriver(ctx context.Context, g *guard) {
 // offer is called as a driver gets all that it needs to begin the program.
 func (r *Run) offer(g *guard) {
 	// Where a slow sandbox cannot be replaced, or has answered already, it gets every chance.
-	if !g.Limited() || r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits()) {
+	// So it does under a CPU limit, whose verdict must be the same on a busy machine.
+	if !g.Limited() || r.job.CPULimit > 0 || r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits()) {
 		g.Limit(startTimeout, errStalled)
 	}
 	r.state.set(offered)
@@ -115,10 +120,29 @@ func (r *Run) begin(g *guard) {
 	r.clearProgress()
 	r.prepared.used.Store(true)
 	r.state.set(begun)
-	g.LimitExcusing(r.job.Timeout, r.excusedTime(), errTimeout)
+	g.LimitExcusing(r.job.Timeout, r.excusedTime(g), errTimeout)
+	if r.job.CPULimit > 0 {
+		r.watchCPU(g)
+	}
 	if r.trial.Begun != nil {
 		r.trial.Begun()
 	}
+}
+
+// excusedTime gives what does not count against the run's time limit, or is nil. A limit that the caller chose is kept.
+func (r *Run) excusedTime(g *guard) func() time.Duration {
+	var installing func() time.Duration
+	if r.visit != nil && r.job.DefaultTimeout {
+		installing = r.visit.Waited
+	}
+	if r.job.CPULimit == 0 || !r.job.DefaultTimeout {
+		return installing
+	}
+	starved := watchStarvation(g.Context(), r.lease.box, r.job.Policy.MaxTimeout-r.job.Timeout)
+	if installing == nil {
+		return starved
+	}
+	return func() time.Duration { return installing() + starved() }
 }
 
 // endGuard stops the clock, and says whether the guard fired. A timeout is the program's doing, so it is no error.
@@ -127,7 +151,11 @@ func (r *Run) endGuard(g *guard) (fired bool, err error) {
 	if r.state.get() == begun {
 		r.state.set(ended)
 		r.ending.duration, r.ending.paused = time.Since(r.ending.start), g.Paused()
+		if tidying := r.ending.exit.Tidying; tidying < r.ending.duration {
+			r.ending.duration -= tidying
+		}
 	}
+	r.ending.outOfCPU = errors.Is(cause, errCPULimit)
 	r.ending.timedOut, r.ending.stopped = errors.Is(cause, errTimeout), errors.Is(cause, ErrStopped) && r.state.hasBegun()
 	if r.ending.timedOut || r.ending.stopped {
 		return true, nil

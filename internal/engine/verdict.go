@@ -20,6 +20,9 @@ import (
 // evidenceSize is how much of the end of each stream is searched for a hint.
 const evidenceSize = 8 << 10
 
+// longestTrace holds the 1,024 frames that a JVM prints.
+const longestTrace = 192 << 10
+
 // judge makes the run's outcome, apart from its output and files. err is what stopped it, if anything did.
 func (r *Run) judge(err error) *Outcome {
 	exit := &r.ending.exit
@@ -41,9 +44,15 @@ func (r *Run) judge(err error) *Outcome {
 	r.stderr.ended.Store(true)
 	if err == nil {
 		r.allowForHost(outcome)
+		outcome.Notes = append(outcome.Notes, r.limitNotes()...)
 	}
 	r.reportVisit(outcome)
 	outcome.Notes = append(outcome.Notes, isolationNotes(outcome.Isolation)...)
+	if outcome.Status == StatusOK && !tiers.Unconfined(outcome.Isolation) {
+		if note := hint.LeaksUnchecked(r.job.Program.Code, r.job.Program.Flags); note != "" {
+			outcome.Notes = append(outcome.Notes, note)
+		}
+	}
 	if outcome.Status == StatusOK && r.mayHaveGoneOn(denied) {
 		// A program that catches its errors still leaves its caller wondering why.
 		evidence := r.evidence(denied)
@@ -71,14 +80,16 @@ func (r *Run) verdict(denied []string) Verdict {
 	}
 	switch badValue := r.keepValue(); {
 	case exit.OutOfMemory:
-		return failure(StatusMemoryLimit, exitMemory, "the program passed its memory limit of %d MiB; %s",
-			r.job.Memory>>20, howToRaise(r.job.Memory < limits.Memory, "memory_mb", "--memory"))
+		return r.outOfMemory("")
 	case exit.OutOfProcesses:
 		return failure(StatusError, exitMemory,
 			"the program passed its limit of %d processes and threads; the operator can raise --processes", limits.Processes)
 	case exit.OutOfDisk:
 		return failure(StatusError, exitMemory,
 			"the program's files passed the limit of %d MiB; the operator can raise --disk", limits.Disk>>20)
+	case r.passedCPULimit():
+		return failure(StatusTimeout, exitTimeout, "the program passed its limit of %v of CPU time; %s",
+			r.job.CPULimit, howToRaise(r.job.CPULimit < r.job.Policy.MaxTimeout, "cpu_limit_ms", "--max-timeout"))
 	case r.ending.timedOut:
 		return failure(StatusTimeout, exitTimeout, "timed out after %v; %s",
 			r.job.Timeout, cmp.Or(hint.Blocked(r.evidence(denied)), r.howToGetMoreTime()))
@@ -92,9 +103,19 @@ func (r *Run) verdict(denied []string) Verdict {
 	return Verdict{Status: StatusOK}
 }
 
+func (r *Run) outOfMemory(detail string) Verdict {
+	fix := howToRaise(r.job.Memory < r.job.Policy.Limits.Memory, "memory_mb", "--memory")
+	message := fmt.Sprintf("the program passed its memory limit of %d MiB%s; %s", r.job.Memory>>20, detail, fix)
+	return Verdict{Status: StatusMemoryLimit, ExitCode: exitMemory, Message: message}
+}
+
 // explainFailure is the verdict on a program that failed within its limits.
 func (r *Run) explainFailure(evidence hint.Evidence) Verdict {
 	v := Verdict{Status: StatusError, ExitCode: cmp.Or(r.ending.exit.Code, 1), Message: hint.Explain(evidence)}
+	// A shell's commands are not sized to the limit, so what they say tells nothing of it.
+	if said := hint.OutOfMemory(evidence); said != "" && !r.job.Language.AllToolchains {
+		return r.outOfMemory(" (" + said + ")")
+	}
 	v.Message = cmp.Or(r.explainMisplacedCopy(evidence), v.Message)
 	if r.ending.report.Syntax {
 		v.Status = StatusCompileError
@@ -153,7 +174,8 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 	return hint.Evidence{
 		Code: r.job.Program.Code, Hinter: hinter,
 		ExitCode: r.ending.exit.Code, Signal: r.ending.exit.Signal, Failure: r.ending.report.Failure,
-		Output: redraw.String(r.output.Stdout.Tail(evidenceSize)), Errors: redraw.String(r.output.Stderr.Tail(evidenceSize)),
+		Output: redraw.String(r.output.Stdout.Tail(evidenceSize)),
+		Errors: redraw.String(hint.Condense(r.output.Stderr.Tail(longestTrace), evidenceSize)),
 
 		HasPackages: rt.Language.Packages != "", Provides: r.prepared.packages().Provides, NoInstall: r.engine.config.NoInstall,
 		WouldInstall: r.wouldInstall,
@@ -165,7 +187,7 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 		Outputs: dirs.Outputs, Inputs: dirs.Inputs, Locate: r.locate,
 		ReadOnly: r.mountPaths(isReadOnly), HasMounts: len(policy.Mounts) > 0,
 
-		Compat: r.job.Options.Compat, InSession: r.session != nil, HasStdin: r.input() != nil,
+		Compat: r.job.Options.Compat, InSession: r.session != nil, HasStdin: r.hasInput(),
 		Disk: policy.Limits.Disk, Processes: policy.Limits.Processes,
 	}
 }

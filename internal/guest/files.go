@@ -30,6 +30,7 @@ type files struct {
 	// A file that is being put is in writing, or else has failed until its last chunk.
 	writing *os.File
 	failed  bool
+	input   input
 	// exposed says that a process has been started, so that a path may now hold its links.
 	exposed bool
 }

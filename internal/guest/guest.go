@@ -14,6 +14,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/wire"
@@ -84,6 +85,7 @@ func serve(r io.Reader, w io.Writer) error {
 	var ready wire.Answer
 	if g.sandbox, err = applyPlan(&plan); err == nil {
 		defer g.sandbox.shutDown()
+		ready.MaxStack, ready.SeesRunningCPU = maxStack(), seesRunningCPU
 		if plan.Proxy {
 			ready.ProxyPort, err = g.proxy.listenForProxy(plan.Forwards)
 		}
@@ -113,9 +115,19 @@ func (g *guest) handle(frame wire.Frame) error {
 		if err := g.files.put(int(frame.ID), chunk); err != nil {
 			return g.conn.Send(wire.Fault, 0, fmt.Appendf(nil, "writing %s: %v", chunk.Path, err))
 		}
+	case wire.NewInput:
+		var target wire.Path
+		if err := wire.Decode(frame.Payload, &target); err != nil {
+			return err
+		}
+		return g.reportInput(g.files.newInput(target))
+	case wire.Input:
+		return g.reportInput(g.files.addInput(frame.Payload))
+	case wire.Measure:
+		g.reply(frame.ID, g.sandbox.processorTime(), nil)
 	case wire.Begin:
 		memory, err := strconv.ParseInt(string(frame.Payload), 10, 64)
-		g.sandbox.begin(memory)
+		g.sandbox.begin(memory, g.files.inputSize())
 		return err
 	case wire.Start:
 		var cmd wire.Command
@@ -136,9 +148,11 @@ func (g *guest) handle(frame wire.Frame) error {
 		port, err := g.proxy.listenForHost()
 		g.reply(frame.ID, wire.Answer{ProxyPort: port}, err)
 	case wire.Sync:
+		asked := time.Now()
 		g.drainAll()
 		answer := g.sandbox.usage()
 		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, frame.ID})
+		answer.Tidying = time.Since(asked)
 		g.reply(frame.ID, answer, nil)
 	case wire.Copied:
 		g.files.stampCopies(g.sandbox.upperLayer)
@@ -164,6 +178,13 @@ func (g *guest) handle(frame wire.Frame) error {
 		return fmt.Errorf("unexpected frame of kind %d", frame.Kind)
 	}
 	return nil
+}
+
+func (g *guest) reportInput(failure error) error {
+	if failure == nil {
+		return nil
+	}
+	return g.conn.Send(wire.Fault, 0, fmt.Appendf(nil, "writing the standard input: %v", failure))
 }
 
 func (g *guest) reply(id uint32, answer wire.Answer, err error) {

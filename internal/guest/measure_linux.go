@@ -17,16 +17,17 @@ type sample struct {
 	threads int
 	// cpu includes the processes that have ended.
 	cpu time.Duration
+	// own is what each process has used itself.
+	own map[processID]time.Duration
 	// resident counts shared pages once for each process, so it is an upper bound.
 	resident   int64
 	reapedPeak int64
+	memory     []processMemory
 }
 
 // The fields of statFields, and the unit of its times.
 const (
-	statParent, statChildUser, statChildSystem, statThreads, statResident = 1, 13, 14, 17, 21
-	// statmMapped is the field of statm that counts the resident pages of files and shared memory.
-	statmMapped = 2
+	statParent, statChildUser, statChildSystem, statThreads, statStarted, statResident = 1, 13, 14, 17, 19, 21
 
 	clockTick = 10 * time.Millisecond
 )
@@ -36,6 +37,7 @@ func measure() sample {
 	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &reaped)
 	reapedCPU := time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())
 	s := sample{taken: time.Now(), pids: descendants(), cpu: reapedCPU, reapedPeak: reaped.Maxrss << 10}
+	s.own = make(map[processID]time.Duration, len(s.pids))
 	for _, pid := range s.pids {
 		fields := statFields(pid)
 		if len(fields) <= statResident {
@@ -44,26 +46,52 @@ func measure() sample {
 		// This is the id of a process's CPU clock, which is finer than stat's ticks.
 		var own unix.Timespec
 		_ = unix.ClockGettime(int32(^pid<<3|2), &own)
+		id := processID{pid, number(fields[statStarted])}
+		if _, twice := s.own[id]; twice {
+			continue // It moved to a new parent during the walk.
+		}
+		s.own[id] = time.Duration(own.Nano())
 		childTicks := number(fields[statChildUser]) + number(fields[statChildSystem])
 		s.cpu += time.Duration(own.Nano()) + time.Duration(childTicks)*clockTick
 		s.threads += int(number(fields[statThreads]))
-		s.resident += residentOf(pid, fields)
+		memory := memoryOf(pid, fields)
+		s.resident, s.memory = s.resident+memory.resident, append(s.memory, memory)
 	}
 	return s
 }
 
-// residentApartFrom leaves out the mapped pages that may be of the tree's own files.
-func (s sample) residentApartFrom(held heldFiles) int64 {
-	if held.disk <= noise {
-		return s.resident
+// processMemory is a process's resident bytes: all, the most ever, and those that it maps from disks and from shared memory.
+type processMemory struct{ resident, highest, files, shared int64 }
+
+func memoryOf(pid int, stat [][]byte) processMemory {
+	status := readProc(procPath(pid, "status"))
+	if procValue(status, "VmRSS") < 0 && number(stat[statThreads]) > 1 {
+		status = readProc(liveThread(pid) + "status")
 	}
-	resident := s.resident
-	for _, pid := range s.pids {
-		if pages := bytes.Fields(readProc(procPath(pid, "statm"))); len(pages) > statmMapped {
-			resident -= min(held.disk, number(pages[statmMapped])*int64(os.Getpagesize()))
-		}
+	value := func(key string) int64 { return max(0, procValue(status, key)) << 10 }
+	return processMemory{
+		resident: residentOf(pid, stat), highest: value("VmHWM"), files: value("RssFile"), shared: value("RssShmem"),
 	}
-	return max(0, resident)
+}
+
+// mapped is what may belong to files: those of the system, and the tree's own in a tmpfs.
+func (m processMemory) mapped(held heldFiles) int64 { return m.files + min(m.shared, held.disk) }
+
+// memoryApartFrom leaves out the pages of files.
+func (s sample) memoryApartFrom(held heldFiles) (memory int64) {
+	for _, m := range s.memory {
+		memory += max(0, m.resident-m.mapped(held))
+	}
+	return memory
+}
+
+// highest is the most that any one process has had resident, with what it mapped.
+func (s sample) highest() int64 {
+	highest := s.reapedPeak
+	for _, m := range s.memory {
+		highest = max(highest, m.highest)
+	}
+	return highest
 }
 
 func residentOf(pid int, stat [][]byte) int64 {

@@ -40,6 +40,8 @@ type memoryGuard struct {
 	cgroup memoryCgroup
 	files  filesInMemory
 	last   memorySample
+	// uncharged is how much of the files is known to be charged to the guest's own cgroup.
+	uncharged int64
 	// victim is a process that was killed, and may not have given its memory back yet.
 	victim int
 	// used says that a program has been given work, so that the cgroup's counts are no longer zero.
@@ -85,10 +87,13 @@ func newMemoryGuard(plan confine.Memory, folders []string, peaks peakEvidence) *
 }
 
 // begin sets the limit and measures afresh.
-func (g *memoryGuard) begin(limit int64) {
+func (g *memoryGuard) begin(limit, input int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.run = memoryRun{limit: limit + g.plan.Overhead}
+	if !g.plan.Container {
+		g.uncharged = input
+	}
 	if g.used {
 		g.run.kills, g.run.ownShortages = g.cgroup.events()
 		g.cgroup.resetPeak()
@@ -146,7 +151,7 @@ func (g *memoryGuard) sample() memorySample {
 	charged := g.cgroup.charges()
 	files := g.files.count(charged.shared)
 	// The request's files were written by the guest, and are not among the charges.
-	written := min(charged.shared, files.bytes)
+	written := min(charged.shared, max(0, files.bytes-g.uncharged))
 	return memorySample{
 		own: max(0, charged.held-written), other: written + files.inodes + charged.cached,
 		files: files.bytes + files.inodes, peak: g.cgroup.peak(),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/wire"
 )
@@ -29,7 +30,7 @@ type process struct {
 	id     uint32
 	pid    int
 	linger bool
-	// pipes holds the guest's end of each of the process's descriptors.
+	// pipes holds the guest's end of each of the process's descriptors. An input file has none.
 	pipes   []*os.File
 	streams []*wire.Stream
 	output  []*pipeRelay
@@ -43,7 +44,15 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 		return err
 	}
 	p := &process{id: id, linger: cmd.Linger}
-	theirs, err := p.makePipes(cmd.Channel)
+	var theirs []*os.File
+	if cmd.InputFile {
+		input, err := g.files.openInput()
+		if err != nil {
+			return fmt.Errorf("opening the standard input: %w", err)
+		}
+		p.pipes, theirs = []*os.File{nil}, []*os.File{input}
+	}
+	theirs, err = p.makePipes(theirs, cmd.Channel)
 	defer closeAll(theirs)
 	// The lock holds back an early end until the process is fully known.
 	g.mu.Lock()
@@ -56,7 +65,9 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 		return fmt.Errorf("starting %s: %w", cmd.Args[0], err)
 	}
 	g.processes[id] = p
-	p.feed(g.conn.Open(id+wire.StdinOffset), fdStdin, func() {})
+	if !cmd.InputFile {
+		p.feed(g.conn.Open(id+wire.StdinOffset), fdStdin, func() {})
+	}
 	p.output = []*pipeRelay{
 		newPipeRelay(p.pipes[fdStdout], sender{g.conn, wire.Stdout, id}, nil),
 		newPipeRelay(p.pipes[fdStderr], sender{g.conn, wire.Stderr, id}, nil),
@@ -79,13 +90,13 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 	return nil
 }
 
-// makePipes returns the process's ends.
-func (p *process) makePipes(channel bool) (theirs []*os.File, err error) {
+// makePipes adds the process's ends to the descriptors that it has.
+func (p *process) makePipes(theirs []*os.File, channel bool) ([]*os.File, error) {
 	count := fdFromHost
 	if channel {
 		count = fdCount
 	}
-	for fd := range count {
+	for fd := len(theirs); fd < count; fd++ {
 		ours, its, err := os.Pipe()
 		if err != nil {
 			return theirs, err
@@ -122,6 +133,7 @@ func (p *process) feed(stream *wire.Stream, fd int, active func()) {
 // end reports a process's end, once: by its own word, or when it is reaped.
 func (g *guest) end(p *process, code, signal int) {
 	p.ended.Do(func() {
+		ended := time.Now()
 		g.mu.Lock()
 		delete(g.processes, p.id)
 		g.mu.Unlock()
@@ -131,6 +143,7 @@ func (g *guest) end(p *process, code, signal int) {
 			rest = sender{g.conn, wire.Background, 0}
 		} else {
 			g.sandbox.killAll()
+			g.sandbox.addReaped(&answer)
 		}
 		for _, relay := range p.output {
 			relay.finish(rest)
@@ -147,6 +160,7 @@ func (g *guest) end(p *process, code, signal int) {
 		p.pipes[fdStdin].Close()
 		answer.Code, answer.Signal = code, signal
 		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, p.id})
+		answer.Tidying = time.Since(ended)
 		g.reply(p.id, answer, nil)
 	})
 }

@@ -18,6 +18,7 @@ type sandbox struct {
 	forker   func(fork func())
 	watchdog *watchdog
 	memory   *memoryGuard
+	starved  starvation
 	// forkServerEnd is what a fork server hears guests on.
 	forkServerEnd *os.File
 	// uppers has each overlay's upper layer, by the path of its mount.
@@ -66,13 +67,33 @@ func (sb *sandbox) watch() {
 	}
 }
 
-func (sb *sandbox) begin(memory int64) {
+// begin sets the memory limit and measures afresh. input is the size of the input file.
+func (sb *sandbox) begin(memory, input int64) {
 	sb.refreshOverlays()
 	if sb.watchdog != nil {
-		sb.watchdog.begin(memory)
+		sb.watchdog.begin(memory, input)
 	}
 	if sb.memory != nil {
-		sb.memory.begin(memory)
+		sb.memory.begin(memory, input)
+	}
+}
+
+const seesRunningCPU = true
+
+// processorTime has no CPU where the host reads that from a cgroup.
+func (sb *sandbox) processorTime() (answer wire.Answer) {
+	if sb.watchdog != nil {
+		answer.CPU = sb.watchdog.usage().CPU
+	}
+	answer.Starved = sb.starved.measure()
+	return answer
+}
+
+// addReaped corrects the peak of a process that was halfway out, and so showed no memory, when the answer was made.
+func (sb *sandbox) addReaped(answer *wire.Answer) {
+	if sb.watchdog != nil && (sb.memory == nil || sb.memory.plan.Container) {
+		sb.reap()
+		answer.PeakMemory = max(answer.PeakMemory, sb.watchdog.usage().PeakMemory)
 	}
 }
 

@@ -85,11 +85,17 @@ func isOpaque(*os.Root, string) bool { return false }
 
 func inodeStamp(fs.FileInfo) (number uint64, changed int64) { return 0, 0 }
 
-func (sb *sandbox) begin(int64) {
+func (sb *sandbox) begin(_, _ int64) {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
 	sb.cpu = 0
 }
+
+const seesRunningCPU = false
+
+func (sb *sandbox) processorTime() wire.Answer { return sb.usage() }
+
+func (sb *sandbox) addReaped(*wire.Answer) {}
 
 func (sb *sandbox) usage() wire.Answer {
 	sb.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strconv"
 	"syscall"
@@ -110,6 +111,12 @@ func (sb *sandbox) planChild(s *syscallList, program string, cmd wire.Command, f
 		s.add("resetting a signal", unix.SYS_RT_SIGACTION, uintptr(number), pin(s, &defaultAction), 0, 8)
 	}
 	s.add("entering "+cmd.Dir, unix.SYS_CHDIR, s.text(cmd.Dir))
+	if cmd.Stack > 0 {
+		// The hard limit stays, for the many programs that raise their own.
+		most := stackLimit().Max
+		s.add("sizing the stack", unix.SYS_PRLIMIT64, 0, unix.RLIMIT_STACK,
+			pin(s, &unix.Rlimit{Cur: min(uint64(cmd.Stack), most), Max: most}))
+	}
 	sb.planConfinement(s)
 	s.add("exec", unix.SYS_EXECVE, s.text(program), pin(s, &args[0]), pin(s, &env[0]))
 	return nil
@@ -158,6 +165,13 @@ func cappedLimit(limit confine.Rlimit) uint64 {
 	_ = unix.Getrlimit(limit.Resource, &now) // It fails only for an unknown resource, which then cannot be set.
 	return min(limit.Value, now.Max)
 }
+
+func stackLimit() (limit unix.Rlimit) {
+	_ = unix.Getrlimit(unix.RLIMIT_STACK, &limit) // It fails only for an unknown resource.
+	return limit
+}
+
+func maxStack() int64 { return int64(min(stackLimit().Max, math.MaxInt64)) }
 
 func filterProgram(filter []byte) *unix.SockFprog {
 	return &unix.SockFprog{

@@ -14,6 +14,13 @@ func startProcess(program string, cmd wire.Command, files []*os.File) (*os.Proce
 	return os.StartProcess(program, cmd.Args, attr)
 }
 
+// maxStack is what every process gets, since Go has no step for a limit between fork and exec.
+func maxStack() int64 {
+	var limit syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_STACK, &limit) // It fails only for an unknown resource.
+	return int64(limit.Cur)
+}
+
 func endOf(state *os.ProcessState) (code, signal int) {
 	return statusOf(state.Sys().(syscall.WaitStatus))
 }

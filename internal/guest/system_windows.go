@@ -52,6 +52,9 @@ func startProcess(program string, cmd wire.Command, files []*os.File) (*os.Proce
 	return os.StartProcess(program, cmd.Args, &os.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Files: files})
 }
 
+// maxStack is the usual size. On Windows each program's file sets its own.
+func maxStack() int64 { return 1 << 20 }
+
 func endOf(state *os.ProcessState) (code, signal int) { return state.ExitCode(), 0 }
 
 // signal kills a started process: Windows has no interrupt to send it.

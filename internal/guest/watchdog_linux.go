@@ -27,19 +27,25 @@ type watchdog struct {
 	polling  bool
 	woken    chan struct{}
 	begun    time.Time
-	startCPU time.Duration
+	cpu      cpuCount
 	held     heldFiles
 	observed wire.Answer
+	// input is the size of the input file, which is among held before any count.
+	input int64
+	// earlier is the highest of a sample at the beginning, and mapped the most files that a process has had mapped since.
+	earlier, mapped int64
 }
 
 // begin sets the memory limit, where memory is watched, and measures afresh.
-func (w *watchdog) begin(memory int64) {
-	cpu := measure().cpu
+func (w *watchdog) begin(memory, input int64) {
+	now := measure()
 	w.mu.Lock()
 	if w.limits.Memory != 0 {
 		w.limits.Memory = memory
 	}
-	w.begun, w.startCPU, w.observed = time.Now(), cpu, wire.Answer{}
+	w.begun, w.cpu, w.observed = time.Now(), newCPUCount(now), wire.Answer{}
+	w.input, w.earlier, w.mapped = input, now.highest(), 0
+	w.observe(now, now.memoryApartFrom(w.held))
 	w.mu.Unlock()
 }
 
@@ -62,13 +68,25 @@ func (w *watchdog) usage() wire.Answer {
 	now := measure()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.held.disk = max(w.held.disk, w.input)
+	w.observe(now, now.memoryApartFrom(w.held))
 	answer := w.observed
-	answer.CPU = max(0, now.cpu-w.startCPU)
-	answer.PeakMemory = max(answer.PeakMemory, min(now.residentApartFrom(w.held), w.limits.Memory))
-	if answer.PeakMemory == 0 {
-		answer.PeakMemory = now.reapedPeak
+	// A burst between two polls shows in a process's own highest figure.
+	if highest := now.highest(); highest > w.earlier {
+		answer.PeakMemory = max(answer.PeakMemory, highest-w.mapped)
+	}
+	if w.limits.Memory > 0 {
+		answer.PeakMemory = min(answer.PeakMemory, w.limits.Memory)
 	}
 	return answer
+}
+
+// observe takes account of a sample, in which the tree held that much memory.
+func (w *watchdog) observe(now sample, memory int64) {
+	w.observed.CPU, w.observed.PeakMemory = w.cpu.add(now), max(w.observed.PeakMemory, memory)
+	for _, m := range now.memory {
+		w.mapped = max(w.mapped, m.mapped(w.held))
+	}
 }
 
 func (w *watchdog) poll(woken <-chan struct{}) {
@@ -88,6 +106,7 @@ func (w *watchdog) poll(woken <-chan struct{}) {
 		now := measure()
 		w.mu.Lock()
 		limits := w.limits
+		held.disk = max(held.disk, w.input)
 		w.polling = len(now.pids) > 0 || len(woken) > 0
 		polling := w.polling
 		w.mu.Unlock()
@@ -112,7 +131,7 @@ func (w *watchdog) poll(woken <-chan struct{}) {
 
 // enforce kills the tree when it is past a limit.
 func (w *watchdog) enforce(now sample, held heldFiles, limits confine.Watch) {
-	memory := now.residentApartFrom(held) + held.memory
+	memory := now.memoryApartFrom(held) + held.memory
 	if limits.Memory > 0 && now.resident+held.memory > limits.Memory {
 		memory = exactMemory(now.pids, held.memory)
 	}
@@ -129,7 +148,7 @@ func (w *watchdog) enforce(now sample, held heldFiles, limits confine.Watch) {
 		return // It is of the previous run.
 	}
 	w.held = held
-	w.observed.PeakMemory = max(w.observed.PeakMemory, memory)
+	w.observe(now, memory)
 	w.observed.OutOfMemory = w.observed.OutOfMemory || outOfMemory
 	w.observed.OutOfProcesses = w.observed.OutOfProcesses || outOfProcesses
 	w.observed.OutOfDisk = w.observed.OutOfDisk || outOfDisk

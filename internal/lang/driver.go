@@ -8,6 +8,7 @@ package lang
 import (
 	"context"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/packages"
@@ -17,9 +18,28 @@ import (
 
 // A Driver is the host's side of a driver. It may also be an Analyzer, a Forker, a Hinter and an io.Closer.
 type Driver interface {
-	// Launch says how to start the driver, for a single run or for a session.
-	Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, session bool) Launch
+	// Launch says how to start the driver. It leaves to Start.Apply what is the same for every language.
+	Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, start Start) Launch
 	Abilities() Abilities
+}
+
+// Start is what must be settled as a process starts, and so for a driver before its program comes.
+type Start struct {
+	Session bool
+	Limits  toolchain.Limits
+	// Flags come last among the interpreter's options.
+	Flags []string
+	// Env adds to the toolchain's variables.
+	Env []string
+	// InputFile is sandbox.Command's.
+	InputFile bool
+}
+
+// Apply adds to a command the part of s that depends on no language.
+func (s Start) Apply(command sandbox.Command) sandbox.Command {
+	command.Linger, command.InputFile, command.Stack = s.Session, s.InputFile, s.Limits.Stack
+	command.Env = slices.Concat(command.Env, s.Env)
+	return command
 }
 
 // Launch is how to start a driver.
@@ -33,6 +53,8 @@ type Launch struct {
 type Abilities struct {
 	// SingleRuns and Sessions say where it is used. Elsewhere a program starts by its row's run command.
 	SingleRuns, Sessions bool
+	// TakesFlags says that Launch passes on Start.Flags.
+	TakesFlags bool
 	// CallsFunctions says that it can call an entry function with params.
 	CallsFunctions bool
 	// ReportsImports says that it finds a program's imports itself. Otherwise packages are resolved before it gets the program.

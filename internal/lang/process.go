@@ -2,9 +2,11 @@ package lang
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -17,6 +19,9 @@ const startTimeout = time.Minute
 // A Process is a driver that has said it is ready.
 type Process struct {
 	*sandbox.Process
+	// Start is set by a caller that must remember it.
+	Start Start
+
 	abilities Abilities
 	in        *bufio.Reader
 }
@@ -27,8 +32,13 @@ func Open(ctx context.Context, box *sandbox.Box, name string, d Driver, launch L
 	if err := box.Put(box.Dirs.Private, launch.Files); err != nil {
 		return nil, err
 	}
-	complaint := sandbox.Excerpt{Head: 1024}
-	launch.Command.Channel, launch.Command.Stderr = true, &complaint
+	if launch.Command.InputFile {
+		if err := box.NewInput(); err != nil {
+			return nil, err
+		}
+	}
+	complaint, stdout, stderr := sandbox.Excerpt{Head: 1024}, launch.Command.Stdout, launch.Command.Stderr
+	launch.Command.Channel, launch.Command.Stderr = true, io.MultiWriter(&complaint, cmp.Or(stderr, io.Discard))
 	process, err := box.Start(launch.Command)
 	if err != nil {
 		return nil, err
@@ -37,13 +47,24 @@ func Open(ctx context.Context, box *sandbox.Box, name string, d Driver, launch L
 	if launch.Command.Linger {
 		p.Stdin.Close()
 	}
-	if err := p.awaitReady(ctx, box); err != nil {
-		p.Redirect(nil, nil)
-		return nil, fmt.Errorf("%s did not start: %w%s", name, err, strings.TrimRight(": "+complaint.String(), ": \n"))
+	err = p.awaitReady(ctx, box)
+	if p.Redirect(stdout, stderr); err == nil {
+		return p, nil
 	}
-	p.Redirect(nil, nil)
-	return p, nil
+	said := strings.TrimRight(": "+complaint.String(), ": \n")
+	if ended, ok := errors.AsType[*EndedError](err); ok {
+		ended.said, said = said, ""
+	}
+	return nil, fmt.Errorf("%s did not start: %w%s", name, err, said)
 }
+
+// EndedError is an interpreter that ended before its driver was ready.
+type EndedError struct {
+	code int
+	said string
+}
+
+func (e *EndedError) Error() string { return fmt.Sprintf("it ended with code %d%s", e.code, e.said) }
 
 // ErrOutOfMemory is a driver that did not fit in the memory limit.
 var ErrOutOfMemory = errors.New("it passed the memory limit")
@@ -62,7 +83,7 @@ func (p *Process) awaitReady(ctx context.Context, box *sandbox.Box) error {
 	case exit.OutOfMemory:
 		return ErrOutOfMemory
 	}
-	return fmt.Errorf("it ended with code %d", exit.Code)
+	return &EndedError{code: exit.Code}
 }
 
 // Interrupt asks a session's driver to abandon its cell.

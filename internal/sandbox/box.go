@@ -32,6 +32,10 @@ var ErrHostOutOfMemory = errors.New("the host ran out of memory and killed the p
 type Box struct {
 	Dirs   Dirs
 	Copies Copies
+	// MaxStack is the largest Command.Stack that the system gives.
+	MaxStack int64
+	// SeesRunningCPU is false on a system where only a process that has exited counts towards Usage.CPU.
+	SeesRunningCPU bool
 
 	guest   Guest
 	conn    *wire.Conn
@@ -81,8 +85,12 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
+	b.MaxStack, b.SeesRunningCPU = answer.MaxStack, answer.SeesRunningCPU
 	b.env = baseEnv(b.Dirs, guest.Env, answer.ProxyPort, everyPort)
 	b.env = append(b.env, b.Copies.env()...)
+	if guest.Plan.Seccomp != nil || guest.Plan.Exposure != nil {
+		b.env = append(b.env, noLeakCheck)
+	}
 	return b, nil
 }
 
@@ -229,6 +237,7 @@ func (b *Box) takeFault() error {
 
 func (b *Box) exit(answer wire.Answer) (Exit, error) {
 	exit := Exit{Code: answer.Code, Signal: answer.Signal, Files: listed(answer.Files), Omitted: omitted(answer.Omitted)}
+	exit.Tidying = max(0, answer.Tidying)
 	exit.Usage = Usage{answer.CPU, answer.PeakMemory, answer.OutOfMemory, answer.OutOfProcesses, answer.OutOfDisk}
 	if b.guest.Meter != nil {
 		cpu, killedToFit := b.guest.Meter.Usage()

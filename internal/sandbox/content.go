@@ -1,7 +1,8 @@
 package sandbox
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"io"
 	"strings"
 
@@ -43,26 +44,52 @@ func (b *Box) PutContent(dir, name string, content Content) error {
 	if err != nil {
 		return err
 	}
-	source, err := content.Open()
-	if err != nil {
-		return err
-	}
-	defer source.Close()
+	return b.sendContent(content, func(data []byte, last bool) error {
+		return b.conn.Queue(wire.Put, uint32(target.Folder), wire.Chunk{Path: target.Name, Last: last}.Head(), data)
+	})
+}
+
+// sendContent gives the guest a time limit for each chunk, and the host's own disk none.
+func (b *Box) sendContent(content Content, queue func(data []byte, last bool) error) error {
 	b.putting.Lock()
 	defer b.putting.Unlock()
-	buffer := make([]byte, min(content.size, wire.ChunkSize))
-	for left, last := content.size, false; !last; {
+	return content.eachChunk(func(data []byte, last bool) error {
+		defer b.startReplyTimer().Stop()
+		return cmp.Or(b.sent(queue(data, last)), b.Err())
+	})
+}
+
+// eachChunk passes on all of it in at least one chunk, which lasts until use returns.
+func (c Content) eachChunk(use func(data []byte, last bool) error) error {
+	source, err := c.Open()
+	if err != nil {
+		return &ContentError{err}
+	}
+	defer source.Close()
+	buffer := make([]byte, min(c.size, wire.ChunkSize))
+	for left := c.size; ; {
 		data := buffer[:min(left, wire.ChunkSize)]
 		if _, err := io.ReadFull(source, data); err != nil {
-			return fmt.Errorf("reading the content of %s: %w", name, err)
+			return &ContentError{err}
 		}
 		left -= int64(len(data))
-		last = left == 0
-		timer := b.startReplyTimer()
-		err := b.sent(b.conn.Queue(wire.Put, uint32(target.Folder), wire.Chunk{Path: target.Name, Last: last}.Head(), data))
-		if timer.Stop(); err != nil {
+		if err := use(data, left == 0); err != nil || left == 0 {
 			return err
 		}
 	}
-	return b.Err()
 }
+
+// ContentError is Content that the host could not read to its end. No sandbox or program had a part in it.
+type ContentError struct{ Err error }
+
+func (e *ContentError) Error() string {
+	if errors.Is(e.Err, io.EOF) || errors.Is(e.Err, io.ErrUnexpectedEOF) {
+		return "reading the input on the host: its file has become shorter"
+	}
+	return "reading the input on the host: " + e.Err.Error()
+}
+
+func (e *ContentError) Unwrap() error { return e.Err }
+
+// IsContentError says whether err is or wraps one.
+func IsContentError(err error) bool { return errors.As(err, new(*ContentError)) }

@@ -9,6 +9,10 @@ import (
 // UserName is the user that programs run as, where the tier lets Sandpit choose.
 const UserName = "sandpit"
 
+// noLeakCheck is for sandboxes with a seccomp filter. AddressSanitizer's search for leaks
+// needs ptrace, which that denies, and would fail every program at its exit.
+const noLeakCheck = "LSAN_OPTIONS=detect_leaks=0"
+
 // baseEnv is the environment of every process in a sandbox. With proxyLoopback,
 // clients send even requests for localhost to the proxy.
 func baseEnv(dirs Dirs, tier []string, proxyPort int, proxyLoopback bool) []string {

@@ -13,7 +13,7 @@ import (
 // Process is a started Command.
 type Process struct {
 	// Stdin must be closed for the process to see the end of its input. A write
-	// waits for the process to read, and fails once it has ended.
+	// waits for the process to read, and fails once it has ended. It is of no use with Command.InputFile.
 	Stdin io.WriteCloser
 	// Channel is set with Command.Channel. What the process wrote can still be read after its end.
 	Channel io.ReadWriter
@@ -41,7 +41,7 @@ func (b *Box) Start(cmd Command) (*Process, error) {
 	}
 	err = b.sent(b.conn.Send(wire.Start, r.id, wire.Encode(wire.Command{
 		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir,
-		Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork,
+		Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork, InputFile: cmd.InputFile, Stack: cmd.Stack,
 	})))
 	if errors.Is(err, wire.ErrTooLarge) {
 		return nil, &StartError{"the argument list is too long"}
@@ -71,9 +71,6 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Exit, error) {
 	exit, _ = p.Wait(context.Background())
 	return exit, err
 }
-
-// NoInput closes Stdin along with whatever is sent next, so that the guest wakes once.
-func (p *Process) NoInput() { _ = p.request.streams[0].CloseWriteSoon() }
 
 // Redirect sends later output elsewhere. Once it returns, the earlier writers are out of use.
 func (p *Process) Redirect(stdout, stderr io.Writer) { p.request.redirect(stdout, stderr) }
@@ -113,8 +110,3 @@ func (p *Process) Wait(ctx context.Context) (Exit, error) {
 	}
 	return p.box.exit(answer)
 }
-
-type input struct{ stream *wire.Stream }
-
-func (i input) Write(p []byte) (int, error) { return i.stream.Write(p) }
-func (i input) Close() error                { return i.stream.CloseWrite() }

@@ -139,6 +139,11 @@ type Command struct {
 	Linger bool
 	// Fork takes a fork of the fork server in place of Args, in a sandbox within one. It needs Channel.
 	Fork bool
+	// InputFile makes its standard input the file of Box.NewInput, in place of a pipe from Process.Stdin.
+	InputFile bool
+	// Stack is the bytes that its main thread's stack may take, up to Box.MaxStack. Zero
+	// leaves the system's size, and a fork has that of its fork server.
+	Stack int64
 }
 
 // Exit is how a process ended.
@@ -149,6 +154,8 @@ type Exit struct {
 	Files []FileInfo
 	// Omitted is what else was made or changed there, and is not in Files.
 	Omitted Omitted
+	// Tidying is how long after the end the guest spent on the rest of the tree, the output and the files.
+	Tidying time.Duration
 	Usage
 }
 

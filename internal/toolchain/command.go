@@ -17,9 +17,8 @@ import (
 // On a large machine they would pass the default process limit.
 const maxThreads = 8
 
-// jvmOptions fit a JVM into the default limits. It sizes its heap by the host's
-// memory; a small, fixed young generation makes it collect long before the limit.
-const jvmOptions = "-XX:+UseSerialGC -Xms96m -Xmn64m -XX:-UsePerfData -XX:ActiveProcessorCount={cpus} " +
+// jvmOptions fit a JVM into a sandbox, with those of Limits.jvmOptions.
+const jvmOptions = "-XX:+UseSerialGC -XX:-UsePerfData -XX:ActiveProcessorCount={cpus} " +
 	"-Dfile.encoding=UTF-8 -Djava.io.tmpdir={tmp} -Duser.home={home}"
 
 // scripts are constant programs that a row passes to an interpreter as {script:NAME}.
@@ -45,6 +44,8 @@ type Program struct {
 	Flags []string
 	// Jars are those of its packages, by their paths in the sandbox.
 	Jars []string
+	// Limits are set for a run, and not for a build.
+	Limits Limits
 }
 
 // OutDir is where a build leaves its products and where a run finds them.
@@ -101,6 +102,7 @@ func (tc *Toolchain) Command(template []string, p *Program, dirs sandbox.Dirs, a
 		"{flags}": append(expandAll(tc.Language.Flags, values), p.Flags...),
 		"{jvm}":   expandAll(strings.Fields(jvmOptions), values),
 	}
+	lists["{jvm}"] = append(lists["{jvm}"], p.Limits.jvmOptions()...)
 	values["jvm"] = strings.Join(lists["{jvm}"], " ")
 
 	var command sandbox.Command
@@ -149,7 +151,8 @@ func (tc *Toolchain) values() map[string]string {
 func programValues(p *Program, dirs sandbox.Dirs) map[string]string {
 	return map[string]string{
 		"main": p.Main, "class": p.Class, "classpath": p.classPath(), "jvm": "",
-		"out": OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
+		"stack": strconv.FormatInt(p.Limits.stack(), 10), "stack_kb": strconv.FormatInt(p.Limits.stack()>>10, 10),
+		"out":   OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
 	}
 }
 

@@ -55,6 +55,10 @@ type Language struct {
 	Env     []string   `toml:"env"`
 	Build   [][]string `toml:"build"`
 	Run     []string   `toml:"run"`
+	// StackMB is the main thread's stack where a request chooses none. Zero leaves the system's.
+	StackMB int64 `toml:"stack_mb"`
+	// TestEnv holds the variables that make a test run repeat, such as a hash seed.
+	TestEnv []string `toml:"test_env"`
 
 	Install Sources `toml:"install"`
 
@@ -94,6 +98,8 @@ func (l *Language) check() error {
 		return errors.New(`it needs extensions, such as [".rb"]`)
 	case len(l.Tools) == 0:
 		return errors.New(`it needs tools, such as ["ruby"]`)
+	case l.StackMB < 0 || l.StackMB > 1<<20:
+		return errors.New("stack_mb is a number of MiB, such as 256")
 	case len(l.Run) == 0:
 		return errors.New(`it needs a run command, such as ["{ruby}", "{main}"]`)
 	case slices.ContainsFunc(l.Build, func(step []string) bool { return len(step) == 0 }):
@@ -104,7 +110,7 @@ func (l *Language) check() error {
 			return fmt.Errorf(`the extension %q is not of the form ".rb"`, extension)
 		}
 	}
-	for _, entry := range l.Env {
+	for _, entry := range slices.Concat(l.Env, l.TestEnv) {
 		if !strings.Contains(entry, "=") {
 			return fmt.Errorf("the env entry %q is not NAME=VALUE", entry)
 		}

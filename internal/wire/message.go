@@ -5,9 +5,12 @@
 //	Setup          ->
 //	               <-   Reply         the sandbox is confined, or why it is not
 //	Put ...        ->                 no answer, unless a Fault
+//	NewInput, Input ... ->            no answer, unless a Fault
 //	Begin          ->                 no answer
 //	Start          ->
 //	               <-   Stdout, Stderr ...
+//	Measure        ->
+//	               <-   Reply         the processor time so far
 //	Interrupt, Kill ->
 //	               <-   Listing ..., Reply   the process has ended, and its output is all sent
 //	Sync, List, ListCopy ->
@@ -51,6 +54,9 @@ const (
 	Copied
 	ListCopy   // a Path: one folder of a copy mount, without those beneath it
 	Background // bytes of either stream
+	NewInput   // a Path: an empty input file takes the place of any earlier one
+	Input      // bytes to append to it
+	Measure
 
 	// These belong to Streams.
 	data
@@ -75,6 +81,8 @@ type Command struct {
 	Args, Env             []string
 	Dir                   string
 	Channel, Linger, Fork bool
+	InputFile             bool
+	Stack                 int64
 }
 
 // Path names a file or folder beneath one of the plan's folders.
@@ -156,13 +164,18 @@ type Answer struct {
 	// Missing is a file that does not exist, TooLarge one past the limit, and Unmet one that a plan needs.
 	Missing, TooLarge, Unmet bool
 	ProxyPort                int
-	Code, Signal             int
-	Files                    []File
-	Omitted                  Omitted
+	// MaxStack and SeesRunningCPU describe the guest's system. See sandbox.Box.
+	MaxStack       int64
+	SeesRunningCPU bool
+	Code, Signal   int
+	Files          []File
+	Omitted        Omitted
 	// The rest is what the guest measured.
-	CPU                                    time.Duration
+	CPU, Starved                           time.Duration
 	PeakMemory                             int64
 	OutOfMemory, OutOfProcesses, OutOfDisk bool
 	// HostOutOfMemory says that the kernel killed a process that was within its limits.
 	HostOutOfMemory bool
+	// Tidying is how long the guest took to answer, once the process had ended.
+	Tidying time.Duration
 }

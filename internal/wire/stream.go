@@ -116,12 +116,7 @@ func (s *Stream) Force(p []byte) error {
 }
 
 // CloseWrite gives the other side the end of its input.
-func (s *Stream) CloseWrite() error { return s.end(true) }
-
-// CloseWriteSoon is CloseWrite for an end that can wait for the connection's next frame.
-func (s *Stream) CloseWriteSoon() error { return s.end(false) }
-
-func (s *Stream) end(flush bool) error {
+func (s *Stream) CloseWrite() error {
 	s.mu.Lock()
 	ended := s.writeEnded
 	s.writeEnded = true
@@ -130,7 +125,7 @@ func (s *Stream) end(flush bool) error {
 	if ended {
 		return nil
 	}
-	return s.conn.write(flush, end, s.id, nil)
+	return s.conn.Send(end, s.id)
 }
 
 // Close ends both directions, for both sides. Each can still read what it has received.

@@ -37,6 +37,8 @@ type Plan struct {
 	Runtime *toolchain.Runtime
 	// Forker starts its interpreter. With none, it holds no process.
 	Forker lang.Forker
+	// Start is that of the drivers, which inherit most of it.
+	Start lang.Start
 	// Env adds to the toolchain's variables.
 	Env  []string
 	Venv venv.Plan

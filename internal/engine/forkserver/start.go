@@ -30,6 +30,7 @@ func start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ *sandbox.Box, e
 
 func startInterpreter(ctx context.Context, plan Plan, box *sandbox.Box) (*lang.Process, error) {
 	launch := plan.Forker.LaunchForkServer(plan.Runtime.Toolchain, box.Dirs, plan.Modules)
+	launch.Command = plan.Start.Apply(launch.Command)
 	launch.Command.Linger = true // Its end must not be that of the runs within.
 	v, err := plan.Venv.Create(box)
 	if err != nil {
@@ -50,7 +51,7 @@ func startWithin(ctx context.Context, plan Plan, spec sandbox.Spec) (s Started, 
 		err = s.Venv.Link(plan.Runtime.Backend, plan.Packages)
 	}
 	if err == nil && plan.Forker != nil {
-		command := plan.Forker.Launch(plan.Runtime.Toolchain, s.Box.Dirs, false).Command
+		command := plan.Start.Apply(plan.Forker.Launch(plan.Runtime.Toolchain, s.Box.Dirs, plan.Start).Command)
 		command.Fork = true
 		s.Driver, err = plan.open(ctx, s.Box, s.Venv, command)
 	}

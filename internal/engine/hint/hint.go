@@ -195,6 +195,27 @@ func ErrorLine(diagnostics string) string {
 	return Line(last)
 }
 
+// Condense returns at most size bytes from the end of stderr. It first drops the middle of
+// each long stack trace, which after deep recursion would leave no room for the error above it.
+func Condense(stderr string, size int) string {
+	const atEachEnd = 20
+	if len(stderr) <= size {
+		return stderr
+	}
+	var kept []string
+	frames := 0
+	for line := range strings.Lines(stderr) {
+		if frames++; line[0] != ' ' && line[0] != '\t' {
+			frames = 0
+		} else if frames > 2*atEachEnd {
+			kept = slices.Delete(kept, len(kept)-atEachEnd, len(kept)-atEachEnd+1)
+		}
+		kept = append(kept, line)
+	}
+	stderr = strings.Join(kept, "")
+	return strings.ToValidUTF8(stderr[max(0, len(stderr)-size):], "")
+}
+
 // Line returns text's first line, short and with nothing in it that a terminal would obey.
 func Line(text string) string {
 	const most = 300

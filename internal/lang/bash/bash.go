@@ -20,7 +20,7 @@ type Driver struct{}
 // Abilities leave out single runs: Bash starts so fast that its driver is only for keeping state.
 func (Driver) Abilities() lang.Abilities { return lang.Abilities{Sessions: true} }
 
-func (Driver) Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, _ bool) lang.Launch {
+func (Driver) Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, _ lang.Start) lang.Launch {
 	return lang.Launch{
 		Files: lang.EmbeddedFiles(source, "bash"),
 		Command: sandbox.Command{

@@ -42,7 +42,7 @@ func pythonNeeds(t *testing.T, code string, files map[string]string) lang.Messag
 		}
 		check(box.Put(dir, []sandbox.File{{Path: path, Data: []byte(content)}}))
 	}
-	launch := Driver{}.Launch(tc, box.Dirs, false)
+	launch := Driver{}.Launch(tc, box.Dirs, lang.Start{})
 	launch.Command.Channel = true
 	check(box.Put(box.Dirs.Private, launch.Files))
 	p, err := box.Start(launch.Command)

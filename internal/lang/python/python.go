@@ -20,12 +20,12 @@ var files = sync.OnceValue(func() []sandbox.File { return lang.EmbeddedFiles(sou
 type Driver struct{}
 
 func (Driver) Abilities() lang.Abilities {
-	return lang.Abilities{SingleRuns: true, Sessions: true, CallsFunctions: true, ReportsImports: true}
+	return lang.Abilities{SingleRuns: true, Sessions: true, TakesFlags: true, CallsFunctions: true, ReportsImports: true}
 }
 
 // Launch is the same for a run and for a session: the first request tells them apart.
-func (Driver) Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, _ bool) lang.Launch {
-	return launch(tc, dirs.Private+"/python/boot.py")
+func (Driver) Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, start lang.Start) lang.Launch {
+	return launch(tc, slices.Concat(start.Flags, []string{dirs.Private + "/python/boot.py"})...)
 }
 
 func launch(tc *toolchain.Toolchain, args ...string) lang.Launch {

@@ -47,6 +47,12 @@ func (w *Watchdog) Steps(steps ...func()) {
 	w.steps = steps
 }
 
+// Fire fires it now, unless it has fired or finished. Any goroutine may call it.
+func (w *Watchdog) Fire(cause error) { w.fire(cause) }
+
+// Context ends when it fires or finishes.
+func (w *Watchdog) Context() context.Context { return w.ctx }
+
 // Limit has it also fire after d, for that cause, in place of any earlier limit.
 func (w *Watchdog) Limit(d time.Duration, cause error) { w.LimitExcusing(d, nil, cause) }
 

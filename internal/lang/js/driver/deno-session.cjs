@@ -9,8 +9,29 @@ const session = require("./session.cjs");
 
 const { Deno } = /** @type {any} */ (globalThis);
 
+/** @type {any} */
+let libc;
+
+/** Deno has no dup2 of its own, and /dev/stdin and child processes need it. @param {string} file */
+function replaceDescriptorZero(file) {
+  try {
+    libc ??= Deno.dlopen(Deno.build.os === "darwin" ? "libSystem.B.dylib" : "libc.so.6", {
+      open: { parameters: ["buffer", "i32"], result: "i32" },
+      dup2: { parameters: ["i32", "i32"], result: "i32" },
+      close: { parameters: ["i32"], result: "i32" },
+    }).symbols;
+  } catch {
+    return; // With another C library, process.stdin and Deno.stdin still work.
+  }
+  const descriptor = libc.open(new TextEncoder().encode(`${file}\0`), fs.constants.O_RDONLY);
+  if (descriptor <= 0) return;
+  libc.dup2(descriptor, 0);
+  libc.close(descriptor);
+}
+
 /** @param {string} file */
 function redirectInput(file) {
+  replaceDescriptorZero(file);
   /** @type {unknown} */
   let stream;
   /** @type {unknown} */
