@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -17,11 +18,12 @@ func layOutC(s *suite) error {
 	}
 	tests, extension := s.tests, path.Ext(s.program.Main)
 	found := s.findCTests()
-	if tests.mentions["main"] > 0 && found.main == nil {
-		for _, u := range s.code.units(0, len(s.code.tokens)) {
-			if s.code.isFunction(u) && s.code.at(u.parameters-1) == "main" {
-				s.code.returnZero(u)
-			}
+	if found.refusal != nil {
+		return found.refusal
+	}
+	for _, u := range s.code.units(0, len(s.code.tokens)) {
+		if s.code.isFunction(u) && s.code.at(u.parameters-1) == "main" {
+			s.code.returnZero(u)
 		}
 	}
 	s.freeMain(found.main != nil)
@@ -44,8 +46,8 @@ func layOutC(s *suite) error {
 
 // cTests is what test code in C or C++ defines.
 type cTests struct {
-	// uncalled maps the names of the tests that nothing calls to whether they return a bool. order lists them.
-	uncalled map[string]bool
+	// uncalled maps the names of the tests that nothing calls to the types that they return. order lists them.
+	uncalled map[string]string
 	order    []string
 	// defined are the functions that are named as tests, and functions all of them.
 	defined   []string
@@ -54,13 +56,16 @@ type cTests struct {
 	// runs counts the functions that were made of bare statements.
 	runs   int
 	google bool
-	// definesTest says that TEST is a macro of their own, and not GoogleTest's.
+	// definesTest says that TEST or TEST_CASE is a macro of their own, and not a library's.
 	definesTest bool
+	// refusal is why the tests cannot be run as they are meant.
+	refusal error
 }
 
 func (s *suite) findCTests() cTests {
 	tests := s.tests
-	found := cTests{uncalled: map[string]bool{}, functions: map[string]bool{}, definesTest: tests.contains("# define TEST")}
+	found := cTests{uncalled: map[string]string{}, functions: map[string]bool{}}
+	found.definesTest = tests.contains("# define TEST") || tests.contains("# define TEST_CASE")
 	units := tests.units(0, len(tests.tokens))
 	found.runs = tests.wrapStatements(units, tests.isCVariable, s.own("static void sandpit_statements%d(void) { "))
 	s.findCFunctions(&found, units, "")
@@ -68,7 +73,6 @@ func (s *suite) findCTests() cTests {
 }
 
 func (s *suite) findCFunctions(found *cTests, units []unit, namespace string) {
-	const deepest = 4
 	tests := s.tests
 	// A prototype is no call.
 	declarations := map[string]int{}
@@ -80,8 +84,13 @@ func (s *suite) findCFunctions(found *cTests, units []unit, namespace string) {
 	for _, u := range units {
 		name := tests.at(u.parameters - 1)
 		switch {
-		case tests.at(u.start) == "namespace" && u.body > 0 && strings.Count(namespace, " ") < deepest:
-			inner := namespace + tests.join(u.start+1, min(u.body, u.start+8), "")
+		case tests.at(u.start) == "namespace" && u.body > 0:
+			// The space counts an unnamed one too, which bounds the recursion.
+			inner := namespace + tests.join(u.start+1, u.body, "")
+			if len(inner) > longestName {
+				found.refusal = errors.New("test_code has too many namespaces within one another")
+				return
+			}
 			if u.body > u.start+1 {
 				inner += "::"
 			}
@@ -89,13 +98,15 @@ func (s *suite) findCFunctions(found *cTests, units []unit, namespace string) {
 		case !tests.isFunction(u):
 		case among(name, "TEST TEST_F TEST_P TYPED_TEST TYPED_TEST_P") && !found.definesTest:
 			found.google = true
+		case among(name, "TEST_CASE SCENARIO BOOST_AUTO_TEST_CASE") && !found.definesTest:
+			found.refusal = fmt.Errorf("test_code cannot run a %s; use assert or GoogleTest", name)
 		case name == "main" && namespace == "":
 			found.main = &u
-		case isTestName(name) && tests.takesNothing(u) && among(tests.at(u.parameters-2), "void bool"):
+		case isTestName(name) && tests.takesNothing(u) && among(tests.at(u.parameters-2), "void bool int"):
 			found.defined = append(found.defined, name)
 			full := strings.ReplaceAll(namespace, " ", "") + name
 			if _, seen := found.uncalled[full]; !seen && tests.mentions[name] == declarations[name] {
-				found.uncalled[full], found.order = tests.at(u.parameters-2) == "bool", append(found.order, full)
+				found.uncalled[full], found.order = tests.at(u.parameters-2), append(found.order, full)
 			}
 		default:
 			found.functions[name] = true
@@ -195,10 +206,13 @@ func (s *suite) cEntry(found cTests) string {
 	write := func(format string, values ...any) { fmt.Fprintf(&entry, s.own(format)+"\n", values...) }
 	write("#undef int\nint sandpit_run(int argc, char **argv) {")
 	for _, name := range found.order {
-		if found.uncalled[name] {
+		switch found.uncalled[name] {
+		case "bool":
 			write("if (sandpit_wants(%q)) { if (%[1]s()) return 0;", name)
 			write(`sandpit_finish("failed", 0, "the test returned false"); }`)
-		} else {
+		case "int":
+			write("if (sandpit_wants(%q)) return %[1]s();", name)
+		default:
 			write("if (sandpit_wants(%q)) { %[1]s(); return 0; }", name)
 		}
 	}

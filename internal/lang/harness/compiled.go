@@ -18,6 +18,9 @@ var embedded embed.FS
 // marker starts every name that a harness defines.
 const marker = "sandpit_"
 
+// longestName bounds the names that a harness repeats, once for each test.
+const longestName = 255
+
 // A suite is a compiled program while its tests and a harness are added to it.
 type suite struct {
 	program     *toolchain.Program
@@ -57,7 +60,7 @@ func (s *suite) addSource(path, text string) {
 
 // freeMain leaves the name "main" to the harness. Tests with no main of their own can still call the solution's.
 func (s *suite) freeMain(testsHaveMain bool) {
-	const solutions = "solution_main"
+	const solutions = "_solution_main" // with "_", rustc does not warn that it is unused
 	s.code.renameFunction("main", solutions)
 	if testsHaveMain {
 		s.tests.renameFunction("main", s.own("sandpit_main"))

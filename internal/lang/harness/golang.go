@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -11,6 +12,7 @@ import (
 type goTests struct {
 	// standard are those of package testing, and plain the functions named as tests that nothing calls.
 	standard, plain []string
+	examples        []goExample
 	// defined holds the standard ones, skipped or not, and TestMain.
 	defined           []string
 	hasMain, hasSetUp bool
@@ -19,6 +21,9 @@ type goTests struct {
 // layOutGo makes the solution, the tests and the harness three files of package main.
 func layOutGo(s *suite) error {
 	found := findGoTests(s.tests)
+	if s.tests.contains("* testing . F )") {
+		return errors.New("test_code cannot run a fuzz test; give its inputs to a func TestXxx(t *testing.T)")
+	}
 	s.freeMain(found.hasMain)
 	s.code.rename(solutionNames(slices.Concat(found.defined, found.plain)))
 	for i, word := range s.tests.words() {
@@ -69,11 +74,38 @@ func findGoTests(tests *source) (found goTests) {
 			if !tests.reads(body+1, tests.at(i+3)+" .") || !among(tests.at(body+3), "Skip Skipf SkipNow") {
 				found.standard = append(found.standard, name)
 			}
+		case strings.HasPrefix(name, "Example") && tests.reads(i+2, "( ) {") && tests.tokens[body].closer > 0:
+			end := tests.tokens[body].closer
+			if example, checks := readGoExample(name, tests.text[tests.tokens[end-1].end:tests.tokens[end].start]); checks {
+				found.examples = append(found.examples, example)
+			}
 		case isTestName(name) && tests.reads(i+2, "( ) {") && tests.mentions[name] == 1:
 			found.plain = append(found.plain, name)
 		}
 	}
 	return found
+}
+
+type goExample struct {
+	name, output string
+	ordered      bool
+}
+
+// readGoExample reads the comments that end an example. One that names no output checks nothing.
+func readGoExample(name, comments string) (example goExample, checks bool) {
+	var output []string
+	for line := range strings.Lines(comments) {
+		line = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(line), "//"), " ")
+		label, rest, _ := strings.Cut(line, ":")
+		if label = strings.ToLower(label); !checks && (label == "output" || label == "unordered output") {
+			example.ordered, checks, line = label == "output", true, rest
+		}
+		if checks {
+			output = append(output, line)
+		}
+	}
+	example.name, example.output = name, strings.TrimSpace(strings.Join(output, "\n"))
+	return example, checks
 }
 
 // goList writes the file that tells the harness what the tests are.
@@ -91,6 +123,9 @@ func (s *suite) goList(found goTests) string {
 	list.WriteString(s.own("return main, []sandpit_test{\n"))
 	for _, name := range found.standard {
 		fmt.Fprintf(&list, "{%q, func() { %srunTest(%[1]q, %[1]s, %[3]s) }},\n", name, s.prefix, setUp)
+	}
+	for _, e := range found.examples {
+		fmt.Fprintf(&list, "{%q, func() { %srunExample(%[1]s, %[3]q, %t) }},\n", e.name, s.prefix, e.output, e.ordered)
 	}
 	for _, name := range found.plain {
 		fmt.Fprintf(&list, "{%q, %[1]s},\n", name)

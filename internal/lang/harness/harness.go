@@ -40,7 +40,13 @@ func forCompiler(
 	if err != nil {
 		return nil, err
 	}
-	return p, layOut(newSuite(p, layout.Clean(tests), language))
+	s := newSuite(p, layout.Clean(tests), language)
+	for word := range s.tests.mentions {
+		if len(word) > longestName && isName(word) {
+			return nil, fmt.Errorf("test_code has a name of more than %d bytes", longestName)
+		}
+	}
+	return p, layOut(s)
 }
 
 // forDriver leaves the tests to the language's driver.

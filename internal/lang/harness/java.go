@@ -38,6 +38,10 @@ func readJava(s *source) *javaFile {
 	return f
 }
 
+func (f *javaFile) importsFrom(packageName string) bool {
+	return slices.ContainsFunc(f.imports, func(name string) bool { return strings.Contains(name, packageName) })
+}
+
 // typeName returns the name of the class that u declares, or "".
 func (s *source) typeName(u unit) string {
 	for i, word := range s.outer(u.start, u.body) {
@@ -69,7 +73,8 @@ func layOutJava(s *suite) error {
 	}
 	framework := javaFramework(code, tests)
 	found := s.findJavaTests(tests)
-	s.fitJavaSolution(code, found)
+	s.renameJavaClasses(code, found)
+	s.openJavaMembers()
 	for i := range tests.tokens {
 		if tests.reads(i, "System . exit (") && tests.at(i-1) != "." {
 			tests.replace(i, s.own("sandpit_Harness"))
@@ -90,7 +95,7 @@ func layOutJava(s *suite) error {
 	quoted := func(names []string) string {
 		var list strings.Builder
 		for _, name := range names {
-			fmt.Fprintf(&list, `"%s%s", `, prefix, name)
+			list.WriteString(`PACKAGE + "` + name + `", `)
 		}
 		return "{" + list.String() + "}"
 	}
@@ -100,6 +105,7 @@ func layOutJava(s *suite) error {
 		s.addSource(junitFile(framework), clause+s.harness(framework+".java"))
 	}
 	harness := strings.NewReplacer(
+		`PACKAGE = ""`, `PACKAGE = "`+prefix+`"`,
 		"CLASSES = {}", "CLASSES = "+quoted(found.classes), "FIRST = {}", "FIRST = "+quoted(found.first),
 		"UNCALLED = {}", "UNCALLED = "+quoted(found.uncalled), "framework = null", "framework = "+runner,
 	).Replace(s.harness("Harness.java"))
@@ -182,7 +188,7 @@ func (s *suite) wrapJava(tests *javaFile, loose []unit, found *javaTests) {
 
 	owners := map[string]string{}
 	for _, class := range s.code.units(0, len(s.code.tokens)) {
-		if owner := s.code.typeName(class); owner != "" {
+		if owner := s.code.typeName(class); owner != "" && len(owner) <= longestName {
 			for _, u := range s.code.members(class) {
 				if s.code.isFunction(u) && s.code.modifier(u, "static") >= 0 {
 					owners[s.code.at(u.parameters-1)] = owner
@@ -200,49 +206,6 @@ func (s *suite) wrapJava(tests *javaFile, loose []unit, found *javaTests) {
 		isCall := tests.at(i+1) == "(" && previous != "." && (!isName(previous) || among(previous, "assert return else"))
 		if isCall && owners[name] != "" && !strings.HasPrefix(name, "assert") && name != "fail" {
 			tests.replace(i, owners[name]+"."+name)
-		}
-	}
-}
-
-// fitJavaSolution renames the solution's classes that would clash with the tests' or hide what they check
-// with, and opens its private members that they name.
-func (s *suite) fitJavaSolution(code *javaFile, found javaTests) {
-	const checkers = "Assert Assertions AssertionError MatcherAssert Arrays Objects System"
-	taken := map[string]bool{}
-	for _, name := range found.classes {
-		taken[name] = true
-	}
-	var clashing []string
-	for _, class := range code.units {
-		name := code.typeName(class)
-		if name == "" {
-			continue
-		}
-		if taken[name] || among(name, checkers) && s.tests.mentions[name] > 0 || among(name, "Assert Assertions") {
-			clashing = append(clashing, name)
-		}
-	}
-	renamed := solutionNames(clashing)
-	code.rename(renamed)
-	if name, found := renamed[strings.TrimSuffix(s.program.Main, ".java")]; found {
-		p := s.program
-		p.Main, p.Files[0].Path, p.Sources[0] = name+".java", name+".java", name+".java"
-	}
-
-	// Tests that read modifiers must find them as they are.
-	if s.tests.mentions["Modifier"] > 0 {
-		return
-	}
-	for i := 0; i < len(code.tokens); i++ {
-		if code.at(i) != "private" {
-			continue
-		}
-		start := i
-		for i < len(code.tokens) && !among(code.at(i), "( = ; {") {
-			i++
-		}
-		if name := code.at(i - 1); s.tests.mentions[name] > 0 && !(code.at(i) == "(" && code.mentions["interface"] > 0) {
-			code.remove(start, start+1)
 		}
 	}
 }
@@ -269,7 +232,7 @@ func javaImports(code, tests *javaFile, framework string) string {
 	if len(tests.imports) == 0 {
 		wanted["java.util.*"] = true
 	}
-	if framework == junit5 && tests.mentions["junit"] == 0 {
+	if framework == junit5 && !tests.importsFrom("org.junit.") {
 		wanted["org.junit.jupiter.api.*"], wanted["static org.junit.jupiter.api.Assertions.*"] = true, true
 	}
 	var text strings.Builder

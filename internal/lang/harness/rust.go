@@ -8,7 +8,7 @@ import (
 // layOutRust makes the tests a module of the solution, which so sees its private names and may repeat them.
 func layOutRust(s *suite) error {
 	tests := s.tests
-	count, err := s.registerRustTests()
+	marked, err := s.registerRustTests()
 	if err != nil {
 		return err
 	}
@@ -21,8 +21,8 @@ func layOutRust(s *suite) error {
 		switch {
 		case word == "fn" && name == "main":
 			hasMain = true
-		case word == "fn" && isTestName(name) && tests.reads(i+2, "( ) {") && tests.mentions[name] == 1 && tests.at(i-1) != "]" &&
-			tests.at(i-2) != "]":
+		case word == "fn" && isTestName(name) && tests.mentions[name] == 1 && !marked[i] && tests.at(i-1) != "async" &&
+			(tests.reads(i+2, "( ) {") || tests.reads(i+2, "( ) - > Result") || tests.reads(i+2, "( ) - > ( )")):
 			plain.WriteString(s.rustRegistration(name, "None"))
 		case i > 0 && !among(tests.at(i-1), "; }"):
 		case among(word, "let for while if match println print"), strings.HasPrefix(word, "assert"),
@@ -40,18 +40,18 @@ func layOutRust(s *suite) error {
 	}
 	tail := "\n" + plain.String()
 	switch {
-	case hasStatements || callsMacro && !hasMain && count == 0:
+	case hasStatements || callsMacro && !hasMain && len(marked) == 0:
 		// A function can hold every kind of item.
 		tests.insert(0, s.own("fn sandpit_first() { "))
 		tail = "\n;" + tail + first + "}\n" + s.rustRegistration("", "None")
 	case hasMain:
 		tail += s.own("fn sandpit_first() { ") + first + " }\n" + s.rustRegistration("", "None")
 	}
-	s.addFile("test_code.rs", tests.String()+tail+"#[allow(unused_imports)]\nuse super::*;\n")
+	s.addFile("test_code.rs", tests.String()+tail+"use super::*;\n")
 	s.addFile("sandpit-harness.rs", s.harness("harness.rs"))
 	s.setCode(s.code.String() + s.own(`
 #[macro_use] #[path = "sandpit-harness.rs"] mod sandpit_harness;
-#[path = "test_code.rs"] mod sandpit_tests;
+#[allow(warnings)] #[path = "test_code.rs"] mod sandpit_tests;
 fn main() { sandpit_harness::main() }
 `))
 	// The solution's #![deny(warnings)] or #![forbid(unsafe_code)] is not meant for what was added to it.
@@ -68,11 +68,13 @@ func (s *suite) rustRegistration(function, expectedPanic string) string {
 	return fmt.Sprintf("%sregister!(%s, %s, %s); ", s.prefix, name, function, expectedPanic)
 }
 
-// registerRustTests puts a registration in the place of each #[test], also in a macro, and counts them.
-func (s *suite) registerRustTests() (count int, err error) {
-	tests := s.tests
+// registerRustTests puts a registration in the place of each #[test], also in a macro.
+// It returns the "fn" tokens of those tests, ignored or not.
+func (s *suite) registerRustTests() (map[int]bool, error) {
+	tests, marked := s.tests, map[int]bool{}
 	for i := 0; i < len(tests.tokens); i++ {
-		start, conditions, expectedPanic := i, "", "None"
+		start, expectedPanic := i, "None"
+		var conditions []string
 		isTest, ignored := false, false
 		for ; tests.reads(i, "# ["); i = tests.next(i + 1) {
 			end := tests.next(i + 1)
@@ -95,12 +97,12 @@ func (s *suite) registerRustTests() (count int, err error) {
 				}
 				tests.remove(i, end)
 			case name == "cfg" && !tests.reads(i+3, "( test )"):
-				conditions += strings.ReplaceAll(tests.join(i, end, " "), " test ", " all() ")
+				conditions = append(conditions, strings.ReplaceAll(tests.join(i, end, " "), " test ", " all() "))
 			case among(name, "rstest test_case quickcheck proptest"):
-				return 0, fmt.Errorf("test_code cannot run tests marked #[%s]; use #[test]", name)
+				return nil, fmt.Errorf("test_code cannot run tests marked #[%s]; use #[test]", name)
 			}
 		}
-		if !isTest || ignored {
+		if !isTest {
 			continue
 		}
 		for i < len(tests.tokens) && tests.at(i) != "fn" {
@@ -110,10 +112,11 @@ func (s *suite) registerRustTests() (count int, err error) {
 		if function == "$" {
 			function += tests.at(i + 2)
 		}
-		tests.insert(start, conditions+s.rustRegistration(function, expectedPanic))
-		count++
+		if marked[i] = true; !ignored {
+			tests.insert(start, strings.Join(conditions, "")+s.rustRegistration(function, expectedPanic))
+		}
 	}
-	return count, nil
+	return marked, nil
 }
 
 // guardRustTests has the tests use the standard macros whatever the solution defines, and the harness's exit.

@@ -21,9 +21,10 @@ import java.util.List;
 
 /** The harness for Java. It imports even from java.lang, since a solution's class would otherwise come first. */
 public class sandpit_Harness implements Thread.UncaughtExceptionHandler {
-  /** The host fills these in: the tests' classes, and methods as CLASS#METHOD. */
-  static final String[] CLASSES = {};
+  /** The host fills these in: the tests' package and classes, and methods as CLASS#METHOD. */
+  static final String PACKAGE = "";
 
+  static final String[] CLASSES = {};
   static final String[] FIRST = {};
   static final String[] UNCALLED = {};
 

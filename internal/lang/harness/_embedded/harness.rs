@@ -30,7 +30,6 @@ macro_rules! sandpit_register {
     ($name:expr, $function:ident, $panic:expr) => {
         sandpit_before_main!(_, ".init_array", {
             use crate::sandpit_harness::{conclude as sandpit_conclude, register as sandpit_add};
-            use ::std::option::Option::{None, Some};
             sandpit_add(::std::module_path!(), $name, ::std::line!(), || sandpit_conclude($function()), $panic);
         });
     };

@@ -6,6 +6,7 @@ import (
 	sandpit_os "os"
 	sandpit_runtime "runtime"
 	sandpit_debug "runtime/debug"
+	sandpit_sort "sort"
 	sandpit_strings "strings"
 	sandpit_sync "sync"
 )
@@ -86,6 +87,30 @@ func sandpit_recover() {
 	sandpit_finish(outcome, sandpit_fmt.Sprintf("%spanic: %v", line, value))
 }
 
+// sandpit_runExample compares as go test does, where the order of lines may be free.
+func sandpit_runExample(example func(), want string, ordered bool) {
+	stdout := sandpit_os.Stdout
+	file, err := sandpit_os.CreateTemp("", "")
+	if err != nil {
+		sandpit_finish("error", err.Error())
+	}
+	sandpit_os.Stdout = file
+	example()
+	sandpit_os.Stdout = stdout
+	printed, _ := sandpit_os.ReadFile(file.Name())
+	got := sandpit_strings.TrimSpace(string(printed))
+	tidy := func(text string) string {
+		lines := sandpit_strings.Split(text, "\n")
+		if !ordered {
+			sandpit_sort.Strings(lines)
+		}
+		return sandpit_strings.Join(lines, "\n")
+	}
+	if tidy(got) != tidy(want) {
+		sandpit_finish("failed", sandpit_fmt.Sprintf("the example printed %.400q, want %.400q", got, want))
+	}
+}
+
 func main() {
 	defer sandpit_finish("error", "runtime.Goexit ended the test early")
 	defer sandpit_recover()
@@ -104,7 +129,11 @@ func main() {
 	sandpit_finish("passed", "")
 }
 
-// This compiles only while panic is Go's own, and the directive words the error.
+// These compile only while the names are Go's own, and the directive words the error.
 //
-//line the solution must not define panic:1
+//line the solution must not define panic, len, nil, true or false:1
 func _() int { panic(0) }
+
+const _, _, _ = len(""), true, false
+
+var _, _ = map[bool]*int{true: nil, 0 != 0: nil}, map[bool][]int{false: nil, 0 == 0: nil}
