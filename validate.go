@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/lang/harness"
 	"github.com/sandpit/sandpit/internal/lang/layout"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
@@ -26,9 +27,6 @@ const (
 	maxFlagsBytes = 64 << 10
 	maxEntryBytes = 1 << 10
 )
-
-// noEntry is the Entry that calls nothing.
-const noEntry = "none"
 
 // validate completes the job from its request, or refuses it. It touches no disk but the request's Folder.
 func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err error) {
@@ -140,9 +138,9 @@ func checkEntry(entry string, job *engine.Job, isCalled bool) (string, error) {
 	case entry == "":
 	case len(entry) > maxEntryBytes || !entryName().MatchString(entry):
 		return "", engine.Refuse(ErrInvalid, "entry %.60q is not a function's name, such as solve or Solution.twoSum", entry)
-	case entry == noEntry && job.Params != nil && string(job.Params) != "{}":
+	case entry == lang.NoEntry && job.Params != nil && string(job.Params) != "{}":
 		return "", engine.Refuse(ErrInvalid, "entry is none, so no function can be given params; leave one of them out")
-	case entry != noEntry && !isCalled:
+	case entry != lang.NoEntry && !isCalled:
 		return "", engine.Refuse(ErrInvalid, "entry works in Python, JavaScript and TypeScript, and not in %s", job.Language.ID)
 	}
 	return entry, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/engine/judge"
 	"github.com/sandpit/sandpit/internal/engine/judge/compare"
+	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 )
@@ -176,7 +177,7 @@ func checkCall(c Case, q *TestRequest, job *engine.Job, isCalled bool) (call, ex
 	switch {
 	case !isCalled:
 		problem = "call and expected_result work in Python, JavaScript and TypeScript, and not in " + job.Language.ID
-	case job.Entry == noEntry:
+	case job.Entry == lang.NoEntry:
 		problem = "entry is none, so there is no function for call and expected_result"
 	case c.Call != "" && hasParams(q.Params):
 		problem = "call and params both give the entry function's arguments; keep one"

@@ -54,7 +54,9 @@ type Request struct {
 func (r *Request) message() Message {
 	var sources []string
 	for _, file := range r.Program.Files[1:] {
-		sources = append(sources, file.Path)
+		if file.Path != r.Program.Tests {
+			sources = append(sources, file.Path)
+		}
 	}
 	fields := map[string]string{
 		"main": r.Program.Main, "sources": List(sources), "args": List(r.Args), "params": string(r.Params),

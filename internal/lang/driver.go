@@ -92,6 +92,9 @@ type Use struct {
 	Dialect string
 }
 
+// NoEntry is the Entry that calls nothing.
+const NoEntry = "none"
+
 // DialectScriptRunner selects run_code_rmcp's conventions for entry functions and logs.
 const DialectScriptRunner = "script-runner"
 

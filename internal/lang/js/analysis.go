@@ -20,6 +20,7 @@ func (a *Analyzer) Analyze(
 	request := newRequest(p)
 	request.Session = use.Session
 	request.Deno = slices.Contains(use.Running, deno) || use.Dialect != "" || rt.Language.Driver == deno
+	request.Names = !use.Session && (use.Call || use.Entry != "" && use.Entry != lang.NoEntry || p.Tests != "")
 	var reply esbuild.Reply
 	if needsParse(request, use.Params) {
 		var err error
@@ -73,6 +74,8 @@ func newRequest(p *toolchain.Program) esbuild.Request {
 			for _, each := range p.Files[1:] {
 				request.Files = append(request.Files, each.Path)
 			}
+		case file.Path == p.Tests:
+			request.Tests = &esbuild.Source{Path: file.Path, Text: decoded}
 		default:
 			request.Sources = append(request.Sources, esbuild.Source{Path: file.Path, Text: decoded})
 		}
@@ -94,6 +97,15 @@ func fields(request esbuild.Request, reply esbuild.Reply, use lang.Use) map[stri
 	}
 	for _, name := range uncalled {
 		fields["uncalled"] += name + "\x00"
+	}
+	if reply.OnlyDefines {
+		fields["only_defines"] = "1"
+	}
+	if request.Names {
+		fields["names"] = lang.List(reply.Names)
+	}
+	if reply.Tests != nil {
+		fields["compiled_tests"] = encode(reply.Tests)
 	}
 	if len(reply.Modules) > 0 {
 		fields["modules"] = encode(reply.Modules)

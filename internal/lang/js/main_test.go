@@ -31,10 +31,10 @@ func TestMain(m *testing.M) {
 type example struct {
 	name string
 	// language defaults to JavaScript.
-	language, code, params, stdin string
-	args, dependencies            []string
-	files                         map[string]string
-	timeoutMS                     int64
+	language, code, params, stdin, entry string
+	args, dependencies                   []string
+	files                                map[string]string
+	timeoutMS                            int64
 
 	// status defaults to ok, or to error when there is an exit code.
 	status         sandpit.Status
@@ -51,7 +51,7 @@ type example struct {
 func (e example) request() sandpit.Request {
 	request := sandpit.Request{
 		Language: cmp.Or(e.language, "javascript"), Code: e.code, Stdin: e.stdin, Args: e.args,
-		Dependencies: e.dependencies, TimeoutMS: e.timeoutMS,
+		Dependencies: e.dependencies, Entry: e.entry, TimeoutMS: e.timeoutMS,
 	}
 	if e.params != "" {
 		request.Params = json.RawMessage(e.params)

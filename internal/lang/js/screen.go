@@ -11,7 +11,7 @@ import (
 // for words, in linear time, so a comment or a string may make it true in vain.
 func needsParse(request esbuild.Request, hasParams bool) bool {
 	main := request.Sources[0]
-	if request.Session || request.Deno || hasParams || len(request.Sources) > 1 || esbuild.IsTyped(main.Path) {
+	if request.Session || request.Deno || request.Names || hasParams || len(request.Sources) > 1 || esbuild.IsTyped(main.Path) {
 		return true
 	}
 	return containsAny(main.Text, "handler", "Deno") ||

@@ -11,7 +11,7 @@ import (
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
-//go:embed driver/*.py driver/_sandpit/*.py
+//go:embed driver/*.py driver/_sandpit/*.py driver/_sandpit/testing/*.py
 var source embed.FS
 
 var files = sync.OnceValue(func() []sandbox.File { return lang.EmbeddedFiles(source, "python") })

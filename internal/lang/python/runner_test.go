@@ -13,11 +13,11 @@ import (
 
 // example is a request and all that should come of it.
 type example struct {
-	name, code, params, stdin string
-	args, dependencies        []string
-	files                     map[string]string
-	echo                      bool
-	timeoutMS                 int64
+	name, code, params, stdin, entry string
+	args, dependencies               []string
+	files                            map[string]string
+	echo                             bool
+	timeoutMS                        int64
 
 	// status defaults to ok.
 	status         sandpit.Status
@@ -31,7 +31,7 @@ type example struct {
 func (e example) request() sandpit.Request {
 	request := sandpit.Request{
 		Language: "python", Code: e.code, Stdin: e.stdin, Args: e.args, Dependencies: e.dependencies,
-		Params: json.RawMessage(e.params), TimeoutMS: e.timeoutMS,
+		Params: json.RawMessage(e.params), Entry: e.entry, TimeoutMS: e.timeoutMS,
 	}
 	for path, content := range e.files {
 		request.Files = append(request.Files, sandpit.File{Path: path, Content: content})

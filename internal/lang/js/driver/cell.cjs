@@ -26,26 +26,28 @@ const sources = new Map();
 /**
  * @param {string} name
  * @param {unknown} value
+ * @param {object} [scope]
  */
-function define(name, value) {
-  Reflect.defineProperty(globals, name, { value, writable: true, enumerable: true, configurable: true });
+function define(name, value, scope = globals) {
+  Reflect.defineProperty(scope, name, { value, writable: true, enumerable: true, configurable: true });
 }
 
 /**
  * @param {Import} statement
  * @param {Load} load
  * @param {boolean} typed a name that is missing may then be a type
+ * @param {object} [scope]
  */
-async function bind({ from, type, bindings }, load, typed) {
+async function bind({ from, type, bindings }, load, typed, scope = globals) {
   const namespace = await load(from, type ? { with: { type } } : undefined);
   for (const [local, name] of Object.entries(bindings)) {
     if (name === "*") {
-      define(local, namespace);
+      define(local, namespace, scope);
     } else if (name in namespace) {
       // An accessor keeps the binding live, until a later cell declares the name again.
-      const set = (/** @type {unknown} */ value) => define(local, value);
+      const set = (/** @type {unknown} */ value) => define(local, value, scope);
       const get = () => namespace[name];
-      Reflect.defineProperty(globals, local, { get, set, enumerable: true, configurable: true });
+      Reflect.defineProperty(scope, local, { get, set, enumerable: true, configurable: true });
     } else if (!typed) {
       throw new SyntaxError(`The requested module '${from}' does not provide an export named '${name}'`);
     }
@@ -122,11 +124,16 @@ async function evaluate(run, name, workspace, load) {
 
   const declared = Object.fromEntries(source.cell.names.map((global) => [global, globals[global]]));
   // Params may also be meant for a function of an earlier cell.
-  const earlier = plan.required ? [globals] : [];
+  const earlier = plan.required ? [plan.named ? declaredSoFar() : globals] : [];
   const returned = await handler.call(plan, [declared, owner.exports], earlier);
   const result = returned ?? { value, json: show(value) };
   if (result.value !== undefined) lastResult = result.value;
   return { json: result.json, called: Boolean(returned) };
+}
+
+function declaredSoFar() {
+  const names = [...sources.values()].flatMap(({ cell }) => [...cell.names, ...cell.imports.flatMap((each) => Object.keys(each.bindings))]);
+  return Object.fromEntries(names.map((name) => [name, globals[name]]));
 }
 
 /**
@@ -139,4 +146,4 @@ function meantBy(file) {
   return calling.find(Boolean) ?? [...sources.values()].at(-1);
 }
 
-module.exports = { defineLastResult, evaluate, execute, meantBy, sources };
+module.exports = { bind, defineLastResult, evaluate, execute, meantBy, sources };

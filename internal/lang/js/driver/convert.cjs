@@ -33,11 +33,16 @@ function drain(iterable) {
 /**
  * Gives an object's natural form: a primitive, an array, a Map or an object to list.
  * @param {any} value
+ * @param {boolean} graded
  * @returns {unknown}
  */
-function simplify(value) {
-  if (types.isUint8Array(value)) return bytesAsText(value);
-  if (typeof value.toJSON === "function") return value.toJSON();
+function simplify(value, graded) {
+  if (types.isUint8Array(value)) return graded && !Buffer.isBuffer(value) ? drain(value) : bytesAsText(value);
+  if (!graded && typeof value.toJSON === "function") return value.toJSON();
+  if (graded && types.isDate(value)) return Date.prototype.toJSON.call(value) ?? NaN;
+  // oxlint-disable-next-line unicorn/no-array-sort -- Node 18 has no toSorted
+  if (graded && types.isSet(value)) return drain(value).sort(order);
+  if (value instanceof URL) return value.href;
   if (Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype || types.isMap(value)) return value;
   if (types.isAnyArrayBuffer(value)) return bytesAsText(new Uint8Array(value));
   if (types.isDataView(value)) return bytesAsText(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
@@ -55,13 +60,37 @@ function pathText(keys) {
   return `result${steps.join("")}`;
 }
 
+/** Equal sets give equal arrays. @type {(a: any, b: any) => number} */
+function order(a, b) {
+  if (Array.isArray(a) && Array.isArray(b)) return a.reduce((found, each, at) => found || (at < b.length ? order(each, b[at]) : 1), 0) || a.length - b.length;
+  const [left, right] = [a, b].map((each) => {
+    if (typeof each === "number" || typeof each === "bigint") return [0, each];
+    return typeof each === "string" ? [1, each] : [2, encode(each, true)];
+  });
+  return left[0] === right[0] ? Number(left[1] > right[1]) - Number(left[1] < right[1]) : Number(left[0]) - Number(right[0]);
+}
+
 /** @param {unknown} value @returns {string | undefined} */
-function scalar(value) {
+function plainScalar(value) {
   return typeof value === "bigint" ? String(value) : stringify(value);
 }
 
-/** @param {unknown} root */
-function encode(root) {
+/** Lets nothing that JSON lacks pass for an expected null, and rounds no integer. @param {unknown} value */
+function gradedScalar(value) {
+  if (typeof value === "function" || typeof value === "symbol") return `{"$object":"${typeof value}"}`;
+  if (typeof value !== "number" || Number.isSafeInteger(value)) return plainScalar(value);
+  if (!Number.isFinite(value)) return `{"$number":"${value}"}`;
+  // From there on a number is written with an exponent, and so does not claim to be an integer.
+  return Number.isInteger(value) && Math.abs(value) < 1e21 ? String(BigInt(value)) : stringify(value);
+}
+
+/**
+ * @param {unknown} root
+ * @param {boolean} [graded] the value decides a test case, so it has no say in how it is written
+ * @returns {string}
+ */
+function encode(root, graded = false) {
+  const scalar = graded ? gradedScalar : plainScalar;
   /** The keys from root to the current value. @type {(string | number)[]} */
   const keys = [];
   /** The objects along keys, each with its depth. @type {Map<unknown, number>} */
@@ -85,7 +114,7 @@ function encode(root) {
     if (depth !== undefined) {
       throw failure(`the result has a cycle: ${pathText(keys)} is ${pathText(keys.slice(0, depth))}`);
     }
-    const value = /** @type {any} */ (simplify(original));
+    const value = /** @type {any} */ (simplify(original, graded));
     if (typeof value !== "object" || value === null) return scalar(value);
     open.set(original, keys.length);
     const parts = [];

@@ -42,31 +42,62 @@ async function runBody(run, file, packages) {
 /** @param {import("./channel.cjs").Fields} run */
 async function start(run) {
   const { file, sources, packages } = prepare(run);
-  const url = pathToFileURL(file).href;
   const plan = handler.plan(run);
   if (run.dialect) require("./logs.cjs").install();
   if (run.cell) return runBody(run, file, packages);
+  if (run.tests) return startTests(run, file, sources, packages);
   handler.watchIntervals(plan);
+  channel.send("start");
+  await handler.sendResult(plan, await loadMain(run, [file, ...sources], packages, plan.required));
+}
+
+/**
+ * @param {import("./channel.cjs").Fields} run
+ * @param {string} file
+ * @param {string[]} sources
+ * @param {string[]} packages
+ */
+async function startTests(run, file, sources, packages) {
+  const text = fs.readFileSync(`${workspace}/${run.tests}`, "utf8");
+  const perform = require("./tests.cjs").prepare(run, workspace);
+  channel.send("start");
+  await imports.preload(text, packages);
+  /** @type {import("./cell.cjs").Load} */
+  const load = async (specifier, options) =>
+    import(/^[./]/.test(specifier) ? new URL(specifier, pathToFileURL(file)).href : await imports.withNames(specifier), options);
+  const loadSolution = () => loadMain(run, [file, ...sources], packages, true);
+  await perform({ loadSolution, load, require: imports.makeRequire(file) });
+}
+
+/**
+ * @param {import("./channel.cjs").Fields} run
+ * @param {string[]} files the main file first
+ * @param {string[]} packages
+ * @param {boolean} asModule keeps a main guard off
+ * @returns {Promise<unknown[]>} the objects that may hold an entry function
+ */
+async function loadMain(run, files, packages, asModule) {
+  const [file] = files;
+  const url = pathToFileURL(file).href;
   const owner = { exports: {} };
   if (/\brequire\b|\bexports\b|__dirname|__filename/.test(fs.readFileSync(file, "utf8"))) {
-    const own = Object.assign(imports.makeRequire(file), { main: plan.required ? {} : owner });
+    const own = Object.assign(imports.makeRequire(file), { main: asModule ? {} : owner });
     const scope = { require: own, module: owner, exports: owner.exports, __filename: file, __dirname: workspace };
     Object.assign(globalThis, scope);
   }
-  channel.send("start");
 
   // The program imports a module that imports it back. That one runs first, and
   // reaches import.meta through a hoisted function, so that no line or column moves.
   const before = imports.writeModule(`import { sandpit$meta } from ${JSON.stringify(url)};
-    sandpit$meta().main = ${!plan.required}; globalThis[Symbol.for("sandpit.loaded")]();`);
+    sandpit$meta().main = ${!asModule}; globalThis[Symbol.for("sandpit.loaded")]();`);
   const trailer = `\n;import ${JSON.stringify(before)}; export function sandpit$meta() { return import.meta }
-    export const sandpit$entries = ${handler.declared};`;
-  const restore = await imports.substitute([file, ...sources], packages, trailer);
+    export const sandpit$entries = ${handler.declared(run)};`;
+  const restore = await imports.substitute(files, packages, trailer);
   Object.defineProperty(globalThis, Symbol.for("sandpit.loaded"), { value: restore });
   const namespace = await import(url).finally(restore);
   // Deno sent this event when the driver had loaded.
   dispatchEvent(new Event("load"));
-  await handler.sendResult(plan, [namespace.sandpit$entries, namespace, owner.exports]);
+  return [namespace.sandpit$entries, namespace, owner.exports];
 }
 
 channel.reopen();

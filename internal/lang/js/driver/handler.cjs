@@ -1,18 +1,23 @@
 // Finds a program's entry function, calls it and sends its value.
 "use strict";
 const channel = require("./channel.cjs");
-const { afterCall, unrefTimer } = require("./patches.cjs");
+const { afterCall, isCallable, unrefTimer } = require("./patches.cjs");
 
 const { parse } = JSON;
 
-/** An expression for the entry functions that are in scope, exported or not. */
-const declared = `{main: typeof main === "function" && main, handler: typeof handler === "function" && handler}`;
+/** An expression for the entry functions that are in scope, exported or not. @param {import("./channel.cjs").Fields} run */
+function declared(run) {
+  if (run.names) return require("./entry.cjs").accessors(channel.list(run.names));
+  return `{main: typeof main === "function" && main, handler: typeof handler === "function" && handler}`;
+}
 
 /**
  * @typedef {object} Plan
  * @property {string[]} names the functions that may be called, the preferred one first
  * @property {unknown} params
  * @property {boolean} required the program is loaded as a module, and has to have one
+ * @property {boolean} graded
+ * @property {{args: unknown[], newGlobals: () => object}} [named] is set for an entry or a test case's call
  */
 
 /** @param {unknown} params */
@@ -27,14 +32,18 @@ function isEmpty(params) {
  */
 function plan(run) {
   const params = run.params ? (parse(run.params) ?? {}) : {};
-  const required = Boolean(run.dialect) || !isEmpty(params);
-  const names = required ? ["main", "handler", "default"] : channel.list(run.uncalled);
-  return { names, params, required };
-}
-
-/** A class is a function too, but cannot be called. @param {unknown} value */
-function isCallable(value) {
-  return typeof value === "function" && !/^class\b/.test(Function.prototype.toString.call(value));
+  const usual = ["main", "handler", "default"];
+  const graded = Boolean(run.graded);
+  if (run.call || (run.entry && run.entry !== "none")) {
+    const { parseArguments, watchGlobals } = require("./entry.cjs");
+    const args = run.params && !run.call ? [params] : parseArguments(run.call ?? "[]");
+    return { names: run.entry ? [run.entry] : usual, params, required: true, graded, named: { args, newGlobals: watchGlobals() } };
+  }
+  const required = !run.entry && (Boolean(run.dialect) || !isEmpty(params));
+  // A judge calls nothing in a program that does its own work.
+  const callsNothing = run.entry || (graded && !run.params && !run.only_defines);
+  const uncalled = callsNothing ? [] : channel.list(run.uncalled);
+  return { names: required ? usual : uncalled, params, required, graded };
 }
 
 /**
@@ -53,11 +62,14 @@ function find(name, holders) {
  * @param {unknown[][]} groups of objects that may hold the function, the preferred group first
  * @returns {Promise<{value: unknown, json: string} | undefined>} what it returned, if one was called
  */
-async function call({ names, params, required }, ...groups) {
-  const entry = groups.flatMap((holders) => names.map((name) => find(name, holders))).find(Boolean);
+async function call({ names, params, required, graded, named }, ...groups) {
+  const entries = named && require("./entry.cjs");
+  const entry = entries
+    ? entries.find(entries.namesOf([...groups.flat(), named.newGlobals()]), names)
+    : groups.flatMap((holders) => names.map((name) => find(name, holders))).find(Boolean);
   if (entry) {
-    const value = await entry(params);
-    return { value, json: require("./convert.cjs").encode(value) };
+    const value = await entry(...(named?.args ?? [params]));
+    return { value, json: require("./convert.cjs").encode(value, graded) };
   }
   if (!required) return undefined;
   const { Failure } = require("./failure.cjs");

@@ -24,14 +24,29 @@ function start(run) {
   if (run.spawns) require("./children.cjs").install();
   if (run.dialect) require("./logs.cjs").install();
   const source = run.modules && require("./compiled.cjs").code(file, "plain");
-  const handler = run.params || run.uncalled || run.dialect ? require("./handler.cjs") : undefined;
+  if (run.tests) return startTests(run, file, source);
+  const handler = run.params || run.uncalled || run.dialect || run.entry || run.call ? require("./handler.cjs") : undefined;
   const plan = handler?.plan(run);
   if (plan) handler?.watchIntervals(plan);
 
   channel.send("start");
-  const holders = program.run(file, esm, { source, asModule: plan?.required, declared: handler?.declared });
+  const holders = program.run(file, esm, { source, asModule: plan?.required, declared: handler?.declared(run) });
   if (!plan && Array.isArray(holders)) return;
   shutdown.follow(Promise.resolve(holders).then((found) => plan && handler?.sendResult(plan, found)));
+}
+
+/**
+ * @param {import("./channel.cjs").Fields} run
+ * @param {string} file
+ * @param {string} [source]
+ */
+function startTests(run, file, source) {
+  const perform = require("./tests.cjs").prepare(run, workspace);
+  const declared = require("./handler.cjs").declared(run);
+  const loadSolution = () => program.run(file, esm, { source, asModule: true, declared });
+  const load = (/** @type {string} */ specifier) => esm().loadNamespace(specifier, file);
+  channel.send("start");
+  shutdown.follow(perform({ loadSolution, load, require: program.Module.createRequire(file) }));
 }
 
 if (process.argv[2] === "session") {

@@ -1,4 +1,4 @@
-// Lets the driver hear of calls to the runtime's own functions, and release the timers that they give.
+// Lets the driver tell functions from classes, hear of calls to the runtime's own, and release the timers that they give.
 "use strict";
 
 /**
@@ -23,4 +23,9 @@ function unrefTimer(timer) {
   else /** @type {any} */ (globalThis).Deno.unrefTimer(timer);
 }
 
-module.exports = { afterCall, unrefTimer };
+/** A class is a function too, but cannot be called. @param {unknown} value */
+function isCallable(value) {
+  return typeof value === "function" && !/^class\b/.test(Function.prototype.toString.call(value));
+}
+
+module.exports = { afterCall, isCallable, unrefTimer };

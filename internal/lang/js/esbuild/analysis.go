@@ -21,6 +21,10 @@ type Request struct {
 	// Deno says that the program runs on Deno, whatever it imports.
 	Deno    bool
 	Session bool
+	// Names asks for Reply.Names.
+	Names bool
+	// Tests is the test code, if there is any.
+	Tests *Source
 
 	aliases *aliases
 }
@@ -30,13 +34,18 @@ type Source struct{ Path, Text string }
 
 // Reply is what a driver and an installer need to know about a program.
 type Reply struct {
-	// Error says why the main file does not parse. Nothing else is then set.
+	// Error says why the main file or the test code does not parse. Nothing else is then set.
 	Error string
 	Deno  bool
 	// Imports are the specifiers of packages, as written.
 	Imports []string
 	// Uncalled holds those of "main", "handler" and "default" that the main file never uses.
 	Uncalled []string
+	// OnlyDefines says that the main file does no work unless one of its functions is called.
+	OnlyDefines bool
+	// Names are those that the main file's top level declares.
+	Names []string
+	Tests *Tests
 	// Modules holds, by path, the files that Node cannot load as they are.
 	Modules map[string]Module
 	// Cell is the main file in a session, or one that ends in a return, which Deno cannot load as a module.
@@ -95,7 +104,10 @@ func Analyze(request Request) Reply {
 		reply.Imports = append(reply.Imports, packages(statements)...)
 		reply.Deno = reply.Deno || usesDeno(request, source, plain.Code)
 		if isMain {
-			reply.Uncalled = uncalled(statements)
+			reply.Uncalled, reply.OnlyDefines = uncalled(statements), !slices.ContainsFunc(statements, statement.acts)
+		}
+		if isMain && request.Names {
+			reply.Names = newCell(source, plain, statements).declares()
 		}
 		switch {
 		case isMain && (request.Session || request.Deno && slices.ContainsFunc(statements, statement.isReturn)):
@@ -107,6 +119,14 @@ func Analyze(request Request) Reply {
 		case !isMain && slices.ContainsFunc(statements, statement.isModular):
 			reply.Modules[source.Path] = Module{CommonJS: toCommonJS(request, source)}
 		}
+	}
+	if request.Tests != nil {
+		tests, imports, problem := analyzeTests(request, *request.Tests)
+		if problem != "" {
+			return Reply{Error: problem}
+		}
+		reply.Tests, reply.Imports = tests, append(reply.Imports, imports...)
+		reply.Deno = reply.Deno || usesDeno(request, *request.Tests, request.Tests.Text)
 	}
 	if !request.Deno && (reply.Deno || slices.ContainsFunc(reply.Imports, isURL)) {
 		request.Deno = true

@@ -2,6 +2,7 @@ package esbuild
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -122,6 +123,16 @@ func newCell(source Source, plain *Output, statements []statement) *Cell {
 	}
 	cell.Code = code.String() + "})"
 	return cell
+}
+
+// declares lists the names of the cell's top level, with those that it imports.
+func (c *Cell) declares() []string {
+	names := slices.Clone(c.Names)
+	for _, statement := range c.Imports {
+		names = slices.AppendSeq(names, maps.Keys(statement.Bindings))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func redirectImports(code string) string {

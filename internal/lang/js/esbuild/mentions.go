@@ -34,6 +34,12 @@ func uncalled(statements []statement) (names []string) {
 	return names
 }
 
+// acts says whether a statement does more than import, export or define.
+func (s statement) acts() bool {
+	declares := slices.Contains([]string{"import", "export", "const", "let", "var", "class", `"use`}, s.keyword())
+	return !declares && !definition().MatchString(s.text) && !defaultExport().MatchString(s.text) && mask(s.text)[0] != '"'
+}
+
 func isUsed(name string, statements []statement) bool {
 	return slices.ContainsFunc(statements, func(s statement) bool {
 		if !strings.Contains(s.text, name) || exportList().MatchString(s.text) {

@@ -1,7 +1,9 @@
 """Sandpit's Python driver, in layers. A module imports only those listed after it.
 
     the process:  serve session streams warmup forking shutdown
-    the program:  handler script_runner packages font_need imports program preimport
+    its tests:    testing, a package with layers of its own
+    the program:  handler entry prelude script_runner packages font_need imports
+                  program preimport
     a notebook:   notebook magics timing commands caller escapes frontend
     its work:     background eventloop listening
     its results:  result expression display convert failure
@@ -25,3 +27,6 @@ STANDARD_NAMES: frozenset[str] = getattr(sys, "stdlib_module_names", frozenset()
 
 # The compiler's flags for the __future__ imports that are not yet the rule.
 FUTURES = 0x400000 | 0x1000000
+
+# The names by which test code can import the program.
+SOLUTION_MODULES = "main", "solution"

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 quote: "Callable[[str], str]" = stdlib.load("_json").encode_basestring
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
 class Number(str):
@@ -52,7 +53,7 @@ class Writer:
             add(int.__repr__(value))
         elif isinstance(value, float):
             digits = float.__repr__(value)
-            add("null" if digits in ("nan", "inf", "-inf") else digits)
+            add(self.not_finite(_NOT_FINITE[digits]) if digits in _NOT_FINITE else digits)
         elif id(value) in self._open:
             here = self._name(len(self._path))
             there = self._name(self._open[id(value)])
@@ -69,7 +70,17 @@ class Writer:
 
     def simplify(self, value: object) -> object:
         simpler = as_data(value)
-        return _fallback(value) if simpler is value else simpler
+        if simpler is value:
+            simpler = _fallback(value)
+        return self.describe(value) if simpler is value else simpler
+
+    def not_finite(self, name: str) -> str:
+        return "null"
+
+    def describe(self, value: object) -> object:
+        """Give a value of which nothing is known in simpler terms."""
+        has_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
+        return (not has_text and _public_attributes(value)) or str(value)
 
     def _members(self, opening: str, members: "Iterable[tuple[Any, Any]]", closing: str) -> None:
         add, comma = self._parts.append, ""
@@ -97,13 +108,29 @@ class Writer:
         )
 
 
+class GradedWriter(Writer):
+    """Lets nothing that JSON lacks pass for an expected null or string."""
+
+    def not_finite(self, name: str) -> str:
+        return f'{{"$number":"{name}"}}'
+
+    def describe(self, value: object) -> object:
+        return _public_attributes(value) or {"$object": type(value).__name__}
+
+    def _key(self, key: object) -> str:
+        text = super()._key(key)
+        return _NOT_FINITE.get(float.__repr__(key), text) if isinstance(key, float) else text
+
+
 def as_data(value: "Any") -> object:
     """Give a data value in simpler terms, and any other value back."""
     if isinstance(value, (set, frozenset)):
+        # Sets compare as subsets, which is no order.
+        members = [as_data(each) if isinstance(each, frozenset) else each for each in value]
         try:
-            return sorted(value)
+            return sorted(members)  # type: ignore[type-var]
         except TypeError:
-            return sorted(value, key=repr)
+            return sorted(members, key=repr)
     if isinstance(value, (bytes, bytearray, memoryview)):
         try:
             return bytes(value).decode()
@@ -118,7 +145,7 @@ def as_data(value: "Any") -> object:
     if is_a(value, "datetime", "timedelta"):
         return _duration(value)
     if is_a(value, "decimal", "Decimal"):
-        return Number(value) if value.is_finite() else None
+        return Number(value) if value.is_finite() else float("nan" if value.is_nan() else value)
     if is_a(value, "fractions", "Fraction"):
         return value.numerator if value.denominator == 1 else float(value)
     if is_a(value, "enum", "Enum"):
@@ -139,7 +166,7 @@ def as_data(value: "Any") -> object:
 
 
 def _fallback(value: "Any") -> object:
-    """Give a value that is not data in simpler terms. An iterator is used up."""
+    """Give a value that is not data in simpler terms, or else back. An iterator is used up."""
     if isinstance(value, BaseException):
         return {"name": type(value).__name__, "message": str(value)}
     if is_a(value, "polars", "DataFrame"):
@@ -150,12 +177,12 @@ def _fallback(value: "Any") -> object:
         return str(value)
     if is_a(value, "_collections_abc", "Iterator", "Collection"):
         return list(value)
-    has_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
-    if not has_text and not callable(value):
-        fields = getattr(value, "__dict__", {})
-        if public := {k: v for k, v in fields.items() if not k.startswith("_")}:
-            return public
-    return str(value)
+    return value
+
+
+def _public_attributes(value: object) -> "dict[str, object]":
+    fields = {} if callable(value) else getattr(value, "__dict__", {})
+    return {k: v for k, v in fields.items() if not k.startswith("_")}
 
 
 def _duration(span: "Any") -> str:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import channel, output
+from . import channel, output, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,10 +45,28 @@ def report(error: BaseException, started: bool, printer: "Printer | None" = None
             return report(leaving, True)
         except Exception:
             sys.__excepthook__(type(error), error, error.__traceback__)
-        text = f"{type(error).__name__}: {_text(error)}".removesuffix(": ")
+        text = summary(error)
     syntax = b"1" if isinstance(error, SyntaxError) and not started else b""
     channel.send("failure", text=text[:4000].encode(errors="backslashreplace"), syntax=syntax)
     return 130 if isinstance(error, KeyboardInterrupt) else 1
+
+
+def cache_lines(name: str, source: bytes) -> None:
+    """Give tracebacks the lines of a source that is not on disk."""
+    lines = [line.decode(errors="replace") + "\n" for line in source.splitlines()]
+    stdlib.load("linecache").cache[name] = len(source), None, lines, name
+
+
+def print_cached(*exception: object) -> None:
+    # Before 3.13 the interpreter's own printer finds lines only in real files.
+    traceback = stdlib.load("traceback")
+    stdlib.unshadowed(lambda: traceback.print_exception(*exception))
+
+
+def summary(error: BaseException) -> str:
+    if isinstance(error, UsageError):
+        return str(error)
+    return f"{type(error).__name__}: {_text(error)}".removesuffix(": ")
 
 
 def _text(value: object) -> str:

@@ -3,7 +3,7 @@
 import _ast
 import sys
 
-from . import channel, result, stdlib
+from . import channel, entry, result, stdlib
 from .failure import UsageError
 from .program import COROUTINE, Program
 
@@ -28,6 +28,9 @@ def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) ->
     """Run any program but the plainest, and give the value of its final expression."""
     request = program.request
     params = result.parse(request["params"]) if "params" in request else {}
+    if "call" in request or request.get("entry", b"none") != b"none":
+        _run_entry(program, names, params, wait)
+        return None
     if request.get("dialect") == b"script-runner":
         from . import script_runner
 
@@ -35,7 +38,7 @@ def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) ->
         _execute(program, names, wait)
         params = script_runner.wrap_params(params)
     elif params != {}:
-        _load_as_module(program, names, wait)
+        load_as_module(program, names, wait)
         if not any(callable(names.get(name)) for name in _ENTRIES):
             raise UsageError(
                 "params were given, but the program has no entry function: "
@@ -47,9 +50,26 @@ def run(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) ->
         return last
     for name in _ENTRIES:
         if callable(names.get(name)):
-            result.send(_call(names[name], params, wait))
+            result.send(_call(names[name], params, wait), "graded" in request)
             break
     return None
+
+
+def _run_entry(program: Program, names: "Names", params: object, wait: "Awaiter") -> None:
+    """Call the function that the request names, or that a test case's arguments go to."""
+    request = program.request
+    arguments = result.parse(request.get("call", b"[]"))
+    depth = sys.getrecursionlimit()
+    load_as_module(program, names, wait)
+    function = entry.find(names, *([request["entry"].decode()] if "entry" in request else _ENTRIES))
+    if "params" in request and "call" not in request:
+        value = _call(function, params, wait)
+    else:
+        value = _awaited(function(*arguments), wait)
+    if "graded" in request and type(value).__name__ != "generator":
+        # At the prelude's depth, the encoder could overflow the stack.
+        sys.setrecursionlimit(depth)
+    result.send(value, "graded" in request)
 
 
 def send_result(
@@ -58,14 +78,16 @@ def send_result(
     """After a run as the main program, call an entry function that it did not, or echo last."""
     request = program.request
     entries: tuple[str, ...] = ("handler",)
-    if "params" in request:
+    if "entry" in request:
+        entries = ()  # It is "none".
+    elif "params" in request:
         entries = _ENTRIES
-    elif "session" in request:
+    elif "session" in request or ("graded" in request and not _only_defines(program.tree)):
         entries = ()
     for name in entries:
-        entry = names.get(name)
-        if channel.connected and callable(entry) and _is_never_called(program.tree, name, entry):
-            result.send(_call(entry, {}, wait))
+        value = names.get(name)
+        if channel.connected and callable(value) and _is_never_called(program.tree, name, value):
+            result.send(_call(value, {}, wait), "graded" in request)
             return
     if last is not None:
         result.echo(last)
@@ -86,15 +108,30 @@ def _execute(program: Program, names: "Names", wait: "Awaiter") -> object:
     return program.last and eval(program.last, names)
 
 
-def _load_as_module(program: Program, names: "Names", wait: "Awaiter") -> None:
+def load_as_module(program: Program, names: "Names", wait: "Awaiter" = _run_in_new_loop) -> None:
     """Run the code as `import main` would, so that a main guard stays off."""
-    sys.modules["main"] = sys.modules["__main__"]
-    names["__name__"] = "main"
+    request = program.request
+    is_judged = "entry" in request or "tests" in request
+    if "call" in request or (is_judged and b"class Solution" in program.source):
+        from . import prelude
+
+        prelude.install(program)
+    names["__name__"] = name = entry.module_name(names)
+    sys.modules[name] = sys.modules["__main__"]
     try:
         _execute(program, names, wait)
     finally:
-        if "session" in program.request:
+        if "session" in request:
             names["__name__"] = "__main__"
+
+
+def _only_defines(tree: _ast.Module) -> bool:
+    """Say whether the program can do its work only if a function of its own is called."""
+    acts = _ast.Expr, _ast.If, _ast.For, _ast.While, _ast.With, _ast.Try
+    return not any(
+        isinstance(node, acts) and not isinstance(getattr(node, "value", None), _ast.Constant)
+        for node in tree.body
+    )
 
 
 def _is_never_called(tree: _ast.Module, name: str, value: object) -> bool:
@@ -117,7 +154,10 @@ def _is_never_called(tree: _ast.Module, name: str, value: object) -> bool:
 
 
 def _call(function: "Callable[..., Any]", params: object, wait: "Awaiter") -> object:
-    value = function(params) if _takes_argument(function) else function()
+    return _awaited(function(params) if _takes_argument(function) else function(), wait)
+
+
+def _awaited(value: "Any", wait: "Awaiter") -> object:
     return wait(value) if type(value).__name__ == "coroutine" else value
 
 

@@ -4,7 +4,7 @@ import _ast
 import os
 import sys
 
-from . import STANDARD_PATH, channel, stdlib
+from . import SOLUTION_MODULES, STANDARD_PATH, channel, stdlib
 from .program import Program, parse
 
 TYPE_CHECKING = False
@@ -40,6 +40,10 @@ def infer(program: Program, installed: str) -> list[str]:
     mounts = channel.items(program.request, "mounts")
     roots = [workspace, workspace + "/src", *mounts, *_added_folders(installed)]
     files = [(program.path, program.source, program.tree)]
+    provided = {"__main__"}
+    if program.tests:
+        files.append(program.tests)
+        provided.update(SOLUTION_MODULES)
     if program.rewritten:
         sources += filter(os.path.isfile, map(os.path.abspath, program.rewritten.scripts))
         roots += map(os.path.expanduser, program.rewritten.folders)
@@ -59,7 +63,7 @@ def infer(program: Program, installed: str) -> list[str]:
         search = roots if os.path.exists(folder + "/__init__.py") else [folder, *roots]
         for name in set(_imported(tree.body, dynamic=b"import_" in source)):
             top = name.partition(".")[0]
-            if top in stdlib.NAMES or top == "__main__":
+            if top in stdlib.NAMES or (top in provided and not _has_module(workspace, top)):
                 continue
             root = next((root for root in search if _has_module(root, top)), None)
             if root is not None:

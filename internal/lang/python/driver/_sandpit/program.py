@@ -28,12 +28,19 @@ def parse(source: bytes, name: str, flags: int = 0) -> _ast.Module:
 class Program:
     """A request's source, compiled, with its final bare expression apart."""
 
+    # The path, source and tree of its test code, whose imports are installed with its own.
+    tests: "tuple[str, bytes, _ast.Module] | None" = None
+
     def __init__(self, request: channel.Message, path: str, name: str, flags: int = 0) -> None:
         with open(path, "rb", 0) as file:
             self.source = source = file.read()
         self.request, self.path = request, path
         # Set if the source has a notebook's commands or magics.
         self.rewritten: Rewritten | None = None
+        if "graded" in request:
+            # A judge knows none of a notebook's habits.
+            self._compile(source, name, flags)
+            return
         try:
             self._compile(source, name, flags)
         except SyntaxError as caught:
@@ -60,6 +67,7 @@ class Program:
         self.last: CodeType | None = None
         self.tree = _ast.Module([], [])
         echo = "echo" in self.request or "session" in self.request
+        echo = echo and "graded" not in self.request
         try:
             if echo or b"import" in source or b"handler" in source or "params" in self.request:
                 self.tree = parse(source, name, flags)
@@ -77,6 +85,8 @@ class Program:
 
     def needs_loop(self) -> bool:
         """Say whether its top level awaits, or schedules tasks on a loop that it does not run."""
+        if "graded" in self.request:
+            return False
         flags, names = self.code.co_flags, self.code.co_names
         if self.last:
             flags, names = flags | self.last.co_flags, names + self.last.co_names

@@ -20,7 +20,7 @@ class _ScannerSettings:
     parse_int = int
 
 
-class _NoDigitLimit:
+class NoDigitLimit:
     """Lifts the interpreter's limit on the digits of an integer, for a block."""
 
     def __enter__(self) -> None:
@@ -35,7 +35,7 @@ class _NoDigitLimit:
 
 def parse(data: bytes) -> "Any":
     """Decode JSON that the host has checked."""
-    with _NoDigitLimit():
+    with NoDigitLimit():
         return _json.make_scanner(_ScannerSettings)(data.decode(errors="replace").strip(), 0)[0]
 
 
@@ -52,20 +52,20 @@ def _builtin_encoder() -> "Any":
     )
 
 
-def encode(value: object) -> str:
+def encode(value: object, graded: bool) -> str:
     """Give an entry function's value as JSON."""
-    with _NoDigitLimit():
+    with NoDigitLimit():
         try:
             return "".join(_builtin_encoder()(value, 0))
         except (TypeError, ValueError, RecursionError):
             pass
         from . import convert
 
-        return convert.Writer().encode(value)
+        return (convert.GradedWriter if graded else convert.Writer)().encode(value)
 
 
-def send(value: object) -> None:
-    _send(encode(value))
+def send(value: object, graded: bool = False) -> None:
+    _send(encode(value, graded))
 
 
 def echo(value: object) -> None:
@@ -75,7 +75,7 @@ def echo(value: object) -> None:
         return
     from . import expression
 
-    with _NoDigitLimit():
+    with NoDigitLimit():
         text = expression.encode(value)
     if text:
         _send(text)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # A call that is already waiting sends its request within this, and a warm-up would only delay it.
 _ANSWER_SECONDS = 0.003
+# The fields that choose a function to call.
+_CALLS = {"params", "dialect", "entry", "call"}
 
 
 def serve() -> None:
@@ -28,8 +30,9 @@ def serve() -> None:
     # What exists by now is none of the program's, so shutdown need not look at it.
     gc.freeze()
     sys.path[0] = places.workspace = os.getcwd()
-    vars(builtins)["display"] = display
     request = channel.receive()
+    if "graded" not in request:
+        vars(builtins)["display"] = display
     # Python looked in these as it started, before the request's files came.
     for folder in PYTHONPATH:
         sys.path_importer_cache.pop(folder, None)
@@ -57,6 +60,10 @@ def _run(request: channel.Message) -> int:
     try:
         program = Program(request, path, path)
         program.forget_preimports()
+        if "tests" in request:
+            from . import stdlib
+
+            stdlib.load("_sandpit.testing.run").testing.run.serve(program, names)
         if program.may_need_packages():
             from . import packages
 
@@ -66,7 +73,7 @@ def _run(request: channel.Message) -> int:
         if program.needs_loop():
             _run_with_loop(program, names)
             return 0
-        if "params" in request or "dialect" in request:
+        if not _CALLS.isdisjoint(request):
             from . import handler
 
             handler.run(program, names)

@@ -97,7 +97,7 @@ class Session:
         return error
 
     def _report(self, error: "BaseException | None", started: bool = True) -> int:
-        return 0 if error is None else failure.report(error, started, _print_exception)
+        return 0 if error is None else failure.report(error, started, failure.print_cached)
 
     def _remember(self, value: object) -> None:
         """Keep the last three values as _, __ and ___, which the program's own names hide."""
@@ -121,8 +121,7 @@ class Session:
         cell = program.Program(request, os.path.join(places.workspace, main), name, self._flags)
         self._flags |= cell.code.co_flags & FUTURES
         # Every cell is saved at the same path, so tracebacks get the lines from here.
-        lines = [line.decode(errors="replace") + "\n" for line in cell.source.splitlines()]
-        stdlib.load("linecache").cache[name] = len(cell.source), None, lines, name
+        failure.cache_lines(name, cell.source)
         cell.forget_preimports()
         packages.get_for_cell(cell)
         return cell
@@ -139,9 +138,3 @@ def _forget_folder_listings() -> None:
             del sys.path_importer_cache[folder]
         elif hasattr(finder, "invalidate_caches"):
             finder.invalidate_caches()
-
-
-def _print_exception(*exception: object) -> None:
-    # Before 3.13 the interpreter's own printer finds lines only in real files.
-    traceback = stdlib.load("traceback")
-    stdlib.unshadowed(lambda: traceback.print_exception(*exception))

@@ -1,0 +1,138 @@
+package esbuild
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Test code is given calls of sandpit$checks, which is driver/checks.cjs. They move columns, but no line.
+
+var (
+	// check matches a call of an assertion, up to its parenthesis.
+	check = pattern(`(?:^|[^\w$.])((?:console\.|t\d*\.)?(?:assert[\w$]*|expect)(?:\.\w+)*)\(`)
+	// truthCheck matches the assertions that are given only a condition.
+	truthCheck = pattern(`^(?:console\.|t\d*\.)?assert(?:\.strict)?(?:\.ok)?$`)
+	// asyncHead matches an async function or method up to the parenthesis of its parameters.
+	asyncHead = pattern(`\basync (?:function ?)?(?:` + identifier + `)?\(`)
+	throws    = pattern(`\bthrow `)
+)
+
+// mask blanks the strings, regular expressions and comments in code, and keeps its length.
+func mask(code string) string {
+	return literals().ReplaceAllStringFunc(code, func(text string) string { return strings.Repeat(`"`, len(text)) })
+}
+
+func hasCheck(masked string) bool { return check().MatchString(masked) || throws().MatchString(masked) }
+
+// brackets gives, for the offset of each opening bracket, that of its partner.
+func brackets(masked string) map[int]int {
+	partners := map[int]int{}
+	var open []int
+	for at := range len(masked) {
+		switch masked[at] {
+		case '(', '[', '{':
+			open = append(open, at)
+		case ')', ']', '}':
+			if last := len(open) - 1; last >= 0 {
+				partners[open[last]], open = at, open[:last]
+			}
+		}
+	}
+	return partners
+}
+
+// An edit puts text in place of length bytes.
+type edit struct {
+	at, length int
+	text       string
+}
+
+// instrument has code report each assertion that runs, what a condition compared, and
+// the start and end of each async function that asserts. sites counts those assertions.
+func instrument(code, masked string) (_ string, sites int) {
+	partners := brackets(masked)
+	var edits []edit
+	var checks []int
+	for _, match := range check().FindAllStringSubmatchIndex(masked, -1) {
+		callee, open := masked[match[2]:match[3]], match[1]-1
+		end, isClosed := partners[open]
+		isDefinition := strings.HasPrefix(masked[end+1:], " {")
+		mustNotRun := strings.HasSuffix(callee, ".fail") || strings.HasPrefix(masked[open:], "(false")
+		if !isClosed || isDefinition || mustNotRun || strings.HasPrefix(callee, "expect.") {
+			continue
+		}
+		checks = append(checks, open)
+		edits = append(edits, edit{open + 1, 0, "...sandpit$checks.ran(), "})
+		if truthCheck().MatchString(callee) {
+			edits = append(edits, showComparison(masked, partners, open+1, end)...)
+		}
+	}
+	sites = len(checks)
+	for _, match := range throws().FindAllStringIndex(masked, -1) {
+		checks = append(checks, match[0])
+	}
+	slices.Sort(checks)
+	for _, match := range asyncHead().FindAllStringIndex(masked, -1) {
+		after := partners[match[1]-1] + 1
+		open := len(masked) - len(strings.TrimPrefix(strings.TrimPrefix(masked[after:], " =>"), " "))
+		next, _ := slices.BinarySearch(checks, open)
+		if end := partners[open]; end > 0 && masked[open] == '{' && next < len(checks) && checks[next] < end {
+			edits = append(edits, edit{open + 1, 0, " sandpit$checks.enter(); try {"}, edit{
+				end, 0, "} catch (sandpit$) { throw sandpit$checks.escaped(sandpit$) } finally { sandpit$checks.leave() } ",
+			})
+		}
+	}
+	return apply(code, edits), sites
+}
+
+// showComparison passes both sides through compare, if the first argument within start and end is one comparison.
+func showComparison(masked string, partners map[int]int, start, end int) []edit {
+	var found edit
+	for at := start; at < end; at = max(at, partners[at]) + 1 {
+		if masked[at] == ',' {
+			end = at
+		}
+		if masked[at] != ' ' {
+			continue
+		}
+		// esbuild puts a space on each side of an operator.
+		operator, _, _ := strings.Cut(masked[at+1:min(at+6, end)], " ")
+		switch operator {
+		case "===", "!==", "==", "!=":
+			if found.length > 0 {
+				return nil
+			}
+			found = edit{at, len(operator) + 1, `, "` + operator + `",`}
+		case "&&", "||", "??", "?", "&", "|", "^", "=>", "=", "+=", "-=":
+			return nil
+		}
+	}
+	if found.length == 0 {
+		return nil
+	}
+	return []edit{{start, 0, "sandpit$checks.compare("}, found, {end, 0, ")"}}
+}
+
+func apply(code string, edits []edit) string {
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.at, b.at) })
+	var out strings.Builder
+	done := 0
+	for _, e := range edits {
+		out.WriteString(code[done:e.at] + e.text)
+		done = e.at + e.length
+	}
+	return out.String() + code[done:]
+}
+
+// followPromises has the driver wait for each chain of the top level that asserts, and that nothing awaits.
+func followPromises(statements []statement) []statement {
+	for i, s := range statements {
+		isChain := strings.Contains(s.text, ".then(") && strings.Contains(s.text, "sandpit$checks.ran()")
+		isDeclaration := slices.Contains([]string{"const", "let", "var", "export", "class"}, s.keyword())
+		if chain, ends := strings.CutSuffix(s.text, ");\n"); ends && isChain && !isDeclaration && isExpression(s) {
+			statements[i].text = "sandpit$checks.follow(" + chain + "));\n"
+		}
+	}
+	return statements
+}

@@ -1,0 +1,104 @@
+package esbuild
+
+import (
+	"slices"
+	"strings"
+)
+
+// Tests is test code, compiled as a Cell is.
+type Tests struct {
+	Cell *Cell `json:"cell"`
+	// Uncalled are the functions that look like tests and that nothing uses.
+	Uncalled []string `json:"uncalled"`
+	// Asserts says that it has an assertion which is meant to run, and Bare that its top level has one.
+	Asserts bool `json:"asserts"`
+	Bare    bool `json:"bare"`
+	// Acts says that its top level does more than define and print.
+	Acts bool `json:"acts"`
+	// Expect and Mock are the packages that provide expect and jest.fn, where the code takes those for granted.
+	Expect string `json:"expect,omitempty"`
+	Mock   string `json:"mock,omitempty"`
+}
+
+var (
+	// provided matches the modules that the driver stands in for.
+	provided  = pattern(`^(?:vitest|mocha|@jest/globals|bun:test|solution|main)$`)
+	framework = pattern(`^(?:await )?(?:[\w$]+\.)?(?:x?describe|suite|context|x?it|x?test|(?:before|after)\w*)(?:\.\w+)*\([^)]`)
+	mocks     = pattern(`\b(?:jest|vi)\.\w+\(`)
+	expects   = pattern(`(?:^|[^\w$.])expect[.(]`)
+)
+
+// analyzeTests also returns the packages to install for them.
+func analyzeTests(request Request, source Source) (_ *Tests, imports []string, problem string) {
+	request.Session, request.Sources = true, []Source{source}
+	plain, problem := normalize(request, source)
+	if problem != "" {
+		return nil, nil, problem
+	}
+	statements := split(plain.Code)
+	imports = packages(statements)
+	tests := &Tests{Uncalled: []string{}}
+	tests.findTests(statements)
+
+	masked := mask(plain.Code)
+	instrumented, sites := instrument(plain.Code, masked)
+	tests.Asserts = sites > 0
+	tests.Cell = newCell(source, plain, followPromises(split(instrumented)))
+
+	isFree := func(name string) bool {
+		return slices.ContainsFunc(imports, provided().MatchString) || !slices.Contains(tests.Cell.declares(), name)
+	}
+	if expects().MatchString(masked) && isFree("expect") {
+		if tests.Expect = "expect"; strings.Contains(masked, ").to.") {
+			tests.Expect = "chai"
+		}
+	}
+	if mocks().MatchString(masked) && isFree("jest") && isFree("vi") {
+		tests.Mock = "jest-mock"
+	}
+	isProvided := func(specifier string) bool { return specifier == "" || provided().MatchString(specifier) }
+	return tests, slices.DeleteFunc(append(imports, tests.Expect, tests.Mock), isProvided), ""
+}
+
+// findTests sets Uncalled, Bare and Acts.
+func (t *Tests) findTests(statements []statement) {
+	// The functions that assert, themselves or through others. One is most often defined before its callers.
+	asserting := map[string]bool{}
+	asserts := func(s statement) bool {
+		code := s.code()
+		isAsserting := func(word string) bool { return asserting[word] }
+		return hasCheck(code) || slices.ContainsFunc(words().FindAllString(code, -1), isAsserting)
+	}
+	for known := -1; known < len(asserting); {
+		known = len(asserting)
+		for _, s := range statements {
+			if name := s.function(); name != "" && !asserting[name] && asserts(s) {
+				asserting[name] = true
+			}
+		}
+	}
+	for _, s := range statements {
+		name := s.function()
+		if name == "" {
+			t.Acts = t.Acts || s.acts() && !strings.HasPrefix(s.text, "console.") && !framework().MatchString(s.text)
+			t.Bare = t.Bare || !framework().MatchString(s.text) && s.keyword() != "class" && asserts(s)
+		} else if (asserting[name] || strings.HasPrefix(name, "test")) && !isUsed(name, statements) {
+			t.Uncalled = append(t.Uncalled, name)
+		}
+	}
+}
+
+var functionValue = pattern(`^(?:async )?(?:function\b|\(.*\) => )`)
+
+// function returns the name of the function that s defines, or "".
+func (s statement) function() string {
+	match := definition().FindStringSubmatch(s.text)
+	if match == nil || match[1] == "" && !functionValue().MatchString(s.text[len(match[0]):]) {
+		return ""
+	}
+	// An arrow in parentheses is called at once.
+	if rest := s.text[len(match[0]):]; match[1] == "" && (strings.HasPrefix(rest, "((") || strings.HasPrefix(rest, "(async")) {
+		return ""
+	}
+	return match[1] + match[2]
+}
