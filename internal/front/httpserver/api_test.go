@@ -19,7 +19,9 @@ func TestStatusCodes(t *testing.T) {
 	s.expect(200, `"status":"ok"`, "POST", "/v1/run", "\ufeff{\"language\": \"bash\",\r\n\"code\": \":\"}\r\n", "Content-Type: application/x-www-form-urlencoded")
 	s.expect(200, `"passed":1,"failed":1`, "POST", "/v1/test", object{"language": "bash", "code": "cat", "cases": []object{
 		{"stdin": "a", "expected_stdout": "a"}, {"stdin": "a", "expected_stdout": "b"}}})
+	s.expect(200, `"verdict":"checker_error"`, "POST", "/v1/test", object{"language": "bash", "code": ":", "cases": []object{{}}, "checker": bash("exit 3")})
 
+	s.expect(400, "sandpit batch", "POST", "/v1/run", object{"language": "bash", "code": "cat", "stdin_file": "openapi.json"})
 	s.expect(400, "refused", "POST", "/v1/run", "{")
 	s.expect(400, "refused", "POST", "/v1/run", "")
 	s.expect(400, "UTF-8", "POST", "/v1/run", "{\"language\": \"bash\", \"code\": \"echo caf\xe9\"}")
