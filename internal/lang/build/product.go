@@ -36,7 +36,9 @@ type Product struct {
 // canRun says whether the product has what the row's run command starts.
 func (p *Product) canRun(l *toolchain.Language) bool {
 	program, isBuilt := strings.CutPrefix(l.Run[0], "{out}/")
-	return slices.ContainsFunc(p.Files, func(file sandbox.File) bool { return !isBuilt || file.Path == program && file.Executable })
+	return slices.ContainsFunc(p.Files, func(file sandbox.File) bool {
+		return !isBuilt || file.Path == program && file.Executable
+	})
 }
 
 // Collect fetches what the build left in toolchain.OutDir.

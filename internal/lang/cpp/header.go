@@ -25,7 +25,8 @@ const (
 func suitHeader(flags []string) bool {
 	return !slices.ContainsFunc(flags, func(flag string) bool {
 		checked := []string{"-D", "-U", "-I", "-L", "-l", "-W", "-w", "-O", "-std=", "-static", "-pthread", "-pipe"}
-		return flag == "-Ofast" || !slices.ContainsFunc(checked, func(start string) bool { return strings.HasPrefix(flag, start) })
+		starts := func(start string) bool { return strings.HasPrefix(flag, start) }
+		return flag == "-Ofast" || !slices.ContainsFunc(checked, starts)
 	})
 }
 

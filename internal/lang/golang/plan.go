@@ -33,7 +33,8 @@ func newPlan(in build.Input) (p plan) {
 		if path.Ext(file.Path) == ".go" && (isSource || !isTest) {
 			p.imports = append(p.imports, scanHeader(file.Data).imports...)
 		}
-		constrained := isSource && (bytes.Contains(file.Data, []byte("//go:build")) || bytes.Contains(file.Data, []byte("// +build")))
+		constrained := isSource &&
+			(bytes.Contains(file.Data, []byte("//go:build")) || bytes.Contains(file.Data, []byte("// +build")))
 		if p.tests = p.tests || isSource && isTest; file.Path == program.Main {
 			codeIsConstrained = constrained
 		} else if constrained || isSource && namesPlatform(file.Path) {
@@ -104,6 +105,8 @@ func (p plan) commands(in build.Input, dirs sandbox.Dirs) []sandbox.Command {
 		return []sandbox.Command{command}
 	}
 	// A folder must be in a module.
-	makeModule := sandbox.Command{Args: []string{in.Runtime.Tool(), "mod", "init", "program"}, Env: command.Env, Stderr: io.Discard}
+	makeModule := sandbox.Command{
+		Args: []string{in.Runtime.Tool(), "mod", "init", "program"}, Env: command.Env, Stderr: io.Discard,
+	}
 	return []sandbox.Command{makeModule, command}
 }

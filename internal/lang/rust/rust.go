@@ -46,8 +46,8 @@ func (Compiler) Compile(ctx context.Context, b *build.Builder, in build.Input) (
 
 func hasTests(in build.Input) bool {
 	return slices.ContainsFunc(in.Program.Files, func(file sandbox.File) bool {
-		return strings.HasSuffix(file.Path, ".rs") && slices.ContainsFunc([]string{"#[test]", "::test]", "::test(", "#[cfg(test)]"},
-			func(mark string) bool { return bytes.Contains(file.Data, []byte(mark)) })
+		has := func(mark string) bool { return bytes.Contains(file.Data, []byte(mark)) }
+		return strings.HasSuffix(file.Path, ".rs") && (has("#[test]") || has("::test]") || has("::test(") || has("#[cfg(test)]"))
 	})
 }
 
