@@ -28,6 +28,7 @@ console.log(depth(args[1]) + kept[0][0]);`
 
 func TestHeapsAndStacksAreSizedToTheLimits(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
+	isolation(t, runner, "container")
 	for _, c := range []struct{ language, code, overflow string }{
 		{"java", javaHeapAndStack, "StackOverflowError"}, {"javascript", v8HeapAndStack, "RangeError"},
 		{"deno", v8HeapAndStack, "RangeError"},
@@ -46,6 +47,7 @@ func TestHeapsAndStacksAreSizedToTheLimits(t *testing.T) {
 
 func TestANativeProgramHasADeepStackAndMayUseAddressSanitizer(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
+	isolation(t, runner, "container", "none")
 	need(t, runner, "c")
 	request := sandpit.Request{Language: "c", Flags: []string{"-fsanitize=address"}, Code: `#include <stdlib.h>
 int depth(int n) { volatile char pad[256]; pad[0] = 0; return n ? depth(n - 1) + pad[0] : 0; }

@@ -114,6 +114,8 @@ type Watch struct {
 	Tmpfs []string
 	// Container says that the guest shares the container engine's limits with its programs.
 	Container bool
+	// OwnCgroup says that it can read a cgroup which holds itself and its programs, and nothing else.
+	OwnCgroup bool
 }
 
 // Memory is the limit on what programs hold apart from their files. Their cgroup's limit is that of both.

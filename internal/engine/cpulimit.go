@@ -36,6 +36,9 @@ func (r *Run) watchCPU(g *guard) {
 	}()
 }
 
+// timedByCPU says that the run's time limit only backs up its CPU limit.
+func (r *Run) timedByCPU() bool { return r.job.CPULimit > 0 && r.job.DefaultTimeout }
+
 // watchStarvation returns how long the program has waited for a free processor so far, up to most.
 // A time limit that only backs up a CPU limit must not end a program that a busy machine has slowed.
 func watchStarvation(ctx context.Context, box *sandbox.Box, most time.Duration) func() time.Duration {

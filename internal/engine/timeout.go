@@ -135,7 +135,7 @@ func (r *Run) excusedTime(g *guard) func() time.Duration {
 	if r.visit != nil && r.job.DefaultTimeout {
 		installing = r.visit.Waited
 	}
-	if r.job.CPULimit == 0 || !r.job.DefaultTimeout {
+	if !r.timedByCPU() {
 		return installing
 	}
 	starved := watchStarvation(g.Context(), r.lease.box, r.job.Policy.MaxTimeout-r.job.Timeout)

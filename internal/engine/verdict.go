@@ -209,7 +209,7 @@ func (r *Run) mayHaveGoneOn(denied []string) bool {
 // allowForHost corrects the outcome of a program that ran, where the host had a hand in it.
 func (r *Run) allowForHost(outcome *Outcome) {
 	// Whether the program too stood still, or went on, cannot be told from here.
-	if e := &r.ending; e.paused > 0 && !e.timedOut && e.duration > r.job.Timeout {
+	if e := &r.ending; e.paused > 0 && !e.timedOut && e.duration > r.job.Timeout && !r.timedByCPU() {
 		outcome.Retry = true
 		outcome.Notes = append(outcome.Notes, fmt.Sprintf(
 			"Sandpit was paused for %v during this run, so it cannot tell whether the program kept to its time limit",

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A cpuCount is the processor time of a tree that has no cgroup. The kernel forgets the time of a child
@@ -35,6 +37,17 @@ func (c *cpuCount) add(now sample) time.Duration {
 		c.summed, c.last = max(c.summed, now.cpu-c.start), sample{taken: now.taken, own: own}
 	}
 	return max(c.summed, c.seen)
+}
+
+// containerCPU is what a container's cgroup has used apart from the guest. That forgets no child.
+func containerCPU() time.Duration {
+	used := time.Duration(valueAfter(readProc("/sys/fs/cgroup/cpu.stat"), "usage_usec ")) * time.Microsecond
+	if used < 0 {
+		used = time.Duration(valueAfter(readProc("/sys/fs/cgroup/cpuacct/cpuacct.usage"), ""))
+	}
+	var own unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &own) // Every process has this clock.
+	return max(0, used-time.Duration(own.Nano()))
 }
 
 // A processID stays apart from that of a later process with the same pid.

@@ -18,7 +18,7 @@ import (
 func applyPlan(plan *confine.Plan) (*sandbox, error) {
 	sb := &sandbox{plan: plan, forker: func(fork func()) { fork() }, started: map[int]exitFunc{}}
 	if plan.Watch != nil {
-		sb.watchdog = &watchdog{limits: *plan.Watch, folders: plan.Folders, kill: sb.killAll}
+		sb.watchdog = &watchdog{limits: *plan.Watch, folders: plan.Folders, kill: sb.killAll, ownCgroup: plan.Watch.OwnCgroup}
 	}
 	var peaks peakEvidence
 	if plan.Memory != nil {

@@ -19,8 +19,9 @@ const (
 
 // A watchdog enforces limits by polling, where there is no cgroup to do it.
 type watchdog struct {
-	folders []string
-	kill    func()
+	folders   []string
+	kill      func()
+	ownCgroup bool
 
 	mu       sync.Mutex
 	limits   confine.Watch
@@ -32,21 +33,30 @@ type watchdog struct {
 	observed wire.Answer
 	// input is the size of the input file, which is among held before any count.
 	input int64
-	// earlier is the highest of a sample at the beginning, and mapped the most files that a process has had mapped since.
+	// earlier is the highest of a sample at the beginning, and mapped the most files that a process may have mapped since.
 	earlier, mapped int64
 }
 
 // begin sets the memory limit, where memory is watched, and measures afresh.
 func (w *watchdog) begin(memory, input int64) {
-	now := measure()
+	now := w.measure()
 	w.mu.Lock()
 	if w.limits.Memory != 0 {
 		w.limits.Memory = memory
 	}
 	w.begun, w.cpu, w.observed = time.Now(), newCPUCount(now), wire.Answer{}
-	w.input, w.earlier, w.mapped = input, now.highest(), 0
+	w.input, w.earlier, w.mapped = input, now.highest(), input
 	w.observe(now, now.memoryApartFrom(w.held))
 	w.mu.Unlock()
+}
+
+// measure is for an answer. A poll leaves the cgroup out, since it must see a resting tree stand quite still.
+func (w *watchdog) measure() sample {
+	now := measure()
+	if w.ownCgroup {
+		now.cpu = max(now.cpu, containerCPU())
+	}
+	return now
 }
 
 // wake polls at the full rate, for as long as there is a process.
@@ -65,7 +75,7 @@ func (w *watchdog) wake() {
 }
 
 func (w *watchdog) usage() wire.Answer {
-	now := measure()
+	now := w.measure()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.held.disk = max(w.held.disk, w.input)

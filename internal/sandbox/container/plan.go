@@ -84,6 +84,7 @@ func (h host) plan(spec sandbox.Spec, view sandbox.View, copies sandbox.Copies, 
 // The guest always watches memory, since a request may ask for less.
 func (h host) limit(config *docker.HostConfig, limits sandbox.Limits) *confine.Watch {
 	watch := &confine.Watch{Container: true, Memory: limits.Memory, Disk: limits.Disk + diskHeadroom}
+	watch.OwnCgroup = h.MemoryLimit && !h.ownKernel()
 	// The cgroup is charged for the files too, since they are on tmpfs.
 	memory, threads := limits.Memory+limits.Disk+guestMemory, int64(limits.Processes+guestThreads)
 	if h.ownKernel() {
