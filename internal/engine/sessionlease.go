@@ -130,7 +130,8 @@ func (c cell) addVenv(ctx context.Context, b blueprint) error {
 func (c cell) findDriver(ctx context.Context, b blueprint) (driver *lang.Process, err error) {
 	s, name := c.session, b.runtime.Language.Driver
 	if len(b.start.Flags) > 0 && !c.prepared.abilities().TakesFlags {
-		return nil, Refuse(ErrInvalid, "a %s call in a session takes no `flags`; set the options in the code", b.runtime.Language.Name)
+		return nil, Refuse(ErrInvalid, "a %s call in a session takes no `flags`; set the options in the code",
+			b.runtime.Language.Name)
 	}
 	if old := s.drivers[name]; old != nil && old.Alive() {
 		return old, c.checkRunningDriver(old.Start)

@@ -23,7 +23,8 @@ func TestCallersCannotFillThePoolByVaryingTheirLimits(t *testing.T) {
 			t.Errorf("bucket %d lost its place", i)
 		}
 	}
-	if later := unusualIdle + time.Second; !admit("new", later) || admit("newer", later) || !slices.Equal(evicted, []string{"0"}) {
+	later := unusualIdle + time.Second
+	if !admit("new", later) || admit("newer", later) || !slices.Equal(evicted, []string{"0"}) {
 		t.Errorf("only the idle bucket should have made way, and these did: %q", evicted)
 	}
 }

@@ -18,7 +18,9 @@ var (
 			`(Java heap space|GC overhead|Requested array size|Cannot reserve \d+ bytes)|` +
 			`^Exception: java\.lang\.OutOfMemoryError thrown from the UncaughtExceptionHandler in thread "main"`)
 	})
-	fullGo         = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^fatal error: (runtime: )?out of memory`) })
+	fullGo = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^fatal error: (runtime: )?out of memory`)
+	})
 	abortForMemory = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?m)^(FATAL ERROR: .*JavaScript heap out of memory|# Fatal JavaScript out of memory|` +
 			`terminate called after throwing an instance of 'std::bad_alloc'|memory allocation of \d+ bytes failed)`)

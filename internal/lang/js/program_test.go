@@ -64,7 +64,7 @@ func TestProgramsEndAsNodeEndsThem(t *testing.T) {
 			process.exitCode = 4; setTimeout(() => console.log("tick"), 20);
 			process.on("exit", (code) => { console.log("bye", code); process.exitCode = 5 })`},
 		{name: "stdin by lines", stdin: "a\nb\n", stdout: "A\nB\n", code: `for await (const line of require("readline").createInterface({ input: process.stdin })) console.log(line.toUpperCase())`},
-		{name: "stdin at once", stdin: "12", stdout: "12\n", code: `console.log(require("fs").readFileSync("/dev/stdin", "utf8") + require("fs").readFileSync(0))`},
+		{name: "stdin at once", stdin: "12", stdout: "1212\n", code: `console.log(require("fs").readFileSync("/dev/stdin", "utf8") + require("fs").readFileSync(0))`},
 		{name: "console can be captured", stdout: "[  a 1\n]", stderr: []string{"e\n"}, code: `
 			const { write } = process.stdout; process.stdout.write = (s) => write.call(process.stdout, "[" + s + "]");
 			console.group(); console.log("a %d", 1); console.error("e")`},

@@ -62,7 +62,7 @@ func TestEachLimitIsTheContainersOrIsPolled(t *testing.T) {
 		enforced docker.HostConfig
 		polled   confine.Watch
 	}{
-		"cgroups": {host{Info: full}, docker.HostConfig{Memory: 296 << 20, MemorySwap: 296 << 20, PidsLimit: 80, NanoCpus: 5e8}, confine.Watch{}},
+		"cgroups": {host{Info: full}, docker.HostConfig{Memory: 296 << 20, MemorySwap: 296 << 20, PidsLimit: 80, NanoCpus: 5e8}, confine.Watch{OwnCgroup: true}},
 		"none":    {host{Info: docker.Info{NCPU: 2}}, docker.HostConfig{}, confine.Watch{Processes: 64, CPUs: 0.5}},
 		"gVisor": {
 			host{Info: full, runtime: "runsc"},

@@ -6,6 +6,8 @@ const { types } = require("node:util");
 const { stringify } = JSON;
 // Endless generators end here: no longer array fits in a result.
 const maxItems = 8 << 20;
+// Endless nesting ends here, well past what the host takes. Filling a deep stack would take seconds.
+const maxDepth = 2000;
 
 /** @param {Uint8Array} bytes */
 function bytesAsText(bytes) {
@@ -102,7 +104,7 @@ function encode(root, graded = false) {
    */
   function child(key, value) {
     if (typeof value !== "object" || value === null) return scalar(value);
-    keys.push(key);
+    if (keys.push(key) > maxDepth) throw new RangeError("too deep");
     const json = object(value);
     keys.pop();
     return json;
