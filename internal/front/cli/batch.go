@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -99,7 +100,13 @@ func (a *app) batch(cmd *cobra.Command, input io.Reader, folder string, flags ba
 
 	start := time.Now()
 	logged := start
-	ctx := progress.With(cmd.Context(), func(step string) { fmt.Fprintln(bar.Clearing(a.stderr), step) })
+	// Every line of a batch may report the same step, such as a build.
+	var lastStep atomic.Value
+	ctx := progress.With(cmd.Context(), func(step string) {
+		if step != "" && lastStep.Swap(step) != step {
+			fmt.Fprintln(bar.Clearing(a.stderr), step)
+		}
+	})
 	bar.Count(0, expected, "")
 	report := func(s batch.Summary) {
 		pace := s.Pace(expected, time.Since(start))
