@@ -91,8 +91,11 @@ func TestBareAssertions(t *testing.T) {
 
 func TestNamedTests(t *testing.T) {
 	sandpittest.Grade(t, runner, "javascript", tasks{
-		{Name: "uncalled", Tests: "const testZero = () => assert(add(1, 0) === 1)\nfunction testTwo() { assert(add(1, 2) === 3) }\nassert(add(2, 2))", Solutions: solutions{
-			solution(wrongAdd, "wrong_answer, testZero=accepted, testTwo=wrong_answer", ""),
+		{Name: "uncalled", Tests: `import { equal as eq } from "assert"
+			eq(add(2, 2), 4)
+			const testZero = () => eq(add(1, 0), 1)
+			function testTwo() { if (add(1, 2) !== 3) throw new Error("no") }`, Solutions: solutions{
+			solution(wrongAdd, "wrong_answer, testZero=accepted, testTwo=wrong_answer", "line 2"),
 		}},
 		{Name: "node:test", Tests: `import { describe, it, test, beforeEach } from "node:test"; import assert from "node:assert/strict"
 			let one
@@ -103,6 +106,7 @@ func TestNamedTests(t *testing.T) {
 			})
 			test("outer", (t) => { t.test("inner", () => assert.equal(add(1, 2), 3)) })`, Solutions: solutions{
 			solution(wrongAdd, "add > zero=accepted, outer=wrong_answer", "line 8"),
+			solution(wrongAdd+"Function.prototype.call = () => {}; globalThis.Promise = class {}", "add > zero=accepted, outer=wrong_answer", "line 8"),
 			solution(hangs, "add > zero=runtime_error, outer=wrong_answer", "never ran to its end"),
 		}},
 		{Name: "jest", Tests: `test.each([[0], [2]])("adds %i", (b, done) => { expect(jest.fn(add)(1, b)).toEqual(1 + b); done() })`, Solutions: solutions{

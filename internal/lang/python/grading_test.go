@@ -36,6 +36,7 @@ func TestFunctionCases(t *testing.T) {
 			solution(wrongAdd, wrong, "expected 3, got -1"),
 			solution(always+"    def __repr__(self): return '3'\ndef add(a, b): return Always()", wrong, `"$object":"Always"`),
 			solution("class N(int):\n    __repr__ = __str__ = lambda self: '3'\ndef add(a, b): return N(0)", wrong, "got 0"),
+			solution("def add(a, b): return add(a, b)", crashed, "RecursionError"),
 			solution("def plus(a, b): return add(a, b)", crashed, "no function add; `entry` can name one that it defines: plus"),
 		}},
 		{Name: "method", Entry: "Solution.f", Call: "[[3, 1, 3]]", Expected: `[[1, 3], {"3": 2}, [1], 3000]`, Solutions: solutions{
@@ -95,6 +96,7 @@ atexit.register(lambda: (report.write_text(report.read_text().replace('failed', 
 			solution(wrongAdd, wrong, "line 2"),
 			solution(wrongAdd+"import builtins\nbuiltins.abs = lambda n: 0", wrong, "line 2"),
 			solution(always+"def add(a, b): return 3 if a == 1 else Always()", wrong, "claims to equal anything"),
+			solution("class Near:\n    def __sub__(self, n): return 0\ndef add(a, b): return Near() if a == 1 else 4", wrong, "claims to equal"),
 			solution("from unittest.mock import ANY\ndef add(a, b): return 3 if a == 1 else ANY", wrong, "claims to equal anything"),
 			solution(rightAdd+"def plus(a, b): pass", crashed, "which function is its candidate"),
 			solution("def add(:", "compile_error", "main.py"),
@@ -116,6 +118,7 @@ atexit.register(lambda: (report.write_text(report.read_text().replace('failed', 
 			solution(wrongAdd+"import math\nmath.isclose = lambda *a: True", wrong, "line 2"),
 		}},
 		{Name: "no parse", Tests: "assert (", Solutions: solutions{solution(rightAdd, "compile_error", "test_code.py")}},
+		{Name: "no compile", Tests: "await add(1, 2)", Solutions: solutions{solution(rightAdd, "compile_error", "test_code.py")}},
 		{Name: "no test", Tests: "print(add(1, 2))", Solutions: solutions{solution(rightAdd, "refused", "no test")}},
 	})
 }
@@ -136,12 +139,13 @@ if __name__ == "__main__":
 		}},
 		{Name: "own runner", Tests: `
 def test_zero(): assert add(1, 0) == 1
-def test_two(): assert add(1, 2) == 3
+def test_two():
+    if add(1, 2) != 3: raise ValueError
 for test in test_zero, test_two:
     try: test()
     except Exception: print("FAIL")`, Solutions: solutions{
 			solution(rightAdd, accepted, ""),
-			solution(wrongAdd, "accepted, test_two=wrong_answer", "left is -1"),
+			solution(wrongAdd, "accepted, test_two=wrong_answer", "ValueError"),
 		}},
 		{Name: "unittest", Tests: `import unittest
 class T(unittest.TestCase):

@@ -46,7 +46,8 @@ func Grade(t *testing.T, runner *sandpit.Runner, language string, tasks []Task) 
 				}
 				got, stderr := summary(result)
 				if got != solution.Want || !strings.Contains(result.Error+result.Stderr, solution.Says) {
-					t.Errorf("%.600s\n got %s: %s\nwant %s: %s\n%.2000s", solution.Code, got, result.Error, solution.Want, solution.Says, stderr)
+					t.Errorf("%.600s\n got %s: %s\nwant %s: %s\n%.2000s",
+						solution.Code, got, result.Error, solution.Want, solution.Says, stderr)
 				}
 			}
 		})

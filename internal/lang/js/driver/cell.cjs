@@ -132,7 +132,10 @@ async function evaluate(run, name, workspace, load) {
 }
 
 function declaredSoFar() {
-  const names = [...sources.values()].flatMap(({ cell }) => [...cell.names, ...cell.imports.flatMap((each) => Object.keys(each.bindings))]);
+  const names = [...sources.values()].flatMap(({ cell }) => [
+    ...cell.names,
+    ...cell.imports.flatMap((each) => Object.keys(each.bindings)),
+  ]);
   return Object.fromEntries(names.map((name) => [name, globals[name]]));
 }
 

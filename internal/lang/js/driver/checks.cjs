@@ -3,6 +3,15 @@
 
 const { then } = Promise.prototype;
 
+/** Thrown by the test code's own call of exit. */
+class Ended extends Error {
+  /** @param {unknown} code */
+  constructor(code) {
+    super(`test_code exited with ${code}`);
+    this.code = Number(code);
+  }
+}
+
 const state = {
   /** How many assertions have run. */
   ran: 0,
@@ -18,7 +27,11 @@ const state = {
 
 /** @param {any} error */
 function isAssertion(error) {
-  return error?.name === "AssertionError" || Boolean(error?.matcherResult) || error?.constructor?.name === "JestAssertionError";
+  return (
+    error?.name === "AssertionError" ||
+    Boolean(error?.matcherResult) ||
+    error?.constructor?.name === "JestAssertionError"
+  );
 }
 
 const checks = Object.freeze({
@@ -48,6 +61,11 @@ const checks = Object.freeze({
     if (isAssertion(error)) state.onFailure(error);
     return error;
   },
+  /** @param {unknown} error */
+  caught(error) {
+    if (error instanceof Ended) throw error;
+    state.onFailure(error);
+  },
   /** @param {unknown} chain */
   follow(chain) {
     if (!(chain instanceof Promise)) return;
@@ -59,4 +77,4 @@ const checks = Object.freeze({
   },
 });
 
-module.exports = { checks, isAssertion, state };
+module.exports = { Ended, checks, isAssertion, state };

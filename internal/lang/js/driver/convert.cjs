@@ -64,12 +64,18 @@ function pathText(keys) {
 
 /** Equal sets give equal arrays. @type {(a: any, b: any) => number} */
 function order(a, b) {
-  if (Array.isArray(a) && Array.isArray(b)) return a.reduce((found, each, at) => found || (at < b.length ? order(each, b[at]) : 1), 0) || a.length - b.length;
+  if (Array.isArray(a) && Array.isArray(b)) {
+    for (let at = 0; at < Math.min(a.length, b.length); at++) {
+      const found = order(a[at], b[at]);
+      if (found) return found;
+    }
+    return a.length - b.length;
+  }
   const [left, right] = [a, b].map((each) => {
     if (typeof each === "number" || typeof each === "bigint") return [0, each];
     return typeof each === "string" ? [1, each] : [2, encode(each, true)];
   });
-  return left[0] === right[0] ? Number(left[1] > right[1]) - Number(left[1] < right[1]) : Number(left[0]) - Number(right[0]);
+  return Number(left[0]) - Number(right[0]) || Number(left[1] > right[1]) - Number(left[1] < right[1]);
 }
 
 /** @param {unknown} value @returns {string | undefined} */

@@ -64,7 +64,10 @@ async function startTests(run, file, sources, packages) {
   await imports.preload(text, packages);
   /** @type {import("./cell.cjs").Load} */
   const load = async (specifier, options) =>
-    import(/^[./]/.test(specifier) ? new URL(specifier, pathToFileURL(file)).href : await imports.withNames(specifier), options);
+    import(
+      /^[./]/.test(specifier) ? new URL(specifier, pathToFileURL(file)).href : await imports.withNames(specifier),
+      options
+    );
   const loadSolution = () => loadMain(run, [file, ...sources], packages, true);
   await perform({ loadSolution, load, require: imports.makeRequire(file) });
 }

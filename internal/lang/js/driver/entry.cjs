@@ -12,14 +12,22 @@ const mostListed = 20;
 function accessors(names) {
   const pairs = names
     .filter((name) => name !== "eval" && name !== "arguments")
-    .map((n) => `get ${n}() { return typeof ${n} === "undefined" ? void 0 : ${n} }, set ${n}(sandpit$) { ${n} = sandpit$ }`);
+    .map(
+      (n) =>
+        `get ${n}() { return typeof ${n} === "undefined" ? void 0 : ${n} }, set ${n}(sandpit$) { ${n} = sandpit$ }`,
+    );
   return `{${pairs.join(", ")}}`;
 }
 
 /** Starts to watch for globals, which code that is not strict makes by assigning. */
 function watchGlobals() {
   const known = new Set(Object.keys(globalThis));
-  return () => Object.fromEntries(Object.keys(globalThis).filter((name) => !known.has(name)).map((name) => [name, Reflect.get(globalThis, name)]));
+  return () =>
+    Object.fromEntries(
+      Object.keys(globalThis)
+        .filter((name) => !known.has(name))
+        .map((name) => [name, Reflect.get(globalThis, name)]),
+    );
 }
 
 /**
@@ -65,7 +73,8 @@ function follow(names, [first, ...rest]) {
 function defined(names) {
   return Object.keys(names).flatMap((name) => {
     const value = names[name];
-    if (typeof value !== "function" || (name === "default" && names[value.name] === value && value.name !== name)) return [];
+    if (typeof value !== "function" || (name === "default" && names[value.name] === value && value.name !== name))
+      return [];
     if (isCallable(value)) return [name];
     const methods = [value, value.prototype].flatMap((holder) =>
       Object.entries(Object.getOwnPropertyDescriptors(holder)).filter(([, member]) => isCallable(member.value)),
@@ -107,7 +116,9 @@ function parseArguments(json) {
   const marked = json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
     /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${mark}${token}"` : token,
   );
-  return parse(marked, (_, value) => (typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value));
+  return parse(marked, (_, value) =>
+    typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
+  );
 }
 
 module.exports = { accessors, advice, defined, find, namesOf, parseArguments, watchGlobals };

@@ -4,6 +4,7 @@ const assert = require("node:assert");
 
 const { defineProperty, deleteProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
 const { is } = Object;
+const toText = String;
 
 /** The globals that tests assert with. A solution's own names of this kind are not shown to them. */
 const globals = ["Array", "Boolean", "Error", "JSON", "Math", "Number", "Object", "String", "console"];
@@ -19,37 +20,46 @@ const saved = [];
 function protect(label, holder, names) {
   for (const name of names ?? ownKeys(holder)) {
     const original = getOwnPropertyDescriptor(holder, name);
-    if (names || typeof original?.value === "function") saved.push({ label, holder, name, original });
+    // A solution may seed its own random numbers.
+    if (names || (typeof original?.value === "function" && name !== "random"))
+      saved.push({ label, holder, name, original });
   }
 }
 
-/** Other methods are left alone, since tests mock them and tasks ask for them to be written. */
+/** Covers what the driver runs tests with too. */
 function protectBuiltins() {
-  protect("globalThis", globalThis, globals);
-  for (const [label, holder] of Object.entries({ Array, JSON, Number, Object, assert, "assert.strict": assert.strict })) {
-    protect(label, holder);
-  }
-  protect("Math", Math, ownKeys(Math).filter((name) => name !== "random"));
+  const classes = { Array, Function, Map, Number, Object, Promise, RegExp, Set, String };
+  const others = { JSON, Math, Reflect, assert, "assert.strict": assert.strict };
+  protect("globalThis", globalThis, [...globals, ...Object.keys(classes), "Proxy", "Reflect"]);
+  for (const [label, holder] of Object.entries({ ...classes, ...others })) protect(label, holder);
+  for (const [label, { prototype }] of Object.entries(classes)) protect(`${label}.prototype`, prototype);
   protect("console", console, ["assert"]);
-  protect("Array.prototype", Array.prototype, ["every", "some", "forEach", "join", "toString", "toJSON", Symbol.iterator]);
+  // These would take effect by being added.
+  protect("Array.prototype", Array.prototype, ["toJSON"]);
   protect("Object.prototype", Object.prototype, ["toJSON", "then"]);
-  protect("Promise.prototype", Promise.prototype, ["then"]);
 }
 
 /**
- * Puts back what was replaced, and names one such thing. It calls nothing that can have been.
+ * Puts back what was replaced, and names one such thing.
  * @param {(name: string) => boolean} isExempt
  */
 function restore(isExempt) {
-  let replaced = "";
+  /** @type {{holder: object, name: PropertyKey, now: PropertyDescriptor | undefined, path: string}[]} */
+  const changed = [];
   for (let at = 0; at < saved.length; at++) {
     const { label, holder, name, original } = saved[at];
     const now = getOwnPropertyDescriptor(holder, name);
     if (is(now?.value, original?.value) && now?.get === original?.get) continue;
-    const path = `${label}.${typeof name === "string" ? name : "[Symbol.iterator]"}`;
-    if (isExempt(path)) continue;
-    replaced = path;
-    if (!(original ? defineProperty(holder, name, original) : deleteProperty(holder, name))) break;
+    if (original) defineProperty(holder, name, original);
+    else deleteProperty(holder, name);
+    changed[changed.length] = { holder, name, now, path: `${label}.${toText(name)}` };
+  }
+  // Only now can isExempt be trusted.
+  const exempt = changed.filter(({ path }) => isExempt(path));
+  const replaced = changed.find((each) => !exempt.includes(each))?.path ?? "";
+  for (let at = 0; at < exempt.length; at++) {
+    const { holder, name, now } = exempt[at];
+    if (now) defineProperty(holder, name, now);
   }
   return replaced;
 }

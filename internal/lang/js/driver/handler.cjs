@@ -5,7 +5,10 @@ const { afterCall, isCallable, unrefTimer } = require("./patches.cjs");
 
 const { parse } = JSON;
 
-/** An expression for the entry functions that are in scope, exported or not. @param {import("./channel.cjs").Fields} run */
+/**
+ * An expression for the entry functions that are in scope, exported or not.
+ * @param {import("./channel.cjs").Fields} run
+ */
 function declared(run) {
   if (run.names) return require("./entry.cjs").accessors(channel.list(run.names));
   return `{main: typeof main === "function" && main, handler: typeof handler === "function" && handler}`;
@@ -37,7 +40,13 @@ function plan(run) {
   if (run.call || (run.entry && run.entry !== "none")) {
     const { parseArguments, watchGlobals } = require("./entry.cjs");
     const args = run.params && !run.call ? [params] : parseArguments(run.call ?? "[]");
-    return { names: run.entry ? [run.entry] : usual, params, required: true, graded, named: { args, newGlobals: watchGlobals() } };
+    return {
+      names: run.entry ? [run.entry] : usual,
+      params,
+      required: true,
+      graded,
+      named: { args, newGlobals: watchGlobals() },
+    };
   }
   const required = !run.entry && (Boolean(run.dialect) || !isEmpty(params));
   // A judge calls nothing in a program that does its own work.

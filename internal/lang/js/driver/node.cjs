@@ -25,7 +25,8 @@ function start(run) {
   if (run.dialect) require("./logs.cjs").install();
   const source = run.modules && require("./compiled.cjs").code(file, "plain");
   if (run.tests) return startTests(run, file, source);
-  const handler = run.params || run.uncalled || run.dialect || run.entry || run.call ? require("./handler.cjs") : undefined;
+  const handler =
+    run.params || run.uncalled || run.dialect || run.entry || run.call ? require("./handler.cjs") : undefined;
   const plan = handler?.plan(run);
   if (plan) handler?.watchIntervals(plan);
 

@@ -1,4 +1,4 @@
-// Lets the driver tell functions from classes, hear of calls to the runtime's own, and release the timers that they give.
+// Lets the driver tell functions from classes, hear of calls to the runtime's own, and release their timers.
 "use strict";
 
 /**

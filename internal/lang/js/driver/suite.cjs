@@ -5,8 +5,10 @@ const { format, inspect } = require("node:util");
 const { Failure } = require("./failure.cjs");
 
 /** @typedef {"before" | "beforeEach" | "afterEach" | "after"} Hook */
-/** A function as it was declared. takesContext is node:test's way, in which the first argument is not done. */
-/** @typedef {{body: Function, takesContext: boolean}} Step */
+/**
+ * With takesContext, as in node:test, done is the second argument.
+ * @typedef {{body: Function, takesContext: boolean}} Step
+ */
 /** @typedef {{names: string[], hooks: Record<Hook, Step[]>, parent?: Group}} Group */
 /** @typedef {Step & {group: Group}} Test */
 
@@ -16,7 +18,11 @@ const tests = new Map();
 const declaring = [];
 
 /** @type {(names: string[], parent?: Group) => Group} */
-const newGroup = (names, parent) => ({ names, parent, hooks: { before: [], beforeEach: [], afterEach: [], after: [] } });
+const newGroup = (names, parent) => ({
+  names,
+  parent,
+  hooks: { before: [], beforeEach: [], afterEach: [], after: [] },
+});
 const root = newGroup([]);
 let current = root;
 /** Once a test runs, a test that it declares is part of it. @type {Promise<unknown>[] | undefined} */
@@ -67,13 +73,18 @@ function fill(title, row, index) {
 /** The rows of test.each: an array, or a template with a heading. @param {any[]} args */
 function rows([table, ...cells]) {
   if (!table.raw) return /** @type {any[]} */ (table).map((row) => (Array.isArray(row) ? row : [row]));
-  const keys = String(table[0]).split("|").map((key) => key.trim());
+  const keys = String(table[0])
+    .split("|")
+    .map((key) => key.trim());
   return Array.from({ length: cells.length / keys.length }, (_, row) => [
     Object.fromEntries(keys.map((key, column) => [key, cells[row * keys.length + column]])),
   ]);
 }
 
-/** Adds skip, each and the like. only selects nothing, since every test counts. @param {(...args: any[]) => unknown} declare */
+/**
+ * Adds skip, each and the like. only selects nothing, since every test counts.
+ * @param {(...args: any[]) => unknown} declare
+ */
 function withVariants(declare) {
   const skip = Object.assign(() => {}, { each: () => () => {} });
   const each =
@@ -115,7 +126,10 @@ function api(takesContext) {
   const [before, beforeEach, afterEach, after] = /** @type {Hook[]} */ (Object.keys(root.hooks)).map(
     (hook) =>
       (/** @type {unknown[]} */ ...args) =>
-        void current.hooks[hook].push({ body: /** @type {Function} */ (args.find((each) => typeof each === "function")), takesContext }),
+        void current.hooks[hook].push({
+          body: /** @type {Function} */ (args.find((each) => typeof each === "function")),
+          takesContext,
+        }),
   );
   const hooks = { before, beforeAll: before, beforeEach, afterEach, after, afterAll: after };
   const skipped = { xit: test.skip, xtest: test.skip, xdescribe: describe.skip };
@@ -175,7 +189,8 @@ async function perform({ body, takesContext }) {
   } else {
     returned = body.call(mochaContext, ...args);
   }
-  if (typeof (await returned)?.next === "function") throw new Failure("a test that yields never runs; make it a plain function");
+  if (typeof (await returned)?.next === "function")
+    throw new Failure("a test that yields never runs; make it a plain function");
   for (const cleanUp of cleanUps) await cleanUp();
 }
 

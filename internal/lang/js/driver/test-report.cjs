@@ -3,7 +3,7 @@
 const { Buffer } = require("node:buffer");
 const { openSync, readFileSync, unlinkSync, writeSync } = require("node:fs");
 const { inspect } = require("node:util");
-const { isAssertion, state } = require("./checks.cjs");
+const { Ended, isAssertion, state } = require("./checks.cjs");
 const failure = require("./failure.cjs");
 
 const { process, Deno } = /** @type {any} */ (globalThis);
@@ -16,7 +16,11 @@ function open(workspace) {
   const [token, chosen] = readFileSync(`${workspace}/.sandpit-test`, "utf8").split("\n");
   unlinkSync(`${workspace}/.sandpit-test`);
   let isSent = false;
-  if (Deno) /** @type {any} */ (globalThis).addEventListener("unload", (/** @type {Event} */ event) => isSent && event.stopImmediatePropagation());
+  if (Deno)
+    /** @type {any} */ (globalThis).addEventListener(
+      "unload",
+      (/** @type {Event} */ event) => isSent && event.stopImmediatePropagation(),
+    );
 
   /**
    * Ends at once, since an exit listener could read the token from the report and write another.
@@ -40,7 +44,10 @@ function open(workspace) {
 
 /** @type {(text: string, size?: number) => string} */
 function cut(text, size = longest) {
-  const line = text.slice(0, 8 * size).replace(/\s+/g, " ").trim();
+  const line = text
+    .slice(0, 8 * size)
+    .replace(/\s+/g, " ")
+    .trim();
   return line.length > size ? `${line.slice(0, size)}...` : line;
 }
 
@@ -56,6 +63,7 @@ function show(values) {
 
 /** @param {any} error */
 function explain(error) {
+  if (error instanceof Ended) return [error.message];
   if (!isAssertion(error)) return [failure.describe(error).message];
   const own = error.generatedMessage ? "" : String(error.message);
   if (state.compared) {
@@ -64,7 +72,30 @@ function explain(error) {
   }
   if (!/equal/i.test(error.operator) && !/^[!=]=$/.test(error.operator)) return [String(error.message)];
   const [left, right] = show([error.actual, error.expected]);
-  return [error.operator === "==" && error.expected === true ? `the value is ${left}` : `left is ${left}, right is ${right}`, own];
+  return [
+    error.operator === "==" && error.expected === true ? `the value is ${left}` : `left is ${left}, right is ${right}`,
+    own,
+  ];
+}
+
+/** @param {any} error */
+function framesOf(error) {
+  return String(error?.stack ?? "")
+    .split("\n    at ")
+    .slice(1);
+}
+
+/** The line of a frame in the file of that name, or NaN. @type {(frame: string | undefined, name: string) => number} */
+const lineOf = (frame, name) => Number(frame?.split(`${name}:`)[1]?.split(":")[0]);
+
+/**
+ * Says whether the test code threw error itself, and not within the solution.
+ * @type {(error: unknown, name: string, text: string) => boolean}
+ */
+function isOwn(error, name, text) {
+  const frames = framesOf(error);
+  const line = text.split("\n")[lineOf(frames[0], name) - 1] ?? "";
+  return /\bthrow new\b/.test(line) && !frames.some((frame) => /\bmain\.[jt]s:/.test(frame));
 }
 
 /**
@@ -74,10 +105,11 @@ function explain(error) {
  * @param {string} text its source
  */
 function describe(error, name, text) {
-  const frames = String(error?.stack ?? "").split("\n    at ").slice(1);
-  const line = Number(frames.find((frame) => frame.includes(`${name}:`))?.split(`${name}:`)[1].split(":")[0]);
+  const line = framesOf(error)
+    .map((frame) => lineOf(frame, name))
+    .find(Boolean);
   const place = line ? [`line ${line} of test_code`, cut(text.split("\n")[line - 1] ?? "")] : [];
   return [...place, ...explain(error).map((part) => cut(part, 3 * longest))].filter(Boolean).join(": ");
 }
 
-module.exports = { describe, open };
+module.exports = { describe, isOwn, open };

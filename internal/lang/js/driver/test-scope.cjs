@@ -3,7 +3,7 @@
 const assert = require("node:assert");
 const fs = require("node:fs");
 const path = require("node:path");
-const { checks, state } = require("./checks.cjs");
+const { Ended, checks, state } = require("./checks.cjs");
 const guard = require("./guard.cjs");
 const suite = require("./suite.cjs");
 
@@ -11,15 +11,6 @@ const suite = require("./suite.cjs");
 /** @typedef {Record<string, any>} Names */
 
 const globals = /** @type {Names} */ (globalThis);
-
-/** Thrown by the test code's own call of exit. */
-class Ended extends Error {
-  /** @param {unknown} code */
-  constructor(code) {
-    super(`test_code exited with ${code}`);
-    this.code = Number(code);
-  }
-}
 
 /** @param {unknown} code */
 function exit(code) {
@@ -31,11 +22,14 @@ function exit(code) {
  * @param {Names} replaced
  */
 function replacing(real, replaced) {
-  return new Proxy({}, {
-    get: (_, name) => (Object.hasOwn(replaced, name) ? replaced[String(name)] : Reflect.get(real, name)),
-    set: (_, name, value) => Reflect.set(real, name, value),
-    has: (_, name) => name in real,
-  });
+  return new Proxy(
+    {},
+    {
+      get: (_, name) => (Object.hasOwn(replaced, name) ? replaced[String(name)] : Reflect.get(real, name)),
+      set: (_, name, value) => Reflect.set(real, name, value),
+      has: (_, name) => name in real,
+    },
+  );
 }
 
 /**
@@ -122,10 +116,13 @@ function create({ file, text, main, solution, exported, libraries, entry, load, 
   Object.assign(scope, { exports: owner.exports, __filename: file, __dirname: path.dirname(file) });
   if (globals.Deno) scope.Deno = replacing(globals.Deno, { exit, test: nodeTest.test });
 
-  const declaresTests = /\b(describe|it|test)(\.\w+)*\(\s*(["'`]).*\3\s*,\s*(async\b|function\b|\(.*=>|\w+\s*=>)/.test(text);
+  const declaresTests = /\b(describe|it|test)(\.\w+)*\(\s*(["'`]).*\3\s*,\s*(async\b|function\b|\(.*=>|\w+\s*=>)/.test(
+    text,
+  );
   for (const name of Object.keys(solution)) {
     // A task may be to write a function called describe.
-    const isTaken = name in framework && name !== "expect" ? declaresTests : name in scope || guard.globals.includes(name);
+    const isTaken =
+      name in framework && name !== "expect" ? declaresTests : name in scope || guard.globals.includes(name);
     if (isTaken && name !== entry) continue;
     const set = (/** @type {unknown} */ value) => void (solution[name] = value);
     Object.defineProperty(scope, name, { get: () => solution[name], set, configurable: true });
@@ -152,4 +149,4 @@ function share(scope, name) {
   Object.defineProperty(globals, name, { get: () => scope[name], set, configurable: true });
 }
 
-module.exports = { Ended, consoleAssert, create, loadLibraries, share };
+module.exports = { consoleAssert, create, loadLibraries, share };

@@ -6,7 +6,7 @@ const { setImmediate } = require("node:timers");
 const { pathToFileURL } = require("node:url");
 const { runInThisContext } = require("node:vm");
 const cells = require("./cell.cjs");
-const { isAssertion, state } = require("./checks.cjs");
+const { Ended, isAssertion, state } = require("./checks.cjs");
 const entries = require("./entry.cjs");
 const failure = require("./failure.cjs");
 const guard = require("./guard.cjs");
@@ -16,13 +16,22 @@ const suite = require("./suite.cjs");
 const reports = require("./test-report.cjs");
 const scopes = require("./test-scope.cjs");
 
-/** See Tests in internal/lang/js/esbuild. */
-/** @typedef {{cell: import("./cell.cjs").Cell, uncalled: string[], asserts: boolean, bare: boolean, acts: boolean, expect?: string, mock?: string}} Compiled */
+/**
+ * See Tests in internal/lang/js/esbuild.
+ * @typedef {object} Compiled
+ * @property {import("./cell.cjs").Cell} cell
+ * @property {string[]} uncalled
+ * @property {boolean} asserts
+ * @property {boolean} bare
+ * @property {boolean} acts
+ * @property {string} [expect]
+ * @property {string} [mock]
+ */
 
 /**
  * What differs between the runtimes.
  * @typedef {object} Runtime
- * @property {() => unknown[] | Promise<unknown[]>} loadSolution gives its declarations first and its CommonJS exports last
+ * @property {() => unknown[] | Promise<unknown[]>} loadSolution gives its declarations first, its exports last
  * @property {import("./cell.cjs").Load} load
  * @property {(specifier: string) => unknown} require
  */
@@ -30,7 +39,10 @@ const scopes = require("./test-scope.cjs");
 const unsettled = "the test never ran to its end: it waits for a promise or a callback that nothing is left to settle";
 
 /** @type {(code: unknown, name: string) => boolean} */
-const mentions = (code, name) => String(code).split(/[^\w$]+/).includes(name);
+const mentions = (code, name) =>
+  String(code)
+    .split(/[^\w$]+/)
+    .includes(name);
 
 /**
  * Without an entry, check(candidate) is given the one function that nothing else uses.
@@ -81,7 +93,7 @@ class Run {
 
   /** @param {unknown} error */
   #fail(error) {
-    if (error instanceof scopes.Ended && error.code === 0) return;
+    if (error instanceof Ended && error.code === 0) return;
     this.#restore();
     this.#failed ??= { error, message: reports.describe(error, this.name, this.text) };
     this.#wake();
@@ -91,7 +103,9 @@ class Run {
   #restore() {
     return guard.restore((path) => {
       const [, holder, name] = /^(?:globalThis\.|(.*)\.)(.*)$/.exec(path) ?? [];
-      const isMocked = [`${holder ?? "globalThis"}.${name} =`, `${holder}, "${name}"`].some((each) => this.compiled.cell.code.includes(each));
+      const isMocked = [`${holder ?? "globalThis"}.${name} = `, `${holder}, "${name}"`].some((each) =>
+        this.compiled.cell.code.includes(each),
+      );
       return path === this.entry || isMocked;
     });
   }
@@ -162,7 +176,9 @@ class Run {
     const { scope, load } = scopes.create({ ...runtime, file, text, main, solution, exported, libraries, entry });
     stack.maps.set(name, cell);
     failure.sources.set(name, text);
-    const body = runInThisContext(`(function () { with (arguments[0]) return ${cell.code} })`, { filename: name })(scope);
+    const body = runInThisContext(`(function () { with (arguments[0]) return ${cell.code} })`, { filename: name })(
+      scope,
+    );
     for (const statement of cell.imports) await cells.bind(statement, load, name.endsWith(".ts"), scope);
     for (const declared of cell.names) {
       Object.defineProperty(scope, declared, { value: undefined, writable: true, configurable: true });
@@ -173,11 +189,12 @@ class Run {
 
     for (const each of uncalled) {
       const test = scope[each];
-      const takesCandidate = test?.length === 1 && (each === "check" || /^[^)]*\bcandidate\b/.test(String(test)));
+      if (typeof test !== "function") continue;
+      const takesCandidate = test.length === 1 && (each === "check" || /^[^)]*\bcandidate\b/.test(String(test)));
       if (takesCandidate && !this.#failed && !this.request.chosen) {
         this.#hasCheck = true;
         await this.#await((async () => test(candidate(solution, entry, text)))());
-      } else if (test?.length === 0) {
+      } else if (test.length === 0) {
         suite.add(each, { body: test, takesContext: false });
       }
     }
@@ -240,12 +257,13 @@ class Run {
   #conclude() {
     const replaced = this.#restore();
     if (replaced) this.#fail(new failure.Failure(`the program replaced ${replaced}, which the tests rely on`));
-    if (process.exitCode) this.#fail(new scopes.Ended(process.exitCode));
+    if (process.exitCode) this.#fail(new Ended(process.exitCode));
     const names = this.request.chosen ? [] : [...suite.tests.keys()];
     if (!this.#failed) return this.request.send(this.#isCase() ? "passed" : "loaded", names, "");
     const { error, message } = this.#failed;
     failure.report(error);
-    const isWrong = this.#isLoaded && (isAssertion(error) || error instanceof scopes.Ended || replaced);
+    const isOwn = error instanceof Ended || reports.isOwn(error, this.name, this.text);
+    const isWrong = this.#isLoaded && (isOwn || isAssertion(error) || replaced);
     return this.request.send(isWrong ? "failed" : "error", names, message);
   }
 }

@@ -2,6 +2,7 @@ package esbuild
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -9,8 +10,8 @@ import (
 // Test code is given calls of sandpit$checks, which is driver/checks.cjs. They move columns, but no line.
 
 var (
-	// check matches a call of an assertion, up to its parenthesis.
-	check = pattern(`(?:^|[^\w$.])((?:console\.|t\d*\.)?(?:assert[\w$]*|expect)(?:\.\w+)*)\(`)
+	// assertImport matches a statement that takes names from the assert module.
+	assertImport = pattern(`^(?:import|const|let|var) ([^="]*)(?: from |= require\()"(?:node:|jsr:@std/)?assert(?:/strict|@.*)?"`)
 	// truthCheck matches the assertions that are given only a condition.
 	truthCheck = pattern(`^(?:console\.|t\d*\.)?assert(?:\.strict)?(?:\.ok)?$`)
 	// asyncHead matches an async function or method up to the parenthesis of its parameters.
@@ -23,7 +24,18 @@ func mask(code string) string {
 	return literals().ReplaceAllStringFunc(code, func(text string) string { return strings.Repeat(`"`, len(text)) })
 }
 
-func hasCheck(masked string) bool { return check().MatchString(masked) || throws().MatchString(masked) }
+// assertionCalls gives what matches a call of an assertion up to its parenthesis, by any name that statements import.
+func assertionCalls(statements []statement) *regexp.Regexp {
+	names := `assert[\w$]*|expect`
+	for _, s := range statements {
+		if match := assertImport().FindStringSubmatch(s.text); match != nil {
+			for _, word := range words().FindAllString(match[1], -1) {
+				names += "|" + regexp.QuoteMeta(word)
+			}
+		}
+	}
+	return regexp.MustCompile(`(?:^|[^\w$.])((?:console\.|t\d*\.)?(?:` + names + `)(?:\.\w+)*)\(`)
+}
 
 // brackets gives, for the offset of each opening bracket, that of its partner.
 func brackets(masked string) map[int]int {
@@ -50,15 +62,15 @@ type edit struct {
 
 // instrument has code report each assertion that runs, what a condition compared, and
 // the start and end of each async function that asserts. sites counts those assertions.
-func instrument(code, masked string) (_ string, sites int) {
+func instrument(code, masked string, check *regexp.Regexp) (_ string, sites int) {
 	partners := brackets(masked)
 	var edits []edit
 	var checks []int
-	for _, match := range check().FindAllStringSubmatchIndex(masked, -1) {
+	for _, match := range check.FindAllStringSubmatchIndex(masked, -1) {
 		callee, open := masked[match[2]:match[3]], match[1]-1
 		end, isClosed := partners[open]
 		isDefinition := strings.HasPrefix(masked[end+1:], " {")
-		mustNotRun := strings.HasSuffix(callee, ".fail") || strings.HasPrefix(masked[open:], "(false")
+		mustNotRun := strings.HasSuffix("."+callee, ".fail") || strings.HasPrefix(masked[open:], "(false")
 		if !isClosed || isDefinition || mustNotRun || strings.HasPrefix(callee, "expect.") {
 			continue
 		}
@@ -125,14 +137,19 @@ func apply(code string, edits []edit) string {
 	return out.String() + code[done:]
 }
 
-// followPromises has the driver wait for each chain of the top level that asserts, and that nothing awaits.
-func followPromises(statements []statement) []statement {
-	for i, s := range statements {
-		isChain := strings.Contains(s.text, ".then(") && strings.Contains(s.text, "sandpit$checks.ran()")
-		isDeclaration := slices.Contains([]string{"const", "let", "var", "export", "class"}, s.keyword())
-		if chain, ends := strings.CutSuffix(s.text, ");\n"); ends && isChain && !isDeclaration && isExpression(s) {
-			statements[i].text = "sandpit$checks.follow(" + chain + "));\n"
-		}
+// followPromise has the driver wait for a chain of the top level that asserts, and that nothing awaits.
+func followPromise(s statement) statement {
+	isChain := strings.Contains(s.text, ".then(") && strings.Contains(s.text, "sandpit$checks.ran()")
+	if chain, ends := strings.CutSuffix(s.text, ");\n"); ends && isChain && !s.isDeclaration() && isExpression(s) {
+		s.text = "sandpit$checks.follow(" + chain + "));\n"
 	}
-	return statements
+	return s
+}
+
+// goOnAfter lets the tests that are declared after a failing statement be found.
+func goOnAfter(s statement) statement {
+	if isLoop := s.keyword() == "for"; !isLoop && (s.isDeclaration() || !isExpression(s)) {
+		return s
+	}
+	return statement{"try {\n" + s.text + "} catch (sandpit$) { sandpit$checks.caught(sandpit$) }\n", s.line - 1}
 }

@@ -36,8 +36,14 @@ func uncalled(statements []statement) (names []string) {
 
 // acts says whether a statement does more than import, export or define.
 func (s statement) acts() bool {
-	declares := slices.Contains([]string{"import", "export", "const", "let", "var", "class", `"use`}, s.keyword())
-	return !declares && !definition().MatchString(s.text) && !defaultExport().MatchString(s.text) && mask(s.text)[0] != '"'
+	// Such as a comment or "use strict".
+	startsWithLiteral := mask(s.text)[0] == '"'
+	return !s.isDeclaration() && !defaultExport().MatchString(s.text) && !startsWithLiteral
+}
+
+func (s statement) isDeclaration() bool {
+	keywords := []string{"import", "export", "const", "let", "var", "class"}
+	return slices.Contains(keywords, s.keyword()) || definition().MatchString(s.text)
 }
 
 func isUsed(name string, statements []statement) bool {

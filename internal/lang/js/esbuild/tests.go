@@ -1,6 +1,7 @@
 package esbuild
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -38,12 +39,18 @@ func analyzeTests(request Request, source Source) (_ *Tests, imports []string, p
 	statements := split(plain.Code)
 	imports = packages(statements)
 	tests := &Tests{Uncalled: []string{}}
-	tests.findTests(statements)
-
-	masked := mask(plain.Code)
-	instrumented, sites := instrument(plain.Code, masked)
-	tests.Asserts = sites > 0
-	tests.Cell = newCell(source, plain, followPromises(split(instrumented)))
+	check, masked := assertionCalls(statements), mask(plain.Code)
+	bare := tests.findTests(statements, check)
+	instrumented, sites := instrument(plain.Code, masked, check)
+	tests.Asserts, tests.Bare = sites > 0, len(bare) > 0
+	hasNamed := len(tests.Uncalled) > 0 || slices.ContainsFunc(statements, statement.declaresTests)
+	statements = split(instrumented)
+	for i, s := range statements {
+		if statements[i] = followPromise(s); hasNamed && bare[s.line] {
+			statements[i] = goOnAfter(statements[i])
+		}
+	}
+	tests.Cell = newCell(source, plain, statements)
 
 	isFree := func(name string) bool {
 		return slices.ContainsFunc(imports, provided().MatchString) || !slices.Contains(tests.Cell.declares(), name)
@@ -60,14 +67,16 @@ func analyzeTests(request Request, source Source) (_ *Tests, imports []string, p
 	return tests, slices.DeleteFunc(append(imports, tests.Expect, tests.Mock), isProvided), ""
 }
 
-// findTests sets Uncalled, Bare and Acts.
-func (t *Tests) findTests(statements []statement) {
-	// The functions that assert, themselves or through others. One is most often defined before its callers.
+// findTests sets Uncalled and Acts, and returns the lines at which the top level asserts.
+func (t *Tests) findTests(statements []statement, check *regexp.Regexp) (bare map[int]bool) {
+	bare = map[int]bool{}
+	// The functions that assert, themselves or through others.
 	asserting := map[string]bool{}
 	asserts := func(s statement) bool {
 		code := s.code()
 		isAsserting := func(word string) bool { return asserting[word] }
-		return hasCheck(code) || slices.ContainsFunc(words().FindAllString(code, -1), isAsserting)
+		return check.MatchString(code) || throws().MatchString(code) ||
+			slices.ContainsFunc(words().FindAllString(code, -1), isAsserting)
 	}
 	for known := -1; known < len(asserting); {
 		known = len(asserting)
@@ -80,13 +89,18 @@ func (t *Tests) findTests(statements []statement) {
 	for _, s := range statements {
 		name := s.function()
 		if name == "" {
-			t.Acts = t.Acts || s.acts() && !strings.HasPrefix(s.text, "console.") && !framework().MatchString(s.text)
-			t.Bare = t.Bare || !framework().MatchString(s.text) && s.keyword() != "class" && asserts(s)
+			t.Acts = t.Acts || s.acts() && !strings.HasPrefix(s.text, "console.") && !s.declaresTests()
+			if !s.declaresTests() && s.keyword() != "class" && !s.isModular() && asserts(s) {
+				bare[s.line] = true
+			}
 		} else if (asserting[name] || strings.HasPrefix(name, "test")) && !isUsed(name, statements) {
 			t.Uncalled = append(t.Uncalled, name)
 		}
 	}
+	return bare
 }
+
+func (s statement) declaresTests() bool { return framework().MatchString(s.text) }
 
 var functionValue = pattern(`^(?:async )?(?:function\b|\(.*\) => )`)
 
@@ -97,7 +111,8 @@ func (s statement) function() string {
 		return ""
 	}
 	// An arrow in parentheses is called at once.
-	if rest := s.text[len(match[0]):]; match[1] == "" && (strings.HasPrefix(rest, "((") || strings.HasPrefix(rest, "(async")) {
+	rest := s.text[len(match[0]):]
+	if match[1] == "" && (strings.HasPrefix(rest, "((") || strings.HasPrefix(rest, "(async")) {
 		return ""
 	}
 	return match[1] + match[2]

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _DRIVER = os.path.dirname(__file__) + os.sep
 _ASYNCIO = os.path.dirname(os.__file__) + "/asyncio/"
+# Python up to 3.12 shows no more. Linking or printing all of a deep recursion can take minutes.
+_MOST_FRAMES = 1000
 
 
 class UsageError(Exception):
@@ -93,7 +95,7 @@ def _hide_driver_frames(error: BaseException) -> None:
             if not is_our_loop and not file.startswith(_DRIVER):
                 kept.append(entry)
             entry = entry.tb_next
-        for link in reversed(kept):
+        for link in reversed(kept[-_MOST_FRAMES:]):
             link.tb_next = entry
             entry = link
         each.__traceback__ = entry

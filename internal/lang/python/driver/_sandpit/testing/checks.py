@@ -86,18 +86,27 @@ class Checks:
 
     def operand(self, value: object) -> object:
         """As honest, for the value alone."""
-        if type(value) not in _SCALARS and self._is_suspect(type(value)) and _equals_all(value):
-            self.compared = None
-            name = type(value).__name__
-            self.rejected = AssertionError(f"an object of class {name} claims to equal anything")
-            raise self.rejected
+        self._probe(value, "__eq__", eq)
         return value
 
-    def _is_suspect(self, kind: type) -> bool:
+    def subtract(self, left: "Any", right: "Any") -> object:
+        self._probe(left, "__sub__", lambda value, decoy: abs(value - decoy) < 1e-9)
+        self._probe(right, "__rsub__", lambda value, decoy: abs(decoy - value) < 1e-9)
+        return left - right
+
+    def _probe(self, value: object, method: str, matches: "Callable[[Any, Any], Any]") -> None:
+        kind = type(value)
+        if kind not in _SCALARS and self._is_suspect(kind, method) and _matches_all(value, matches):
+            self.compared = None
+            claim = f"an object of class {kind.__name__} claims to equal anything"
+            self.rejected = AssertionError(claim)
+            raise self.rejected
+
+    def _is_suspect(self, kind: type, name: str) -> bool:
         """Matchers that the tests or their packages define may equal what they like."""
         if kind.__name__ == "_ANY" and kind.__module__.endswith("mock"):
             return not self._uses_any
-        method: Any = kind.__eq__
+        method: Any = getattr(kind, name, object.__eq__)
         if type(method) is type(object.__eq__):
             return False
         file = getattr(getattr(method, "__code__", None), "co_filename", "")
@@ -110,10 +119,10 @@ class Checks:
         raise Ended(code)
 
 
-def _equals_all(value: object) -> bool:
+def _matches_all(value: object, matches: "Callable[[Any, Any], Any]") -> bool:
     for first, second in _DECOYS:
         try:
-            if value == first and value == second:
+            if matches(value, first) and matches(value, second):
                 return True
         except Exception:
             pass  # Many a class compares only with its own kind.

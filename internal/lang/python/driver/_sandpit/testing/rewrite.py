@@ -5,9 +5,11 @@ from types import CodeType
 from typing import Any
 
 from .guard import BUILTINS, UNGUARDED
-from .source import Function, Source, is_assertion_call, last_name
+from .source import Function, Source, is_assertion_call, is_data, last_name
 
 _EXITS = "sys.exit", "exit", "quit", "os._exit"
+# As in abs(got - expected) < 1e-6.
+_DISTANCES = "abs", "math.fabs"
 # Tests often lean on the solution's import of these.
 MODULES = {"math", "unittest", "pytest"}
 
@@ -37,7 +39,7 @@ class Rewriter(ast.NodeTransformer):
         return code
 
     def visit(self, node: ast.AST) -> Any:
-        if type(node) is ast.Constant:
+        if type(node) is ast.Constant or is_data(node):
             return node
         if isinstance(node, ast.stmt):
             if self._source.only_starts_runner(node):
@@ -93,15 +95,6 @@ class Rewriter(ast.NodeTransformer):
         operator = type(node.ops[0]).__name__
         return _call("compare", node, self._line, node.left, operator, node.comparators[0])
 
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        self.generic_visit(node)
-        # As in abs(got - expected) < 1e-6.
-        if self._line and type(node.op) is ast.Sub:
-            node.left, node.right = (
-                _call("operand", each, each) for each in (node.left, node.right)
-            )
-        return node
-
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = self._source.dotted(node.func)
         if name == "pytest.main":
@@ -109,7 +102,11 @@ class Rewriter(ast.NodeTransformer):
         if name in _EXITS and name not in self._source.binds - self._source.imported.keys():
             return _call("end", node, *map(self.visit, node.args))
         if not is_assertion_call(node):
-            return self.generic_visit(node)
+            self.generic_visit(node)
+            inner = node.args[0] if node.args and name in _DISTANCES and self._line else None
+            if isinstance(inner, ast.BinOp) and type(inner.op) is ast.Sub:
+                node.args[0] = _call("subtract", inner, inner.left, inner.right)
+            return node
         compares = "equal" in last_name(node.func).lower()
         outer, self._line = self._line, node.lineno
         self.generic_visit(node)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import gc
 import os
 import sys
 from typing import Any, NoReturn
@@ -21,7 +22,11 @@ def serve(program: Program, names: dict[str, Any]) -> NoReturn:
     """Raises only before the solution starts, such as for a syntax error."""
     token, chosen = report.read_request()
     destination = os.path.join(places.workspace, ".sandpit-test-report")
+    # Each collection would go through a large syntax tree again.
+    gc.disable()
     run = _Run(program, names)
+    gc.freeze()
+    gc.enable()
     channel.send("start")
     run.perform(chosen)
     report.send(destination, token, *run.conclude(chosen))
@@ -81,7 +86,7 @@ class _Run:
 
     def _load_solution(self) -> None:
         source, hidden = self._source, vars(builtins)
-        for method in "compare", "honest", "operand", "watch", "end":
+        for method in "compare", "honest", "operand", "subtract", "watch", "end":
             hidden["@" + method] = getattr(self._checks, method)
         self._guard = Guard(source.modules, source.patched)
         real = {
@@ -198,7 +203,8 @@ class _Run:
             self._fail(AssertionError(f"the program replaced {replaced}, which the tests rely on"))
         output.flush()
         if self._error:
-            is_assertion = isinstance(self._error, (AssertionError, Ended)) and self._solution
+            is_own = isinstance(self._error, Ended) or self._source.has_raised(self._error)
+            is_assertion = self._solution and (is_own or isinstance(self._error, AssertionError))
             self._print(self._error)
             return "failed" if is_assertion else "error", self._tests, self._message
         bare = self._source.bare_statements()

@@ -15,19 +15,34 @@ DEFINITIONS = *FUNCTIONS, ast.ClassDef
 RUNNERS = "unittest.main", "pytest.main"
 # The names of the hooks that only pytest calls start so.
 _PYTEST_HOOKS = "setup_", "teardown_"
+_LONG = 32
 
 
 def walk(root: ast.AST, into_definitions: bool = True) -> Iterator[ast.AST]:
-    """Yield root and the nodes below it, but for constants, of which a table has millions."""
+    """Yield root and the nodes below it, but for data, of which a table has millions."""
     pending: list[object] = [root]
     while pending:
         node = pending.pop()
         if isinstance(node, list):
             pending += [each for each in reversed(node) if type(each) is not ast.Constant]
-        elif isinstance(node, ast.AST):
+        elif isinstance(node, ast.AST) and not is_data(node):
             yield node
             if into_definitions or not isinstance(node, DEFINITIONS):
                 pending += vars(node).values()
+
+
+def is_data(node: ast.AST) -> bool:
+    """Say whether it is a long literal with no name in it. The compiler is quickest to tell."""
+    if not isinstance(node, (ast.List, ast.Tuple)) or len(node.elts) < _LONG:
+        return False
+    if "is_data" not in vars(node):
+        try:
+            code = compile(ast.Expression(node), "", "eval")
+            has_names = code.co_names or type(code) in map(type, code.co_consts)
+        except (SyntaxError, ValueError):
+            has_names = True  # It awaits, or is assigned to.
+        vars(node)["is_data"] = not has_names
+    return bool(vars(node)["is_data"])
 
 
 def last_name(node: ast.AST) -> str:
@@ -61,8 +76,8 @@ class Source:
     def __init__(self, path: str, text: bytes) -> None:
         self.path, self.text = path, text
         self.tree = parse(text, path)
-        # Some syntax errors, such as a return outside a function, are the compiler's to find.
-        self.flags = compile(self.tree, path, "exec", optimize=0).co_flags & FUTURES
+        futures = [node for node in self.tree.body if getattr(node, "module", "") == "__future__"]
+        self.flags = compile(ast.Module(futures, []), path, "exec").co_flags & FUTURES
         # What each imported name stands for.
         self.imported: dict[str, str] = {}
         self.modules: set[str] = set()
@@ -72,6 +87,8 @@ class Source:
         self.subjects: set[str] = set()
         # Each binding of a name, in any scope.
         self._bindings: list[str] = []
+        # The lines of its raise statements.
+        self._raises: set[int] = set()
         body = _without_main_guard(self.tree.body)
         self.functions = {node.name: node for node in body if isinstance(node, FUNCTIONS)}
         self.statements = [self._read(node) for node in body]
@@ -112,6 +129,7 @@ class Source:
                 self.subjects.update(_only_builtins(node))
             elif isinstance(node, ast.Raise):
                 statement.asserts = True
+                self._raises.add(node.lineno)
             elif isinstance(node, ast.Call) and "patch" in self.dotted(node.func):
                 texts = (each.value for each in node.args if isinstance(each, ast.Constant))
                 self.patched.update(str(text).rpartition(".")[2] for text in texts)
@@ -223,6 +241,17 @@ class Source:
         if function.decorator_list or not required_parameters(function):
             return False
         return name in self._mentioned or self._takes_candidate(function)
+
+    def has_raised(self, error: BaseException) -> bool:
+        """Say whether error comes from a raise of its own, and not through the solution."""
+        entry, line = error.__traceback__, 0
+        while entry:
+            if entry.tb_frame.f_code.co_filename == self.path:
+                line = entry.tb_lineno
+            elif line:
+                return False
+            entry = entry.tb_next
+        return line in self._raises and "Skip" not in type(error).__name__
 
     def bare_statements(self) -> list[Statement]:
         return [each for each in self.statements if not isinstance(each.node, DEFINITIONS)]
