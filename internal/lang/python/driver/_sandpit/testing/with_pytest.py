@@ -25,7 +25,10 @@ def tests(defined: dict[str, Any], path: str, has_conftest: bool, chosen: str) -
     with open(path, "w"):
         pass
     options = ["-c", os.devnull, "--rootdir", os.path.dirname(path), "--assert=plain", "-s"]
-    options += ["--confcutdir", os.path.dirname(path)] if has_conftest else ["--noconftest"]
+    # Otherwise it lists the folders above, which a tier may not allow.
+    options += ["--confcutdir", os.path.dirname(path)]
+    if not has_conftest:
+        options.append("--noconftest")
     for name in "terminal", "cacheprovider", "faulthandler":
         options += ["-p", "no:" + name]
     plugin = _Plugin(module, chosen)
