@@ -82,6 +82,7 @@ func Dependencies(p *toolchain.Program, declared []string) []string {
 	}
 	return slices.Concat(declared, slices.DeleteFunc(needed, func(dependency string) bool {
 		artifact := dependency[:strings.LastIndexByte(dependency, ':')]
-		return slices.ContainsFunc([]string{":", "@", " "}, func(end string) bool { return strings.Contains(named, artifact+end) })
+		isNamedWith := func(end string) bool { return strings.Contains(named, artifact+end) }
+		return slices.ContainsFunc([]string{":", "@", " "}, isNamedWith)
 	}))
 }
