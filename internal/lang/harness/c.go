@@ -192,7 +192,8 @@ func (s *suite) undefine(found cTests) string {
 			// In C a solution may well define true and false itself.
 			isBoolean := among(name, "true false") && path.Ext(s.program.Main) == ".c"
 			family, _, _ := strings.Cut(name, "_")
-			if among(name, guarded) && !isBoolean || found.functions[name] || found.google && among(family, "EXPECT ASSERT GTEST") {
+			isGoogles := found.google && among(family, "EXPECT ASSERT GTEST")
+			if among(name, guarded) && !isBoolean || found.functions[name] || isGoogles {
 				names["#undef "+name+"\n"] = true
 			}
 		}
