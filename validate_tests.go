@@ -117,7 +117,7 @@ func checkRule(q *TestRequest) (compare.Rule, error) {
 	case *q.Tolerance < 0 || math.IsNaN(*q.Tolerance) || math.IsInf(*q.Tolerance, 0):
 		return rule, engine.Refuse(ErrInvalid, "tolerance is %v; give a number from 0 up, such as 1e-6", *q.Tolerance)
 	case rule.Mode == compare.Lines || rule.Mode == compare.Exact:
-		return rule, engine.Refuse(ErrInvalid, "tolerance compares tokens, which contradicts compare %q; leave one out", q.Compare)
+		return rule, engine.Refuse(ErrInvalid, "tolerance compares tokens, which contradicts compare %q; keep one", q.Compare)
 	default:
 		rule.Mode = cmp.Or(rule.Mode, compare.Tokens)
 	}

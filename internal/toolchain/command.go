@@ -152,7 +152,7 @@ func programValues(p *Program, dirs sandbox.Dirs) map[string]string {
 	return map[string]string{
 		"main": p.Main, "class": p.Class, "classpath": p.classPath(), "jvm": "",
 		"stack": strconv.FormatInt(p.Limits.stack(), 10), "stack_kb": strconv.FormatInt(p.Limits.stack()>>10, 10),
-		"out":   OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
+		"out": OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
 	}
 }
 

@@ -84,7 +84,7 @@ func (j *judge) runTest(ctx context.Context, slot *engine.Slot, name string) (r 
 	}
 	switch message := oneLine(report.Message); {
 	case report.Outcome == harness.Passed, report.Outcome == harness.Loaded && name == "":
-		r.verdict, r.Message = Accepted, ""
+		// The exit code must agree, or a child process could rewrite the report of a test that failed.
 	case report.Outcome == harness.Failed:
 		r.reject(WrongAnswer, cmp.Or(message, r.Message, "an assertion failed"))
 	case report.Outcome == harness.Error:

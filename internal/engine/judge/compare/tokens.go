@@ -177,7 +177,7 @@ func (m *tokenMatcher) part() {
 		m.tokens++
 	}
 	m.parted, m.wrong = true, m.tolerance == nil
-	for ended := false; !ended && !(m.wrong && m.wantToken.cutEnd); {
+	for ended := false; !ended && (!m.wrong || !m.wantToken.cutEnd); {
 		want := m.want.peek()
 		n := m.addRest(&m.wantToken, want)
 		m.want.skip(n)
