@@ -1,6 +1,7 @@
 // The Node driver: it waits for one program, runs it and reports how it ended.
 // README.md has the layers.
 "use strict";
+require("./v8-options.cjs").reset();
 const process = require("node:process");
 const channel = require("./channel.cjs");
 const shutdown = require("./shutdown.cjs");
