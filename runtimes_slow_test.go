@@ -26,6 +26,19 @@ for (let i = 0; i < 50000; i++) ring[i % 1000] = new Array(400);
 console.log(depth(args[1]) + kept[0][0]);`
 )
 
+func TestGoCollectsGarbageBeforeTheMemoryLimit(t *testing.T) {
+	prints(t, sandpittest.Runner(t, sandpit.Policy{}), sandpit.Request{Language: "go", MemoryMB: 128, Code: `package main
+import "fmt"
+var held [80][]byte
+func main() {
+	for i := range 400 {
+		held[i%80] = make([]byte, 1<<20)
+		for at := 0; at < 1<<20; at += 4096 { held[i%80][at] = 1 }
+	}
+	fmt.Println(len(held))
+}`}, "80\n")
+}
+
 func TestHeapsAndStacksAreSizedToTheLimits(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
 	isolation(t, runner, "container")

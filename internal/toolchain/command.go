@@ -150,7 +150,7 @@ func (tc *Toolchain) values() map[string]string {
 
 func programValues(p *Program, dirs sandbox.Dirs) map[string]string {
 	return map[string]string{
-		"main": p.Main, "class": p.Class, "classpath": p.classPath(), "jvm": "",
+		"main": p.Main, "class": p.Class, "classpath": p.classPath(), "jvm": "", "heap": strconv.FormatInt(p.Limits.heap(), 10),
 		"stack": strconv.FormatInt(p.Limits.stack(), 10), "stack_kb": strconv.FormatInt(p.Limits.stack()>>10, 10),
 		"out": OutDir(dirs), "workspace": dirs.Workspace, "home": dirs.Home, "tmp": dirs.Tmp,
 	}

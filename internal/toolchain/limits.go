@@ -3,6 +3,7 @@ package toolchain
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 )
 
@@ -16,6 +17,9 @@ func (l *Language) Limits(memory, stack int64) Limits {
 
 // stack is a size to tell a runtime, where the row and the request chose none too.
 func (l Limits) stack() int64 { return cmp.Or(l.Stack, 8<<20) }
+
+// heap is a soft limit for a collector such as Go's, which would let garbage grow as large as what is live.
+func (l Limits) heap() int64 { return cmp.Or(l.Memory-l.Memory/8, math.MaxInt64) }
 
 // jvmOptions size the heap and the stacks. A JVM would go by the host's memory, and so pass
 // the limit with garbage alone. The young generation is small, since one array must fit in the rest.
