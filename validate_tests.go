@@ -12,6 +12,7 @@ import (
 	"github.com/sandpit/sandpit/internal/engine/judge"
 	"github.com/sandpit/sandpit/internal/engine/judge/compare"
 	"github.com/sandpit/sandpit/internal/lang"
+	"github.com/sandpit/sandpit/internal/lang/harness"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 )
@@ -24,6 +25,10 @@ func (r *Runner) validateTests(q *TestRequest, job *engine.Job) (tests judge.Tes
 	job.Size += len(q.TestCode)
 	if err := r.validate(&q.Request, q.TestCode, job); err != nil {
 		return tests, err
+	}
+	if extra := harness.FrameworkTime(job.Program, q.TestCode); extra > 0 && job.CPULimit > 0 {
+		job.CPULimit += extra
+		job.Notes = append(job.Notes, fmt.Sprintf("each test got %v more CPU time, in which its framework loads", extra))
 	}
 	tests = judge.Tests{TestCode: q.TestCode != "", StopOnFailure: q.StopOnFailure}
 	if tests.Rule, err = checkRule(q); err != nil {

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/engine/output/spool"
@@ -31,19 +32,21 @@ func (j *judge) check(ctx context.Context, r *judged, c Case, output *spool.Buff
 	if err != nil {
 		return err
 	}
-	switch {
-	case ruled.crash == "":
-	case c.Expected != nil && c.Expected.Size() > 0:
-		// A checker that gets through the expected output was tripped by the solution's.
-		control, err := ruleOn(*c.Expected)
+	// A checker that gets through another output was tripped by the solution's. The expected one is the fairest.
+	other, hasExpected := sandbox.TextContent("1\n"), c.Expected != nil && c.Expected.Size() > 0
+	if hasExpected {
+		other = *c.Expected
+	}
+	// A checker has no stdin, so Python's EOFError is its own mistake.
+	isPlainlyTripped := !hasExpected && badInput().MatchString(ruled.crash) && !strings.HasPrefix(ruled.crash, "EOFError")
+	if ruled.crash != "" && !isPlainlyTripped {
+		control, err := ruleOn(other)
 		if err != nil {
 			return err
 		}
 		if control.verdict == CheckerError || control.crash != "" {
 			ruled.verdict = CheckerError
 		}
-	case !badInput().MatchString(ruled.crash):
-		ruled.verdict = CheckerError
 	}
 	ruled.applyTo(r)
 	return nil

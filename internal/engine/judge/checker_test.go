@@ -37,6 +37,10 @@ func TestABrokenCheckerIsNotTheSolutionsFault(t *testing.T) {
 	}{
 		{python("print('bad jury answer'); exit(3)"), "code 3: bad jury answer"},
 		{python("import sys; int(sys.argv[1])"), "ValueError"},
+		{python("import sys\nif open(sys.argv[2]).read() != '5': undefined"), "NameError"},
+		{python("class Odd(Exception): pass\nraise Odd('own')"), "Odd: own"},
+		{&sandpit.Program{Language: "javascript", Code: "throw 'own'"}, "own"},
+		{&sandpit.Program{Language: "bash", Code: "if then"}, "syntax error"},
 		{python("def ("), "did not compile"},
 		{python("import time; time.sleep(60)"), "timed out"},
 		{python("import os; os.abort()"), "code 134"},
@@ -46,6 +50,18 @@ func TestABrokenCheckerIsNotTheSolutionsFault(t *testing.T) {
 		problem.TimeoutMS = 30_000
 		grade(t, runner, problem, solution{broken.checker.Code, "print(7)", "checker_error", broken.says})
 	}
+}
+
+func TestACheckersCrashIsJudgedWithNoExpectedOutput(t *testing.T) {
+	runner := newRunner(t, sandpit.Policy{})
+	problem := func(checker string) sandpit.TestRequest {
+		return sandpit.TestRequest{Checker: python("import sys\n" + checker), Cases: []sandpit.Case{{Stdin: "35"}}}
+	}
+	grade(t, runner, problem("if 35 % int(open(sys.argv[2]).read()): sys.exit('Error: no factor')"),
+		solution{"wrong", "print(6)", "wrong_answer", "no factor"},
+		solution{"zero", "print(0)", "wrong_answer", "ZeroDivisionError"},
+		solution{"a word", "print('x')", "wrong_answer", "ValueError"})
+	grade(t, runner, problem("input()"), solution{"a checker that reads stdin", "print(7)", "checker_error", "EOFError"})
 }
 
 func TestABrokenCheckerOutweighsEarlierFailures(t *testing.T) {

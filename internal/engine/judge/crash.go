@@ -7,12 +7,16 @@ import (
 
 // An uncaught exception ends most languages with 1 or 2, which are also the codes that reject an output.
 var (
-	// exceptionName tells an exception that a driver reports from the message of sys.exit("wrong").
-	exceptionName = pattern(`^[\w.]*(?:Error|Exception|StopIteration)\b`)
-	// crashLine finds those of Go, the JVM and Ruby in what was printed.
-	crashLine = pattern(`(?m)^(?:panic: |fatal error: |Exception in thread "main" ).*|^\S+:\d+:in .*\(\w*Error\)$`)
-	// badInput matches those that a failed assertion, a malformed number or a missing line gives.
-	badInput = pattern(`Assertion|ValueError|IndexError|StopIteration|EOF|NumberFormat|InputMismatch|NoSuchElement|strconv\.`)
+	// traceback tells an exception that a driver reports from the message of sys.exit("wrong").
+	traceback = pattern(`(?m)^Traceback \(most recent|^ +at |^Uncaught |^Node\.js v`)
+	// crashLine finds those of Go, the JVM and Ruby, and a shell's syntax error.
+	crashLine = pattern(`(?m)^(?:panic: |fatal error: |Exception in thread "main" |\S+: line \d+: syntax error near).*|` +
+		`^\S+:\d+:in .*\(\w*Error\)$`)
+	// ownBug matches those that no output can cause.
+	ownBug = pattern(`^(?:\S+: line \d+: syntax error|NameError|UnboundLocalError|ReferenceError|ImportError|` +
+		`ModuleNotFoundError|FileNotFoundError|Error: ENOENT)\b`)
+	// badInput matches those of a failed assertion, a malformed number and a missing line.
+	badInput = pattern(`Assertion|Wrong|ValueError|IndexError|StopIteration|EOF|NumberFormat|InputMismatch|NoSuchElement|strconv\.`)
 )
 
 func pattern(text string) func() *regexp.Regexp {
@@ -20,9 +24,9 @@ func pattern(text string) func() *regexp.Regexp {
 }
 
 // crashOf returns the exception that ended a helper, or "". uncaught is what its driver reported.
-func crashOf(uncaught, printed string) string {
-	if exceptionName().MatchString(uncaught) {
+func crashOf(uncaught, stderr string) string {
+	if uncaught != "" && traceback().MatchString(stderr) {
 		return oneLine(uncaught)
 	}
-	return oneLine(crashLine().FindString(printed))
+	return oneLine(crashLine().FindString(stderr))
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/engine"
@@ -68,6 +67,7 @@ type ruling struct {
 	verdict Verdict
 	message string
 	retry   bool
+	took    time.Duration
 	// crash is the exception that ended the helper with an exit code that rejects. It may or may not be the solution's doing.
 	crash string
 }
@@ -79,8 +79,8 @@ var rejecting = []int{1, 2, 4, 8}
 func (h *helper) run(ctx context.Context, c Case, trial engine.Trial, output io.Writer) (ruling, error) {
 	trial.Args = []string{inputFile, outputFile, expectedFile}
 	trial.Files[inputFile], trial.Files[expectedFile] = c.Stdin, *cmp.Or(c.Expected, &sandbox.Content{})
-	printed := &excerpt{}
-	trial.Stdout, trial.Stderr = cmp.Or(trial.Stdout, io.Writer(printed)), printed
+	stdout, stderr := &sandbox.Excerpt{Head: 2 << 10}, &sandbox.Excerpt{Head: 8 << 10, Tail: 8 << 10}
+	trial.Stdout, trial.Stderr = cmp.Or(trial.Stdout, io.Writer(stdout)), stderr
 	tried, err := h.series.Try(ctx, nil, trial)
 	if err != nil {
 		unusable, err := h.blame(err)
@@ -90,7 +90,7 @@ func (h *helper) run(ctx context.Context, c Case, trial engine.Trial, output io.
 		return ruling{verdict: CheckerError, message: unusable.Message, retry: unusable.Retry}, nil
 	}
 	defer tried.Close()
-	r := h.rule(tried, printed.String())
+	r := h.rule(tried, stdout.String(), stderr.String())
 	if r.verdict == Accepted && output != nil {
 		var unusable error
 		if unusable, err = tried.Fetch(ctx, outputFile, c.interactorLimit(), output); unusable != nil {
@@ -100,9 +100,9 @@ func (h *helper) run(ctx context.Context, c Case, trial engine.Trial, output io.
 	return r, err
 }
 
-func (h *helper) rule(tried *engine.Tried, printed string) ruling {
-	r := ruling{verdict: CheckerError, retry: tried.Retry}
-	said := oneLine(printed)
+func (h *helper) rule(tried *engine.Tried, stdout, stderr string) ruling {
+	r := ruling{verdict: CheckerError, retry: tried.Retry, took: tried.Duration}
+	said := oneLine(stdout + " " + stderr)
 	switch {
 	case tried.Status == engine.StatusOK:
 		r.verdict = Accepted
@@ -115,10 +115,13 @@ func (h *helper) rule(tried *engine.Tried, printed string) ruling {
 	case !slices.Contains(rejecting, tried.ExitCode):
 		r.message = fmt.Sprintf("the %s ended with code %d: %s", h.role, tried.ExitCode, cmp.Or(said, tried.Message))
 	default:
-		r.verdict, r.crash = WrongAnswer, crashOf(tried.Uncaught, printed)
+		r.verdict, r.crash = WrongAnswer, crashOf(tried.Uncaught, stderr)
 		r.message = cmp.Or(said, fmt.Sprintf("the %s rejected the output with code %d", h.role, tried.ExitCode))
 		if r.crash != "" {
 			r.message = fmt.Sprintf("the %s stopped with %s", h.role, r.crash)
+		}
+		if ownBug().MatchString(r.crash) {
+			r.verdict, r.crash = CheckerError, ""
 		}
 	}
 	return r
@@ -128,26 +131,6 @@ func (h *helper) rule(tried *engine.Tried, printed string) ruling {
 func (r ruling) applyTo(run *judged) {
 	run.reject(r.verdict, r.message)
 	run.Retry = run.Retry || r.retry
-}
-
-// An excerpt keeps the start of what a helper prints on two streams.
-type excerpt struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (e *excerpt) Write(p []byte) (int, error) {
-	const kept = 16 << 10
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.text = append(e.text, p[:min(len(p), kept-len(e.text))]...)
-	return len(p), nil
-}
-
-func (e *excerpt) String() string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return string(e.text)
 }
 
 // oneLine makes a case's message of what a program wrote.

@@ -128,7 +128,7 @@ func (j *judge) settle(ctx context.Context, c Case, r *judged, in *interaction) 
 		}
 	case !in.endsWithin(timeToReject):
 		// In a deadlock the interactor is waiting to read, so it ends with its input.
-		if waited := r.verdict == TimeLimit && r.CPU < r.Duration/20; waited {
+		if waited := r.verdict == TimeLimit && r.CPU < r.Duration/4 && r.Duration >= j.timeout; waited {
 			if in.toInteractor.Close(); !in.endsWithin(timeToNotice) {
 				r.reject(CheckerError, "the program timed out waiting for the interactor, which neither answered nor read")
 			} else {
@@ -141,7 +141,7 @@ func (j *judge) settle(ctx context.Context, c Case, r *judged, in *interaction) 
 		return in.err
 	}
 	ruled := in.ruling
-	if ruled.crash != "" && (!badInput().MatchString(ruled.crash) || j.crashesUnprompted(ctx, c)) {
+	if ruled.crash != "" && (!badInput().MatchString(ruled.crash) || j.crashesUnprompted(ctx, c, ruled.took)) {
 		ruled.verdict = CheckerError
 	}
 	ruled.applyTo(r)
@@ -149,8 +149,8 @@ func (j *judge) settle(ctx context.Context, c Case, r *judged, in *interaction) 
 }
 
 // crashesUnprompted runs the interactor with no solution. One that crashes then was not tripped by the solution's words.
-func (j *judge) crashesUnprompted(ctx context.Context, c Case) bool {
+func (j *judge) crashesUnprompted(ctx context.Context, c Case, took time.Duration) bool {
 	in := j.startInteractor(ctx, c, io.Discard)
 	defer in.end()
-	return in.endsWithin(timeToReject) && in.ruling.crash != ""
+	return in.endsWithin(timeToReject+2*took) && in.ruling.crash != ""
 }

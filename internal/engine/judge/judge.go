@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -72,6 +73,8 @@ type CaseOutcome struct {
 type judge struct {
 	Tests
 	solution *engine.Series
+	// timeout is the solution's limit on the clock.
+	timeout time.Duration
 	// checker and interactor may be nil.
 	checker, interactor *helper
 }
@@ -82,8 +85,8 @@ func Run(ctx context.Context, e *engine.Engine, job engine.Job, tests Tests) *Ou
 	job.Options.OneShot = job.Options.OneShot && isOneRun
 	o := &Outcome{}
 	o.SeriesOutcome = e.RunSeries(ctx, job, func(ctx context.Context, solution *engine.Series) (v engine.Verdict, err error) {
-		j := &judge{Tests: tests, solution: solution}
-		if o.Cases, err = j.run(ctx, &job); err != nil {
+		j := &judge{Tests: tests, solution: solution, timeout: job.Timeout}
+		if o.Cases, err = j.run(ctx); err != nil {
 			o.Cases = nil
 			return v, err
 		}
@@ -99,14 +102,14 @@ func Run(ctx context.Context, e *engine.Engine, job engine.Job, tests Tests) *Ou
 	return o
 }
 
-func (j *judge) run(ctx context.Context, job *engine.Job) (_ []CaseOutcome, err error) {
+func (j *judge) run(ctx context.Context) (_ []CaseOutcome, err error) {
 	if j.TestCode {
 		return j.runTestCode(ctx)
 	}
 	if j.checker, err = j.prepareHelper(ctx, "checker", j.Checker, 0); err != nil {
 		return nil, err
 	}
-	if j.interactor, err = j.prepareHelper(ctx, "interactor", j.Interactor, job.Timeout); err != nil {
+	if j.interactor, err = j.prepareHelper(ctx, "interactor", j.Interactor, j.timeout); err != nil {
 		return nil, err
 	}
 	j.solution.ShareOutput(len(j.Cases))

@@ -136,6 +136,12 @@ def test_right(): assert half(4) == 2`,
 	}
 }
 
+func TestAFrameworksStartIsNotHeldAgainstTheSolution(t *testing.T) {
+	grade(t, newRunner(t, sandpit.Policy{}), sandpit.TestRequest{
+		Request: sandpit.Request{CPULimitMS: 150}, TestCode: "import pytest\ndef test_third(): assert third(1) == pytest.approx(1 / 3)",
+	}, solution{"right", "def third(n): return n / 3", "accepted", ""})
+}
+
 func TestContradictionsAreRefusedBeforeAnythingRuns(t *testing.T) {
 	runner := sandpittest.Runner(t, sandpit.Policy{})
 	for fields, want := range map[string]string{

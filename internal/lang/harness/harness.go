@@ -3,6 +3,9 @@ package harness
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/lang/layout"
 	"github.com/sandpit/sandpit/internal/sandbox"
@@ -30,6 +33,17 @@ func Program(l *toolchain.Language, code, tests string, files []sandbox.File) (*
 	}
 	return nil, fmt.Errorf("test_code does not work in %s; give it cases, or use one of "+
 		"python, javascript, typescript, deno, go, rust, java, c and cpp", l.ID)
+}
+
+// FrameworkTime is the most CPU time that the framework of p's tests takes to load, which is no part of the solution's.
+func FrameworkTime(p *toolchain.Program, tests string) time.Duration {
+	switch {
+	case slices.Contains(p.Sources, junitFile(junit4)), slices.Contains(p.Sources, junitFile(junit5)):
+		return 2 * time.Second
+	case p.Tests != "" && (strings.Contains(tests, "pytest") || strings.Contains(tests, "expect(")):
+		return time.Second / 2
+	}
+	return 0
 }
 
 // forCompiler builds the solution, the tests and a harness into one program.
