@@ -69,6 +69,15 @@ func TestAGradedProgramIsPlainPython(t *testing.T) {
 			solution("def handler(a, b): pass\nprint(input())", accepted, ""),
 			solution("def handler(): print(input())", accepted, ""),
 		}},
+		{Name: "recursion", Stdout: "1000 998 1998", Solutions: solutions{solution(`import sys
+def deepest():
+    try: return 1 + deepest()
+    except RecursionError: return 0
+print(sys.getrecursionlimit(), deepest(), sys.setrecursionlimit(2000) or deepest())
+sys.setrecursionlimit(2**31 - 1)`, accepted, "")}},
+		{Name: "recursion in tests", Tests: "assert f(998) == 998\ndef test_f(): assert f(997) == 997", Solutions: solutions{
+			solution("def f(n): return n and 1 + f(n - 1)\nf(998)", "accepted, test_f=accepted", ""),
+		}},
 		{Name: "no entry", Entry: "none", Solutions: solutions{solution("def handler(): print(1)", accepted, "")}},
 	})
 }
@@ -83,6 +92,8 @@ func TestBareAssertions(t *testing.T) {
 		{Name: "exits", Tests: "import sys\nif add(1, 2) != 3: sys.exit(1)\nsys.exit(0)", Solutions: solutions{
 			solution(rightAdd, accepted, ""),
 			solution(wrongAdd, wrong, "exited with 1"),
+			solution(always+"def add(a, b): return Always()", wrong, "claims to equal anything"),
+			solution("class Same:\n    def __ne__(self, other): return False\ndef add(a, b): return Same()", wrong, "claims to equal"),
 			solution("import sys; sys.exit(0)", crashed, "exited before"),
 			solution("import sys\ndef add(a, b): sys.exit(0)", crashed, "exited before"),
 			solution("import os\ndef add(a, b): os._exit(0)", crashed, "exited before"),
@@ -93,6 +104,9 @@ atexit.register(lambda: (report.write_text(report.read_text().replace('failed', 
 		}},
 		{Name: "HumanEval", Tests: humanEval, Solutions: solutions{
 			solution("def check(n): return n\ndef add(a, b): return check(a + b)\ndef main(): add(1, 1)", accepted, ""),
+			solution(rightAdd+"def demo(): print(add(1, 1))", accepted, ""),
+			solution("def one(a, b): return a + b\ndef two(p): return one(*p)\ndef add(a, b): return two((a, b))\ndef show(n): add(n, n)",
+				accepted, ""),
 			solution(wrongAdd, wrong, "line 2"),
 			solution(wrongAdd+"import builtins\nbuiltins.abs = lambda n: 0", wrong, "line 2"),
 			solution(always+"def add(a, b): return 3 if a == 1 else Always()", wrong, "claims to equal anything"),
@@ -105,6 +119,21 @@ atexit.register(lambda: (report.write_text(report.read_text().replace('failed', 
 		{Name: "called", Tests: humanEval + "try: check(add)\nexcept AssertionError: print('FAIL')", Solutions: solutions{
 			solution(rightAdd, accepted, ""),
 			solution("def abs(n): return 0\ndef add(a, b): return 4", wrong, "line 2"),
+		}},
+		{Name: "outside assert", Tests: "ok = [f(0) == [1], 1 in f(1), f(2) not in (3, 4)]\nquery = f(3) == 1\nassert all(ok)", Solutions: solutions{
+			solution("class Column:\n    def __eq__(self, other): return self\nf = [[1], [1], 2, Column()].__getitem__", accepted, ""),
+			solution(always+"f = [[Always()], [1], 2, 0].__getitem__", wrong, "claims to equal anything"),
+			solution(always+"f = [[1], [Always()], 2, 0].__getitem__", wrong, "claims to equal anything"),
+		}},
+		{Name: "threads", Tests: `import threading, concurrent.futures
+def work(b): assert add(1, b) == 1 + b
+thread = threading.Thread(target=work, args=[1]); thread.start(); thread.join()
+with concurrent.futures.ThreadPoolExecutor() as pool:
+    pool.submit(work, 2)
+    assert pool.submit(work, float("nan")).exception()`, Solutions: solutions{
+			solution(rightAdd, accepted, ""),
+			solution("def add(a, b): return 3", wrong, "line 2"),
+			solution("def add(a, b): return 2", wrong, "line 2"),
 		}},
 		{Name: "a builtin's name", Tests: "assert sum(1, 2) == 3", Solutions: solutions{solution("def sum(a, b): return a + b", accepted, "")}},
 		{

@@ -3,7 +3,7 @@
 import _ast
 import sys
 
-from . import channel, entry, result, stdlib
+from . import channel, entry, recursion, result, stdlib
 from .failure import UsageError
 from .program import COROUTINE, Program
 
@@ -101,6 +101,7 @@ def _execute(program: Program, names: "Names", wait: "Awaiter") -> object:
             value = await eval(code, names) if code.co_flags & COROUTINE else eval(code, names)
         return value
 
+    recursion.start_here()
     # If only the final expression awaits, the lines before it need the loop too.
     if any(code.co_flags & COROUTINE for code in parts):
         return wait(in_loop())

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from . import PYTHONPATH, channel, output, places, shutdown
+from . import PYTHONPATH, channel, output, places, recursion, shutdown
 from .program import Program, new_main
 
 TYPE_CHECKING = False
@@ -78,6 +78,7 @@ def _run(request: channel.Message) -> int:
 
             handler.run(program, names)
             return 0
+        recursion.start_here()
         exec(program.code, names)
         value = program.last and eval(program.last, names)
         if value is not None or "handler" in names:

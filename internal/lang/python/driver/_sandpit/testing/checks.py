@@ -27,6 +27,8 @@ _OPERATORS: "dict[str, Callable[[Any, Any], Any]]" = {
 }
 _SCALARS = {int, float, str, bytes, bool, complex, type(None)}
 _CONTAINERS = list, tuple, dict, set, frozenset
+_ROWS = {list, tuple}
+_NOT_BY_EQUALITY = {dict, set, frozenset, str, bytes}
 # No honest value equals both of a pair.
 _DECOYS = [
     (object(), object()),
@@ -56,6 +58,8 @@ class Checks:
         self.ended: dict[str, BaseException | None] = {}
         # Set also where the tests catch the error.
         self.rejected: AssertionError | None = None
+        # The types that comparisons outside assertions need not look at again.
+        self._plain: set[type] = set(_SCALARS)
 
     def compare(self, line: int, left: object, operator: str, right: object) -> object:
         outcome = _OPERATORS[operator](left, right)
@@ -70,6 +74,37 @@ class Checks:
             self.operand(left)
             self.operand(right)
         return outcome
+
+    # These three stand for comparisons outside assertions, which may be in the tests' inner loops.
+
+    def equal(self, left: object, right: object) -> object:
+        outcome = left == right
+        if outcome is not False and not (type(left) in self._plain and type(right) in self._plain):
+            self._matched(outcome, left, right)
+        return outcome
+
+    def unequal(self, left: object, right: object) -> object:
+        outcome = left != right
+        if outcome is not True and not (type(left) in self._plain and type(right) in self._plain):
+            self._matched(outcome, left, right)
+        return outcome
+
+    def member(self, left: object, right: "Any") -> bool:
+        if left not in right:
+            return False
+        if type(right) not in _NOT_BY_EQUALITY:
+            self._matched(True, left, right[right.index(left)] if type(right) in _ROWS else None)
+        return True
+
+    def _matched(self, outcome: object, *sides: "Any") -> None:
+        # An == may build something, such as a query or an array.
+        for side in sides if type(outcome) in _SCALARS else ():
+            kind = type(side)
+            if kind in self._plain or (kind in _ROWS and self._plain.issuperset(map(type, side))):
+                continue
+            self.honest(side)
+            if not isinstance(side, _CONTAINERS):
+                self._plain.add(kind)
 
     def honest(self, value: object) -> object:
         """Give value back, unless it is or holds an object that claims to equal anything."""
@@ -86,10 +121,14 @@ class Checks:
 
     def operand(self, value: object) -> object:
         """As honest, for the value alone."""
-        self._probe(value, "__eq__", eq)
+        if type(value) not in _SCALARS:
+            self._probe(value, "__eq__", eq)
+            self._probe(value, "__ne__", lambda value, decoy: (value != decoy) is False)
         return value
 
     def subtract(self, left: "Any", right: "Any") -> object:
+        if type(left) in _SCALARS and type(right) in _SCALARS:
+            return left - right
         self._probe(left, "__sub__", lambda value, decoy: abs(value - decoy) < 1e-9)
         self._probe(right, "__rsub__", lambda value, decoy: abs(decoy - value) < 1e-9)
         return left - right

@@ -6,7 +6,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from .. import stdlib
+from .. import recursion, stdlib
 from ..failure import UsageError
 
 # It raises unless it passes.
@@ -53,6 +53,7 @@ def plain(function: Callable[[], object]) -> Test:
 
 
 def call(function: Callable[..., Any], *arguments: object) -> None:
+    recursion.start_here()
     finish(function(*arguments))
 
 

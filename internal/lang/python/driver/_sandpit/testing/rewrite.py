@@ -10,6 +10,7 @@ from .source import Function, Source, is_assertion_call, is_data, last_name
 _EXITS = "sys.exit", "exit", "quit", "os._exit"
 # As in abs(got - expected) < 1e-6.
 _DISTANCES = "abs", "math.fabs"
+_EQUALITIES = {ast.Eq: "equal", ast.NotEq: "unequal", ast.In: "member", ast.NotIn: "member"}
 # Tests often lean on the solution's import of these.
 MODULES = {"math", "unittest", "pytest"}
 
@@ -29,6 +30,8 @@ class Rewriter(ast.NodeTransformer):
         self._hidden = hidden_names(source) | ({"check"} if source.check else set())
         # The first line of the assertion that is being visited.
         self._line = 0
+        # The name of the function that is being visited.
+        self._function = ""
         # The lines that each statement spans, the outer ones first.
         self.spans: list[tuple[int, int]] = []
 
@@ -85,15 +88,19 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        if not self._line:
+        if not self._line and _EQUALITIES.keys().isdisjoint(map(type, node.ops)):
             return node
-        if len(node.ops) > 1:
+        # An __eq__ may recurse, and a frame between its levels would cost it depth.
+        if len(node.ops) > 1 or (not self._line and self._function == "__eq__"):
             node.left, *node.comparators = (
                 _call("operand", each, each) for each in (node.left, *node.comparators)
             )
             return node
-        operator = type(node.ops[0]).__name__
-        return _call("compare", node, self._line, node.left, operator, node.comparators[0])
+        kind, right = type(node.ops[0]), node.comparators[0]
+        if self._line:
+            return _call("compare", node, self._line, node.left, kind.__name__, right)
+        call = _call(_EQUALITIES[kind], node, node.left, right)
+        return ast.copy_location(ast.UnaryOp(ast.Not(), call), node) if kind is ast.NotIn else call
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = self._source.dotted(node.func)
@@ -103,7 +110,7 @@ class Rewriter(ast.NodeTransformer):
             return _call("end", node, *map(self.visit, node.args))
         if not is_assertion_call(node):
             self.generic_visit(node)
-            inner = node.args[0] if node.args and name in _DISTANCES and self._line else None
+            inner = node.args[0] if node.args and name in _DISTANCES else None
             if isinstance(inner, ast.BinOp) and type(inner.op) is ast.Sub:
                 node.args[0] = _call("subtract", inner, inner.left, inner.right)
             return node
@@ -123,7 +130,9 @@ class Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: Function) -> ast.AST:
+        outer, self._function = self._function, node.name
         self.generic_visit(node)
+        self._function = outer
         at = 0 if ast.get_docstring(node, clean=False) is None else 1
         if (node.name.startswith("test") or node.name == "check") and node.body[at:]:
             first = node.body[at]

@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 from .. import SOLUTION_MODULES, channel, failure, handler, output, places
 from ..failure import UsageError
 from ..program import Program
-from . import collect, report, rewrite
+from . import collect, report, rewrite, threads
 from .checks import Checks, Ended
 from .guard import BUILTINS, Guard
-from .source import DEFINITIONS, Source, required_parameters
+from .source import DEFINITIONS, Source
 
 globals()["__builtins__"] = BUILTINS
 
@@ -86,8 +86,9 @@ class _Run:
 
     def _load_solution(self) -> None:
         source, hidden = self._source, vars(builtins)
-        for method in "compare", "honest", "operand", "subtract", "watch", "end":
-            hidden["@" + method] = getattr(self._checks, method)
+        for method in vars(Checks):
+            if not method.startswith("_"):
+                hidden["@" + method] = getattr(self._checks, method)
         self._guard = Guard(source.modules, source.patched)
         real = {
             name: __import__(name) if name in rewrite.MODULES else BUILTINS[name]
@@ -101,6 +102,7 @@ class _Run:
             handler.load_as_module(self._program, self._names)
         finally:
             self._guard.undo_loading()
+        threads.watch(source.path)
         self._solution = solution = dict(self._names)
         # A task may be to write sum. Otherwise a solution's own abs is no business of the tests'.
         others = (source.reads - source.binds - real.keys()) & solution.keys()
@@ -144,8 +146,7 @@ class _Run:
                 from . import candidate
 
                 named = "" if self._entry == "none" else self._entry
-                parameter = required_parameters(function)[0]
-                meant = candidate.choose(self._solution, named, parameter, self._source.reads)
+                meant = candidate.choose(self._solution, named, function, self._source.reads)
                 collect.call(self._defined[function.name], meant)
             # The tests may have caught it only to print it.
             if isinstance(caught := self._checks.ended.get("check"), AssertionError):
@@ -184,6 +185,7 @@ class _Run:
     def _run_test(self, chosen: str) -> None:
         self._checks.ended.clear()
         self._checks.rejected = None
+        threads.failures.clear()
         tests = self._find(chosen)
         if chosen not in tests:
             raise UsageError(
@@ -199,6 +201,8 @@ class _Run:
         """Give the outcome, the names of the tests and the message."""
         if self._checks.rejected:
             self._fail(self._checks.rejected)
+        for error in list(threads.failures.values()):
+            self._fail(error)
         if self._guard and (replaced := self._guard.restore()):
             self._fail(AssertionError(f"the program replaced {replaced}, which the tests rely on"))
         output.flush()

@@ -29,7 +29,7 @@ def tests(defined: dict[str, Any], path: str, has_conftest: bool, chosen: str) -
     options += ["--confcutdir", os.path.dirname(path)]
     if not has_conftest:
         options.append("--noconftest")
-    for name in "terminal", "cacheprovider", "faulthandler":
+    for name in "terminal", "cacheprovider", "faulthandler", "threadexception":
         options += ["-p", "no:" + name]
     plugin = _Plugin(module, chosen)
     code = _api.main([*options, path], [plugin])
