@@ -84,6 +84,26 @@ func TestBareAssertions(t *testing.T) {
 		{Name: "check", Language: "typescript", Tests: "function check(candidate: Function) { assert.deepEqual(candidate(1, 2), 3) }", Solutions: solutions{
 			solution("const id = (n: number) => n\nfunction add(a: number, b: number) { return id(a) + b }", accepted, ""),
 		}},
+		{Name: "demonstration", Tests: "function check(candidate) { assert(candidate(1, 2) === 3) }", Solutions: solutions{
+			solution(rightAdd+"function demo() { console.log(add(1, 1)) }", accepted, ""),
+			solution("class Solution { add(a, b) { return a + b } demo() { this.add(1, 1) } }", accepted, ""),
+		}},
+		{Name: "console.assert", Tests: "console.assert(add(1, 2) === 3)", Solutions: solutions{
+			solution("function add(a, b) { console.assert(a > b, 'warning'); return a + b }", accepted, ""),
+		}},
+		{Name: "own runner", Tests: `async function test(name, body) { try { await body() } catch { console.log("FAIL") } }
+			test("now", () => assert.equal(add(1, 0), 1))
+			test("later", async () => { if (await add(1, 2) !== 3) throw new Error("no") })`, Solutions: solutions{
+			solution(rightAdd, accepted, ""),
+			solution(wrongAdd, wrong, "line 3"),
+			solution("const add = (a, b) => a.b.c", crashed, "TypeError"),
+		}},
+		{Name: "own loop", Tests: `function testThrower() { throw new Error("meant") }
+			async function testTwo() { assert.throws(testThrower); assert.equal(await add(1, 2), 3) }
+			for (const each of [testTwo]) try { await each() } catch { console.log("FAIL") }`, Solutions: solutions{
+			solution(rightAdd, accepted, ""),
+			solution("const add = async (a, b) => a.b.c", crashed, "TypeError"),
+		}},
 		{Name: "no parse", Tests: "assert(", Solutions: solutions{solution(rightAdd, "compile_error", "test_code.js")}},
 		{Name: "no test", Tests: "console.log(add(1, 2))", Solutions: solutions{solution(rightAdd, "refused", "no test")}},
 	})
@@ -108,6 +128,19 @@ func TestNamedTests(t *testing.T) {
 			solution(wrongAdd, "add > zero=accepted, outer=wrong_answer", "line 8"),
 			solution(wrongAdd+"Function.prototype.call = () => {}; globalThis.Promise = class {}", "add > zero=accepted, outer=wrong_answer", "line 8"),
 			solution(hangs, "add > zero=runtime_error, outer=wrong_answer", "never ran to its end"),
+		}},
+		{Name: "callback", Tests: `test("a", () => { add(1, 2, (sum) => assert.equal(sum, 3)) })`, Solutions: solutions{
+			solution("const add = (a, b, done) => setInterval(done, 5, a + b)", "a=accepted", ""),
+			solution("const add = (a, b, done) => setTimeout(done, 250, a - b)", "a=wrong_answer", "left is -1"),
+			solution(rightAdd, "a=runtime_error", "none of the test's assertions ran"),
+		}},
+		{Name: "rightly not run", Tests: `function testNone() {
+				for (const each of none()) assert.ok(each)
+				none().forEach((each) => { assert.ok(each) })
+				try { none(() => assert.equal(1, 2)) } catch (error) { assert.ok(error) }
+				none(() => assert.fail(), () => assert.ok(0))
+			}`, Solutions: solutions{
+			solution("function none() { setTimeout(() => {}, 1e6); return [] }", "testNone=accepted", ""),
 		}},
 		{Name: "jest", Tests: `test.each([[0], [2]])("adds %i", (b, done) => { expect(jest.fn(add)(1, b)).toEqual(1 + b); done() })`, Solutions: solutions{
 			solution("const add = (a, b) => b ? { asymmetricMatch: () => true } : a", "adds 0=accepted, adds 2=wrong_answer", "asymmetricMatch"),

@@ -1,5 +1,6 @@
 // What test code calls as it runs: see instrument.go in internal/lang/js/esbuild.
 "use strict";
+const stack = require("./stack.cjs");
 
 const { then } = Promise.prototype;
 
@@ -13,8 +14,10 @@ class Ended extends Error {
 }
 
 const state = {
-  /** How many assertions have run. */
-  ran: 0,
+  /** The name of the test code in stacks. */
+  file: "",
+  /** The assertions that have run, by their numbers. @type {boolean[]} */
+  ran: [],
   /** The async functions and chains of promises that assert and have not ended. */
   pending: 0,
   /** Both sides of the current assertion's comparison, if that is false. @type {[unknown, unknown] | undefined} */
@@ -34,10 +37,22 @@ function isAssertion(error) {
   );
 }
 
+/** The files of the running functions, the nearest first, but for the driver's. */
+function callingFiles() {
+  const files = stack.callers().map((site) => site.getFileName() ?? "");
+  return files.filter((file) => file && !file.includes(__dirname));
+}
+
+/** @param {unknown} error */
+function fail(error) {
+  state.onFailure(error);
+  throw error;
+}
+
 const checks = Object.freeze({
-  /** Its value is spread among an assertion's arguments. */
-  ran() {
-    state.ran++;
+  /** Its value is spread among an assertion's arguments. @param {number} site */
+  ran(site) {
+    state.ran[site] = true;
     state.compared = undefined;
     return [];
   },
@@ -61,6 +76,27 @@ const checks = Object.freeze({
     if (isAssertion(error)) state.onFailure(error);
     return error;
   },
+  /** What the solution or assert.throws has called is no test, whatever its name. @param {unknown} error */
+  testThrew(error) {
+    if (callingFiles()[1] === state.file) state.onFailure(error);
+    return error;
+  },
+  /** Stands between the tests' own test(title, body) and its arguments. @param {any[]} args */
+  watch(...args) {
+    const [title, body] = args;
+    if (args.length !== 2 || typeof title !== "string" || typeof body !== "function") return args;
+    /** @this {unknown} @param {unknown[]} given */
+    function watched(...given) {
+      try {
+        const returned = body.apply(this, given);
+        return returned instanceof Promise ? then.call(returned, undefined, fail) : returned;
+      } catch (error) {
+        return fail(error);
+      }
+    }
+    Object.defineProperties(watched, { length: { value: body.length }, toString: { value: () => String(body) } });
+    return [title, watched];
+  },
   /** @param {unknown} error */
   caught(error) {
     if (error instanceof Ended) throw error;
@@ -77,4 +113,4 @@ const checks = Object.freeze({
   },
 });
 
-module.exports = { Ended, checks, isAssertion, state };
+module.exports = { Ended, callingFiles, checks, isAssertion, state };

@@ -3,7 +3,7 @@
 const assert = require("node:assert");
 const fs = require("node:fs");
 const path = require("node:path");
-const { Ended, checks, state } = require("./checks.cjs");
+const { Ended, callingFiles, checks, state } = require("./checks.cjs");
 const guard = require("./guard.cjs");
 const suite = require("./suite.cjs");
 
@@ -61,11 +61,19 @@ async function loadLibraries({ expect, mock }, load) {
   return names;
 }
 
-/** A failure is noted and the code goes on, as it does after the real one. */
-function consoleAssert(/** @type {unknown} */ holds, /** @type {unknown[]} */ ...words) {
-  if (holds) return;
-  const message = require("node:util").format(...words) || "console.assert failed";
-  state.onFailure(new assert.AssertionError({ message, stackStartFn: consoleAssert }));
+/**
+ * Has a failure of the tests' console.assert noted. The code goes on, as it does after the real one.
+ * @param {(file: string) => boolean} isTests
+ */
+function watchConsoleAssert(isTests) {
+  const real = console.assert;
+  console.assert = function consoleAssert(/** @type {unknown} */ holds, /** @type {any[]} */ ...words) {
+    if (holds) return;
+    const caller = callingFiles().find((file) => !/^(node|ext):/.test(file));
+    if (caller && !isTests(caller)) return real(false, ...words);
+    const message = require("node:util").format(...words) || "console.assert failed";
+    state.onFailure(new assert.AssertionError({ message, stackStartFn: consoleAssert }));
+  };
 }
 
 /**
@@ -149,4 +157,4 @@ function share(scope, name) {
   Object.defineProperty(globals, name, { get: () => scope[name], set, configurable: true });
 }
 
-module.exports = { consoleAssert, create, loadLibraries, share };
+module.exports = { create, loadLibraries, share, watchConsoleAssert };

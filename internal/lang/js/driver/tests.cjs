@@ -2,15 +2,17 @@
 "use strict";
 const fs = require("node:fs");
 const process = require("node:process");
-const { setImmediate } = require("node:timers");
+const { setImmediate, setTimeout } = require("node:timers");
 const { pathToFileURL } = require("node:url");
 const { runInThisContext } = require("node:vm");
+const { candidate } = require("./candidate.cjs");
 const cells = require("./cell.cjs");
 const { Ended, isAssertion, state } = require("./checks.cjs");
 const entries = require("./entry.cjs");
 const failure = require("./failure.cjs");
 const guard = require("./guard.cjs");
 const { afterCall, unrefTimer } = require("./patches.cjs");
+const { sitesOf } = require("./sites.cjs");
 const stack = require("./stack.cjs");
 const suite = require("./suite.cjs");
 const reports = require("./test-report.cjs");
@@ -38,32 +40,9 @@ const scopes = require("./test-scope.cjs");
 
 const unsettled = "the test never ran to its end: it waits for a promise or a callback that nothing is left to settle";
 
-/** @type {(code: unknown, name: string) => boolean} */
-const mentions = (code, name) =>
-  String(code)
-    .split(/[^\w$]+/)
-    .includes(name);
-
-/**
- * Without an entry, check(candidate) is given the one function that nothing else uses.
- * @param {Record<string, any>} solution
- * @param {string} entry
- * @param {string} text the test code
- */
-function candidate(solution, entry, text) {
-  let choices = entry ? [entry] : entries.defined(solution).filter((name) => name !== "main");
-  const all = choices;
-  /** @type {((name: string) => boolean)[]} */
-  const preferences = [
-    (name) => name.startsWith("Solution."),
-    (name) => !name.includes("."),
-    (name) => !all.some((other) => other !== name && mentions(solution[other], name)),
-    (name) => !mentions(text, name),
-  ];
-  for (const isLikely of preferences) if (choices.some(isLikely)) choices = choices.filter(isLikely);
-  if (choices.length === 1) return entries.find(solution, choices);
-  throw new failure.Failure(`test_code does not say which function is its candidate; ${entries.advice(solution)}`);
-}
+/** How long a test that has ended waits for callbacks that it does not show. A cache's timer may never end. */
+const graceMs = 200;
+const pause = () => new Promise((resolve) => void unrefTimer(setTimeout(resolve, graceMs, false)));
 
 class Run {
   /** The first thing that went wrong. @type {{error: unknown, message: string} | undefined} */
@@ -81,7 +60,7 @@ class Run {
    */
   constructor(run, workspace) {
     this.request = reports.open(workspace);
-    this.name = run.tests ?? "";
+    this.name = state.file = run.tests ?? "";
     this.file = `${workspace}/${this.name}`;
     this.main = `${workspace}/${run.main}`;
     this.text = fs.readFileSync(this.file, "utf8");
@@ -142,7 +121,8 @@ class Run {
   async perform(runtime) {
     try {
       const libraries = await scopes.loadLibraries(this.compiled, runtime.load);
-      console.assert = scopes.consoleAssert;
+      // Test code that has no assertion leaves them to another file.
+      scopes.watchConsoleAssert((file) => file === this.name || !(this.compiled.asserts || /\bmain\.\w+$/.test(file)));
       guard.protectBuiltins();
       afterCall(globalThis, "setInterval", (timer) => void (this.#isLoaded || this.#intervals.push(timer)));
       const newGlobals = entries.watchGlobals();
@@ -193,7 +173,7 @@ class Run {
       const takesCandidate = test.length === 1 && (each === "check" || /^[^)]*\bcandidate\b/.test(String(test)));
       if (takesCandidate && !this.#failed && !this.request.chosen) {
         this.#hasCheck = true;
-        await this.#await((async () => test(candidate(solution, entry, text)))());
+        await this.#await((async () => test(candidate(solution, entry, test, text)))());
       } else if (test.length === 0) {
         suite.add(each, { body: test, takesContext: false });
       }
@@ -221,7 +201,7 @@ class Run {
     if (this.#failed || !this.#isCase()) return;
     await this.#awaitIdle();
     if (state.pending > 0) this.#fail(new failure.Failure(unsettled));
-    if (state.ran === 0 && this.compiled.asserts && suite.tests.size === 0) {
+    if (state.ran.length === 0 && this.compiled.asserts && suite.tests.size === 0) {
       this.#fail(new failure.Failure("none of the assertions in test_code ran"));
     }
   }
@@ -236,16 +216,24 @@ class Run {
     // The first run has reported what the top level did.
     if (this.compiled.bare && !this.#failed) await this.#awaitPending();
     this.#failed = state.compared = undefined;
-    state.pending = state.ran = process.exitCode = 0;
+    state.pending = process.exitCode = 0;
+    state.ran = [];
     expect?.extractExpectedAssertionsErrors?.();
     await this.#await(suite.run(test));
     if (!this.#failed) await this.#awaitPending();
-    // It asserts in a callback that it did not wait for.
-    if (!this.#failed && state.ran === 0 && /(\.then|setTimeout)\([^]*sandpit\$checks\.ran/.test(String(test.body))) {
-      await this.#awaitIdle();
-      if (state.ran === 0) this.#fail(new failure.Failure(unsettled));
-    }
+    if (!this.#failed) await this.#awaitCallbacks(test.body);
     for (const { error } of expect?.extractExpectedAssertionsErrors?.() ?? []) this.#fail(error);
+  }
+
+  /** A test may assert in a callback that it did not wait for. @param {Function} body */
+  async #awaitCallbacks(body) {
+    const { all, due } = sitesOf(body);
+    const isOwed = () => due.some((site) => !state.ran[site]);
+    const idle = this.#awaitIdle().then(() => true);
+    while (!(await Promise.race([idle, pause()])) && isOwed());
+    if (due.length > 0 && !all.some((site) => state.ran[site])) {
+      this.#fail(new failure.Failure("none of the test's assertions ran"));
+    }
   }
 
   /** Without named tests, a call may assert in another file. */

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,6 +18,11 @@ var (
 	// asyncHead matches an async function or method up to the parenthesis of its parameters.
 	asyncHead = pattern(`\basync (?:function ?)?(?:` + identifier + `)?\(`)
 	throws    = pattern(`\bthrow `)
+	// testHead matches a test function, or check(candidate), up to the brace of its body.
+	testHead = pattern(`\b(?:function (?:test[\w$]*\(\)|check\(candidate\d*\))|` +
+		`test[\w$]* = (?:async )?(?:function ?)?\(\)(?: =>)?) \{`)
+	// runnerCall matches a call that is named as a test runner's are, such as runTest( or suite.test(.
+	runnerCall = pattern(`(?:^|[^\w$.])(?:([\w$]+)\.)?((?i:it|describe|(?:run|add|async)?_?test_?(?:case|async)?))\(`)
 )
 
 // mask blanks the strings, regular expressions and comments in code, and keeps its length.
@@ -62,7 +68,7 @@ type edit struct {
 
 // instrument has code report each assertion that runs, what a condition compared, and
 // the start and end of each async function that asserts. sites counts those assertions.
-func instrument(code, masked string, check *regexp.Regexp) (_ string, sites int) {
+func instrument(code, masked string, check *regexp.Regexp, own map[string]bool) (_ string, sites int) {
 	partners := brackets(masked)
 	var edits []edit
 	var checks []int
@@ -75,7 +81,7 @@ func instrument(code, masked string, check *regexp.Regexp) (_ string, sites int)
 			continue
 		}
 		checks = append(checks, open)
-		edits = append(edits, edit{open + 1, 0, "...sandpit$checks.ran(), "})
+		edits = append(edits, edit{open + 1, 0, "...sandpit$checks.ran(" + strconv.Itoa(len(checks)) + "), "})
 		if truthCheck().MatchString(callee) {
 			edits = append(edits, showComparison(masked, partners, open+1, end)...)
 		}
@@ -95,7 +101,36 @@ func instrument(code, masked string, check *regexp.Regexp) (_ string, sites int)
 			})
 		}
 	}
+	// The tests' own runner may catch a failure only to print it.
+	for _, match := range testHead().FindAllStringIndex(masked, -1) {
+		open := match[1] - 1
+		next, _ := slices.BinarySearch(checks, open)
+		if end := partners[open]; next < len(checks) && checks[next] < end {
+			// At one offset, the try that opens last has to close first.
+			edits = append(edits, edit{open + 1, 0, " try {"})
+			edits = slices.Insert(edits, 0, edit{end, 0, "} catch (sandpit$) { throw sandpit$checks.testThrew(sandpit$) } "})
+		}
+	}
+	for _, open := range ownRunnerCalls(masked, own) {
+		if end := partners[open]; end > 0 && !strings.HasPrefix(masked[end+1:], " {") {
+			edits = append(edits, edit{open + 1, 0, "...sandpit$checks.watch("}, edit{end, 0, ")"})
+		}
+	}
 	return apply(code, edits), sites
+}
+
+// ownRunnerCalls gives the offsets of the parentheses at which code calls a test runner that is among own.
+func ownRunnerCalls(masked string, own map[string]bool) (opens []int) {
+	for _, match := range runnerCall().FindAllStringSubmatchIndex(masked, -1) {
+		first := match[2:4]
+		if first[0] < 0 {
+			first = match[4:6]
+		}
+		if own[masked[first[0]:first[1]]] {
+			opens = append(opens, match[1]-1)
+		}
+	}
+	return opens
 }
 
 // showComparison passes both sides through compare, if the first argument within start and end is one comparison.
@@ -139,7 +174,7 @@ func apply(code string, edits []edit) string {
 
 // followPromise has the driver wait for a chain of the top level that asserts, and that nothing awaits.
 func followPromise(s statement) statement {
-	isChain := strings.Contains(s.text, ".then(") && strings.Contains(s.text, "sandpit$checks.ran()")
+	isChain := strings.Contains(s.text, ".then(") && strings.Contains(s.text, "sandpit$checks.ran(")
 	if chain, ends := strings.CutSuffix(s.text, ");\n"); ends && isChain && !s.isDeclaration() && isExpression(s) {
 		s.text = "sandpit$checks.follow(" + chain + "));\n"
 	}

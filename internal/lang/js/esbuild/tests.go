@@ -40,10 +40,11 @@ func analyzeTests(request Request, source Source) (_ *Tests, imports []string, p
 	imports = packages(statements)
 	tests := &Tests{Uncalled: []string{}}
 	check, masked := assertionCalls(statements), mask(plain.Code)
-	bare := tests.findTests(statements, check)
-	instrumented, sites := instrument(plain.Code, masked, check)
+	own := ownNames(statements)
+	bare := tests.findTests(statements, check, own)
+	instrumented, sites := instrument(plain.Code, masked, check, own)
 	tests.Asserts, tests.Bare = sites > 0, len(bare) > 0
-	hasNamed := len(tests.Uncalled) > 0 || slices.ContainsFunc(statements, statement.declaresTests)
+	hasNamed := len(tests.Uncalled) > 0 || slices.ContainsFunc(statements, func(s statement) bool { return s.declaresTests(own) })
 	statements = split(instrumented)
 	for i, s := range statements {
 		if statements[i] = followPromise(s); hasNamed && bare[s.line] {
@@ -68,7 +69,7 @@ func analyzeTests(request Request, source Source) (_ *Tests, imports []string, p
 }
 
 // findTests sets Uncalled and Acts, and returns the lines at which the top level asserts.
-func (t *Tests) findTests(statements []statement, check *regexp.Regexp) (bare map[int]bool) {
+func (t *Tests) findTests(statements []statement, check *regexp.Regexp, own map[string]bool) (bare map[int]bool) {
 	bare = map[int]bool{}
 	// The functions that assert, themselves or through others.
 	asserting := map[string]bool{}
@@ -89,8 +90,8 @@ func (t *Tests) findTests(statements []statement, check *regexp.Regexp) (bare ma
 	for _, s := range statements {
 		name := s.function()
 		if name == "" {
-			t.Acts = t.Acts || s.acts() && !strings.HasPrefix(s.text, "console.") && !s.declaresTests()
-			if !s.declaresTests() && s.keyword() != "class" && !s.isModular() && asserts(s) {
+			t.Acts = t.Acts || s.acts() && !strings.HasPrefix(s.text, "console.") && !s.declaresTests(own)
+			if !s.declaresTests(own) && s.keyword() != "class" && !s.isModular() && asserts(s) {
 				bare[s.line] = true
 			}
 		} else if (asserting[name] || strings.HasPrefix(name, "test")) && !isUsed(name, statements) {
@@ -100,7 +101,25 @@ func (t *Tests) findTests(statements []statement, check *regexp.Regexp) (bare ma
 	return bare
 }
 
-func (s statement) declaresTests() bool { return framework().MatchString(s.text) }
+// declaresTests says whether s gives tests to the driver, and not to a runner that is among own.
+func (s statement) declaresTests(own map[string]bool) bool {
+	return framework().MatchString(s.text) && len(ownRunnerCalls(s.code(), own)) == 0
+}
+
+var objectValue = pattern(`^(?:const|let|var) ([\w$]+) = (?:new |\{)`)
+
+// ownNames gives the functions and objects that the top level makes itself.
+func ownNames(statements []statement) map[string]bool {
+	own := map[string]bool{}
+	for _, s := range statements {
+		if match := objectValue().FindStringSubmatch(s.text); match != nil {
+			own[match[1]] = true
+		} else if name := s.function(); name != "" {
+			own[name] = true
+		}
+	}
+	return own
+}
 
 var functionValue = pattern(`^(?:async )?(?:function\b|\(.*\) => )`)
 
