@@ -33,6 +33,8 @@ type everydayCase struct {
 	Name, Topic string
 	// Session says that the calls share one.
 	Session bool
+	// ColdOnly is for a case that is too slow to run twice.
+	ColdOnly bool `json:"cold_only"`
 	Calls   []struct {
 		sandpit.Request
 		// StdinTimes, if set, is how often Stdin is repeated.
@@ -95,7 +97,7 @@ func runEverydayCases(t *testing.T, path string) {
 					}
 					t.Run("cold", func(t *testing.T) { c.run(t, runner, false) })
 					// A session's sandbox never comes from the pool.
-					if !c.Session {
+					if !c.Session && !c.ColdOnly {
 						t.Run("warm", func(t *testing.T) { c.run(t, runner, true) })
 					}
 				})

@@ -17,10 +17,11 @@ run_suites() {
 	for package in . internal/sandbox internal/sandbox/safety; do
 		echo "$tier, as $(id -un 65534): $package"
 		(cd "$tiers/$package" && HOME=$tiers/home SANDPIT_TEST_CACHE=$tiers/home/cache SANDPIT_TEST_ISOLATION=$tier \
-			setpriv --reuid 65534 --regid 65534 --clear-groups "$@" ./suite)
+			setpriv --reuid 65534 --regid 65534 --clear-groups "$@" ./suite -test.skip "${skip:-}")
 	done
 }
-run_suites namespaces
+# Go's first build takes a minute. The main run has it on this tier, and the next line as this user.
+skip='TestEverydayPrograms/.*/go-first-build' run_suites namespaces
 run_suites landlock bwrap --dev-bind / / --unshare-user --disable-userns
 
 # Beneath /tmp a mount is never inherited, so the tests' folders lie elsewhere.

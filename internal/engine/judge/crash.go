@@ -16,7 +16,8 @@ var (
 	ownBug = pattern(`^(?:\S+: line \d+: syntax error|NameError|UnboundLocalError|ReferenceError|ImportError|` +
 		`ModuleNotFoundError|FileNotFoundError|Error: ENOENT)\b`)
 	// badInput matches those of a failed assertion, a malformed number and a missing line.
-	badInput = pattern(`Assertion|Wrong|ValueError|IndexError|StopIteration|EOF|NumberFormat|InputMismatch|NoSuchElement|strconv\.`)
+	badInput = pattern(`Assertion|Wrong|ValueError|IndexError|StopIteration|EOF|` +
+		`NumberFormat|InputMismatch|NoSuchElement|strconv\.`)
 )
 
 func pattern(text string) func() *regexp.Regexp {
