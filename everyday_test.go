@@ -35,7 +35,7 @@ type everydayCase struct {
 	Session bool
 	// ColdOnly is for a case that is too slow to run twice.
 	ColdOnly bool `json:"cold_only"`
-	Calls   []struct {
+	Calls    []struct {
 		sandpit.Request
 		// StdinTimes, if set, is how often Stdin is repeated.
 		StdinTimes int `json:"stdin_times"`
