@@ -148,20 +148,34 @@ func checkEntry(entry string, job *engine.Job, isCalled bool) (string, error) {
 
 // checkParams returns params without surrounding space, or nil when there are none.
 func checkParams(params json.RawMessage, l *toolchain.Language, takesParams bool) (json.RawMessage, error) {
-	params = bytes.TrimSpace(params)
-	switch {
-	case len(params) == 0 || string(params) == "null":
+	if params = bytes.TrimSpace(params); len(params) == 0 || string(params) == "null" {
 		return nil, nil
-	case jsonscan.TooDeep(params, engine.MaxJSONDepth):
-		return nil, engine.Refuse(ErrTooLarge, "params is nested more than %d deep", engine.MaxJSONDepth)
-	case !json.Valid(params):
-		return nil, engine.Refuse(ErrInvalid, "params is not valid JSON: %v", json.Unmarshal(params, new(any)))
-	case takesParams:
-		return params, nil
-	case params[0] == '{' && len(bytes.TrimSpace(params[1:])) == 1:
-		// Models fill in every argument, and {} asks for nothing.
+	}
+	if params, err := checkJSON("params", params); err != nil || takesParams {
+		return params, err
+	}
+	if !hasParams(params) {
 		return nil, nil
 	}
 	return nil, engine.Refuse(ErrInvalid, "params works in Python, JavaScript and TypeScript; "+
 		"give %s its input as stdin, args or files", l.ID)
+}
+
+// hasParams passes over {}, since models fill in every argument.
+func hasParams(params json.RawMessage) bool {
+	params = bytes.TrimSpace(params)
+	isEmpty := len(params) == 0 || params[0] == '{' && len(bytes.TrimSpace(params[1:])) == 1
+	return !isEmpty && string(params) != "null"
+}
+
+// checkJSON returns a field's value without surrounding space.
+func checkJSON(field string, text []byte) (json.RawMessage, error) {
+	value := bytes.TrimSpace(text)
+	switch {
+	case jsonscan.TooDeep(value, engine.MaxJSONDepth):
+		return nil, engine.Refuse(ErrTooLarge, "%s is nested more than %d deep", field, engine.MaxJSONDepth)
+	case !json.Valid(value):
+		return nil, engine.Refuse(ErrInvalid, "%s is not valid JSON: %v", field, json.Unmarshal(value, new(any)))
+	}
+	return value, nil
 }

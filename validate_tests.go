@@ -1,7 +1,6 @@
 package sandpit
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/lang/harness"
 	"github.com/sandpit/sandpit/internal/sandbox"
-	"github.com/sandpit/sandpit/internal/text/jsonscan"
 )
 
 // validateTests is validate for a TestRequest.
@@ -105,13 +103,6 @@ func checkContradictions(q *TestRequest) error {
 	return engine.Refuse(ErrInvalid, "%s", problem)
 }
 
-// hasParams passes over {}, since models fill in every argument.
-func hasParams(params json.RawMessage) bool {
-	params = bytes.TrimSpace(params)
-	isEmpty := len(params) == 0 || params[0] == '{' && len(bytes.TrimSpace(params[1:])) == 1
-	return !isEmpty && string(params) != "null"
-}
-
 func checkRule(q *TestRequest) (compare.Rule, error) {
 	rule := compare.Rule{Mode: compare.Mode(q.Compare), Tolerance: q.Tolerance}
 	switch {
@@ -193,26 +184,14 @@ func checkCall(c Case, q *TestRequest, job *engine.Job, isCalled bool) (call, ex
 		return nil, nil, engine.Refuse(ErrInvalid, "%s", problem)
 	}
 	if !hasParams(q.Params) {
-		if call, err = checkJSON("call", cmp.Or(c.Call, "[]")); err != nil {
+		if call, err = checkJSON("call", []byte(cmp.Or(c.Call, "[]"))); err != nil {
 			return nil, nil, err
 		} else if call[0] != '[' {
 			return nil, nil, engine.Refuse(ErrInvalid, `call must hold an array of the arguments, such as "[[1, 2], 3]"`)
 		}
 	}
 	if c.ExpectedResult != "" {
-		expected, err = checkJSON("expected_result", c.ExpectedResult)
+		expected, err = checkJSON("expected_result", []byte(c.ExpectedResult))
 	}
 	return call, expected, err
-}
-
-// checkJSON returns a field's value without surrounding space.
-func checkJSON(field, text string) (json.RawMessage, error) {
-	value := bytes.TrimSpace([]byte(text))
-	switch {
-	case jsonscan.TooDeep(value, engine.MaxJSONDepth):
-		return nil, engine.Refuse(ErrTooLarge, "%s is nested more than %d deep", field, engine.MaxJSONDepth)
-	case !json.Valid(value):
-		return nil, engine.Refuse(ErrInvalid, "%s is not valid JSON: %v", field, json.Unmarshal(value, new(any)))
-	}
-	return value, nil
 }
