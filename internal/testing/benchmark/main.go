@@ -76,6 +76,7 @@ func run(o options, pattern string, list bool) error {
 	}
 	scenarios := slices.Concat(oneLinerRows(), startRows(), packageRows(), compiledRows(),
 		sessionRows(), httpRows(), idleRows(), batchRows(), gradingRows(), timeoutRows())
+	scenarios = append(scenarios, userRows(scenarios)...)
 	scenarios = slices.DeleteFunc(scenarios, func(s scenario) bool { return !chosen.MatchString(s.name) })
 	if len(scenarios) == 0 {
 		return fmt.Errorf("no row matches %q; -list names them", pattern)

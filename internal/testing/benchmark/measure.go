@@ -65,6 +65,8 @@ type pace struct {
 	pause         time.Duration
 	// refilled waits before each call until the servers are quiet.
 	refilled bool
+	// runs is how many programs a call runs. With it, CPU time is measured too.
+	runs int
 }
 
 // measure times the sides in turn. A block starts only when the servers are quiet, so
@@ -72,32 +74,63 @@ type pace struct {
 // a longer rest than the pace gives, or fills a cache.
 func (t *scenarioRun) measure(p pace, sides ...side) ([]series, error) {
 	all := make([]series, len(sides))
+	for i, s := range sides {
+		all[i].name, all[i].unit = s.name, "ms"
+		// CPU time covers the whole of a block, so a server's start and its build must come before.
+		if p.runs > 0 {
+			if _, err := s.call(t.serial.Add(1)); err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
+			}
+		}
+	}
 	for range min(p.rounds, t.count(p.rounds)) {
 		for i, s := range sides {
-			all[i].name, all[i].unit = s.name, "ms"
-			for call := range 1 + t.count(p.calls) {
-				if call == 0 || p.refilled {
-					if err := t.awaitIdle(); err != nil {
-						return nil, err
-					}
-				}
-				if call > 0 {
-					if err := t.sleep(p.pause); err != nil {
-						return nil, err
-					}
-				}
-				took, err := s.call(t.serial.Add(1))
-				if err != nil {
-					return nil, fmt.Errorf("%s: %w", s.name, err)
-				}
-				if call > 0 {
-					all[i].values = append(all[i].values, took.Seconds()*1000)
-				}
+			if err := t.measureBlock(p, s, &all[i]); err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
 			}
 		}
 	}
 	return all, nil
 }
+
+func (t *scenarioRun) measureBlock(p pace, s side, samples *series) error {
+	if err := t.awaitIdle(); err != nil {
+		return err
+	}
+	before, calls := readCPU(), 1+t.count(p.calls)
+	for call := range calls {
+		if call > 0 && p.refilled {
+			if err := t.awaitIdle(); err != nil {
+				return err
+			}
+		}
+		if call > 0 {
+			if err := t.sleep(p.pause); err != nil {
+				return err
+			}
+		}
+		took, err := s.call(t.serial.Add(1))
+		if err != nil {
+			return err
+		}
+		if call > 0 {
+			samples.values = append(samples.values, milliseconds(took))
+		}
+	}
+	if p.runs == 0 {
+		return nil
+	}
+	// The teardown and the refill that follow the last reply are part of the cost.
+	if err := t.awaitIdle(); err != nil {
+		return err
+	}
+	after, runs := readCPU(), float64(calls*p.runs)
+	samples.machineCPU = append(samples.machineCPU, milliseconds(after.busySince(before))/runs)
+	samples.processCPU = append(samples.processCPU, milliseconds(after.processes-before.processes)/runs)
+	return nil
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // compare gives a row for each other side: the ratio of own to it, against the target under its name.
 func (t *scenarioRun) compare(work string, p pace, targets map[string]target, own side, others ...side) ([]row, error) {
@@ -109,17 +142,30 @@ func (t *scenarioRun) compare(work string, p pace, targets map[string]target, ow
 	for _, other := range all[1:] {
 		rows = append(rows, ratio(work, all[0], other, targets[other.name]))
 	}
-	return rows, nil
+	if p.runs == 0 {
+		return rows, nil
+	}
+	for _, other := range all[1:] {
+		rows = append(rows, ratio("CPU time a run, on the whole machine",
+			all[0].with(all[0].machineCPU), other.with(other.machineCPU), target{}))
+	}
+	return append(rows, absolute("Of that, in Sandpit's processes", all[0].with(all[0].processCPU), target{})), nil
 }
 
 // series is one side's samples.
 type series struct {
 	name, unit string
 	values     []float64
+	// These have the CPU time a run, one sample a block.
+	machineCPU, processCPU []float64
+}
+
+func (s series) with(values []float64) series {
+	return series{name: s.name, unit: s.unit, values: values}
 }
 
 func single(name string, value float64, unit string) series {
-	return series{name, unit, []float64{value}}
+	return series{name: name, unit: unit, values: []float64{value}}
 }
 
 func (s series) median() float64 {

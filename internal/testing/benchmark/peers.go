@@ -5,12 +5,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 const (
@@ -18,7 +16,6 @@ const (
 	bubblewrapName = "bubblewrap"
 	goJudgeName    = "go-judge"
 	dockerName     = "`docker run`, Onyx's flags"
-	nobody         = 65534
 )
 
 // peers starts those that were named and can run l, whose interpreter is at path.
@@ -54,48 +51,6 @@ func (t *scenarioRun) inBubblewrap(l oneLiner, path string) (side, error) {
 		argv = append(argv, "--ro-bind", prefix, prefix)
 	}
 	return t.direct(bubblewrapName, l.program, nil, append(argv, path, l.flag)...), nil
-}
-
-func (t *scenarioRun) inGoJudge(l oneLiner, path string) (side, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return side{}, err
-	}
-	address := listener.Addr().String()
-	listener.Close()
-	cmd := t.command(nil, t.goJudge, "-http-addr", address, "-silent")
-	cmd.Dir = "/"
-	if os.Geteuid() == 0 {
-		// As root it would rearrange the machine's cgroups.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	}
-	s, err := t.start(cmd)
-	if err != nil {
-		return side{}, err
-	}
-	post := t.poster("http://" + address + "/run")
-	run := func(code string) (string, error) {
-		request, err := json.Marshal(object{"cmd": []object{{
-			"args": []string{path, l.flag, code}, "cpuLimit": 30e9, "memoryLimit": 1 << 30, "procLimit": 256,
-			"files": []object{{"content": ""}, {"name": "stdout", "max": 10000}, {"name": "stderr", "max": 10000}},
-		}}})
-		if err != nil {
-			return "", err
-		}
-		body, err := post(request)
-		if err != nil {
-			return "", err
-		}
-		var results []struct {
-			Status string
-			Files  map[string]string
-		}
-		if json.Unmarshal(body, &results) != nil || len(results) != 1 || results[0].Status != "Accepted" {
-			return "", fmt.Errorf("go-judge answered %.1000s", body)
-		}
-		return results[0].Files["stdout"], nil
-	}
-	return timed(goJudgeName, l.program, run), t.await(s, func() error { _, err := run(l.program.with(0)); return err })
 }
 
 func (t *scenarioRun) inCodeRunner(l oneLiner, _ string) (side, error) {

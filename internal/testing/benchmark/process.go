@@ -24,6 +24,9 @@ func (t *scenarioRun) command(env []string, name string, args ...string) *exec.C
 	cmd.Dir, cmd.Env = t.dir, append([]string{}, env...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
+	if t.userHome != "" {
+		cmd.SysProcAttr = asNobody()
+	}
 	return cmd
 }
 
@@ -41,7 +44,7 @@ func output(cmds ...*exec.Cmd) (string, error) {
 
 // save writes a program for the direct side.
 func (t *scenarioRun) save(name, content string) error {
-	return os.WriteFile(filepath.Join(t.dir, name), []byte(content), 0o600)
+	return os.WriteFile(filepath.Join(t.dir, name), []byte(content), 0o644)
 }
 
 // server is a process that lasts until its scenario ends.

@@ -172,6 +172,14 @@ func runTests(t *scenarioRun) ([]row, error) {
 		}
 		return time.Since(start), nil
 	}}
-	return t.compare("`run_tests`, 100 cases of C++, built before", pace{rounds: 1, calls: 7},
-		map[string]target{direct.name: atMost(4)}, own, direct)
+	others := []side{direct}
+	if t.goJudge != "" {
+		peer, err := t.testsInGoJudge(filepath.Join(t.dir, "main"))
+		if err != nil {
+			return nil, fmt.Errorf("start a peer: %w", err)
+		}
+		others = append(others, peer)
+	}
+	return t.compare("`run_tests`, 100 cases of C++, built before", pace{rounds: 3, calls: 3, runs: testCases},
+		map[string]target{direct.name: atMost(1.5)}, own, others...)
 }

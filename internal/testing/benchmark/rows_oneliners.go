@@ -22,19 +22,19 @@ var (
 
 	paused = pace{rounds: 2, calls: 15, pause: 150 * time.Millisecond}
 	// Long blocks, so that a full pool cannot carry them.
-	backToBack = pace{rounds: 3, calls: 300}
+	backToBack = pace{rounds: 3, calls: 300, runs: 1}
 )
 
 func oneLinerRows() []scenario {
 	standard := python
 	standard.name, standard.program = "Python with `json` and `math`", "import json, math; print(json.dumps(math.floor(%d) + 1))"
 	return []scenario{
-		{"python-pause", python.afterPause(atMost(0.1))},
+		{"python-pause", python.afterPause(atMost(0.07))},
 		{"python-imports-pause", standard.afterPause(atMost(0.25))},
 		{"javascript-pause", javascript.afterPause(atMost(0.25))},
-		{"python-back-to-back", python.backToBack(map[string]target{directName: atMost(0.75), goJudgeName: under(1)})},
-		{"javascript-back-to-back", javascript.backToBack(map[string]target{directName: atMost(1), goJudgeName: under(1)})},
-		{"bash-back-to-back", bash.backToBack(map[string]target{bubblewrapName: atMost(1)})},
+		{"python-back-to-back", python.backToBack(map[string]target{directName: atMost(0.27), goJudgeName: under(1)})},
+		{"javascript-back-to-back", javascript.backToBack(map[string]target{directName: atMost(0.45), goJudgeName: under(1)})},
+		{"bash-back-to-back", bash.backToBack(map[string]target{bubblewrapName: atMost(0.5), goJudgeName: atMost(1)})},
 		{"container", container},
 	}
 }

@@ -17,7 +17,7 @@ func coldRun(t *scenarioRun) ([]row, error) {
 		return output(t.sandpit("run", "-l", "python", "-c", code))
 	})
 	return t.compare("`sandpit run` of Python, start to exit", pace{rounds: 2, calls: 25},
-		map[string]target{directName: atMost(3)},
+		map[string]target{directName: atMost(2)},
 		own, t.direct(directName, python.program, nil, t.python, python.flag))
 }
 

@@ -70,7 +70,8 @@ func newSuite(ctx context.Context, o options, work string) (_ *suite, err error)
 		return nil, fmt.Errorf("-python is %s, but Sandpit would use %s; name a folder's python3",
 			b.python, found.Tools["python3"])
 	}
-	return b, os.WriteFile(filepath.Join(work, "config.toml"), nil, 0o600)
+	// An ordinary user's rows need the binary and their own folder.
+	return b, os.Chmod(work, 0o711)
 }
 
 func sameFile(a, b string) bool {
@@ -100,6 +101,8 @@ type scenarioRun struct {
 	ctx      context.Context
 	dir      string
 	cleanups []func()
+	// userHome is set where root runs every command as an ordinary user.
+	userHome string
 }
 
 func (b *suite) runScenario(ctx context.Context, s scenario) ([]row, error) {
@@ -118,8 +121,11 @@ func (b *suite) runScenario(ctx context.Context, s scenario) ([]row, error) {
 // sandpit returns a command of the measured binary with the default policy, whatever the user's own is.
 func (t *scenarioRun) sandpit(args ...string) *exec.Cmd {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "SANDPIT_") })
-	env = append(env, "SANDPIT_CONFIG="+filepath.Join(t.work, "config.toml"),
-		"SANDPIT_CACHE_DIR="+t.cacheDir, "SANDPIT_ISOLATION="+t.isolation)
+	env = append(env, "SANDPIT_CONFIG="+os.DevNull, "SANDPIT_CACHE_DIR="+t.cacheDir, "SANDPIT_ISOLATION="+t.isolation)
+	if t.userHome != "" {
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "XDG_") })
+		env = append(env, "HOME="+t.userHome, "SANDPIT_CACHE_DIR="+filepath.Join(t.userHome, "cache"))
+	}
 	// Only the container row may reach a container engine, and it names its own.
 	env = append(env, "DOCKER_HOST=unix://"+filepath.Join(t.dir, "no-engine"))
 	return t.command(env, t.binary, args...)

@@ -12,7 +12,7 @@ func TestTableGivesPercentilesAndMarksMisses(t *testing.T) {
 	for i := 200; i > 0; i-- {
 		many.values = append(many.values, float64(i))
 	}
-	few := series{"few", "ms", []float64{900, 0.5, 100.5}}
+	few := series{name: "few", unit: "ms", values: []float64{900, 0.5, 100.5}}
 	var out table
 	out.add("x", []row{
 		ratio("equal", few, many, atMost(1)),

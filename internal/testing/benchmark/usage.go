@@ -95,7 +95,8 @@ func (t *scenarioRun) restingMemory() (total float64, err error) {
 	if err := t.awaitIdle(); err != nil {
 		return 0, err
 	}
-	for _, dir := range descendants() {
+	for _, pid := range livetest.AddressSpaces(livetest.Descendants(os.Getpid())) {
+		dir := "/proc/" + strconv.Itoa(pid)
 		size, err := mebibytes(dir+"/smaps_rollup", "Pss")
 		if fields := status(dir); err != nil && len(fields) > 0 && fields[0] != "Z" {
 			return 0, fmt.Errorf("read a sandbox's memory, which may need root: %w", err)

@@ -5,8 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // read gives the text of a process's file, which is empty once the process has gone.
@@ -25,6 +28,21 @@ func Descendants(pid int) (pids []int) {
 		}
 	}
 	return pids
+}
+
+// AddressSpaces keeps one process of those that share their memory, as after clone with CLONE_VM.
+// Each of them reports all of it. Where the kernel cannot compare two, both are kept.
+func AddressSpaces(pids []int) (distinct []int) {
+	const kcmpVM = 1
+	for _, pid := range pids {
+		if !slices.ContainsFunc(distinct, func(other int) bool {
+			order, _, errno := unix.Syscall(unix.SYS_KCMP, uintptr(pid), uintptr(other), kcmpVM)
+			return errno == 0 && order == 0
+		}) {
+			distinct = append(distinct, pid)
+		}
+	}
+	return distinct
 }
 
 // Name is the name of a process's program.
