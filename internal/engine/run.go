@@ -39,22 +39,33 @@ type Run struct {
 	panicked any
 }
 
-// Run runs a job to its end.
-func (e *Engine) Run(ctx context.Context, job Job) *Outcome { return e.Start(ctx, job).Wait() }
+// Run runs a job to its end, in the caller's goroutine: a new one would have to grow its stack first.
+func (e *Engine) Run(ctx context.Context, job Job) *Outcome {
+	ctx, r := e.newRun(ctx, job)
+	r.complete(ctx)
+	return r.Wait()
+}
 
 // Start begins a job and returns at once. The end of ctx stops it.
 func (e *Engine) Start(ctx context.Context, job Job) *Run {
+	ctx, r := e.newRun(ctx, job)
+	go r.complete(ctx)
+	return r
+}
+
+func (e *Engine) newRun(ctx context.Context, job Job) (context.Context, *Run) {
 	ctx, c := e.newCall(ctx, job)
 	r := c.newRun(Trial{Stdin: job.Stdin, Input: job.Input, Args: job.Args, Stdout: job.Stdout, Stderr: job.Stderr})
 	r.id, r.done = sync.OnceValue(c.newID), make(chan struct{})
 	ctx, r.stop = context.WithCancel(ctx)
 	r.cleanups.add(r.stop)
-	go func() {
-		defer close(r.done)
-		defer r.keepPanic()
-		r.outcome = r.conclude(r.execute(ctx))
-	}()
-	return r
+	return ctx, r
+}
+
+func (r *Run) complete(ctx context.Context) {
+	defer close(r.done)
+	defer r.keepPanic()
+	r.outcome = r.conclude(r.execute(ctx))
 }
 
 // execute is the path of every program. Its error is what kept the program from running to its end.

@@ -18,6 +18,7 @@ import (
 type conn struct {
 	calls    *callsInFlight
 	incoming chan jsonrpc.Message
+	direct   *directCalls
 
 	// turn is held by the one goroutine that is writing.
 	turn chan struct{}
@@ -109,6 +110,10 @@ func (c *conn) accept(items []item, isBatch bool) {
 	for _, item := range items {
 		request, _ := item.message.(*jsonrpc.Request)
 		switch {
+		case item.toolCall != nil:
+			call := &openCall{id: item.toolCall.ID, toolCall: item.toolCall, session: sessionOf(item.toolCall)}
+			call.ctx, call.stop = context.WithCancel(c.direct.ctx)
+			c.open(call, item.size, group)
 		case request == nil:
 			// The server asks nothing, so a response from the client needs no one.
 			c.answer(group, item.rejection)
@@ -119,13 +124,35 @@ func (c *conn) accept(items []item, isBatch bool) {
 			c.deliver(request)
 			c.answer(group, nil)
 		default:
-			switch turn, err := c.calls.open(request, item.size, group); {
-			case err != nil:
-				c.answer(group, reject(nil, jsonrpc.CodeInvalidRequest, err.Error()).rejection)
-			case turn:
-				c.deliver(request)
-			}
+			c.open(&openCall{id: request.ID, request: request, stop: func() {}}, item.size, group)
 		}
+	}
+}
+
+func (c *conn) open(call *openCall, size int, group *batch) {
+	call.size, call.batch = size, group
+	switch turn, err := c.calls.open(call); {
+	case err != nil:
+		call.stop()
+		c.answer(group, reject(nil, jsonrpc.CodeInvalidRequest, err.Error()).rejection)
+	case turn:
+		c.start(call)
+	}
+}
+
+// start hands on a call whose turn has come.
+func (c *conn) start(call *openCall) {
+	switch {
+	case call.toolCall == nil:
+		c.deliver(call.request)
+	case c.direct.takes(call.toolCall):
+		c.direct.start(func() {
+			if response := c.direct.respond(call.ctx, call.toolCall); c.direct.ctx.Err() == nil {
+				c.finish(call.id, response)
+			}
+		})
+	default:
+		c.deliver(call.toolCall.Request(nil))
 	}
 }
 
@@ -159,16 +186,24 @@ func (c *conn) Write(_ context.Context, message jsonrpc.Message) error {
 		c.writeLine(data)
 		return nil
 	}
-	answered, next := c.calls.answer(response.ID, len(data))
+	c.finish(response.ID, data)
+	return nil
+}
+
+// finish sends a call's response, and starts the call that waited for it.
+func (c *conn) finish(id jsonrpc.ID, data []byte) {
+	answered, next := c.calls.answer(id, len(data))
 	defer c.calls.release(answered)
 	if answered.cancelled {
 		data = nil
 	}
 	c.answer(answered.batch, data)
-	if next != nil {
-		c.deliver(next)
+	if answered.request != nil && answered.request.Method == "initialize" {
+		c.direct.initialized.Store(c.direct.session.InitializeParams() != nil)
 	}
-	return nil
+	if next != nil {
+		c.start(next)
+	}
 }
 
 // answer sends the reply to one item, or nil for none. A batch's replies go together.

@@ -2,12 +2,14 @@ package stdio
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandpit/sandpit/internal/front/heap"
 	"github.com/sandpit/sandpit/internal/front/mcpserver/rpc"
@@ -29,12 +31,19 @@ type callsInFlight struct {
 	count, bytes int
 	unanswered   map[jsonrpc.ID]*openCall
 	// sessions holds each Sandpit session's calls as they arrived. Only the
-	// first is with the SDK, whose handlers start in no particular order.
+	// first has been handed on, since handlers start in no particular order.
 	sessions map[string][]*openCall
 }
 
 type openCall struct {
-	request   *jsonrpc.Request
+	id jsonrpc.ID
+	// One of these two is set.
+	request  *jsonrpc.Request
+	toolCall *rpc.ToolCall
+	// ctx is for a tool call that does not pass through the SDK, and stop ends it.
+	ctx  context.Context
+	stop context.CancelFunc
+
 	session   string
 	size      int
 	batch     *batch
@@ -60,16 +69,15 @@ func (f *callsInFlight) empty() bool {
 }
 
 // open enters a call, and reports whether it is its turn.
-func (f *callsInFlight) open(request *jsonrpc.Request, size int, group *batch) (turn bool, err error) {
-	c := &openCall{request: request, session: sessionOf(request), size: size, batch: group}
+func (f *callsInFlight) open(c *openCall) (turn bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.unanswered[request.ID] != nil {
-		return false, fmt.Errorf("request id %.100v is already in use", request.ID.Raw())
+	if f.unanswered[c.id] != nil {
+		return false, fmt.Errorf("request id %.100v is already in use", c.id.Raw())
 	}
-	f.unanswered[request.ID] = c
+	f.unanswered[c.id] = c
 	f.count++
-	f.bytes += size
+	f.bytes += c.size
 	if c.session == "" {
 		return true, nil
 	}
@@ -78,18 +86,25 @@ func (f *callsInFlight) open(request *jsonrpc.Request, size int, group *batch) (
 }
 
 // sessionOf returns the session that a run_code call continues, or "".
-func sessionOf(request *jsonrpc.Request) string {
-	if request.Method != "tools/call" || !bytes.Contains(request.Params, []byte(`"session"`)) {
+func sessionOf(call *rpc.ToolCall) string {
+	if call.Params.Name != "run_code" || !bytes.Contains(call.Params.Arguments, []byte(`"session"`)) {
 		return ""
 	}
-	var params struct {
-		Name      string
-		Arguments struct{ Session string }
-	}
-	if json.Unmarshal(request.Params, &params) != nil || params.Name != "run_code" || params.Arguments.Session == "new" {
+	var arguments struct{ Session string }
+	if json.Unmarshal(call.Params.Arguments, &arguments) != nil || arguments.Session == "new" {
 		return ""
 	}
-	return params.Arguments.Session
+	return arguments.Session
+}
+
+// arguments returns those of a tool call, which the SDK was given without them.
+func (f *callsInFlight) arguments(request *mcp.CallToolRequest) json.RawMessage {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if c := f.unanswered[request.ID]; c != nil && c.toolCall != nil {
+		return c.toolCall.Params.Arguments
+	}
+	return request.Params.Arguments
 }
 
 // cancel acts on a notification if it is a cancellation. A cancelled call gets
@@ -110,6 +125,7 @@ func (f *callsInFlight) cancel(notification *jsonrpc.Request) (dropped *openCall
 		return nil
 	}
 	c.cancelled = true
+	c.stop()
 	place := slices.Index(f.sessions[c.session], c)
 	if place <= 0 {
 		return nil
@@ -122,8 +138,8 @@ func (f *callsInFlight) cancel(notification *jsonrpc.Request) (dropped *openCall
 }
 
 // answer frees a call's id and counts its reply's size until release. It also
-// returns the request whose turn has come, if any.
-func (f *callsInFlight) answer(id jsonrpc.ID, replySize int) (c *openCall, next *jsonrpc.Request) {
+// returns the call whose turn has come, if any.
+func (f *callsInFlight) answer(id jsonrpc.ID, replySize int) (c *openCall, next *openCall) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c = f.unanswered[id]
@@ -132,13 +148,14 @@ func (f *callsInFlight) answer(id jsonrpc.ID, replySize int) (c *openCall, next 
 	f.bytes += replySize
 	if queue := f.sessions[c.session]; len(queue) > 1 {
 		f.sessions[c.session] = slices.Delete(queue, 0, 1)
-		return c, queue[0].request
+		return c, queue[0]
 	}
 	delete(f.sessions, c.session)
 	return c, nil
 }
 
 func (f *callsInFlight) release(c *openCall) {
+	c.stop()
 	f.mu.Lock()
 	f.count--
 	f.bytes -= c.size

@@ -17,9 +17,11 @@ import (
 
 // An item is one message of a line, or the error to answer it with.
 type item struct {
-	message jsonrpc.Message
-	size    int
-	// rejection is an encoded error response, when message is nil.
+	// toolCall takes the place of message where it can.
+	toolCall *rpc.ToolCall
+	message  jsonrpc.Message
+	size     int
+	// rejection is an encoded error response, when both are nil.
 	rejection []byte
 }
 
@@ -78,6 +80,9 @@ func decodeLine(line []byte) (items []item, isBatch bool) {
 }
 
 func decodeItem(data []byte) item {
+	if call := rpc.ParseToolCall(data); call != nil {
+		return item{toolCall: call, size: len(data)}
+	}
 	message, err := jsonrpc.DecodeMessage(data)
 	if err != nil {
 		return reject(jsonscan.FindID(data), jsonrpc.CodeInvalidRequest, fmt.Sprintf("not a JSON-RPC 2.0 message: %.200v", err))

@@ -16,7 +16,7 @@ import (
 
 func FuzzLine(f *testing.F) {
 	for _, seed := range []string{
-		`{"jsonrpc":"2.0","id":1,"method":"ping"}`,
+		`{"jsonrpc":"2.0","id":1,"method":"ping"}`, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a"}}`,
 		`{"params":{"id":7,"text":"\"id\":8,}` + strings.Repeat("x", 300) + `"},"id" : "last"}`,
 		`[{"jsonrpc":"2.0","method":"a"},null,5,{"id":2}]`,
 		"\ufeff{}\r", `{"id":1,`, `{"id":}`, "[]", "\x00\xff", `}}]]"`, strings.Repeat("[", 2000),
@@ -32,10 +32,10 @@ func FuzzLine(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, item := range items {
-			if (item.message == nil) != json.Valid(item.rejection) || bytes.Contains(item.rejection, []byte("\n")) {
+			if (item.message == nil && item.toolCall == nil) != json.Valid(item.rejection) || bytes.Contains(item.rejection, []byte("\n")) {
 				t.Fatalf("neither a message nor a one-line error: %+v", item)
 			}
-			if item.message != nil && len(line) >= limit {
+			if item.rejection == nil && len(line) >= limit {
 				t.Fatalf("accepted a line of %d bytes", len(line))
 			}
 		}

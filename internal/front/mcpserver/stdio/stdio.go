@@ -30,17 +30,24 @@ const (
 // flight. Handlers see the values of ctx.
 func Serve(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
 	c := newConn(out)
-	session, err := server.Connect(tool.WithConnection(ctx, func(o *engine.Options) { o.BeforeRun = c.awaitWrites }), c, nil)
+	ctx = tool.WithConnection(ctx, func(o *engine.Options) { o.BeforeRun = c.awaitWrites })
+	c.direct = newDirectCalls(ctx, server)
+	defer c.direct.cancel()
+	session, err := server.Connect(tool.WithArguments(ctx, c.calls.arguments), c, nil)
 	if err != nil {
 		return err
 	}
-	go c.readFrom(in)
+	c.direct.session = session
+	go c.readFrom(polled(in))
 	defer context.AfterFunc(ctx, func() { c.stop(nil) })()
 	<-c.closed
 
 	// A write to a full pipe cannot be interrupted, so the wait is bounded.
 	ended := make(chan error, 1)
-	go func() { ended <- session.Wait() }()
+	go func() {
+		c.direct.stop()
+		ended <- session.Wait()
+	}()
 	select {
 	case <-ended:
 	case <-time.After(stopGrace):

@@ -2,6 +2,9 @@ package tool
 
 import (
 	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
@@ -21,4 +24,19 @@ func RunnerFor(ctx context.Context, runner *sandpit.Runner) *sandpit.Runner {
 		return engine.With(runner, describe)
 	}
 	return runner
+}
+
+type argumentsKey struct{}
+
+// WithArguments is for a transport that keeps a call's arguments from the SDK, which would copy them several times.
+// find returns a call's real arguments.
+func WithArguments(ctx context.Context, find func(*mcp.CallToolRequest) json.RawMessage) context.Context {
+	return context.WithValue(ctx, argumentsKey{}, find)
+}
+
+func argumentsOf(ctx context.Context, request *mcp.CallToolRequest) json.RawMessage {
+	if find, ok := ctx.Value(argumentsKey{}).(func(*mcp.CallToolRequest) json.RawMessage); ok {
+		return find(request)
+	}
+	return request.Params.Arguments
 }

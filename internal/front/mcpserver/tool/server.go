@@ -92,7 +92,7 @@ func (t Tool[In]) AddTo(server *mcp.Server) {
 	server.AddTool(definition, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var in In
 		var notes []string
-		ignored, err := t.Input.DecodeLenient(request.Params.Arguments, &in)
+		ignored, err := t.Input.DecodeLenient(argumentsOf(ctx, request), &in)
 		if t.Verbatim {
 			ignored = slices.DeleteFunc(ignored, schema.AddedByClient)
 		}

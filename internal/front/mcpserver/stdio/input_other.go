@@ -1,0 +1,7 @@
+//go:build !linux
+
+package stdio
+
+import "io"
+
+func polled(in io.Reader) io.Reader { return in }
