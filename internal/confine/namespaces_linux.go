@@ -21,7 +21,7 @@ func (n Namespaces) Attributes() syscall.SysProcAttr {
 		// The guest is not root inside, so only these survive its exec. They count in its namespaces alone.
 		AmbientCaps: []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETUID, unix.CAP_SETGID,
-			unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_PTRACE,
+			unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_PTRACE, unix.CAP_SYS_CHROOT,
 		},
 	}
 	if !n.HostNetwork {

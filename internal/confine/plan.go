@@ -2,6 +2,8 @@
 // rules and its seccomp filter. The host plans them and a guest applies them.
 package confine
 
+import "slices"
+
 // Plan is all that a guest does to confine the processes that it starts. A part
 // that is left empty is not done.
 type Plan struct {
@@ -32,8 +34,6 @@ type Plan struct {
 
 	// GuestRequestSocket is an inherited socket, in a fork server's sandbox, on which the host asks for guests within it.
 	GuestRequestSocket int
-	// ForkRequestSocket is an inherited socket, in such a guest, on which it asks the fork server for a fork.
-	ForkRequestSocket int
 
 	// The rest binds each process from before it starts, and not the guest.
 
@@ -52,6 +52,22 @@ type Plan struct {
 	// Supervised is a second filter, which hands calls to the guest to decide.
 	Supervised []byte
 }
+
+// CgroupDescriptors gives each of the plan's descriptors of a cgroup that is set.
+func (p *Plan) CgroupDescriptors() []*int {
+	all := []*int{&p.CgroupFolder}
+	for i := range p.Cgroups {
+		all = append(all, &p.Cgroups[i])
+	}
+	if p.Memory != nil {
+		files := &p.Memory.Cgroup
+		all = append(all, &files.Stat, &files.Peak, &files.Events, &files.Limit)
+	}
+	return slices.DeleteFunc(all, func(fd *int) bool { return *fd == 0 })
+}
+
+// FirstInherited is the descriptor of the first file that a guest inherits.
+const FirstInherited = 4
 
 // Exposure is what a sandbox shares with the host, and so what seccomp must close.
 type Exposure struct {
@@ -134,12 +150,10 @@ type Memory struct {
 // CgroupFiles are inherited descriptors of a memory cgroup's files. One that the kernel lacks is zero.
 type CgroupFiles struct{ Stat, Peak, Events, Limit int }
 
-// Root is a file system that starts empty, or inherited, and ends read-only.
+// Root is a file system that starts empty and ends read-only. Within a fork server it starts as that one's.
 type Root struct {
 	// Steps are taken in order.
 	Steps []Step
-	// Inherited starts from the root that the guest was started in, and covers its /proc.
-	Inherited bool
 	// Loopback brings up the network namespace's own.
 	Loopback bool
 	Hostname string
@@ -166,6 +180,8 @@ const (
 	Device
 	// Rebind shows Arg, a path within the new root.
 	Rebind
+	// Alias is a quicker Rebind, for a Folder of a writable Tmpfs.
+	Alias
 	// Tmpfs mounts an empty file system. One that is not Writable is sealed after the last step.
 	Tmpfs
 	// Devpts mounts a private set of terminals.

@@ -39,11 +39,16 @@ func Supervised(abi int) []byte {
 	return f.assemble()
 }
 
-// SupervisedSetID returns the filter whose calls the guest decides elsewhere. A set-id
-// bit is harmless on a folder, and a filter cannot tell one from a file.
-func SupervisedSetID() []byte {
+// Watching returns the filter whose calls go to the guest elsewhere. A set-id bit is harmless on a
+// folder, and a filter cannot tell one from a file. A network namespace serves again until it has had a socket.
+func Watching(setID, sockets bool) []byte {
 	f := filter{}
-	onSetIDChange(f, askGuest)
+	if setID {
+		onSetIDChange(f, askGuest)
+	}
+	if sockets {
+		f.always(askGuest, unix.SYS_SOCKET, unix.SYS_SOCKETPAIR)
+	}
 	return f.assemble()
 }
 

@@ -70,12 +70,12 @@ type starvation struct {
 }
 
 // measure adds the longest that any one thread has waited since the last look.
-func (s *starvation) measure() time.Duration {
+func (s *starvation) measure(t tree) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	waited := map[string]time.Duration{}
 	var longest time.Duration
-	for _, pid := range descendants() {
+	for _, pid := range t.descendants() {
 		for _, thread := range namesIn(procPath(pid, "task")) {
 			if fields := bytes.Fields(readProc(procPath(pid, "task/"+thread+"/schedstat"))); len(fields) > 1 {
 				waited[thread] = time.Duration(number(fields[1]))

@@ -82,6 +82,7 @@ func blocksOf(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Bloc
 
 // filesInMemory counts the folders' files where they are on a tmpfs: one of their own, or else the host's.
 type filesInMemory struct {
+	tree            tree
 	folders, mounts []string
 	// limit is zero where the folders are on a disk.
 	limit int64
@@ -108,7 +109,7 @@ func (f *filesInMemory) count(shared int64) tmpfsUse {
 	f.previous, f.latest, f.shared = max(0, f.previous-freed), max(0, f.latest-freed), f.shared-freed
 	isDue, changed := time.Now().After(f.due), shared > f.shared || freed > 0
 	if shared > noise && (isDue || changed) {
-		held := countFiles(descendants(), f.folders, confine.Watch{Disk: f.limit})
+		held := countFiles(f.tree.descendants(), f.folders, confine.Watch{Disk: f.limit})
 		if held.disk > f.limit {
 			held.disk = max(held.disk, shared) // The walk stopped short, and the watchdog is about to kill.
 		}

@@ -57,6 +57,16 @@ func (f *files) root(folder int) (*os.Root, error) {
 	return f.roots[folder], nil
 }
 
+func (f *files) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, root := range f.roots {
+		root.Close()
+	}
+	f.writing.Close() // A nil file only gives an error.
+	f.input.file.Close()
+}
+
 // put reports each file's first failure.
 func (f *files) put(folder int, chunk wire.Chunk) (err error) {
 	f.mu.Lock()

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,11 +20,11 @@ import (
 // A fork server is an interpreter that forks into other sandboxes. A process can
 // enter only namespaces below its own, so the fork server's guest starts their guests.
 //
-//	host -> fork server's guest   a confine.Namespaces, with: a control socket, the new guest's stream, its cgroups
+//	host -> fork server's guest   a confine.Namespaces, with: a control socket, the new guest's socket for requests
 //	                              A byte on the control socket says that the guest has started. One from
 //	                              the host has it killed, and the socket closes once it has ended.
 //	new guest -> fork server      flags, limits, filter, folder and variables, between NULs,
-//	                              with: six streams, a report socket, the guest's pidfd, its cgroups, its ruleset
+//	                              with: six streams, a report socket, the init's pidfd, its cgroups, its ruleset
 //	fork -> new guest             on the report socket: a space with its seccomp listener, if the flags
 //	                              ask for one, and then its pid or what failed
 
@@ -41,35 +42,42 @@ func (sb *sandbox) serveGuestRequests() error {
 	if err := unix.SetNonblock(sb.plan.GuestRequestSocket, true); err != nil {
 		return err
 	}
-	raw, _ := os.NewFile(uintptr(sb.plan.GuestRequestSocket), "guest requests").SyscallConn() // It fails only for a nil file.
+	requests := os.NewFile(uintptr(sb.plan.GuestRequestSocket), "guest requests")
 	go func() {
-		_ = raw.Read(func(fd uintptr) (finished bool) {
-			for {
-				packet, rights := make([]byte, 1024), make([]byte, unix.CmsgSpace(4*16))
-				n, rightsSize, _, _, err := unix.Recvmsg(int(fd), packet, rights, unix.MSG_CMSG_CLOEXEC)
-				if err != nil || n == 0 {
-					return !errors.Is(err, unix.EAGAIN)
-				}
-				messages, _ := unix.ParseSocketControlMessage(rights[:rightsSize])
-				if len(messages) != 1 {
-					return true
-				}
-				fds, _ := unix.ParseUnixRights(&messages[0])
-				sb.startNestedGuest(packet[:n], fds, pair[1])
+		for {
+			packet, fds, err := receive(requests, 1024)
+			if err != nil || len(fds) != 2 {
+				return
 			}
-		})
+			sb.startReusableGuest(packet, fds[0], fds[1], pair[1])
+		}
 	}()
 	return nil
 }
 
-// startNestedGuest leaves a failure for the host to find: the control socket just closes.
-func (sb *sandbox) startNestedGuest(packet []byte, fds []int, forkServerFD int) {
-	_ = unix.SetNonblock(fds[0], true)
-	controlSocket, files := os.NewFile(uintptr(fds[0]), "control"), []uintptr{0, 1, 2}
-	for _, fd := range fds[1:] {
-		defer unix.Close(fd)
-		files = append(files, uintptr(fd))
+// receive waits for up to size bytes on a socket that does not block, and the descriptors that come with them.
+func receive(socket *os.File, size int) (data []byte, fds []int, err error) {
+	data, rights := make([]byte, size), make([]byte, unix.CmsgSpace(4*16))
+	var n, rightsSize int
+	raw, _ := socket.SyscallConn() // It fails only for a nil file.
+	waitErr := raw.Read(func(fd uintptr) (finished bool) {
+		n, rightsSize, _, _, err = unix.Recvmsg(int(fd), data, rights, unix.MSG_CMSG_CLOEXEC)
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	if err = cmp.Or(waitErr, err); err != nil || n == 0 {
+		return nil, nil, cmp.Or(err, io.EOF)
 	}
+	if messages, _ := unix.ParseSocketControlMessage(rights[:rightsSize]); len(messages) == 1 {
+		fds, _ = unix.ParseUnixRights(&messages[0])
+	}
+	return data[:n], fds, nil
+}
+
+// startReusableGuest leaves a failure for the host to find: the control socket just closes.
+func (sb *sandbox) startReusableGuest(packet []byte, control, sandboxRequests, forkRequests int) {
+	defer unix.Close(sandboxRequests)
+	_ = unix.SetNonblock(control, true)
+	controlSocket := os.NewFile(uintptr(control), "control")
 	var namespaces confine.Namespaces
 	if wire.Decode(packet, &namespaces) != nil {
 		controlSocket.Close()
@@ -78,8 +86,9 @@ func (sb *sandbox) startNestedGuest(packet []byte, fds []int, forkServerFD int) 
 	attr := namespaces.Attributes()
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
-	pid, err := syscall.ForkExec("/proc/self/exe", []string{"sandpit", OnDescriptor}, &syscall.ProcAttr{
-		Dir: "/", Env: []string{Env}, Files: append(files, uintptr(forkServerFD)), Sys: &attr,
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{"sandpit", reusable}, &syscall.ProcAttr{
+		Dir: "/", Env: []string{Env, reusableEnv}, Sys: &attr,
+		Files: []uintptr{0, 1, 2, fdSandboxRequests: uintptr(sandboxRequests), fdForkRequests: uintptr(forkRequests)},
 	})
 	if err != nil {
 		controlSocket.Close()
@@ -101,9 +110,12 @@ func (sb *sandbox) startNestedGuest(packet []byte, fds []int, forkServerFD int) 
 	}()
 }
 
-// spawnFork is spawn for a fork of the fork server, which confines itself from the same plan and becomes the guest's child.
-func (sb *sandbox) spawnFork(cmd wire.Command, files []*os.File, ended exitFunc) (int, error) {
-	self, err := unix.PidfdOpen(os.Getpid(), 0)
+// askForkServer gets a fork, which confines itself from the same plan and becomes the init's child.
+func (sb *sandbox) askForkServer(cmd wire.Command, files []*os.File) (int, error) {
+	if sb.init == nil {
+		return 0, errors.New("the sandbox is not within a fork server")
+	}
+	self, err := unix.PidfdOpen(sb.init.PID, 0)
 	if err != nil {
 		return 0, err
 	}
@@ -134,9 +146,7 @@ func (sb *sandbox) spawnFork(cmd wire.Command, files []*os.File, ended exitFunc)
 	}
 	fields := append([]string{flags, limits, fmt.Sprintf("%x", sb.plan.Seccomp), cmd.Dir}, cmd.Env...)
 	packet := []byte(strings.Join(fields, "\x00"))
-	sb.mu.Lock()
-	defer sb.mu.Unlock()
-	err = unix.Sendmsg(sb.plan.ForkRequestSocket, packet, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
+	err = unix.Sendmsg(fdForkRequests, packet, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
 	report.Close()
 	if err != nil {
 		return 0, fmt.Errorf("asking the fork server: %w", err)
@@ -153,29 +163,22 @@ func (sb *sandbox) spawnFork(cmd wire.Command, files []*os.File, ended exitFunc)
 	if err != nil || pid <= 1 {
 		return 0, errors.Join(fmt.Errorf("the fork server made no fork: %s", reported), err)
 	}
-	sb.started[pid] = ended
 	return pid, nil
 }
 
 // superviseFork takes the listener of a fork, which cannot inherit the guest's own.
-func (sb *sandbox) superviseFork(reportReader *os.File) (err error) {
-	reported, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-	var n, rightsSize int
-	raw, _ := reportReader.SyscallConn() // It fails only for a nil file.
-	waitErr := raw.Read(func(fd uintptr) (finished bool) {
-		n, rightsSize, _, _, err = unix.Recvmsg(int(fd), reported, rights, unix.MSG_CMSG_CLOEXEC)
-		return !errors.Is(err, unix.EAGAIN)
-	})
-	if err = errors.Join(waitErr, err); err != nil {
+func (sb *sandbox) superviseFork(reportReader *os.File) error {
+	reported, fds, err := receive(reportReader, 1)
+	if err != nil {
 		return err
 	}
-	if messages, _ := unix.ParseSocketControlMessage(rights[:rightsSize]); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
-			return sb.serveListener(fds[0])
-		}
+	if len(fds) != 1 {
+		rest, _ := io.ReadAll(reportReader)
+		return fmt.Errorf("it sent no listener: %s%s", reported, rest)
 	}
-	rest, _ := io.ReadAll(reportReader)
-	return fmt.Errorf("it sent no listener: %s%s", reported[:n], rest)
+	listener, err := sb.newSupervisor().serve(fds[0])
+	sb.forkListeners = append(sb.forkListeners, listener)
+	return err
 }
 
 // forkTimeout is how long a fork server may take before it counts as hung.

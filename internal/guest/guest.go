@@ -1,6 +1,6 @@
-// Package guest is the first process inside every sandbox. It confines itself as
-// the host's plan says, and then puts files, starts programs and relays their
-// streams until the host goes away.
+// Package guest is Sandpit's own process for a sandbox. It makes the sandbox as the
+// host's plan says, and then puts files, starts programs and relays their streams
+// until the host goes away. It is the sandbox's first process, unless it is reusable.
 //
 // It takes over in init, so any binary that imports it can be a guest. Its
 // imports are few so that this comes before most other packages' init, which
@@ -26,6 +26,8 @@ const (
 	OnDescriptor = "--sandpit-guest=3"
 	// OnStdio speaks on standard input and output, for containers and Windows.
 	OnStdio = "--sandpit-guest=stdio"
+	// reusable serves one sandbox after another, each asked for on descriptor 3.
+	reusable = "--sandpit-guest=reusable"
 )
 
 // Env is the environment to start a guest with. On one processor Go's scheduler
@@ -40,12 +42,16 @@ const Threads = spareThreads + 6
 const spareThreads = 10
 
 func init() {
-	if len(os.Args) != 2 || os.Args[1] != OnDescriptor && os.Args[1] != OnStdio {
+	if len(os.Args) != 2 || os.Args[1] != OnDescriptor && os.Args[1] != OnStdio && os.Args[1] != reusable {
 		return
+	}
+	work := serveSandboxes
+	if os.Args[1] != reusable {
+		work = serveOwnSandbox
 	}
 	// This goroutine is tied to the main thread during init, which would make every switch slow.
 	go func() {
-		if err := serve(hostStream(os.Args[1] == OnStdio)); err != nil {
+		if err := work(); err != nil {
 			fmt.Fprintln(os.Stderr, "sandpit guest:", err)
 			exit(1)
 		}
@@ -60,6 +66,9 @@ type guest struct {
 	sandbox *sandbox
 	files   *files
 
+	// ending is held for reading while a process's end is reported, and for good once the sandbox is closed.
+	ending sync.RWMutex
+
 	mu        sync.Mutex
 	processes map[uint32]*process
 	// leftBehind is the output of lingering processes that have ended, which their descendants may still write.
@@ -71,8 +80,22 @@ type unmetNeedError struct{ message string }
 
 func (e *unmetNeedError) Error() string { return e.message }
 
-func serve(r io.Reader, w io.Writer) error {
-	conn := wire.NewConn(r, w)
+func serveOwnSandbox() error {
+	g := newGuest(hostStream(os.Args[1] == OnStdio))
+	err := g.serve(applyPlan)
+	if g.sandbox != nil {
+		g.sandbox.shutDown()
+	}
+	return err
+}
+
+func newGuest(r io.Reader, w io.Writer) *guest {
+	return &guest{conn: wire.NewConn(r, w), processes: map[uint32]*process{}}
+}
+
+// serve has apply make the sandbox, and then does as the host asks until that has gone.
+func (g *guest) serve(apply func(*confine.Plan) (*sandbox, error)) error {
+	conn := g.conn
 	setup, err := conn.Receive()
 	if err != nil {
 		return err
@@ -81,10 +104,10 @@ func serve(r io.Reader, w io.Writer) error {
 	if err := wire.Decode(setup.Payload, &plan); err != nil {
 		return err
 	}
-	g := &guest{conn: conn, proxy: newProxy(conn), files: newFiles(&plan), processes: map[uint32]*process{}}
+	g.files = newFiles(&plan)
 	var ready wire.Answer
-	if g.sandbox, err = applyPlan(&plan); err == nil {
-		defer g.sandbox.shutDown()
+	if g.sandbox, err = apply(&plan); err == nil {
+		g.proxy = newProxy(conn, g.sandbox)
 		ready.MaxStack, ready.SeesRunningCPU = maxStack(), seesRunningCPU
 		if plan.Proxy {
 			ready.ProxyPort, err = g.proxy.listenForProxy(plan.Forwards)

@@ -41,7 +41,7 @@ func (p *proxy) preferOwnServer(socket *os.File) {
 	method, rest, _ := strings.Cut(line, " ")
 	target, version, _ := strings.Cut(rest, " ")
 	authority, path, _ := strings.Cut(strings.TrimPrefix(target, "http://"), "/")
-	server := dialOwn(authority)
+	server := p.dialOwn(authority)
 	if server == nil {
 		p.tunnel(socket, io.MultiReader(strings.NewReader(line), client))
 		return
@@ -76,7 +76,7 @@ func (p *proxy) preferOwnServer(socket *os.File) {
 }
 
 // dialOwn connects to HOST[:PORT] on the sandbox's loopback. It returns nil for another host or a closed port.
-func dialOwn(authority string) *os.File {
+func (p *proxy) dialOwn(authority string) *os.File {
 	host, port := authority, 80
 	if i := strings.LastIndexByte(authority, ':'); i > strings.LastIndexByte(authority, ']') {
 		host = authority[:i]
@@ -85,16 +85,16 @@ func dialOwn(authority string) *os.File {
 	var server *os.File
 	host = strings.ToLower(host)
 	if host == "localhost" || host == "127.0.0.1" {
-		server = connect(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
+		server = p.connect(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
 	}
 	if server == nil && (host == "localhost" || host == "[::1]") {
-		server = connect(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port})
+		server = p.connect(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port})
 	}
 	return server
 }
 
-func connect(family int, address unix.Sockaddr) *os.File {
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+func (p *proxy) connect(family int, address unix.Sockaddr) *os.File {
+	fd, err := p.socket(family)
 	if err != nil {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,11 +31,10 @@ const (
 	clockTick = 10 * time.Millisecond
 )
 
-func measure() sample {
-	var reaped syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &reaped)
+func (t tree) measure() sample {
+	reaped := t.reaped()
 	reapedCPU := time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())
-	s := sample{taken: time.Now(), pids: descendants(), cpu: reapedCPU, reapedPeak: reaped.Maxrss << 10}
+	s := sample{taken: time.Now(), pids: t.descendants(), cpu: reapedCPU, reapedPeak: reaped.Maxrss << 10}
 	s.own = make(map[processID]time.Duration, len(s.pids))
 	for _, pid := range s.pids {
 		fields := statFields(pid)

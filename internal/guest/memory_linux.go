@@ -33,6 +33,8 @@ const (
 // A memoryGuard enforces and measures the memory limit of programs that have a cgroup.
 type memoryGuard struct {
 	plan    confine.Memory
+	tree    tree
+	polls   *polls
 	polling sync.Once
 	woken   chan struct{}
 
@@ -74,13 +76,14 @@ type memoryRun struct {
 	wroteFiles bool
 }
 
-func newMemoryGuard(plan confine.Memory, folders []string, peaks peakEvidence) *memoryGuard {
+func newMemoryGuard(sb *sandbox, peaks peakEvidence) *memoryGuard {
+	plan := *sb.plan.Memory
 	if plan.Container {
 		plan.Cgroup = ownCgroup()
 	}
 	return &memoryGuard{
-		plan: plan, woken: make(chan struct{}, 1), cgroup: memoryCgroup{CgroupFiles: plan.Cgroup},
-		files: filesInMemory{folders: folders, mounts: plan.Tmpfs, limit: plan.Files},
+		plan: plan, tree: sb.tree, polls: &sb.polls, woken: make(chan struct{}, 1), cgroup: memoryCgroup{CgroupFiles: plan.Cgroup},
+		files: filesInMemory{tree: sb.tree, folders: sb.plan.Folders, mounts: plan.Tmpfs, limit: plan.Files},
 		run:   memoryRun{limit: plan.Limit + plan.Overhead},
 		peaks: peaks,
 	}
@@ -109,7 +112,7 @@ func (g *memoryGuard) wake() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.used = true
-		go g.poll()
+		g.polls.Go(g.poll)
 	})
 	select {
 	case g.woken <- struct{}{}:
@@ -128,6 +131,8 @@ func (g *memoryGuard) poll() {
 				timer.Reset(interval)
 			}
 			continue
+		case <-g.polls.stopped:
+			return
 		case <-timer.C:
 		}
 		g.mu.Lock()
@@ -190,7 +195,7 @@ func (g *memoryGuard) record(now memorySample) {
 	g.last = now
 	if now.own > run.limit {
 		// As the kernel would, this spares a session's other interpreters.
-		run.passed, g.victim = true, largestProcess()
+		run.passed, g.victim = true, g.tree.largestProcess()
 		if g.victim != 0 {
 			_ = syscall.Kill(g.victim, syscall.SIGKILL)
 		}
@@ -226,9 +231,9 @@ func (g *memoryGuard) report(answer *wire.Answer) {
 }
 
 // largestProcess is zero where no process has any memory.
-func largestProcess() (largest int) {
+func (t tree) largestProcess() (largest int) {
 	var most int64
-	for _, pid := range descendants() {
+	for _, pid := range t.descendants() {
 		if stat := statFields(pid); len(stat) > statResident {
 			if resident := residentOf(pid, stat); resident > most {
 				largest, most = pid, resident

@@ -17,9 +17,6 @@ func (sb *sandbox) mountOverlay(step confine.Step) error {
 	if err := unix.Setxattr(work, "user.sandpit", nil, 0); err != nil {
 		return err
 	}
-	if err := unlessExists(unix.Mkdir(step.Path, 0o755)); err != nil {
-		return err
-	}
 	options := fmt.Sprintf("userxattr,lowerdir=%s,upperdir=%s,workdir=%s", lower, upper, work)
 	if err := unix.Mount("overlay", step.Path, "overlay", noSuidNoDev, options); err != nil {
 		return err

@@ -9,7 +9,8 @@ import (
 // A peak of the cgroup between two polls may be a burst of memory, or a file that came and went.
 // peakEvidence believes it to be memory as far as some process held that much, or nothing was written.
 type peakEvidence struct {
-	// ownIO is the guest's /proc/self/io, which counts its reaped descendants too. It is -1 where there is none.
+	tree tree
+	// ownIO is /proc/self/io of the tree's root, which counts its reaped descendants too. It is -1 where there is none.
 	ownIO int
 	// highest is the highest peak of all runs so far.
 	highest int64
@@ -29,7 +30,7 @@ func openPeakEvidence() peakEvidence {
 func (e *peakEvidence) begin(limit int64) {
 	e.earlier = 0
 	if e.highest > limit/2 {
-		e.earlier = highestResident()
+		e.earlier = e.tree.highestResident()
 	}
 }
 
@@ -38,7 +39,7 @@ func (e *peakEvidence) ownPeak(run memoryRun) int64 {
 	seen, unseen := run.highest.own, run.unseen
 	if unseen > min(seen+kernelShare, run.limit) {
 		var shown int64
-		if resident := highestResident(); resident > e.earlier {
+		if resident := e.tree.highestResident(); resident > e.earlier {
 			shown = resident
 		}
 		// fallocate makes a file's pages without writing them.
@@ -53,7 +54,7 @@ func (e *peakEvidence) ownPeak(run memoryRun) int64 {
 
 // written is all that the sandbox's processes have ever written, to files and elsewhere.
 func (e *peakEvidence) written() (bytes int64, known bool) {
-	for _, pid := range descendants() {
+	for _, pid := range e.tree.descendants() {
 		count := procValue(readProc(procPath(pid, "io")), "wchar")
 		if count < 0 {
 			return 0, false
@@ -68,12 +69,10 @@ func (e *peakEvidence) written() (bytes int64, known bool) {
 }
 
 // highestResident is the most that any one process has ever had in memory, with the files that it mapped.
-func highestResident() int64 {
+func (t tree) highestResident() int64 {
 	var highest int64
-	for _, pid := range descendants() {
+	for _, pid := range t.descendants() {
 		highest = max(highest, procValue(readProc(liveThread(pid)+"status"), "VmHWM")<<10)
 	}
-	var reaped syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &reaped)
-	return max(highest, reaped.Maxrss<<10)
+	return max(highest, t.reaped().Maxrss<<10)
 }

@@ -6,7 +6,10 @@ import (
 	"strconv"
 )
 
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+// procFolder is the /proc of the guest's own PID namespace.
+var procFolder = "/proc"
+
+func procPath(pid int, name string) string { return procFolder + "/" + strconv.Itoa(pid) + "/" + name }
 
 // readProc reads a file in /proc, which is empty once its process has gone.
 func readProc(path string) []byte {

@@ -132,6 +132,10 @@ func (p *process) feed(stream *wire.Stream, fd int, active func()) {
 
 // end reports a process's end, once: by its own word, or when it is reaped.
 func (g *guest) end(p *process, code, signal int) {
+	if !g.ending.TryRLock() {
+		return
+	}
+	defer g.ending.RUnlock()
 	p.ended.Do(func() {
 		ended := time.Now()
 		g.mu.Lock()

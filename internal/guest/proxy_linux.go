@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest/bare"
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
@@ -19,10 +20,25 @@ type proxy struct {
 	conn   *wire.Conn
 	opened atomic.Uint32
 	slots  chan struct{}
+	tree   tree
+	// listeners belongs to the goroutine that reads the host.
+	listeners []*os.File
 }
 
-func newProxy(conn *wire.Conn) *proxy {
-	return &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels)}
+func newProxy(conn *wire.Conn, sb *sandbox) *proxy {
+	return &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels), tree: sb.tree}
+}
+
+const socketFlags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
+
+// socket makes one in the sandbox's network namespace.
+func (p *proxy) socket(family int) (int, error) {
+	if p.tree.init == nil {
+		return unix.Socket(family, unix.SOCK_STREAM|socketFlags, 0)
+	}
+	var socket *bare.Call
+	err := p.tree.init.Run(func(s *bare.Script) { socket = s.Add("socket", unix.SYS_SOCKET, family, unix.SOCK_STREAM|socketFlags) })
+	return socket.Result, err
 }
 
 // listenForHost opens the port of wire.Listen.
@@ -50,8 +66,7 @@ func (p *proxy) listenForProxy(forwards []confine.Forward) (int, error) {
 
 // listen serves each connection to address, and then closes it.
 func (p *proxy) listen(family int, address unix.Sockaddr, serve func(*os.File)) (port int, err error) {
-	const flags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|flags, 0)
+	fd, err := p.socket(family)
 	if err != nil {
 		return 0, err
 	}
@@ -63,11 +78,12 @@ func (p *proxy) listen(family int, address unix.Sockaddr, serve func(*os.File)) 
 		listener.Close()
 		return 0, err
 	}
+	p.listeners = append(p.listeners, listener)
 	raw, _ := listener.SyscallConn() // It fails only for a nil file.
 	go func() {
 		_ = raw.Read(func(fd uintptr) bool {
 			for {
-				accepted, _, err := unix.Accept4(int(fd), flags)
+				accepted, _, err := unix.Accept4(int(fd), socketFlags)
 				if err == unix.EAGAIN { //nolint:errorlint // A bare errno.
 					return false
 				} else if err != nil {

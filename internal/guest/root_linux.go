@@ -1,29 +1,63 @@
 package guest
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest/bare"
 )
 
 // stagingDir is where the new root is mounted before it takes the old one's place.
 // Any folder that every system has will do, since the sources are open by then.
 const stagingDir = "/dev"
 
-const noSuidNoDev = unix.MS_NOSUID | unix.MS_NODEV
+const (
+	noSuidNoDev = unix.MS_NOSUID | unix.MS_NODEV
+	procFlags   = noSuidNoDev | unix.MS_NOEXEC
+)
 
 // buildRoot replaces the file system of the guest's mount namespace.
 func (sb *sandbox) buildRoot() error {
-	root, user := sb.plan.Root, sb.plan.User
+	root := sb.plan.Root
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("making mounts private: %w", err)
 	}
 	// Sources are opened first: root's toolchains may lie where the run's user cannot go.
+	defer closeSources(root)
+	if err := openSources(root); err != nil {
+		return err
+	}
+	if err := switchUser(sb.plan.User); err != nil {
+		return err
+	}
+	unix.Umask(0)
+	if err := pivot(); err != nil {
+		return fmt.Errorf("making a new root: %w", err)
+	}
+	for _, step := range root.Steps {
+		if err := bare.Run(func(s *bare.Script) { planStep(s, step) }); err != nil {
+			return err
+		}
+		if step.Op == confine.Overlay {
+			if err := sb.mountOverlay(step); err != nil {
+				return fmt.Errorf("setting up %s: %w", step.Path, err)
+			}
+		}
+	}
+	return bare.Run(func(s *bare.Script) {
+		planSeal(s, "/")
+		planFinish(s, root)
+		if root.Loopback {
+			planLoopback(s)
+		}
+	})
+}
+
+// openSources gives a Tree to each step that shows a file of the guest's present root.
+func openSources(root *confine.Root) error {
 	for i := range root.Steps {
 		if step := &root.Steps[i]; (step.Op == confine.Bind || step.Op == confine.Device) && step.Tree == 0 {
 			var err error
@@ -32,42 +66,17 @@ func (sb *sandbox) buildRoot() error {
 			}
 		}
 	}
-	if err := switchUser(user); err != nil {
-		return err
-	}
-	unix.Umask(0)
-	begin := pivot
-	if root.Inherited {
-		begin = func() error { return mountProc("/proc") }
-	}
-	if err := begin(); err != nil {
-		return fmt.Errorf("making a new root: %w", err)
-	}
-	sealed := []string{"/"}
-	for _, step := range root.Steps {
-		err := sb.applyStep(step)
-		if errors.Is(err, unix.ENOENT) {
-			err = errors.Join(os.MkdirAll(path.Dir(step.Path), 0o755), sb.applyStep(step))
-		}
-		if err != nil {
-			return fmt.Errorf("setting up %s: %w", step.Path, err)
-		}
-		if step.Op == confine.Tmpfs && !step.Writable {
-			sealed = append(sealed, step.Path)
-		}
-	}
-	for _, path := range sealed {
-		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
-			return fmt.Errorf("making %s read-only: %w", path, err)
-		}
-	}
-	if err := unix.Sethostname([]byte(root.Hostname)); err != nil {
-		return fmt.Errorf("naming the host: %w", err)
-	}
-	if root.Loopback {
-		return bringUpLoopback()
-	}
 	return nil
+}
+
+func closeSources(root *confine.Root) {
+	for _, step := range root.Steps {
+		if step.Tree > fdOwnProc {
+			unix.Close(step.Tree)
+		} else if step.Tree != 0 {
+			_ = unix.Dup3(2, step.Tree, unix.O_CLOEXEC) // The number has to stay taken.
+		}
+	}
 }
 
 // pivot moves into an empty root. It mounts /proc on the way, which the kernel allows only while the old one is in view.
@@ -89,87 +98,81 @@ func pivot() error {
 }
 
 func mountProc(path string) error {
-	return unix.Mount("proc", path, "proc", noSuidNoDev|unix.MS_NOEXEC, "")
+	return unix.Mount("proc", path, "proc", procFlags, "")
 }
 
-func (sb *sandbox) applyStep(step confine.Step) error {
+// planStep lists a step's calls, apart from an overlay's mount.
+func planStep(s *bare.Script, step confine.Step) {
+	name := "setting up " + step.Path
+	makeFolder := func(path string) { s.Add(name, unix.SYS_MKDIRAT, unix.AT_FDCWD, path, 0o755).Tolerate(unix.EEXIST) }
+	for i := 1; i < len(step.Path); i++ {
+		if step.Path[i] == '/' {
+			makeFolder(step.Path[:i])
+		}
+	}
 	switch step.Op {
-	case confine.Folder:
-		return unlessExists(unix.Mkdir(step.Path, 0o755))
 	case confine.File:
-		return writeNew(step.Path, step.Arg)
+		file := s.Add(name, unix.SYS_OPENAT, unix.AT_FDCWD, step.Path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o644)
+		s.Add(name, unix.SYS_WRITE, file, step.Arg, len(step.Arg))
+		s.Add(name, unix.SYS_CLOSE, file)
 	case confine.Symlink:
-		return unlessExists(unix.Symlink(step.Arg, step.Path))
+		s.Add(name, unix.SYS_SYMLINKAT, step.Arg, unix.AT_FDCWD, step.Path).Tolerate(unix.EEXIST)
 	case confine.Whiteout:
-		return unix.Mknod(step.Path, unix.S_IFCHR, 0)
-	case confine.Overlay:
-		return sb.mountOverlay(step)
-	case confine.Tmpfs, confine.Devpts:
-		if err := unlessExists(unix.Mkdir(step.Path, 0o755)); err != nil {
-			return err
+		s.Add(name, unix.SYS_MKNODAT, unix.AT_FDCWD, step.Path, unix.S_IFCHR)
+	case confine.Bind, confine.Device:
+		var source unix.Stat_t
+		if unix.Fstat(step.Tree, &source) == nil && source.Mode&unix.S_IFMT == unix.S_IFDIR {
+			makeFolder(step.Path)
+		} else {
+			s.Add(name, unix.SYS_MKNODAT, unix.AT_FDCWD, step.Path, unix.S_IFREG|0o644).Tolerate(unix.EEXIST)
 		}
-		if step.Op == confine.Devpts {
-			return unix.Mount("devpts", step.Path, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, step.Arg)
-		}
-		return unix.Mount("tmpfs", step.Path, "tmpfs", noSuidNoDev, step.Arg)
+		s.Add(name, unix.SYS_MOVE_MOUNT, step.Tree, "", unix.AT_FDCWD, step.Path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	default:
+		makeFolder(step.Path)
+	}
+	switch step.Op {
+	case confine.Tmpfs:
+		s.Add(name, unix.SYS_MOUNT, "tmpfs", step.Path, "tmpfs", noSuidNoDev, step.Arg)
+	case confine.Devpts:
+		s.Add(name, unix.SYS_MOUNT, "devpts", step.Path, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, step.Arg)
+	case confine.Alias:
+		s.Add(name, unix.SYS_MOUNT, step.Arg, step.Path, 0, unix.MS_BIND)
 	case confine.Rebind:
-		tree, err := confine.CloneTree(step, 0)
-		if err != nil {
-			return err
+		planRebind(s, name, step)
+	}
+}
+
+// planRebind is confine.CloneTree within the new root.
+func planRebind(s *bare.Script, name string, step confine.Step) {
+	how, attr := confine.SourceOpening, confine.Restrictions(step)
+	source := s.Add(name, unix.SYS_OPENAT2, unix.AT_FDCWD, step.Arg, bare.Copy(s, how), unsafe.Sizeof(how))
+	tree := s.Add(name, unix.SYS_OPEN_TREE, source, "", confine.WholeTree)
+	s.Add(name, unix.SYS_CLOSE, source)
+	s.Add(name, unix.SYS_MOUNT_SETATTR, tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, bare.Copy(s, attr), unsafe.Sizeof(attr))
+	s.Add(name, unix.SYS_MOVE_MOUNT, tree, "", unix.AT_FDCWD, step.Path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	s.Add(name, unix.SYS_CLOSE, tree)
+}
+
+// planFinish follows the last step.
+func planFinish(s *bare.Script, root *confine.Root) {
+	for _, step := range root.Steps {
+		if step.Op == confine.Tmpfs && !step.Writable {
+			planSeal(s, step.Path)
 		}
-		step.Tree = tree
 	}
-	return attach(step.Tree, step.Path)
+	s.Add("naming the host", unix.SYS_SETHOSTNAME, root.Hostname, len(root.Hostname))
 }
 
-// attach mounts a cloned tree at path, on a new folder or file where there is none.
-func attach(tree int, path string) error {
-	var stat unix.Stat_t
-	err := unix.Fstat(tree, &stat)
-	if err == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-		err = unix.Mkdir(path, 0o755)
-	} else if err == nil {
-		err = unix.Mknod(path, unix.S_IFREG|0o644, 0)
-	}
-	if err := unlessExists(err); err != nil {
-		return err
-	}
-	if err := unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
-		return err
-	}
-	if tree <= fdOwnProc {
-		return unix.Dup3(2, tree, unix.O_CLOEXEC) // The number has to stay taken.
-	}
-	return unix.Close(tree)
+func planSeal(s *bare.Script, path string) {
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
+	s.Add("making "+path+" read-only", unix.SYS_MOUNT_SETATTR, unix.AT_FDCWD, path, 0, bare.Copy(s, attr), unsafe.Sizeof(attr))
 }
 
-func writeNew(path, text string) error {
-	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o644)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	_, err = unix.Write(fd, []byte(text))
-	return err
-}
-
-func unlessExists(err error) error {
-	if errors.Is(err, unix.EEXIST) {
-		return nil
-	}
-	return err
-}
-
-func bringUpLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err == nil {
-		defer unix.Close(fd)
-		request, _ := unix.NewIfreq("lo") // It fails only for a long name.
-		request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-		err = unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
-	}
-	if err != nil {
-		return fmt.Errorf("bringing up the loopback: %w", err)
-	}
-	return nil
+func planLoopback(s *bare.Script) {
+	const name = "bringing up the loopback"
+	request, _ := unix.NewIfreq("lo") // It fails only for a long name.
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	socket := s.Add(name, unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC)
+	s.Add(name, unix.SYS_IOCTL, socket, unix.SIOCSIFFLAGS, bare.Copy(s, *request))
+	s.Add(name, unix.SYS_CLOSE, socket)
 }

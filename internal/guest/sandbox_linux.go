@@ -3,15 +3,18 @@ package guest
 import (
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest/bare"
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
-// A sandbox is the confinement as the guest sees it, from inside. It starts the processes, and reaps and kills their whole tree.
+// A sandbox is the confinement as the guest sees it. It starts the processes, and reaps and kills their whole tree.
 type sandbox struct {
+	tree
 	plan    *confine.Plan
 	ruleset int
 	// forker runs a fork on the thread that must make it.
@@ -19,19 +22,65 @@ type sandbox struct {
 	watchdog *watchdog
 	memory   *memoryGuard
 	starved  starvation
+	polls    polls
 	// forkServerEnd is what a fork server hears guests on.
 	forkServerEnd *os.File
+	// madeSocket is set where a network namespace may serve again.
+	madeSocket *atomic.Bool
+	// forkListeners are those of its forks.
+	forkListeners []*os.File
 	// uppers has each overlay's upper layer, by the path of its mount.
 	uppers map[string]*os.Root
 
 	killing sync.Mutex // held by killAll and by spawn, so that the rounds of one do not reach the other's child
 	mu      sync.Mutex // held around each fork and each wait, so that no end goes unclaimed
 	started map[int]exitFunc
+	// empty says that an init has reported the end of its last process.
+	empty atomic.Bool
+}
+
+func newSandbox(plan *confine.Plan) *sandbox {
+	sb := &sandbox{plan: plan, forker: func(fork func()) { fork() }, started: map[int]exitFunc{}}
+	sb.polls.stopped = make(chan struct{})
+	return sb
+}
+
+// guard sets up the limits that the guest keeps, once the tree has its root.
+func (sb *sandbox) guard(peaks peakEvidence) {
+	if limits := sb.plan.Watch; limits != nil {
+		sb.watchdog = &watchdog{
+			tree: sb.tree, polls: &sb.polls, limits: *limits, folders: sb.plan.Folders, kill: sb.killAll, ownCgroup: limits.OwnCgroup,
+		}
+	}
+	if sb.plan.Memory != nil {
+		sb.memory = newMemoryGuard(sb, peaks)
+	}
+}
+
+// polls are the goroutines that watch a sandbox. None may outlast it, since the next has its descriptors' numbers.
+type polls struct {
+	stopped chan struct{}
+	// running is held for reading by each, and for good once they have been stopped.
+	running sync.RWMutex
+}
+
+func (p *polls) Go(poll func()) {
+	if p.running.TryRLock() {
+		go func() {
+			defer p.running.RUnlock()
+			poll()
+		}()
+	}
+}
+
+func (p *polls) stop() {
+	close(p.stopped)
+	p.running.Lock()
 }
 
 // reap collects every child that has ended, orphans too.
 func (sb *sandbox) reap() {
-	for {
+	for sb.init == nil {
 		var status syscall.WaitStatus
 		sb.mu.Lock()
 		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
@@ -47,6 +96,22 @@ func (sb *sandbox) reap() {
 		if ended != nil && !status.Stopped() {
 			go ended(statusOf(status))
 		}
+	}
+}
+
+// initReaped is reap for a child of the init.
+func (sb *sandbox) initReaped(exit bare.Exit) {
+	if exit.Status.Stopped() {
+		return
+	}
+	sb.mu.Lock()
+	ended := sb.started[exit.PID]
+	delete(sb.started, exit.PID)
+	// Another may have been started since the init said so.
+	sb.empty.Store(exit.Last && ended != nil && len(sb.started) == 0)
+	sb.mu.Unlock()
+	if ended != nil {
+		ended(statusOf(exit.Status))
 	}
 }
 
@@ -85,7 +150,7 @@ func (sb *sandbox) processorTime() (answer wire.Answer) {
 	if sb.watchdog != nil {
 		answer.CPU = sb.watchdog.usage().CPU
 	}
-	answer.Starved = sb.starved.measure()
+	answer.Starved = sb.starved.measure(sb.tree)
 	return answer
 }
 

@@ -33,11 +33,13 @@ func applyPlan(plan *confine.Plan) (*sandbox, error) {
 	return &sandbox{scratch: plan.Scratch}, nil
 }
 
+func serveSandboxes() error { return errors.New("a reusable guest needs Linux") }
+
 type proxy struct{}
 
 var errNoProxy = errors.New("the proxy needs Linux")
 
-func newProxy(*wire.Conn) *proxy                             { return nil }
+func newProxy(*wire.Conn, *sandbox) *proxy                   { return nil }
 func (*proxy) listenForProxy([]confine.Forward) (int, error) { return 0, errNoProxy }
 func (*proxy) listenForHost() (int, error)                   { return 0, errNoProxy }
 

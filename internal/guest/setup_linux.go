@@ -7,19 +7,16 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest/bare"
 )
 
 // applyPlan applies a plan. After an error the guest is half confined and must start nothing.
 func applyPlan(plan *confine.Plan) (*sandbox, error) {
-	sb := &sandbox{plan: plan, forker: func(fork func()) { fork() }, started: map[int]exitFunc{}}
-	if plan.Watch != nil {
-		sb.watchdog = &watchdog{limits: *plan.Watch, folders: plan.Folders, kill: sb.killAll, ownCgroup: plan.Watch.OwnCgroup}
-	}
+	sb := newSandbox(plan)
 	var peaks peakEvidence
 	if plan.Memory != nil {
 		peaks = openPeakEvidence()
@@ -42,9 +39,7 @@ func applyPlan(plan *confine.Plan) (*sandbox, error) {
 		plan.Exposure.Supervised = plan.Supervised != nil
 		plan.Seccomp = confine.Seccomp(*plan.Exposure)
 	}
-	if plan.Memory != nil {
-		sb.memory = newMemoryGuard(*plan.Memory, plan.Folders, peaks)
-	}
+	sb.guard(peaks)
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
 	go func() {
@@ -142,19 +137,5 @@ func (sb *sandbox) protectSelf() error {
 	}
 	// The kernel drops a signal to a namespace's first process from within, unless
 	// it has a handler, and most of Go's handlers end the process.
-	for number := syscall.Signal(1); number <= 64; number++ {
-		switch number {
-		case syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGURG, syscall.SIGCHLD:
-			continue
-		}
-		_, _, errno := syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number),
-			uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
-		if errno != 0 {
-			return fmt.Errorf("resetting signal %d: %w", number, errno)
-		}
-	}
-	return nil
+	return bare.Run(func(s *bare.Script) { s.ResetSignals(syscall.SIGURG, syscall.SIGCHLD) })
 }
-
-// defaultAction is a kernel sigaction for SIG_DFL.
-var defaultAction [4]uint64

@@ -24,3 +24,8 @@ func maxStack() int64 {
 func endOf(state *os.ProcessState) (code, signal int) {
 	return statusOf(state.Sys().(syscall.WaitStatus))
 }
+
+// signal interrupts or kills a started process and its group.
+func (*sandbox) signal(pid int, kill bool) {
+	_ = syscall.Kill(-pid, groupSignal(kill)) // The group may have just ended.
+}

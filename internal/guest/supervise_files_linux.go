@@ -66,7 +66,7 @@ func (s supervisor) change(pid, dir int, name uint64, noFollow bool, apply func(
 		return err
 	}
 	defer unix.Close(fd)
-	opened := "/proc/self/fd/" + strconv.Itoa(fd)
+	opened := procFolder + "/self/fd/" + strconv.Itoa(fd)
 	if !s.sharesRoot {
 		return apply(opened, false)
 	}

@@ -2,15 +2,16 @@ package guest
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest/bare"
 )
 
 // notification and response are the kernel's struct seccomp_notif and seccomp_notif_resp.
@@ -36,7 +37,7 @@ func (sb *sandbox) supervise() error {
 		return sb.installListener()
 	}
 	if sb.hasWritableMounts() {
-		sb.plan.Supervised = confine.SupervisedSetID()
+		sb.plan.Supervised = confine.Watching(true, false)
 		// gVisor has no listeners, and under another's the kernel allows no second. The usual filter then refuses those calls.
 		if sb.installListener() != nil {
 			sb.plan.Supervised = nil
@@ -60,25 +61,30 @@ func (sb *sandbox) installListener() error {
 		}
 	}()
 	sb.forker = func(fork func()) { forks <- fork; <-done }
-	var listener uintptr
-	var errno unix.Errno
-	sb.forker(func() {
-		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // Without it the next call fails.
-		listener, _, errno = unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER,
-			uintptr(unsafe.Pointer(filterProgram(sb.plan.Supervised))))
-	})
-	if errno != 0 {
-		return fmt.Errorf("making a seccomp listener: %w", errno)
+	var listener int
+	var err error
+	sb.forker(func() { listener, err = makeListener(bare.Run, sb.plan.Supervised) })
+	if err == nil {
+		_, err = sb.newSupervisor().serve(listener)
 	}
-	return sb.serveListener(int(listener))
+	return err
 }
 
-// serveListener decides the calls that come on a listener.
-func (sb *sandbox) serveListener(listener int) error {
-	if err := unix.SetNonblock(listener, true); err != nil {
-		return err
+// makeListener puts a filter on the thread or process that run uses.
+func makeListener(run func(func(*bare.Script)) error, filter []byte) (int, error) {
+	var listener *bare.Call
+	err := run(func(s *bare.Script) {
+		s.Add("forbidding new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
+		listener = planFilter(s, "making a seccomp listener", filter, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	})
+	if err != nil {
+		return 0, err
 	}
-	s := supervisor{writableMounts: sb.hasWritableMounts(), sharesRoot: sb.plan.Scratch != ""}
+	return listener.Result, nil
+}
+
+func (sb *sandbox) newSupervisor() supervisor {
+	s := supervisor{writableMounts: sb.hasWritableMounts(), sharesRoot: sb.plan.Scratch != "", madeSocket: sb.madeSocket}
 	if s.sharesRoot {
 		for _, rule := range sb.plan.Landlock.Rules {
 			if rule.Access&unix.LANDLOCK_ACCESS_FS_MAKE_REG != 0 {
@@ -86,9 +92,18 @@ func (sb *sandbox) serveListener(listener int) error {
 			}
 		}
 	}
-	raw, _ := os.NewFile(uintptr(listener), "seccomp").SyscallConn() // It fails only for a nil file.
+	return s
+}
+
+// serve decides the calls that come on a listener, until that is closed.
+func (s supervisor) serve(listener int) (*os.File, error) {
+	if err := unix.SetNonblock(listener, true); err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(listener), "seccomp")
+	raw, _ := file.SyscallConn() // It fails only for a nil file.
 	go func() { _ = raw.Read(s.answerWaiting) }()
-	return nil
+	return file, nil
 }
 
 // A supervisor allows a program to change the modes, times and groups of files that it may write, and to signal its own tree.
@@ -98,6 +113,8 @@ type supervisor struct {
 	// change only what lies in writable. Otherwise the sandbox's mounts see to that.
 	sharesRoot bool
 	writable   []string
+	// madeSocket is set before any socket is made, where the filter hands those calls over.
+	madeSocket *atomic.Bool
 }
 
 func (s supervisor) answerWaiting(listener uintptr) (finished bool) {
@@ -131,6 +148,9 @@ func (s supervisor) answerWaiting(listener uintptr) (finished bool) {
 func (s supervisor) decide(n *notification) (proceed bool, err error) {
 	pid, first := int(n.pid), int(int32(n.args[0]))
 	switch n.call {
+	case unix.SYS_SOCKET, unix.SYS_SOCKETPAIR:
+		s.madeSocket.Store(true)
+		return true, nil
 	case unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL:
 		return true, maySignal(first)
 	case unix.SYS_UTIMENSAT:
@@ -183,7 +203,7 @@ func maySignal(target int) error {
 			group, _ := unix.Getpgid(pid)
 			return group == -target
 		}
-		if slices.ContainsFunc(descendants(), inGroup) {
+		if slices.ContainsFunc(tree{}.descendants(), inGroup) {
 			return nil
 		}
 		return unix.ESRCH

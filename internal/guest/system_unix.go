@@ -47,11 +47,10 @@ func statusOf(status syscall.WaitStatus) (code, signal int) {
 	return status.ExitStatus(), 0
 }
 
-// signal interrupts or kills a started process and its group.
-func (*sandbox) signal(pid int, kill bool) {
-	signal := syscall.SIGINT
+// groupSignal interrupts or kills.
+func groupSignal(kill bool) syscall.Signal {
 	if kill {
-		signal = syscall.SIGKILL
+		return syscall.SIGKILL
 	}
-	_ = syscall.Kill(-pid, signal) // The group may have just ended.
+	return syscall.SIGINT
 }

@@ -3,18 +3,46 @@ package guest
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest/bare"
 )
+
+// A tree is a sandbox's processes. They descend from its init where it has one, and otherwise from the guest.
+type tree struct{ init *bare.Init }
+
+// signal interrupts or kills a started process and its group.
+func (t tree) signal(pid int, kill bool) { t.kill(-pid, groupSignal(kill)) }
+
+// kill takes a pid as the sandbox's own processes know it. Its target may have just ended.
+func (t tree) kill(pid int, signal syscall.Signal) {
+	if t.init == nil {
+		_ = syscall.Kill(pid, signal)
+		return
+	}
+	_ = t.init.Run(func(s *bare.Script) { s.Add("kill", syscall.SYS_KILL, pid, int(signal)) })
+}
+
+// reaped is what the processes that have ended have used.
+func (t tree) reaped() (usage syscall.Rusage) {
+	if t.init != nil {
+		return t.init.Reaped()
+	}
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage)
+	return usage
+}
 
 // killAll kills every process that the guest started, and their descendants.
 func (sb *sandbox) killAll() {
 	if os.Getpid() == 1 {
-		_ = syscall.Kill(-1, syscall.SIGKILL) // This reaches the guest's own PID namespace alone.
+		if !sb.empty.Load() {
+			sb.kill(-1, syscall.SIGKILL) // This reaches the sandbox's own PID namespace alone.
+		}
 		return
 	}
 	sb.killing.Lock()
@@ -47,16 +75,20 @@ func awaitChild(d time.Duration) {
 	_ = syscall.Nanosleep(&pause, nil)
 }
 
-// descendants lists the guest's whole tree.
-func descendants() []int {
+// descendants lists the whole tree, by the pids of the guest's own namespace.
+func (t tree) descendants() []int {
+	root, launcher := os.Getpid(), 0
+	if t.init != nil {
+		root, launcher = t.init.PID, t.init.Launcher.PID
+	}
 	if os.Getpid() == 1 && !listsChildren() {
-		return othersInNamespace()
+		return slices.DeleteFunc(othersInNamespace(), func(pid int) bool { return pid == root || pid == launcher })
 	}
-	tree := childrenOf(os.Getpid())
-	for i := 0; i < len(tree); i++ {
-		tree = append(tree, childrenOf(tree[i])...)
+	pids := childrenOf(root)
+	for i := 0; i < len(pids); i++ {
+		pids = append(pids, childrenOf(pids[i])...)
 	}
-	return tree
+	return pids
 }
 
 // listsChildren is false under gVisor, and on a kernel built without that part of /proc.
@@ -66,7 +98,7 @@ var listsChildren = sync.OnceValue(func() bool {
 })
 
 func othersInNamespace() (pids []int) {
-	for _, name := range namesIn("/proc") {
+	for _, name := range namesIn(procFolder) {
 		if pid, _ := strconv.Atoi(name); pid > 1 {
 			pids = append(pids, pid)
 		}

@@ -19,6 +19,8 @@ const (
 
 // A watchdog enforces limits by polling, where there is no cgroup to do it.
 type watchdog struct {
+	tree      tree
+	polls     *polls
 	folders   []string
 	kill      func()
 	ownCgroup bool
@@ -52,7 +54,7 @@ func (w *watchdog) begin(memory, input int64) {
 
 // measure is for an answer. A poll leaves the cgroup out, since it must see a resting tree stand quite still.
 func (w *watchdog) measure() sample {
-	now := measure()
+	now := w.tree.measure()
 	if w.ownCgroup {
 		now.cpu = max(now.cpu, containerCPU())
 	}
@@ -64,8 +66,9 @@ func (w *watchdog) wake() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.polling {
-		w.polling, w.woken = true, make(chan struct{}, 1)
-		go w.poll(w.woken)
+		woken := make(chan struct{}, 1)
+		w.polling, w.woken = true, woken
+		w.polls.Go(func() { w.poll(woken) })
 		return
 	}
 	select {
@@ -109,11 +112,13 @@ func (w *watchdog) poll(woken <-chan struct{}) {
 	for interval := busyPoll; ; {
 		select {
 		case <-time.After(interval):
+		case <-w.polls.stopped:
+			return
 		case <-woken:
 			interval = busyPoll
 			continue
 		}
-		now := measure()
+		now := w.tree.measure()
 		w.mu.Lock()
 		limits := w.limits
 		held.disk = max(held.disk, w.input)

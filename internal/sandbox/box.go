@@ -95,7 +95,7 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 }
 
 // ForkServerHandle is for the backend that started a fork server's sandbox.
-func (b *Box) ForkServerHandle() *ForkServerHandle { return b.guest.ForkServerHandle }
+func (b *Box) ForkServerHandle() any { return b.guest.ForkServerHandle }
 
 // Begin sets the memory limit, in bytes, and starts to measure afresh.
 func (b *Box) Begin(memory int64) error {

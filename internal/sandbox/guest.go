@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"io"
-	"os"
 
 	"github.com/sandpit/sandpit/internal/confine"
 )
@@ -21,23 +20,10 @@ type Guest struct {
 	Env []string
 	// Meter is nil where the plan has a Watch instead.
 	Meter Meter
-	// ForkServerHandle is set for a fork server's sandbox.
-	ForkServerHandle *ForkServerHandle
+	// ForkServerHandle is what the backend needs to start sandboxes within this one.
+	ForkServerHandle any
 	// Release is called once, after Stream is closed. It waits until the sandbox is gone.
 	Release func() error
-}
-
-// ForkServerHandle is what a backend needs to start sandboxes within a fork server's.
-type ForkServerHandle struct {
-	// Socket is the host's end of Plan.GuestRequestSocket.
-	Socket *os.File
-	Root   []RootStep
-}
-
-// RootStep is a step of a root, with the file that it shows.
-type RootStep struct {
-	confine.Step
-	Device, Inode uint64
 }
 
 // ReleaseInOrder returns a Release that calls each in turn.

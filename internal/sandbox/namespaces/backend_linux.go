@@ -3,7 +3,6 @@ package namespaces
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"sync"
 
@@ -41,13 +40,17 @@ func (*backend) Check(spec sandbox.Spec) error {
 }
 
 func (b *backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
+	if spec.Within != nil {
+		id, _ := native.SpareID() // It served for the fork server.
+		return b.startWithin(ctx, spec, id == 0)
+	}
 	view, err := native.Resolve(spec)
 	if err != nil {
 		return nil, err
 	}
 	copies := view.Copies()
-	if len(copies) > 0 && (spec.ForkServer || spec.Within != nil) {
-		return nil, errors.New("a sandbox with a copy mount cannot share a fork server's root")
+	if len(copies) > 0 && spec.ForkServer {
+		return nil, errCopyShared
 	}
 	if chooseOverlays(copies) {
 		// Only trying shows whether the kernel, its security module and the folder's file system allow an overlay.
@@ -73,9 +76,6 @@ func (b *backend) start(ctx context.Context, spec sandbox.Spec, view sandbox.Vie
 	}
 	builder := &native.Builder{Guest: sandbox.Guest{Dirs: layout.dirs, Copies: copies, Plan: b.plan(view, layout, spec)}}
 	err = limit(builder, spec.Limits, id == 0)
-	if err == nil && spec.Within != nil {
-		return startWithin(ctx, builder, spec)
-	}
 	if err == nil && spec.ForkServer {
 		err = makeForkServer(builder)
 	}

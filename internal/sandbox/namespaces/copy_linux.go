@@ -69,7 +69,7 @@ func (l *layout) addMounts(steps []confine.Step, copies sandbox.Copies) {
 		c.Dir = c.Real
 		l.add(confine.Folder, own+confine.UpperLayer, "", true)
 		if !c.Overlay {
-			l.add(confine.Rebind, c.Dir, own+confine.UpperLayer, true)
+			l.add(confine.Alias, c.Dir, own+confine.UpperLayer, true)
 			continue
 		}
 		l.add(confine.Folder, own+confine.WorkFolder, "", true)

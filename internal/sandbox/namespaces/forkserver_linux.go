@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,14 +14,26 @@ import (
 	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/native"
-	"github.com/sandpit/sandpit/internal/wire"
 )
 
 // forkServerFiles holds a fork server's driver. The sandboxes that it forks into see it too, read-only.
 const forkServerFiles = scratch + "/forkserver"
 
-// controlTimeout is how long a fork server's guest may take to start or end another.
-const controlTimeout = 5 * time.Second
+// replanTime is how long a plan of nothing but toolchains serves before it is checked against the host's files
+// again. Sandboxes wait in the pool for far longer.
+const replanTime = 250 * time.Millisecond
+
+// A forkServer is the handle of a fork server's sandbox.
+type forkServer struct {
+	root   []rootStep
+	guests guests
+
+	mu sync.Mutex
+	// plan and dirs are those of the sandboxes within it, as they were at planned.
+	plan    confine.Plan
+	dirs    sandbox.Dirs
+	planned time.Time
+}
 
 // makeForkServer makes the sandbox a fork server's sandbox. Its process keeps the right
 // to enter the namespaces below it, and has no Landlock, whose rules would not
@@ -31,8 +43,9 @@ func makeForkServer(builder *native.Builder) error {
 	if err != nil {
 		return err
 	}
-	builder.OnRelease(ours.Close)
-	builder.ForkServerHandle = &sandbox.ForkServerHandle{Socket: ours, Root: identify(builder.Plan.Root.Steps)}
+	server := &forkServer{root: identify(builder.Plan.Root.Steps), guests: guests{socket: ours}}
+	builder.OnRelease(server.guests.close)
+	builder.ForkServerHandle = server
 	builder.Dirs.ForkServer = forkServerFiles
 	builder.Plan.GuestRequestSocket = builder.Inherit(theirs)
 	builder.Plan.Landlock, builder.Plan.Seccomp = nil, confine.Seccomp(confine.Exposure{ForkServer: true})
@@ -45,56 +58,58 @@ func makeForkServer(builder *native.Builder) error {
 	return nil
 }
 
-// startWithin has a fork server's guest start the guest of the sandbox being built.
-func startWithin(ctx context.Context, builder *native.Builder, spec sandbox.Spec) (*sandbox.Box, error) {
-	if err := inherit(builder.Plan.Root, spec.Within.ForkServerHandle()); err != nil {
+// startWithin has one of a fork server's reusable guests make the sandbox.
+func (b *backend) startWithin(ctx context.Context, spec sandbox.Spec, sameUser bool) (*sandbox.Box, error) {
+	server := spec.Within.ForkServerHandle().(*forkServer)
+	builder := &native.Builder{}
+	var err error
+	if builder.Plan, builder.Dirs, err = b.planWithin(server, spec); err != nil {
+		return nil, err
+	}
+	if err := limit(builder, spec.Limits, sameUser); err != nil {
 		return nil, builder.Discard(err)
 	}
-	showDriver := confine.Step{Op: confine.Bind, Path: forkServerFiles, Arg: forkServerFiles}
-	builder.Plan.Root.Steps = append(builder.Plan.Root.Steps, showDriver)
-	builder.Plan.ForkRequestSocket = builder.NextDescriptor()
-	control, theirControl, controlErr := sandbox.SocketPair(unix.SOCK_STREAM)
-	stream, theirStream, streamErr := sandbox.SocketPair(unix.SOCK_STREAM)
-	err := errors.Join(controlErr, streamErr)
-	if err == nil {
-		user := confine.User{UID: confine.InsideID, GID: confine.InsideID}
-		namespaces := confine.Namespaces{User: user, HostNetwork: spec.HostNetwork}
-		files := append([]*os.File{theirControl, theirStream}, builder.Files...)
-		err = send(spec.Within.ForkServerHandle().Socket, namespaces, files)
-	}
-	theirControl.Close()
-	theirStream.Close()
-	if err == nil {
-		_ = control.SetDeadline(time.Now().Add(controlTimeout))
-		_, err = control.Read(make([]byte, 1))
-	}
+	stream, theirStream, err := sandbox.SocketPair(unix.SOCK_STREAM)
 	if err != nil {
-		control.Close()
+		return nil, builder.Discard(err)
+	}
+	guest, err := server.guests.ask(append([]*os.File{theirStream}, builder.Files...))
+	if theirStream.Close(); err != nil {
 		stream.Close()
 		return nil, builder.Discard(fmt.Errorf("asking a fork server for a sandbox: %w", err))
 	}
 	builder.Stream = stream
 	return builder.Attach(ctx, func() error {
-		defer control.Close()
-		_ = control.SetDeadline(time.Now().Add(controlTimeout))
-		_, _ = control.Write([]byte{0})
-		_, _ = io.Copy(io.Discard, control)
+		server.guests.release(guest)
 		return nil
 	}, spec)
 }
 
-func send(socket *os.File, namespaces confine.Namespaces, files []*os.File) error {
-	packet := wire.Encode(namespaces)
-	var fds []int
-	for _, file := range files {
-		fds = append(fds, int(file.Fd()))
+func (b *backend) planWithin(server *forkServer, spec sandbox.Spec) (confine.Plan, sandbox.Dirs, error) {
+	server.mu.Lock()
+	defer server.mu.Unlock()
+	// Each call must see the operator's mounts as they are when it begins.
+	isOperators := func(mount sandbox.Mount) bool { return mount.Kind == sandbox.Operator }
+	if time.Since(server.planned) < replanTime && !slices.ContainsFunc(spec.Mounts, isOperators) {
+		return server.plan, server.dirs, nil
 	}
-	raw, err := socket.SyscallConn()
+	view, err := native.Resolve(spec)
 	if err != nil {
-		return err
+		return confine.Plan{}, sandbox.Dirs{}, err
 	}
-	controlErr := raw.Control(func(fd uintptr) {
-		err = unix.Sendmsg(int(fd), packet, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
-	})
-	return errors.Join(controlErr, err)
+	if len(view.Copies()) > 0 {
+		return confine.Plan{}, sandbox.Dirs{}, errCopyShared
+	}
+	layout, err := planRoot(view, nil, spec)
+	if err != nil {
+		return confine.Plan{}, sandbox.Dirs{}, err
+	}
+	plan := b.plan(view, layout, spec)
+	if err := inherit(plan.Root, server.root); err != nil {
+		return confine.Plan{}, sandbox.Dirs{}, err
+	}
+	server.plan, server.dirs, server.planned = plan, layout.dirs, time.Now()
+	return plan, layout.dirs, nil
 }
+
+var errCopyShared = errors.New("a sandbox with a copy mount cannot share a fork server's root")

@@ -88,7 +88,7 @@ func (l *layout) addScratch(view sandbox.View, spec sandbox.Spec) {
 		if slices.ContainsFunc(view.Mounts, needsName) {
 			return own
 		}
-		l.add(confine.Rebind, usual, own, true)
+		l.add(confine.Alias, usual, own, true)
 		l.rules = append(l.rules, confine.Rule{Path: usual, Access: confine.Write})
 		return usual
 	}

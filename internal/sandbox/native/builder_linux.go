@@ -11,9 +11,6 @@ import (
 	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
-// firstInherited is the descriptor of a guest's first inherited file.
-const firstInherited = 4
-
 // A Builder collects what a sandbox needs while it is being set up. Launch or Discard ends it.
 type Builder struct {
 	sandbox.Guest
@@ -25,11 +22,8 @@ type Builder struct {
 // Inherit passes a file to the guest, and returns its descriptor there.
 func (b *Builder) Inherit(file *os.File) int {
 	b.Files = append(b.Files, file)
-	return b.NextDescriptor() - 1
+	return confine.FirstInherited + len(b.Files) - 1
 }
-
-// NextDescriptor is the guest's first descriptor after those that it inherits.
-func (b *Builder) NextDescriptor() int { return firstInherited + len(b.Files) }
 
 // OnRelease adds something to undo once the guest has ended.
 func (b *Builder) OnRelease(release func() error) { b.releases = append(b.releases, release) }

@@ -13,6 +13,8 @@ import (
 const (
 	// replyDelay lets a finished call's reply leave before teardown and refill take the cores.
 	replyDelay = time.Millisecond
+	// quickTeardown is how long a refill waits for the teardown before it.
+	quickTeardown = 10 * time.Millisecond
 	// refillDelay is how long a call has the cores to itself before its sandbox is replaced.
 	refillDelay = 25 * time.Millisecond
 	// After burstIdle without a call a bucket keeps one item, and after longIdle none.
@@ -144,8 +146,11 @@ func (p *Pool[T]) Discard(key string, item T) {
 	context.AfterFunc(lead, func() {
 		defer p.work.Done()
 		cancel()
-		p.refill(key)
-		item.Close()
+		// A quick teardown comes first, since it may leave something that the next item can use.
+		slow := time.AfterFunc(quickTeardown, func() { p.refill(key) })
+		if item.Close(); slow.Stop() {
+			p.refill(key)
+		}
 		<-p.teardowns
 	})
 }

@@ -1,0 +1,214 @@
+package guest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/guest/bare"
+)
+
+// A reusable guest lives within a fork server, and serves one sandbox of that one's spec after another.
+//
+//	host -> guest   a byte, with: the sandbox's stream, and the files that its plan takes for inherited
+//	guest -> host   a byte, once the stream has closed and nothing is left of the sandbox
+//
+// The guest stays outside the sandbox's namespaces, whose first process is a bare.Init. It moves only its
+// root to the sandbox's, so that a path means the same to both. Its working folder is its own /proc.
+
+// A reusable guest's sockets. It asks the fork server's interpreter for forks on the second.
+const fdSandboxRequests, fdForkRequests = 3, 4
+
+// reusableEnv keeps a guest that has served many sandboxes as small as a new one.
+const reusableEnv = "GOGC=25"
+
+type reusableGuest struct {
+	// ownRoot and ownProc are open folders.
+	ownRoot, ownProc int
+	// launcher is set up by the first plan, as are the filters.
+	launcher            *bare.Launcher
+	seccomp, supervised []byte
+	// madeSocket is false while the launcher's network namespace is known never to have had one of a sandbox's.
+	madeSocket atomic.Bool
+}
+
+func serveSandboxes() error {
+	requests, _ := hostStream(false)
+	socket := requests.(*os.File)
+	var r reusableGuest
+	for {
+		_, fds, err := receive(socket, 1)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = r.serve(fds[0], fds[1:])
+		}
+		if err == nil {
+			_, err = socket.Write([]byte{0})
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// serve fails unless the guest is again as it was.
+func (r *reusableGuest) serve(streamFD int, inherited []int) error {
+	_ = unix.SetNonblock(streamFD, true) // A bad descriptor fails at its first read.
+	stream := os.NewFile(uintptr(streamFD), "host")
+	g := newGuest(stream, stream)
+	var peaks peakEvidence
+	err := g.serve(func(plan *confine.Plan) (sb *sandbox, err error) {
+		for _, fd := range plan.CgroupDescriptors() {
+			*fd = inherited[*fd-confine.FirstInherited]
+		}
+		sb = newSandbox(plan)
+		if peaks, err = r.apply(sb); err != nil {
+			return nil, err
+		}
+		return sb, nil
+	})
+	sb := g.sandbox
+	if err != nil || sb == nil {
+		return cmp.Or(err, errors.New("the sandbox was not set up"))
+	}
+
+	stream.Close()
+	if err := sb.init.End(); err != nil {
+		return err
+	}
+	g.ending.Lock()
+	sb.polls.stop()
+	g.files.close()
+	closeAll(g.proxy.listeners)
+	closeAll(sb.forkListeners)
+	for _, fd := range append(inherited, sb.ruleset, peaks.ownIO) {
+		if fd > 0 {
+			unix.Close(fd)
+		}
+	}
+	return r.enterRoot(r.ownRoot)
+}
+
+func (r *reusableGuest) apply(sb *sandbox) (peaks peakEvidence, err error) {
+	sb.madeSocket = &r.madeSocket
+	if r.launcher == nil {
+		if err := r.setUp(sb); err != nil {
+			return peaks, err
+		}
+	}
+	sb.plan.Seccomp, sb.plan.Supervised = r.seccomp, r.supervised
+	if sb.plan.Root.Loopback && (r.madeSocket.Load() || r.supervised == nil) {
+		if err := r.renewNetwork(); err != nil {
+			return peaks, err
+		}
+	}
+	if peaks, err = r.startInit(sb); err != nil {
+		return peaks, err
+	}
+	sb.guard(peaks)
+	if err := sb.prepareFolders(); err != nil {
+		return peaks, err
+	}
+	return peaks, sb.makeRuleset()
+}
+
+// setUp does what holds for every sandbox of the spec.
+func (r *reusableGuest) setUp(sb *sandbox) (err error) {
+	syscall.Umask(0o022)
+	if err := errors.Join(sb.sealDescriptors(), sb.protectSelf(), mountProc("/proc")); err != nil {
+		return err
+	}
+	var rootErr, procErr error
+	r.ownRoot, rootErr = unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	r.ownProc, procErr = unix.Open("/proc", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err := errors.Join(rootErr, procErr); err != nil {
+		return err
+	}
+	// The guest is the first process of a PID namespace too, so its end is that of all the rest.
+	if r.launcher, err = bare.StartLauncher(func() { exit(1) }); err != nil {
+		return fmt.Errorf("starting the launcher: %w", err)
+	}
+	if err := r.launcher.Run(planEmptyBoundingSet); err != nil {
+		return err
+	}
+	procFolder = "."
+	r.madeSocket.Store(true)
+
+	if setID, sockets := sb.hasWritableMounts(), sb.plan.Root.Loopback; setID || sockets {
+		filter := confine.Watching(setID, sockets)
+		// See supervise for where this fails.
+		if listener, err := makeListener(r.launcher.Run, filter); err == nil {
+			r.supervised = filter
+			if _, err := sb.newSupervisor().serve(listener); err != nil {
+				return err
+			}
+		}
+	}
+	if r.seccomp = sb.plan.Seccomp; sb.plan.Exposure != nil {
+		sb.plan.Exposure.Supervised = r.supervised != nil
+		r.seccomp = confine.Seccomp(*sb.plan.Exposure)
+	}
+	return nil
+}
+
+func (r *reusableGuest) renewNetwork() error {
+	defer r.madeSocket.Store(false)
+	return r.launcher.Run(func(s *bare.Script) {
+		s.Add("making a network namespace", unix.SYS_UNSHARE, unix.CLONE_NEWNET)
+		planLoopback(s)
+	})
+}
+
+// startInit makes the sandbox's namespaces and mounts, and enters its root.
+func (r *reusableGuest) startInit(sb *sandbox) (peaks peakEvidence, err error) {
+	root := sb.plan.Root
+	defer closeSources(root)
+	if err := openSources(root); err != nil {
+		return peaks, err
+	}
+	var newRoot, ownIO *bare.Call
+	sb.init, err = r.launcher.StartInit(unix.CLONE_NEWNS|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS, func(s *bare.Script) {
+		s.Add("setting up /proc", unix.SYS_MOUNT, "proc", "/proc", "proc", procFlags)
+		for _, step := range root.Steps {
+			planStep(s, step)
+		}
+		planFinish(s, root)
+		newRoot = s.Add("opening the root", unix.SYS_OPENAT, unix.AT_FDCWD, "/", unix.O_PATH|unix.O_CLOEXEC)
+		if sb.plan.Memory != nil {
+			ownIO = planOpenOwnIO(s)
+		}
+	}, sb.initReaped)
+	if err != nil {
+		return peaks, err
+	}
+	defer unix.Close(newRoot.Result)
+	if ownIO != nil {
+		peaks = peakEvidence{tree: sb.tree, ownIO: ownIO.Result}
+	}
+	return peaks, r.enterRoot(newRoot.Result)
+}
+
+// planOpenOwnIO is openPeakEvidence for an init. It is dumpable for a moment, while no program exists that could see it.
+func planOpenOwnIO(s *bare.Script) *bare.Call {
+	s.Add("becoming dumpable", unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 1)
+	ownIO := s.Add("opening /proc/self/io", unix.SYS_OPENAT, unix.AT_FDCWD, "/proc/self/io", unix.O_RDONLY|unix.O_CLOEXEC)
+	ownIO.Tolerate(unix.ENOENT)
+	s.Add("becoming non-dumpable", unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0)
+	return ownIO
+}
+
+func (r *reusableGuest) enterRoot(folder int) error {
+	if err := cmp.Or(unix.Fchdir(folder), unix.Chroot("."), unix.Fchdir(r.ownProc)); err != nil {
+		return fmt.Errorf("entering a root: %w", err)
+	}
+	return nil
+}
