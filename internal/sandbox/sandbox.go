@@ -47,6 +47,11 @@ func (s Spec) WithMounts(mounts []Mount) Spec {
 	return s
 }
 
+// HasOperatorMounts says whether any of its mounts is a --mount.
+func (s Spec) HasOperatorMounts() bool {
+	return slices.ContainsFunc(s.Mounts, func(mount Mount) bool { return mount.Kind == Operator })
+}
+
 // Key is a hash of the whole spec. Of Proxy and Within it covers only whether they are set.
 func (s Spec) Key() string {
 	proxied, within := s.Proxy != nil, s.Within != nil

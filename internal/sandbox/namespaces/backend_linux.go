@@ -74,7 +74,8 @@ func (b *backend) start(ctx context.Context, spec sandbox.Spec, view sandbox.Vie
 	if err != nil {
 		return nil, err
 	}
-	builder := &native.Builder{Guest: sandbox.Guest{Dirs: layout.dirs, Copies: copies, Plan: b.plan(view, layout, spec)}}
+	builder := newBuilder()
+	builder.Dirs, builder.Copies, builder.Plan = layout.dirs, copies, b.plan(view, layout, spec)
 	err = limit(builder, spec.Limits, id == 0)
 	if err == nil && spec.ForkServer {
 		err = makeForkServer(builder)
@@ -89,6 +90,11 @@ func (b *backend) start(ctx context.Context, spec sandbox.Spec, view sandbox.Vie
 		return nil, builder.Discard(err)
 	}
 	return builder.Launch(ctx, b.options, &namespaces, spec)
+}
+
+func newBuilder() *native.Builder {
+	// Without it Bash looks up its user, for which the C library makes a socket, and the network namespace cannot serve again.
+	return &native.Builder{Guest: sandbox.Guest{Env: []string{"SHELL=" + loginShell}}}
 }
 
 func (b *backend) plan(view sandbox.View, layout layout, spec sandbox.Spec) confine.Plan {

@@ -61,7 +61,7 @@ func makeForkServer(builder *native.Builder) error {
 // startWithin has one of a fork server's reusable guests make the sandbox.
 func (b *backend) startWithin(ctx context.Context, spec sandbox.Spec, sameUser bool) (*sandbox.Box, error) {
 	server := spec.Within.ForkServerHandle().(*forkServer)
-	builder := &native.Builder{}
+	builder := newBuilder()
 	var err error
 	if builder.Plan, builder.Dirs, err = b.planWithin(server, spec); err != nil {
 		return nil, err
@@ -89,8 +89,7 @@ func (b *backend) planWithin(server *forkServer, spec sandbox.Spec) (confine.Pla
 	server.mu.Lock()
 	defer server.mu.Unlock()
 	// Each call must see the operator's mounts as they are when it begins.
-	isOperators := func(mount sandbox.Mount) bool { return mount.Kind == sandbox.Operator }
-	if time.Since(server.planned) < replanTime && !slices.ContainsFunc(spec.Mounts, isOperators) {
+	if time.Since(server.planned) < replanTime && !spec.HasOperatorMounts() {
 		return server.plan, server.dirs, nil
 	}
 	view, err := native.Resolve(spec)

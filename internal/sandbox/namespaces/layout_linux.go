@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	hostname = "sandpit"
+	hostname   = "sandpit"
+	loginShell = "/bin/sh"
 	// scratch is the one file system that holds all the writable folders, so that one limit covers them.
 	scratch = "/sandpit"
 	home    = scratch + "/home"
@@ -68,7 +69,7 @@ func (l *layout) addDevices() {
 const devptsOptions = "newinstance,ptmxmode=0666,max=32"
 
 func (l *layout) addAccounts(hostNetwork bool) {
-	account := fmt.Sprintf("%s:x:%d:%[2]d::%s:/bin/sh\n", sandbox.UserName, confine.InsideID, home)
+	account := fmt.Sprintf("%s:x:%d:%[2]d::%s:%s\n", sandbox.UserName, confine.InsideID, home, loginShell)
 	l.add(confine.File, "/etc/passwd", account+"nobody:x:65534:65534::/:/bin/false\n", false)
 	l.add(confine.File, "/etc/group", fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", sandbox.UserName, confine.InsideID), false)
 	l.add(confine.File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", false)
