@@ -12,7 +12,7 @@ import (
 
 func TestSandboxesOfOneForkServerShareNothingWritable(t *testing.T) {
 	r := runner(t, sandpit.Policy{})
-	const visit = `(( $(grep -c ' /proc ' /proc/self/mountinfo) == 2 )) || echo not within a fork server
+	const visit = `grep -q reusable /proc/1/cmdline || echo not within a fork server
 for place in . /tmp /dev/shm ~ /sandpit; do ls $place/visited; touch $place/visited; done 2>/dev/null
 for place in / /etc /dev /sandpit/forkserver; do touch $place/visited 2>/dev/null && echo wrote to $place; done
 set -- /proc/[0-9]*; echo $# /dev/pts/*`
