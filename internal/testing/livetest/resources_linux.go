@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,6 +87,28 @@ func Descriptors(pid int) (targets []string) {
 		targets = append(targets, target)
 	}
 	return targets
+}
+
+// Threads counts a process's threads.
+func Threads(pid int) int {
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	return len(threads)
+}
+
+var namespaceName = regexp.MustCompile(`^(cgroup|ipc|mnt|net|pid|time|user|uts):\[`)
+
+// Namespaces lists those that any thread of pids is in, or that they hold open.
+func Namespaces(pids []int) (names []string) {
+	for _, pid := range pids {
+		links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/ns/*", pid))
+		for _, link := range links {
+			name, _ := os.Readlink(link)
+			names = append(names, name)
+		}
+		names = append(names, Descriptors(pid)...)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !namespaceName.MatchString(name) })
 }
 
 // Cgroups lists the groups that the server with this pid made.

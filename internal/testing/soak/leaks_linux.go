@@ -11,7 +11,10 @@ import (
 	"github.com/sandpit/sandpit/internal/testing/livetest"
 )
 
-var resourceNames = [...]string{"Processes", "Descriptors", "Goroutines", "Mounts", "Cgroups", "Temporary files"}
+var resourceNames = [...]string{
+	"Processes", "The server's descriptors", "Other processes' descriptors", "Goroutines",
+	"Namespaces", "Mounts", "Cgroups", "Temporary files",
+}
 
 // resourceCounts has a number for each of resourceNames.
 type resourceCounts [len(resourceNames)]int
@@ -31,9 +34,15 @@ func countResources(ctx context.Context, dir livetest.ServerDir, server *livetes
 	server.Client.CloseIdleConnections()
 	time.Sleep(250 * time.Millisecond)
 	pid, pids := server.Process.Pid, livetest.Descendants(os.Getpid())
+	othersDescriptors := 0
+	for _, other := range pids {
+		if other != pid {
+			othersDescriptors += len(livetest.Descriptors(other))
+		}
+	}
 	return resourceCounts{
-		len(pids), len(livetest.Descriptors(pid)), int(goroutines),
-		len(dir.Mounts(pids)), len(livetest.Cgroups(pid)), len(dir.TemporaryFiles()),
+		len(pids), len(livetest.Descriptors(pid)), othersDescriptors, int(goroutines),
+		len(livetest.Namespaces(pids)), len(dir.Mounts(pids)), len(livetest.Cgroups(pid)), len(dir.TemporaryFiles()),
 	}, err
 }
 
@@ -69,12 +78,10 @@ func awaitCounts(ctx context.Context, before resourceCounts, dir livetest.Server
 		}
 	}
 	if err != nil {
-		var names []string
 		for _, pid := range livetest.Descendants(os.Getpid()) {
-			names = append(names, livetest.Name(pid))
+			fmt.Printf("\nProcess %d, %s, has %v", pid, livetest.Name(pid), livetest.Descriptors(pid))
 		}
-		fmt.Printf("\nProcesses: %v\nDescriptors: %v\nTemporary files: %v\n",
-			names, livetest.Descriptors(server.Process.Pid), dir.TemporaryFiles())
+		fmt.Printf("\nTemporary files: %v\n", dir.TemporaryFiles())
 	}
 	return err
 }

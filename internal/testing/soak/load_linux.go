@@ -22,27 +22,31 @@ func warmUp(ctx context.Context, server *livetest.Server) error {
 
 // schedule orders the runs, the same way each time.
 func schedule(count int) []kind {
-	var hundred []kind
+	var thousand []kind
 	for _, k := range slices.Concat(behaving, misbehaving) {
-		hundred = append(hundred, slices.Repeat([]kind{k}, k.share)...)
+		thousand = append(thousand, slices.Repeat([]kind{k}, k.share)...)
 	}
-	all := slices.Repeat(hundred, count/len(hundred)+1)[:count]
+	all := slices.Repeat(thousand, count/len(thousand)+1)[:count]
 	rand.New(rand.NewPCG(1, 2)).Shuffle(count, func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return all
 }
 
-// load makes the runs, and returns the server's resident memory after each.
-func load(ctx context.Context, server *livetest.Server) (memory []int64, err error) {
+// load makes the runs, and returns the server's resident memory after each, and censuses at even steps.
+func load(ctx context.Context, server *livetest.Server) (memory []int64, censuses []census, err error) {
 	kinds, began := schedule(*runs), time.Now()
 	memory, failures := make([]int64, *runs), make([]error, *runs)
+	censuses, step := make([]census, censusCount), *runs/censusCount
 	var taken atomic.Int64
 	var wg sync.WaitGroup
 	for client := range *clients {
 		wg.Go(func() {
 			var lastCall time.Duration
 			for i := int(taken.Add(1) - 1); i < *runs && ctx.Err() == nil; i = int(taken.Add(1) - 1) {
-				if i%5000 == 0 {
+				if i%10_000 == 0 {
 					fmt.Printf("%6d of %d runs begun after %v\n", i, *runs, time.Since(began).Round(time.Second))
+				}
+				if i%step == 0 && i/step < censusCount {
+					censuses[i/step] = takeCensus(server.Process.Pid)
 				}
 				t, start := newCheckedRun(ctx, server), time.Now()
 				t.overMCP, t.lastCall = client%2 == 1, lastCall
@@ -56,7 +60,7 @@ func load(ctx context.Context, server *livetest.Server) (memory []int64, err err
 	took := time.Since(began)
 	fmt.Printf("\n%d runs from %d clients took %v: %.0f a second.\n",
 		*runs, *clients, took.Round(time.Second), float64(*runs)/took.Seconds())
-	return memory, summarize(kinds, failures)
+	return memory, censuses, summarize(kinds, failures)
 }
 
 // summarize prints how each kind fared, and returns its first few failures.

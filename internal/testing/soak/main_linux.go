@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -21,7 +22,7 @@ import (
 )
 
 var (
-	runs      = flag.Int("runs", 50_000, "how many runs to make")
+	runs      = flag.Int("runs", 200_000, "how many runs to make")
 	clients   = flag.Int("clients", 64, "how many clients make them at once")
 	isolation = flag.String("isolation", "auto", "the native tier to use")
 	binary    = flag.String("binary", "", "the sandpit to soak (default: built from this checkout)")
@@ -53,11 +54,15 @@ func main() {
 }
 
 func soak(ctx context.Context) (err error) {
-	if *runs < 100 || *clients < 1 {
-		return errors.New("give at least 100 runs and one client")
+	if *runs < 1000 || *clients < 1 {
+		return errors.New("give at least 1000 runs and one client")
 	}
 	// A process that escapes the server becomes this one's child, and so is still counted.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	// No real cache is in /tmp, where each sandbox would have to mount it anew.
+	if err := os.Setenv("TMPDIR", cmp.Or(os.Getenv("TMPDIR"), "/var/tmp")); err != nil {
 		return err
 	}
 	dir, err := livetest.NewServerDir()
@@ -99,10 +104,10 @@ func measure(ctx context.Context, dir livetest.ServerDir, server *livetest.Serve
 	if err != nil {
 		return err
 	}
-	memory, wrong := load(ctx, server)
+	memory, censuses, wrong := load(ctx, server)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.Join(wrong, checkMemoryIsFlat(memory),
+	return errors.Join(wrong, checkMemoryIsFlat(memory), checkLongLivedAreFlat(censuses),
 		besideLimitBreakers(ctx, server), besideEndlessPrograms(ctx, server), awaitCounts(ctx, before, dir, server))
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
@@ -14,7 +15,7 @@ import (
 	"github.com/sandpit/sandpit/internal/testing/livetest"
 )
 
-// A kind is one sort of run, and how many of each hundred are of it.
+// A kind is one sort of run, and how many of each thousand are of it.
 type kind struct {
 	name  string
 	share int
@@ -22,44 +23,64 @@ type kind struct {
 }
 
 var behaving = []kind{
-	{"Python", 20, func(t *checkedRun) error { return t.prints(python("print(input())")) }},
-	{"Python handler", 8, (*checkedRun).handler},
-	{"Python that fails", 5, func(t *checkedRun) error {
+	{"Python", 150, func(t *checkedRun) error { return t.prints(python("print(input())")) }},
+	{"Python handler", 30, (*checkedRun).handler},
+	{"Python that fails", 20, func(t *checkedRun) error {
 		return t.ends(python("raise ValueError(input())"), sandpit.StatusError, t.token)
 	}},
-	{"Bash", 25, func(t *checkedRun) error { return t.prints(bash(`read -r word; echo "$word"`)) }},
-	{"Bash that makes a file", 5, (*checkedRun).file},
-	{"C, cached", 20, func(t *checkedRun) error { return t.prints(c()) }},
-	{"JavaScript", 6, func(t *checkedRun) error { return t.prints(javascript) }},
-	{"Python session", 1, (*checkedRun).session},
+	{"Bash", 410, func(t *checkedRun) error { return t.prints(bash(findNothing)) }},
+	{"Bash that makes a file", 40, (*checkedRun).file},
+	{"Bash that leaves files and processes", 40, func(t *checkedRun) error { return t.prints(bash(findNothing + leaveThings)) }},
+	{"C, cached", 130, func(t *checkedRun) error { return t.prints(c()) }},
+	{"C, two test cases", 60, (*checkedRun).testCases},
+	{"C that leaves sockets", 45, func(t *checkedRun) error { return t.prints(c("sockets")) }},
+	{"JavaScript", 15, func(t *checkedRun) error { return t.prints(javascript) }},
+	{"Python session", 5, (*checkedRun).session},
 }
 
 // Each of these stops by itself a little past its limit, so that it is harmless if the limit fails.
 var misbehaving = []kind{
-	{"timeout", 3, (*checkedRun).timeout},
-	{"cancelled", 3, (*checkedRun).cancel},
-	{"memory limit", 1, (*checkedRun).memory},
-	{"process limit", 1, func(t *checkedRun) error { return t.ends(c("fork"), sandpit.StatusError, "--processes") }},
-	{"disk limit", 1, func(t *checkedRun) error {
+	{"timeout", 15, (*checkedRun).timeout},
+	{"cancelled", 20, (*checkedRun).cancel},
+	{"memory limit", 5, (*checkedRun).memory},
+	{"process limit", 5, func(t *checkedRun) error { return t.ends(c("fork"), sandpit.StatusError, "--processes") }},
+	{"disk limit", 5, func(t *checkedRun) error {
 		const fill = `read -r word; echo "$word"; head -c 12M /dev/zero >a && head -c 12M /dev/zero >b && sleep 20`
 		return t.ends(bash(fill), sandpit.StatusError, "--disk")
 	}},
-	{"output limit", 1, (*checkedRun).flood},
+	{"output limit", 5, (*checkedRun).flood},
 }
+
+const (
+	// findNothing prints its input, and the name of any file that leaveThings made in another run.
+	findNothing = `read -r word; echo "$word"; for f in left ~/left "$TMPDIR/left"; do [ ! -e "$f" ] || echo "$f"; done`
+	leaveThings = `; : >left >~/left >"$TMPDIR/left"; sleep 600 >/dev/null 2>&1 &`
+)
 
 func python(code string) sandpit.Request { return sandpit.Request{Language: "python", Code: code} }
 func bash(code string) sandpit.Request   { return sandpit.Request{Language: "bash", Code: code} }
 
 var javascript = sandpit.Request{Language: "javascript", Code: `console.log(require("fs").readFileSync(0, "utf8"))`}
 
-// c prints its input. With an argument it then starts 48 processes.
+// c prints its input. With "fork" it then starts 48 processes. With "sockets" it leaves a pair,
+// and a connection to itself where the tier allows one.
 func c(args ...string) sandpit.Request {
-	return sandpit.Request{Language: "c", Args: args, Code: `#include <stdio.h>
+	return sandpit.Request{Language: "c", Args: args, Code: `#include <netinet/in.h>
+#include <stdio.h>
 #include <unistd.h>
 int main(int argc, char **argv) {
 	char word[64];
 	puts(fgets(word, sizeof word, stdin));
 	fflush(stdout);
+	if (argc > 1 && argv[1][0] == 's') {
+		struct sockaddr_in own = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+		struct sockaddr *address = (struct sockaddr *)&own;
+		socklen_t size = sizeof own;
+		int pair[2], listener = socket(AF_INET, SOCK_STREAM, 0);
+		return socketpair(AF_UNIX, SOCK_STREAM, 0, pair) || (listener >= 0 && (
+			bind(listener, address, size) || listen(listener, 1) || getsockname(listener, address, &size) ||
+			connect(socket(AF_INET, SOCK_STREAM, 0), address, size) || close(accept(listener, NULL, NULL))));
+	}
 	for (int i = 0; argc > 1 && i < 48; i++) {
 		pid_t child = fork();
 		if (child < 0) return perror("fork"), 1;
@@ -122,6 +143,25 @@ func (t *checkedRun) handler() error {
 	request := python("def handler(params):\n    return [params['word']]")
 	request.Params = fmt.Appendf(nil, `{"word":%q}`, t.token)
 	_, err := t.expect(request, func(r sandpit.Result) bool { return string(r.Result) == `["`+t.token+`"]` })
+	return err
+}
+
+// testCases has one case that must pass and one that must not.
+func (t *checkedRun) testCases() error {
+	ctx, cancel := context.WithTimeout(t.ctx, hangTimeout)
+	defer cancel()
+	other := rand.Text()
+	body, err := json.Marshal(sandpit.TestRequest{Request: c(), Cases: []sandpit.Case{
+		{Stdin: t.token, ExpectedStdout: &t.token}, {Stdin: other, ExpectedStdout: &t.token},
+	}})
+	if err == nil {
+		body, err = t.server.Do(ctx, http.MethodPost, "/v1/test", body)
+	}
+	var r sandpit.TestResult
+	if err == nil && (json.Unmarshal(body, &r) != nil || len(r.Cases) != 2 ||
+		!r.Cases[0].Passed || r.Cases[1].Verdict != sandpit.VerdictWrongAnswer || r.Cases[1].Stdout != other+"\n") {
+		err = fmt.Errorf("for %s and %s, got %.1000s", t.token, other, body)
+	}
 	return err
 }
 
