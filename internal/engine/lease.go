@@ -49,11 +49,10 @@ func (r *Run) source(plan retryPlan) source {
 	if r.session != nil {
 		return cell{r}
 	}
-	from := plan.preloaded
-	if from == nil {
-		from = r.blueprint().pooled()
+	from, b, installed := plan.preloaded, r.blueprint(), r.prepared.packages()
+	if from != nil {
+		b = from.blueprint
 	}
-	b, installed := from.blueprint, r.prepared.packages()
 	fresh, needsPackages := cold{blueprint: b}, r.prepared.abilities().PackagesAtStart && installed != nil
 	if needsPackages {
 		fresh.env = installed.Env
@@ -63,7 +62,10 @@ func (r *Run) source(plan retryPlan) source {
 		return flagged{fresh, r}
 	case needsPackages, r.job.Options.OneShot, !b.startsAhead():
 		return fresh
-	case plan.skipPool:
+	case from == nil:
+		from = b.pooled()
+	}
+	if plan.skipPool {
 		return from.maker
 	}
 	return from
@@ -86,7 +88,7 @@ type blueprint struct {
 	runtime *toolchain.Runtime
 	// start is how its driver starts.
 	start lang.Start
-	// key is its bucket's in the pool. A session's blueprint has none.
+	// key is its bucket's in the pool. It is empty for a sandbox that no bucket would hold.
 	key string
 }
 
@@ -138,7 +140,19 @@ func (b blueprint) launch(l *lease, env []string) lang.Launch {
 }
 
 func (b blueprint) startDriver(ctx context.Context, l *lease, env []string) (*lang.Process, error) {
-	return lang.Open(ctx, l.box, b.runtime.Language.Driver, b.driver(), b.launch(l, env))
+	launch := b.launch(l, env)
+	launch.Files = slices.Concat(launch.Files, b.precompiled(ctx))
+	return lang.Open(ctx, l.box, b.runtime.Language.Driver, b.driver(), launch)
+}
+
+// precompiled returns the files that let the runtime's driver start sooner, if there are any.
+func (b blueprint) precompiled(ctx context.Context) []sandbox.File {
+	precompiler, ok := b.driver().(lang.Precompiler)
+	if !ok {
+		return nil
+	}
+	recipe := func() toolchain.Recipe { return precompiler.Precompile(b.runtime.Toolchain) }
+	return b.finder.Made(ctx, b.runtime, b.policy.Hidden, recipe)
 }
 
 // complete gives a single run's lease the virtual environment and the driver that it lacks. If it fails, it closes l.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/sandpit/sandpit/internal/engine/forkserver"
 	"github.com/sandpit/sandpit/internal/lang"
@@ -20,8 +21,25 @@ type cold struct {
 }
 
 func (c cold) acquire(ctx context.Context) (_ *lease, err error) {
+	// What the interpreter has been asked before is read from disk while the sandbox starts.
+	var plan venv.Plan
+	var planErr error
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		if plan, planErr = c.planVenv(ctx); planErr == nil {
+			c.precompiled(ctx)
+		}
+	})
 	l, spec := c.newLease()
-	if l.box, err = c.runtime.Start(ctx, spec); err != nil {
+	l.box, err = c.runtime.Start(ctx, spec)
+	if asking.Wait(); err != nil {
+		return nil, err
+	}
+	if err = planErr; err == nil {
+		l.venv, err = plan.Create(l.box)
+	}
+	if err != nil {
+		l.Close()
 		return nil, err
 	}
 	return c.complete(ctx, l, c.env)

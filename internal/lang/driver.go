@@ -16,7 +16,7 @@ import (
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
-// A Driver is the host's side of a driver. It may also be an Analyzer, a Forker, a Hinter and an io.Closer.
+// A Driver is the host's side of a driver. It may also be an Analyzer, a Precompiler, a Forker, a Hinter and an io.Closer.
 type Driver interface {
 	// Launch says how to start the driver. It leaves to Start.Apply what is the same for every language.
 	Launch(tc *toolchain.Toolchain, dirs sandbox.Dirs, start Start) Launch
@@ -117,6 +117,12 @@ type SyntaxError struct {
 func (e *SyntaxError) Error() string {
 	first, _, _ := strings.Cut(e.Output, "\n")
 	return first
+}
+
+// A Precompiler is a Driver that starts sooner if its interpreter has compiled some of its files before.
+type Precompiler interface {
+	// Precompile says how. The product is put beside a Launch's files, which must also work without it.
+	Precompile(tc *toolchain.Toolchain) toolchain.Recipe
 }
 
 // A Forker is a Driver whose interpreter can start once, in a fork server, and fork for each run.

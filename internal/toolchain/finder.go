@@ -30,6 +30,9 @@ type Finder struct {
 
 	pythons    sync.Map // from a PythonID to *Python
 	pythonTurn *semaphore.Weighted
+
+	made       sync.Map // from a Fingerprint to []sandbox.File
+	recipeTurn *semaphore.Weighted
 }
 
 // A finding is what a search for one language gave. It holds while its stamps do.
@@ -59,11 +62,11 @@ func (e *MissingError) Error() string {
 func NewFinder(cacheDir, dataDir string, writable ...string) *Finder {
 	f := &Finder{
 		cacheDir: cacheDir, dataDir: dataDir, writable: writable,
-		queries: newVersionQueries(), pythonTurn: semaphore.NewWeighted(1),
+		queries: newVersionQueries(), pythonTurn: semaphore.NewWeighted(1), recipeTurn: semaphore.NewWeighted(1),
 	}
 	f.other = sync.OnceValue(func() *Finder {
 		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, queries: f.queries, public: true}
-		public.other, public.pythonTurn = f.other, f.pythonTurn
+		public.other, public.pythonTurn, public.recipeTurn = f.other, f.pythonTurn, f.recipeTurn
 		return public
 	})
 	return f

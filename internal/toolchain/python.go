@@ -73,13 +73,15 @@ func (f *Finder) knownPython(rt *Runtime) *Python {
 
 const describePython = "{script:describe.py}"
 
+// questionLimits are those of a step in which a tool does something small.
+var questionLimits = sandbox.Limits{Memory: 1 << 30, Disk: 16 << 20, Processes: 64}
+
 var errBrokenPython = errors.New("python did not start")
 
 func askPython(ctx context.Context, rt *Runtime, hidden []string) (*Python, error) {
 	limited, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
-	limits := sandbox.Limits{Memory: 1 << 30, Disk: 16 << 20, Processes: 64}
-	box, err := step.Start(limited, rt.Step(step.Spec{Hidden: hidden, Limits: limits}))
+	box, err := step.Start(limited, rt.Step(step.Spec{Hidden: hidden, Limits: questionLimits}))
 	if err != nil {
 		return nil, err
 	}

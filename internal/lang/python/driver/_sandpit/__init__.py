@@ -11,8 +11,8 @@
                   figures figure_fonts fonts reply
     the base:     output buffering channel libc patches places stdlib
 
-Every start compiles serve, shutdown, program, output, places and channel from source,
-so they stay small and import only what the interpreter has already loaded.
+Every start imports the modules that python.go lists, and has their bytecode. They
+import only what the interpreter has already loaded. The rest are compiled on first use.
 """
 
 import os
