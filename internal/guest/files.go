@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/confine"
@@ -99,12 +100,17 @@ func writeDirectly(name string, chunk wire.Chunk) error {
 		if chunk.Link {
 			return os.Symlink(string(chunk.Data), name)
 		}
-		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, safefs.Mode(chunk.Executable))
+		// An os.File would take five more calls, to find that it cannot be polled.
+		const flags = syscall.O_WRONLY | syscall.O_CREAT | syscall.O_EXCL | syscall.O_CLOEXEC
+		fd, err := syscall.Open(name, flags, uint32(safefs.Mode(chunk.Executable)))
 		if err != nil {
 			return err
 		}
-		_, err = file.Write(chunk.Data)
-		return errors.Join(err, file.Close())
+		n, err := syscall.Write(fd, chunk.Data)
+		if err == nil && n < len(chunk.Data) {
+			err = io.ErrShortWrite
+		}
+		return errors.Join(err, syscall.Close(fd))
 	}
 	err := create()
 	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(path.Dir(name), 0o755) == nil {

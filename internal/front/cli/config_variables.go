@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sandpit/sandpit/internal/packages/ecosystems"
 	"github.com/sandpit/sandpit/internal/toolchain"
@@ -38,10 +39,15 @@ func inheritedVariables() []string {
 // alwaysPassed are the variables that every client gives to its servers.
 var alwaysPassed = []string{"HOME", "PATH"}
 
+// pattern is compiled on first use, which spares the start of every other command.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 var (
-	pathName = regexp.MustCompile(
+	pathName = pattern(
 		`(?i)(file|config|certs?|bundle|cainfo|dirs?|home|links|constraint|override|netrc|env|prefix)$`)
-	secretName = regexp.MustCompile(`(?i)secret|passw|credential|(^|_)(auth|pass|pwd)(_|$)|(key|token)(_|$)`)
+	secretName = pattern(`(?i)secret|passw|credential|(^|_)(auth|pass|pwd)(_|$)|(key|token)(_|$)`)
 )
 
 // shellVariables returns the variables behind the policy and the package indexes. policyEnv is
@@ -82,7 +88,7 @@ func setting(name string) variable {
 	value := os.Getenv(name)
 	printable := withoutSecrets(value)
 	secret := printable != value
-	if pathName.MatchString(name) {
+	if pathName().MatchString(name) {
 		printable = withAbsolutePaths(printable)
 	}
 	return variable{printable: printable, secret: secret}
@@ -109,14 +115,14 @@ func hideEnvValues(args []string) (bare, emptied []string) {
 		case args[i-1] != "--env" || value == "" || slices.Contains(alwaysPassed, name):
 		case value == os.Getenv(name):
 			args[i], bare = name, append(bare, name)
-		case secretName.MatchString(name) || withoutSecrets(value) != value:
+		case secretName().MatchString(name) || withoutSecrets(value) != value:
 			args[i], emptied = name+"=", append(emptied, name)
 		}
 	}
 	return bare, emptied
 }
 
-var listItem = regexp.MustCompile(`[^\s,]+`)
+var listItem = pattern(`[^\s,]+`)
 
 // withAbsolutePaths takes one path, or a list of paths and URLs. A client starts the server in another folder.
 func withAbsolutePaths(value string) string {
@@ -132,18 +138,18 @@ func withAbsolutePaths(value string) string {
 	if _, err := os.Stat(value); err == nil {
 		return absolute(value)
 	}
-	return listItem.ReplaceAllStringFunc(value, absolute)
+	return listItem().ReplaceAllStringFunc(value, absolute)
 }
 
 var (
-	scheme = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://`)
+	scheme = pattern(`[A-Za-z][A-Za-z0-9+.-]*://`)
 	// hostThenPath matches where an @ can only be part of the path, as in a.test/feed@Local.
-	hostThenPath = regexp.MustCompile(`^(\[[^\]@]*\]|localhost|[^/:@]*\.[^/:@]*)(:\d+)?/`)
-	filePath     = regexp.MustCompile(`^(/|[A-Za-z]:[\\/])`)
-	query        = regexp.MustCompile(`\?[^\s,|]*`)
-	withPort     = regexp.MustCompile(`^[^/]*:\d+(/|$)`)
-	longRun      = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
-	uuid         = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	hostThenPath = pattern(`^(\[[^\]@]*\]|localhost|[^/:@]*\.[^/:@]*)(:\d+)?/`)
+	filePath     = pattern(`^(/|[A-Za-z]:[\\/])`)
+	query        = pattern(`\?[^\s,|]*`)
+	withPort     = pattern(`^[^/]*:\d+(/|$)`)
+	longRun      = pattern(`[A-Za-z0-9]{16,}`)
+	uuid         = pattern(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
 // unsetHost stands for an index whose address is a secret. Without its token such an
@@ -154,16 +160,16 @@ const unsetHost = "secret-address-not-set.invalid/"
 // It reads no URL strictly, since people paste passwords without escaping them.
 func withoutSecrets(list string) string {
 	// A proxy may be given with no scheme, so the text before the first one counts too.
-	parts, schemes := scheme.Split(list, -1), slices.Insert(scheme.FindAllString(list, -1), 0, "")
+	parts, schemes := scheme().Split(list, -1), slices.Insert(scheme().FindAllString(list, -1), 0, "")
 	var clean strings.Builder
 	for i, part := range parts {
 		if at := endOfUser(part); at > 0 {
-			if isURL := i > 0 || strings.Contains(part[:at], ":") || withPort.MatchString(part[at:]); isURL {
+			if isURL := i > 0 || strings.Contains(part[:at], ":") || withPort().MatchString(part[at:]); isURL {
 				part = part[at+1:]
 			}
 		}
 		if i > 0 {
-			part = withoutPathToken(query.ReplaceAllString(part, ""))
+			part = withoutPathToken(query().ReplaceAllString(part, ""))
 		}
 		clean.WriteString(schemes[i] + part)
 	}
@@ -184,7 +190,7 @@ func withoutPathToken(url string) string {
 
 // looksRandom passes over names that are made of words, such as pypi-release-2024.
 func looksRandom(name string) bool {
-	return uuid.MatchString(name) || slices.ContainsFunc(longRun.FindAllString(name, -1), func(run string) bool {
+	return uuid().MatchString(name) || slices.ContainsFunc(longRun().FindAllString(name, -1), func(run string) bool {
 		return strings.ContainsAny(run, "0123456789") || run[1:] != strings.ToLower(run[1:])
 	})
 }
@@ -192,7 +198,7 @@ func looksRandom(name string) bool {
 // endOfUser returns the place of the @ before the host, or -1. A password may hold @ and /, and so may the path.
 func endOfUser(url string) int {
 	end := -1
-	for !filePath.MatchString(url) && !hostThenPath.MatchString(url[end+1:]) {
+	for !filePath().MatchString(url) && !hostThenPath().MatchString(url[end+1:]) {
 		next := strings.IndexByte(url[end+1:], '@')
 		if next < 0 {
 			break
