@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -31,9 +32,34 @@ func folders() []folder {
 	}
 }
 
+// A wholeLayout spares each run a look at every folder: to add or remove one changes the root's time.
+type wholeLayout struct {
+	root, format fs.FileInfo
+	generation   string
+}
+
+// settled describes a file of this user's whose next change will show in its time, or else is nil.
+func settled(path string) fs.FileInfo {
+	const coarsestTick = 2 * time.Second
+	info, err := os.Lstat(path)
+	if err != nil || !inodeOf(info).mine || time.Since(info.ModTime()).Abs() < coarsestTick {
+		return nil
+	}
+	return info
+}
+
+func unchanged(before, now fs.FileInfo) bool {
+	return before != nil && now != nil && before.ModTime().Equal(now.ModTime()) && os.SameFile(before, now)
+}
+
 // ensure returns the generation, after repairing the layout if it is not whole.
 func (s *Store) ensure() (string, error) {
+	root, format := settled(s.root), settled(s.path("format"))
+	if last := s.layout.Load(); last != nil && unchanged(last.root, root) && unchanged(last.format, format) {
+		return last.generation, nil
+	}
 	if generation, ok := s.layoutIntact(); ok {
+		s.layout.Store(&wholeLayout{root, format, generation})
 		return generation, nil
 	}
 	generation, err := s.repair()

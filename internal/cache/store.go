@@ -22,6 +22,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zeebo/blake3"
 )
@@ -58,6 +59,9 @@ type Store struct {
 	mu       sync.Mutex
 	flights  map[name]*flight
 	verified map[name]verification
+
+	// layout is the last one that was found whole.
+	layout atomic.Pointer[wholeLayout]
 }
 
 // DefaultDir is the cache folder of a user who names none.

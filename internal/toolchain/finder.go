@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
 )
 
 // Finder finds toolchains on this host. It locates them by reading files
@@ -42,7 +44,17 @@ type finding struct {
 	Stamps   stamps
 
 	toolchain *Toolchain
+	checks    *rate.Limiter
 }
+
+// Each call checks a finding's stamps, of which a shell has hundreds. In a stream of calls
+// that would be a tenth of their cost, so past checkBurst they share one check for each checkInterval.
+const (
+	checkInterval = 20 * time.Millisecond
+	checkBurst    = 32
+)
+
+func (f *finding) holds() bool { return !f.checks.Allow() || f.Stamps.unchanged() }
 
 // MissingError says that a language's toolchain is not on this host.
 type MissingError struct {
@@ -82,9 +94,10 @@ func (f *Finder) Public() *Finder { return f.other() }
 // Find returns a language's toolchain, or a *MissingError. The same pointer
 // comes back until something changes on disk.
 func (f *Finder) Find(ctx context.Context, l *Language) (*Toolchain, error) {
-	if known, ok := f.known.Load(l); ok && known.(*finding).Stamps.unchanged() {
+	if known, ok := f.known.Load(l); ok && known.(*finding).holds() {
 		return known.(*finding).toolchain, nil
 	}
+	f.known.Delete(l)
 	found, key := new(finding), f.searchKey(l)
 	if !f.loadSaved(l.ID, key, found) || !found.Stamps.unchanged() {
 		var err error
@@ -96,7 +109,7 @@ func (f *Finder) Find(ctx context.Context, l *Language) (*Toolchain, error) {
 		}
 		f.save(l.ID, key, found)
 	}
-	found.toolchain = f.toolchain(l, found)
+	found.toolchain, found.checks = f.toolchain(l, found), rate.NewLimiter(rate.Every(checkInterval), checkBurst)
 	f.known.Store(l, found)
 	return found.toolchain, nil
 }
