@@ -3,6 +3,7 @@ package confine
 import (
 	"encoding/binary"
 	"maps"
+	"reflect"
 	"slices"
 
 	"golang.org/x/net/bpf"
@@ -54,6 +55,12 @@ func (f filter) always(then action, calls ...uint32) {
 	for _, call := range calls {
 		f.when(call, then)
 	}
+}
+
+// beyond leaves out the calls that an earlier filter of the same process treats alike.
+func (f filter) beyond(earlier filter) filter {
+	maps.DeleteFunc(f, func(call uint32, cases []filterCase) bool { return reflect.DeepEqual(cases, earlier[call]) })
+	return f
 }
 
 // Offsets in the kernel's struct seccomp_data.

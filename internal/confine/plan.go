@@ -61,7 +61,7 @@ func (p *Plan) CgroupDescriptors() []*int {
 	}
 	if p.Memory != nil {
 		files := &p.Memory.Cgroup
-		all = append(all, &files.Stat, &files.Peak, &files.Events, &files.Limit)
+		all = append(all, &files.Stat, &files.Peak, &files.Events)
 	}
 	return slices.DeleteFunc(all, func(fd *int) bool { return *fd == 0 })
 }
@@ -148,6 +148,7 @@ type Memory struct {
 }
 
 // CgroupFiles are inherited descriptors of a memory cgroup's files. One that the kernel lacks is zero.
+// Only a container's has Limit, since any other's is Memory's Limit and Files.
 type CgroupFiles struct{ Stat, Peak, Events, Limit int }
 
 // Root is a file system that starts empty and ends read-only. Within a fork server it starts as that one's.

@@ -3,7 +3,34 @@ package confine
 import "golang.org/x/sys/unix"
 
 // Seccomp returns the filter for a sandbox. It denies what is dangerous and allows the rest.
-func Seccomp(e Exposure) []byte {
+func Seccomp(e Exposure) []byte { return filterFor(e).assemble() }
+
+// The kernel compiles a filter each time that it is installed, and takes far longer over a whole one than over the
+// few calls that a process must be allowed while it makes sandboxes. So the rest is installed once, and inherited.
+
+// launcherCalls are those that a launcher and its inits need.
+var launcherCalls = []uint32{
+	unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_UNSHARE,
+	unix.SYS_MOUNT, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT, unix.SYS_MOUNT_SETATTR, unix.SYS_OPENAT2,
+}
+
+// SplitSeccomp returns Seccomp's filter in two parts: one for a launcher, and one that each program adds.
+func SplitSeccomp(e Exposure) (launcher, program []byte) {
+	inherited := filterFor(e)
+	for _, call := range launcherCalls {
+		delete(inherited, call)
+	}
+	return inherited.assemble(), filterFor(e).beyond(inherited).assemble()
+}
+
+// ForkSeccomp returns what a fork must add to its fork server's filter to have both Seccomp's and that of w.
+func ForkSeccomp(e Exposure, w Watched) []byte {
+	f := filterFor(e).beyond(filterFor(Exposure{ForkServer: true}))
+	w.addTo(f)
+	return f.assemble()
+}
+
+func filterFor(e Exposure) filter {
 	f := filter{}
 	denyKernel(f)
 	if e.ForkServer {
@@ -23,7 +50,7 @@ func Seccomp(e Exposure) []byte {
 	}
 	denyRareSockets(f)
 	denyRareIoctls(f)
-	return f.assemble()
+	return f
 }
 
 // Supervised returns the filter whose calls the guest decides, on a host without
@@ -39,17 +66,28 @@ func Supervised(abi int) []byte {
 	return f.assemble()
 }
 
-// Watching returns the filter whose calls go to the guest elsewhere. A set-id bit is harmless on a
-// folder, and a filter cannot tell one from a file. A network namespace serves again until it has had a socket.
-func Watching(setID, sockets bool) []byte {
+// Watched are the calls that go to the guest elsewhere.
+type Watched struct {
+	// SetID is each change of mode that asks for such a bit. It is harmless on a folder, and a filter cannot tell one from a file.
+	SetID bool
+	// Sockets is the making of any. Until then a network namespace can serve again.
+	Sockets bool
+}
+
+// Seccomp returns their filter.
+func (w Watched) Seccomp() []byte {
 	f := filter{}
-	if setID {
+	w.addTo(f)
+	return f.assemble()
+}
+
+func (w Watched) addTo(f filter) {
+	if w.SetID {
 		onSetIDChange(f, askGuest)
 	}
-	if sockets {
+	if w.Sockets {
 		f.always(askGuest, unix.SYS_SOCKET, unix.SYS_SOCKETPAIR)
 	}
-	return f.assemble()
 }
 
 const newNamespaces = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC |

@@ -56,7 +56,7 @@ func (r *Run) attempt(ctx context.Context, plan retryPlan) (withdrawn withdrawal
 	case r.lease.driver != nil:
 		withdrawn, err = r.callDriver(ctx, g, plan)
 	default:
-		err = r.runCommand(g)
+		err = r.runCommand(ctx, g)
 	}
 	fired, cause := r.endGuard(g)
 	if r.addUnflushed(ctx); fired {
@@ -103,7 +103,7 @@ func (r *Run) upload(ctx context.Context) error {
 const largeInput = 64 << 10
 
 // mustConfirmUpload says whether to wait for the guest's answer, which shows that the files fitted and that
-// a guest from the pool still lives. For a lone file that may be tried again, a driver's own answer shows as much.
+// a guest from the pool still lives. For a lone file that may be tried again, word of its beginning shows as much.
 func (r *Run) mustConfirmUpload() bool {
 	switch {
 	case r.session != nil:
@@ -111,8 +111,7 @@ func (r *Run) mustConfirmUpload() bool {
 	case len(r.job.Program.Files) > 1 || len(r.trial.Files) > 0 || r.trial.Stdin.Size() > largeInput:
 		return true
 	}
-	mayTryAgain := r.lease.driver != nil && !r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits())
-	return r.lease.warm && !mayTryAgain
+	return r.lease.warm && r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits())
 }
 
 func (r *Run) showPackages() error {
@@ -123,7 +122,7 @@ func (r *Run) showPackages() error {
 }
 
 // runCommand runs a program that has no driver.
-func (r *Run) runCommand(g *guard) error {
+func (r *Run) runCommand(ctx context.Context, g *guard) error {
 	box, rt := r.lease.box, r.prepared.runtime
 	start, program := r.start(), *r.prepared.packages().Link(rt, r.job.Program)
 	start.Session, program.Limits = r.session != nil, start.Limits
@@ -138,13 +137,23 @@ func (r *Run) runCommand(g *guard) error {
 		r.clearProgress()
 		r.stderr.writeLines(product.Warnings)
 	}
-	r.ending.start = time.Now()
-	r.begin(g)
-	process, err := g.startCommand(box, command)
+	command.Unlisted, command.Announce = r.testing, r.lease.warm && !r.mustConfirmUpload()
+	if command.Announce {
+		r.offer(g)
+	} else {
+		r.ending.start = time.Now()
+		r.begin(g)
+	}
+	process, err := r.startCommand(ctx, g, command)
 	if err != nil {
 		return err
 	}
-	r.pipeInput(g, process)
+	if command.Announce && process.Heard() {
+		r.begin(g)
+	}
+	if r.state.hasBegun() {
+		r.pipeInput(g, process)
+	}
 	r.ending.exit, err = process.Wait(context.Background())
 	return err
 }

@@ -15,7 +15,7 @@ func (r *Run) callDriver(ctx context.Context, g *guard, plan retryPlan) (withdra
 	driver, request, single := r.lease.driver, r.driverRequest(), r.session == nil
 	driver.Redirect(r.stdout, r.stderr)
 	if single {
-		r.stopByKillingDriver(ctx, g)
+		r.stopByKilling(ctx, g, driver.Kill)
 	}
 
 	r.offer(g)

@@ -161,6 +161,9 @@ func (b blueprint) complete(ctx context.Context, l *lease, env []string) (*lease
 	if err == nil && l.driver == nil && lang.AbilitiesOf(b.driver()).SingleRuns {
 		l.driver, err = b.startDriver(ctx, l, env)
 	}
+	if err == nil {
+		err = l.box.Flush()
+	}
 	if err != nil {
 		l.Close()
 		return nil, err

@@ -6,13 +6,14 @@ import "sync/atomic"
 //
 //	idle <-> offered -> begun -> ended
 //
-// A program without a driver goes straight from idle to begun. The changes are in timeout.go, since each sets a clock.
+// A command in a sandbox that has just answered goes straight from idle to begun.
+// The changes are in timeout.go, since each sets a clock.
 type state int32
 
 const (
 	// idle means that no process has the program, or that a driver waits for the host before it begins.
 	idle state = iota
-	// offered means that a driver has it, and may have begun it unheard.
+	// offered means that a driver or a guest has it, and may have begun it unheard.
 	offered
 	// begun means that it is running, against its time limit.
 	begun

@@ -73,9 +73,10 @@ func (r *Run) firstStopSteps(g *guard) []func() {
 
 // startCommand starts a program that has no driver. The guard then kills it, and leaves the sandbox
 // standing to list its files. That is arranged first, since the program may run before Start returns.
-func (g *guard) startCommand(box *sandbox.Box, command sandbox.Command) (*sandbox.Process, error) {
+func (r *Run) startCommand(ctx context.Context, g *guard, command sandbox.Command) (*sandbox.Process, error) {
+	box := r.lease.box
 	start := sync.OnceValues(func() (*sandbox.Process, error) { return box.Start(command) })
-	g.Steps(func() {
+	r.stopByKilling(ctx, g, func() {
 		if process, err := start(); err == nil {
 			process.Kill()
 		}
@@ -85,20 +86,20 @@ func (g *guard) startCommand(box *sandbox.Box, command sandbox.Command) (*sandbo
 	return process, err
 }
 
-// stopByKillingDriver does the same for a single run's driver, which may begin the program before it is heard.
-// One that has only stalled has no files, and is not waited for.
-func (r *Run) stopByKillingDriver(ctx context.Context, g *guard) {
-	box, driver := r.lease.box, r.lease.driver
+// stopByKilling has the guard call kill, since a program may begin before that is heard.
+// A sandbox that has only stalled has no files, and is not waited for.
+func (r *Run) stopByKilling(ctx context.Context, g *guard, kill func()) {
+	box := r.lease.box
 	g.Steps(func() {
 		if r.state.hasBegun() || ctx.Err() != nil {
-			driver.Kill()
+			kill()
 		} else {
 			box.Close()
 		}
 	})
 }
 
-// offer is called as a driver gets all that it needs to begin the program.
+// offer is called as a sandbox gets all that it needs to begin the program.
 func (r *Run) offer(g *guard) {
 	// Where a slow sandbox cannot be replaced, or has answered already, it gets every chance.
 	// So it does under a CPU limit, whose verdict must be the same on a busy machine.

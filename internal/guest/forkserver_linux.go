@@ -23,7 +23,7 @@ import (
 //	host -> fork server's guest   a confine.Namespaces, with: a control socket, the new guest's socket for requests
 //	                              A byte on the control socket says that the guest has started. One from
 //	                              the host has it killed, and the socket closes once it has ended.
-//	new guest -> fork server      flags, limits, filter, folder and variables, between NULs,
+//	new guest -> fork server      flags, limits, seccomp's number and a filter, folder and variables, between NULs,
 //	                              with: six streams, a report socket, the init's pidfd, its cgroups, its ruleset
 //	fork -> new guest             on the report socket: a space with its seccomp listener, if the flags
 //	                              ask for one, and then its pid or what failed
@@ -138,13 +138,14 @@ func (sb *sandbox) askForkServer(cmd wire.Command, files []*os.File) (int, error
 	if sb.plan.Landlock != nil {
 		flags, fds = flags+" landlock", append(fds, sb.ruleset)
 	}
-	if sb.plan.Supervised != nil {
-		flags += fmt.Sprintf(" supervised=%d:%x", unix.SYS_SECCOMP, sb.plan.Supervised)
+	supervised := sb.reusable.watched != confine.Watched{}
+	if supervised {
+		flags += " supervised"
 	}
 	for _, limit := range sb.plan.Rlimits {
 		limits += fmt.Sprintf(" %d=%d", limit.Resource, cappedLimit(limit))
 	}
-	fields := append([]string{flags, limits, fmt.Sprintf("%x", sb.plan.Seccomp), cmd.Dir}, cmd.Env...)
+	fields := append([]string{flags, limits, fmt.Sprintf("%d:%x", unix.SYS_SECCOMP, sb.reusable.forkSeccomp), cmd.Dir}, cmd.Env...)
 	packet := []byte(strings.Join(fields, "\x00"))
 	err = unix.Sendmsg(fdForkRequests, packet, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
 	report.Close()
@@ -153,7 +154,7 @@ func (sb *sandbox) askForkServer(cmd wire.Command, files []*os.File) (int, error
 	}
 	_ = reportReader.SetReadDeadline(time.Now().Add(forkTimeout))
 	var reported []byte
-	if sb.plan.Supervised != nil {
+	if supervised {
 		err = sb.superviseFork(reportReader)
 	}
 	if err == nil {

@@ -158,6 +158,10 @@ func (g *guest) handle(frame wire.Frame) error {
 			return err
 		}
 		g.files.expose()
+		if cmd.Announce {
+			_ = g.conn.Queue(wire.Starting, frame.ID) // A broken stream ends serve.
+			defer g.conn.Flush()
+		}
 		if err := g.start(frame.ID, cmd); err != nil {
 			g.reply(frame.ID, wire.Answer{}, err)
 		}

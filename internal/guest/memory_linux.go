@@ -212,7 +212,7 @@ func (g *memoryGuard) report(answer *wire.Answer) {
 	if kills, ownShortages := g.cgroup.events(); kills > g.run.kills && !passed {
 		full := ownShortages > g.run.ownShortages
 		if ownShortages < 0 {
-			full = g.run.highest.peak >= g.cgroup.limit()-noise
+			full = g.run.highest.peak >= g.cgroupLimit()-noise
 		}
 		switch {
 		case !full:
@@ -228,6 +228,13 @@ func (g *memoryGuard) report(answer *wire.Answer) {
 	if !g.plan.Container || passed {
 		answer.PeakMemory = min(peak, g.run.limit-g.plan.Overhead)
 	}
+}
+
+func (g *memoryGuard) cgroupLimit() int64 {
+	if g.plan.Container {
+		return g.cgroup.limit()
+	}
+	return g.run.limit + g.plan.Files
 }
 
 // largestProcess is zero where no process has any memory.

@@ -16,15 +16,14 @@ import (
 type pipeRelay struct {
 	pipe syscall.RawConn
 
-	mu     sync.Mutex // held from each read to its write, which keeps pieces in order
-	buffer []byte
-	to     io.Writer
+	mu sync.Mutex // held from each read to its write, which keeps pieces in order
+	to io.Writer
 }
 
 // newPipeRelay relays pipe, and closes it at its end. awaitRoom, when set, paces it.
 func newPipeRelay(pipe *os.File, to io.Writer, awaitRoom func() bool) *pipeRelay {
 	raw, _ := pipe.SyscallConn() // It fails only for a nil file.
-	relay := &pipeRelay{pipe: raw, buffer: make([]byte, 32<<10), to: to}
+	relay := &pipeRelay{pipe: raw, to: to}
 	go func() {
 		defer pipe.Close()
 		for n := 1; n > 0; {
@@ -44,9 +43,11 @@ func newPipeRelay(pipe *os.File, to io.Writer, awaitRoom func() bool) *pipeRelay
 func (relay *pipeRelay) move(fd uintptr) (int, error) {
 	relay.mu.Lock()
 	defer relay.mu.Unlock()
-	n, err := syscall.Read(int(fd), relay.buffer)
+	buffer := buffers.Get().(*buffer)
+	defer buffers.Put(buffer)
+	n, err := syscall.Read(int(fd), buffer[:])
 	if n > 0 {
-		_, _ = relay.to.Write(relay.buffer[:n]) // A broken stream ends serve.
+		_, _ = relay.to.Write(buffer[:n]) // A broken stream ends serve.
 	}
 	return n, err
 }

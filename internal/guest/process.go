@@ -23,13 +23,18 @@ const (
 	fdCount
 )
 
+// A buffer holds what passes through a pipe. A reusable guest would otherwise spend much of its time collecting them.
+type buffer [32 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
 // An exitFunc is told how a process ended.
 type exitFunc func(code, signal int)
 
 type process struct {
-	id     uint32
-	pid    int
-	linger bool
+	id               uint32
+	pid              int
+	linger, unlisted bool
 	// pipes holds the guest's end of each of the process's descriptors. An input file has none.
 	pipes   []*os.File
 	streams []*wire.Stream
@@ -43,7 +48,7 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 	if err != nil {
 		return err
 	}
-	p := &process{id: id, linger: cmd.Linger}
+	p := &process{id: id, linger: cmd.Linger, unlisted: cmd.Unlisted}
 	var theirs []*os.File
 	if cmd.InputFile {
 		input, err := g.files.openInput()
@@ -114,9 +119,10 @@ func (p *process) feed(stream *wire.Stream, fd int, active func()) {
 	p.streams = append(p.streams, stream)
 	go func() {
 		defer p.pipes[fd].Close()
-		buffer := make([]byte, 32<<10)
+		buffer := buffers.Get().(*buffer)
+		defer buffers.Put(buffer)
 		for {
-			n, err := stream.Read(buffer)
+			n, err := stream.Read(buffer[:])
 			if err != nil {
 				return
 			}
@@ -163,7 +169,9 @@ func (g *guest) end(p *process, code, signal int) {
 		}
 		p.pipes[fdStdin].Close()
 		answer.Code, answer.Signal = code, signal
-		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, p.id})
+		if !p.unlisted {
+			answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, p.id})
+		}
 		answer.Tidying = time.Since(ended)
 		g.reply(p.id, answer, nil)
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 
@@ -33,8 +34,10 @@ type reusableGuest struct {
 	// ownRoot and ownProc are open folders.
 	ownRoot, ownProc int
 	// launcher is set up by the first plan, as are the filters.
-	launcher            *bare.Launcher
-	seccomp, supervised []byte
+	launcher *bare.Launcher
+	watched  confine.Watched
+	// seccomp is what a program adds to the launcher's filter, and forkSeccomp what a fork adds to the fork server's.
+	seccomp, forkSeccomp []byte
 	// madeSocket is false while the launcher's network namespace is known never to have had one of a sandbox's.
 	madeSocket atomic.Bool
 }
@@ -99,14 +102,14 @@ func (r *reusableGuest) serve(streamFD int, inherited []int) error {
 }
 
 func (r *reusableGuest) apply(sb *sandbox) (peaks peakEvidence, err error) {
-	sb.madeSocket = &r.madeSocket
+	sb.reusable = r
 	if r.launcher == nil {
 		if err := r.setUp(sb); err != nil {
 			return peaks, err
 		}
 	}
-	sb.plan.Seccomp, sb.plan.Supervised = r.seccomp, r.supervised
-	if sb.plan.Root.Loopback && (r.madeSocket.Load() || r.supervised == nil) {
+	sb.plan.Seccomp = r.seccomp
+	if sb.plan.Root.Loopback && (r.madeSocket.Load() || !r.watched.Sockets) {
 		if err := r.renewNetwork(); err != nil {
 			return peaks, err
 		}
@@ -142,22 +145,25 @@ func (r *reusableGuest) setUp(sb *sandbox) (err error) {
 	}
 	procFolder = "."
 	r.madeSocket.Store(true)
+	return r.filterLauncher(sb)
+}
 
-	if setID, sockets := sb.hasWritableMounts(), sb.plan.Root.Loopback; setID || sockets {
-		filter := confine.Watching(setID, sockets)
+func (r *reusableGuest) filterLauncher(sb *sandbox) error {
+	if watched := (confine.Watched{SetID: sb.hasWritableMounts(), Sockets: sb.plan.Root.Loopback}); watched.SetID || watched.Sockets {
 		// See supervise for where this fails.
-		if listener, err := makeListener(r.launcher.Run, filter); err == nil {
-			r.supervised = filter
+		if listener, err := makeListener(r.launcher.Run, watched.Seccomp()); err == nil {
+			r.watched = watched
 			if _, err := sb.newSupervisor().serve(listener); err != nil {
 				return err
 			}
 		}
 	}
-	if r.seccomp = sb.plan.Seccomp; sb.plan.Exposure != nil {
-		sb.plan.Exposure.Supervised = r.supervised != nil
-		r.seccomp = confine.Seccomp(*sb.plan.Exposure)
-	}
-	return nil
+	exposure := *sb.plan.Exposure
+	exposure.Supervised = r.watched.SetID
+	var inherited []byte
+	inherited, r.seccomp = confine.SplitSeccomp(exposure)
+	r.forkSeccomp = confine.ForkSeccomp(exposure, r.watched)
+	return r.launcher.Run(func(s *bare.Script) { planFilter(s, "applying seccomp", inherited, 0) })
 }
 
 func (r *reusableGuest) renewNetwork() error {
@@ -171,6 +177,7 @@ func (r *reusableGuest) renewNetwork() error {
 // startInit makes the sandbox's namespaces and mounts, and enters its root.
 func (r *reusableGuest) startInit(sb *sandbox) (peaks peakEvidence, err error) {
 	root := sb.plan.Root
+	root.Steps = slices.DeleteFunc(root.Steps, stillCovers)
 	defer closeSources(root)
 	if err := openSources(root); err != nil {
 		return peaks, err
@@ -195,6 +202,13 @@ func (r *reusableGuest) startInit(sb *sandbox) (peaks peakEvidence, err error) {
 		peaks = peakEvidence{tree: sb.tree, ownIO: ownIO.Result}
 	}
 	return peaks, r.enterRoot(newRoot.Result)
+}
+
+// stillCovers says that the guest's own root has a step's cover on a host's file, which a copy of its mounts then has too.
+func stillCovers(step confine.Step) bool {
+	var cover, shown unix.Stat_t
+	return step.Op == confine.Bind && step.Arg != step.Path && unix.Lstat(step.Arg, &cover) == nil &&
+		unix.Lstat(step.Path, &shown) == nil && cover.Dev == shown.Dev && cover.Ino == shown.Ino
 }
 
 // planOpenOwnIO is openPeakEvidence for an init. It is dumpable for a moment, while no program exists that could see it.

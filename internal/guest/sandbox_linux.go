@@ -25,8 +25,8 @@ type sandbox struct {
 	polls    polls
 	// forkServerEnd is what a fork server hears guests on.
 	forkServerEnd *os.File
-	// madeSocket is set where a network namespace may serve again.
-	madeSocket *atomic.Bool
+	// reusable is its guest, where it has an init.
+	reusable *reusableGuest
 	// forkListeners are those of its forks.
 	forkListeners []*os.File
 	// uppers has each overlay's upper layer, by the path of its mount.

@@ -37,7 +37,7 @@ func (sb *sandbox) supervise() error {
 		return sb.installListener()
 	}
 	if sb.hasWritableMounts() {
-		sb.plan.Supervised = confine.Watching(true, false)
+		sb.plan.Supervised = confine.Watched{SetID: true}.Seccomp()
 		// gVisor has no listeners, and under another's the kernel allows no second. The usual filter then refuses those calls.
 		if sb.installListener() != nil {
 			sb.plan.Supervised = nil
@@ -84,7 +84,10 @@ func makeListener(run func(func(*bare.Script)) error, filter []byte) (int, error
 }
 
 func (sb *sandbox) newSupervisor() supervisor {
-	s := supervisor{writableMounts: sb.hasWritableMounts(), sharesRoot: sb.plan.Scratch != "", madeSocket: sb.madeSocket}
+	s := supervisor{writableMounts: sb.hasWritableMounts(), sharesRoot: sb.plan.Scratch != ""}
+	if sb.reusable != nil {
+		s.madeSocket = &sb.reusable.madeSocket
+	}
 	if s.sharesRoot {
 		for _, rule := range sb.plan.Landlock.Rules {
 			if rule.Access&unix.LANDLOCK_ACCESS_FS_MAKE_REG != 0 {

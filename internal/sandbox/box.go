@@ -107,6 +107,9 @@ func (b *Box) Begin(memory int64) error {
 	return b.sent(b.conn.Queue(wire.Begin, 0, strconv.AppendInt(nil, memory, 10)))
 }
 
+// Flush has the guest do now what it would otherwise hear of with the next request, such as a Put.
+func (b *Box) Flush() error { return b.sent(b.conn.Flush()) }
+
 // SetBackground has w receive the output that no other writer does: that of a process without
 // one, and of whatever a lingering process left running. Both streams come in order of arrival.
 func (b *Box) SetBackground(w io.Writer) {
@@ -206,6 +209,8 @@ func (b *Box) handle(frame wire.Frame) error {
 		return b.tunnel(frame)
 	case r != nil && (frame.Kind == wire.Stdout || frame.Kind == wire.Stderr):
 		r.output(frame, background)
+	case r != nil && frame.Kind == wire.Starting && !r.heard.Swap(true):
+		close(r.starting)
 	case r != nil && frame.Kind == wire.Listing:
 		var files []wire.File
 		if err := wire.Decode(frame.Payload, &files); err != nil {

@@ -42,6 +42,7 @@ func (b *Box) Start(cmd Command) (*Process, error) {
 	err = b.sent(b.conn.Send(wire.Start, r.id, wire.Encode(wire.Command{
 		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir,
 		Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork, InputFile: cmd.InputFile, Stack: cmd.Stack,
+		Announce: cmd.Announce, Unlisted: cmd.Unlisted,
 	})))
 	if errors.Is(err, wire.ErrTooLarge) {
 		return nil, &StartError{"the argument list is too long"}
@@ -70,6 +71,15 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Exit, error) {
 	defer b.startReplyTimer().Stop()
 	exit, _ = p.Wait(context.Background())
 	return exit, err
+}
+
+// Heard waits until the guest is known to have set about starting the process, or is false if it never will be.
+func (p *Process) Heard() bool {
+	select {
+	case <-p.request.starting:
+	case <-p.Done():
+	}
+	return p.request.heard.Load()
 }
 
 // Redirect sends later output elsewhere. Once it returns, the earlier writers are out of use.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/safefs"
@@ -18,8 +19,11 @@ type request struct {
 	id      uint32
 	streams []*wire.Stream
 	done    chan struct{}
-	answer  wire.Answer
-	err     error
+	// starting is closed once heard is set.
+	starting chan struct{}
+	heard    atomic.Bool
+	answer   wire.Answer
+	err      error
 	// listing belongs to the goroutine that reads the guest.
 	listing listing
 
@@ -35,7 +39,7 @@ func (b *Box) open(stdout, stderr io.Writer, offsets ...uint32) (*request, error
 		return nil, b.err
 	}
 	b.lastID += wire.IDStep
-	r := &request{id: b.lastID, done: make(chan struct{}), stdout: stdout, stderr: stderr}
+	r := &request{id: b.lastID, done: make(chan struct{}), starting: make(chan struct{}), stdout: stdout, stderr: stderr}
 	for _, offset := range offsets {
 		r.streams = append(r.streams, b.conn.Open(r.id+offset))
 	}

@@ -146,6 +146,8 @@ type Command struct {
 	Fork bool
 	// InputFile makes its standard input the file of Box.NewInput, in place of a pipe from Process.Stdin.
 	InputFile bool
+	// Announce has Process.Heard wait for the guest's word. Unlisted leaves Exit.Files empty.
+	Announce, Unlisted bool
 	// Stack is the bytes that its main thread's stack may take, up to Box.MaxStack. Zero
 	// leaves the system's size, and a fork has that of its fork server.
 	Stack int64

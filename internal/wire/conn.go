@@ -13,7 +13,7 @@ const MaxPayload = 4 << 20
 
 const (
 	headerSize = 9
-	bufferSize = 16 << 10
+	bufferSize = 4 << 10
 )
 
 // ErrTooLarge is a payload past MaxPayload.
@@ -52,6 +52,13 @@ func (c *Conn) Send(kind Kind, id uint32, parts ...[]byte) error {
 // Queue is Send for a frame that can wait for the next one, so that the other side wakes once.
 func (c *Conn) Queue(kind Kind, id uint32, parts ...[]byte) error {
 	return c.write(false, kind, id, parts)
+}
+
+// Flush sends the frames that wait.
+func (c *Conn) Flush() error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	return c.w.Flush()
 }
 
 func (c *Conn) write(flush bool, kind Kind, id uint32, parts [][]byte) error {

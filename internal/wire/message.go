@@ -8,6 +8,7 @@
 //	NewInput, Input ... ->            no answer, unless a Fault
 //	Begin          ->                 no answer
 //	Start          ->
+//	               <-   Starting      if the command asks for that
 //	               <-   Stdout, Stderr ...
 //	Measure        ->
 //	               <-   Reply         the processor time so far
@@ -57,6 +58,7 @@ const (
 	NewInput   // a Path: an empty input file takes the place of any earlier one
 	Input      // bytes to append to it
 	Measure
+	Starting
 
 	// These belong to Streams.
 	data
@@ -78,11 +80,11 @@ const (
 
 // Command is a process to start. See sandbox.Command.
 type Command struct {
-	Args, Env             []string
-	Dir                   string
-	Channel, Linger, Fork bool
-	InputFile             bool
-	Stack                 int64
+	Args, Env                     []string
+	Dir                           string
+	Channel, Linger, Fork         bool
+	InputFile, Announce, Unlisted bool
+	Stack                         int64
 }
 
 // Path names a file or folder beneath one of the plan's folders.

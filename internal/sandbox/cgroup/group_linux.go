@@ -117,24 +117,23 @@ func (g *Group) openCPU() error {
 	return g.cpu.open(g.dirs["memory"], "cpu.stat", "usage_usec ")
 }
 
-// MemoryFiles are a group's counts of memory, its peak, its kills and its limit.
+// MemoryFiles are a group's counts of memory, its peak and its kills.
 // Peak is nil before Linux 5.19 under version 2, and where the kernel allows, a write resets it.
-type MemoryFiles struct{ Stat, Peak, Events, Limit *os.File }
+type MemoryFiles struct{ Stat, Peak, Events *os.File }
 
 // MemoryFiles opens them. The caller closes those that are not nil, after an error too.
 func (g *Group) MemoryFiles() (files MemoryFiles, err error) {
-	dir, peak, events, limit := g.dirs["memory"], "memory.peak", "memory.events", "memory.max"
+	dir, peak, events := g.dirs["memory"], "memory.peak", "memory.events"
 	if g.version == 1 {
-		peak, events, limit = "memory.max_usage_in_bytes", "memory.oom_control", "memory.limit_in_bytes"
+		peak, events = "memory.max_usage_in_bytes", "memory.oom_control"
 	}
-	var errs [4]error
+	var errs [3]error
 	files.Stat, errs[0] = open(dir, "memory.stat", unix.O_RDONLY)
 	files.Events, errs[1] = open(dir, events, unix.O_RDONLY)
-	files.Limit, errs[2] = open(dir, limit, unix.O_RDONLY)
 	if files.Peak, err = open(dir, peak, unix.O_RDWR); errors.Is(err, fs.ErrPermission) {
 		files.Peak, err = open(dir, peak, unix.O_RDONLY)
 	}
-	errs[3] = optional(err)
+	errs[2] = optional(err)
 	return files, errors.Join(errs[:]...)
 }
 

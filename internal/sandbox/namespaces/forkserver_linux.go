@@ -104,6 +104,8 @@ func (b *backend) planWithin(server *forkServer, spec sandbox.Spec) (confine.Pla
 		return confine.Plan{}, sandbox.Dirs{}, err
 	}
 	plan := b.plan(view, layout, spec)
+	// The guest makes the filters, once.
+	plan.Seccomp, plan.Exposure = nil, &confine.Exposure{WritableMounts: view.HasWritable()}
 	if err := inherit(plan.Root, server.root); err != nil {
 		return confine.Plan{}, sandbox.Dirs{}, err
 	}

@@ -61,7 +61,7 @@ func (b *Builder) guardMemory(group *cgroup.Group, limits sandbox.Limits) error 
 		return b.Inherit(file)
 	}
 	b.Plan.Memory = &confine.Memory{Limit: limits.Memory, Files: limits.Disk, Cgroup: confine.CgroupFiles{
-		Stat: inherit(files.Stat), Peak: inherit(files.Peak), Events: inherit(files.Events), Limit: inherit(files.Limit),
+		Stat: inherit(files.Stat), Peak: inherit(files.Peak), Events: inherit(files.Events),
 	}}
 	return err
 }

@@ -28,11 +28,9 @@ _CLONE_NEWNS = 0x00020000
 _CLONE_NEWUTS = 0x04000000
 _CLONE_NEWIPC = 0x08000000
 _CLONE_NEWNET = 0x40000000
-_PR_SET_SECCOMP = 22
 _PR_CAPBSET_READ = 23
 _PR_CAPBSET_DROP = 24
 _PR_SET_NO_NEW_PRIVS = 38
-_SECCOMP_MODE_FILTER = 2
 _SECCOMP_SET_MODE_FILTER = 1
 _SECCOMP_FILTER_FLAG_NEW_LISTENER = 8
 _LANDLOCK_RESTRICT_SELF = 446
@@ -46,7 +44,8 @@ _capset = _libc.capset
 _syscall = _libc.syscall
 _setrlimit = _libc.setrlimit
 _prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
-_Words = ctypes.c_ulong * 2
+_Address = ctypes.c_ulong
+_Words = _Address * 2
 _CAPABILITIES = [number for number in range(64) if _prctl(_PR_CAPBSET_READ, number, 0, 0, 0) >= 0]
 _CAPABILITY_HEADER = _CAPABILITY_VERSION.to_bytes(4, sys.byteorder) + bytes(4)
 
@@ -125,31 +124,23 @@ def _confine(fields: list[bytes], descriptors: list[int]) -> None:
     _check("forbidding new privileges", _prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
     if ruleset is not None:
         _check("applying Landlock", _syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0))
-    if b"supervised=" in flags:
-        _supervise(flags.partition(b"supervised=")[2], report)
-    _code, header = _filter(program)
-    address = ctypes.addressof(header)
-    _check("applying seccomp", _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, address, 0, 0))
+    _apply_filter(program, report if b"supervised" in flags else None)
 
 
-def _filter(program: bytes) -> "tuple[object, ctypes.Array[ctypes.c_ulong]]":
-    """Return a filter's code, and a header that points to it and must not outlive it."""
-    code = ctypes.create_string_buffer(bytes.fromhex(program.decode()))
-    return code, _Words(len(code) // 8, ctypes.addressof(code))
-
-
-def _supervise(setting: bytes, report: int) -> None:
-    """Take on the filter whose calls the guest decides, and send the guest its listener."""
+def _apply_filter(setting: bytes, guest: "int | None") -> None:
+    """Add to the fork server's filter. With guest, send it the listener for the calls that it decides."""
     seccomp, program = setting.split(b":")
-    _code, header = _filter(program)
-    listener = _syscall(
-        int(seccomp), _SECCOMP_SET_MODE_FILTER, _SECCOMP_FILTER_FLAG_NEW_LISTENER, header
-    )
-    _check("making a seccomp listener", listener)
-    guest = _socket.socket(fileno=report)
+    code = bytes.fromhex(program.decode())
+    header = _Words(len(code) // 8, _Address.from_buffer_copy(ctypes.c_char_p(code)).value)
+    flags = 0 if guest is None else _SECCOMP_FILTER_FLAG_NEW_LISTENER
+    listener = _syscall(int(seccomp), _SECCOMP_SET_MODE_FILTER, flags, header)
+    _check("applying seccomp", listener)
+    if guest is None:
+        return
+    report = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, guest)
     rights = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder)
     try:
-        guest.sendmsg([b" "], [rights])
+        report.sendmsg([b" "], [rights])
     finally:
-        guest.detach()
+        report.detach()
         os.close(listener)
