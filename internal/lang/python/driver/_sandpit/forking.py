@@ -21,6 +21,7 @@ _GUEST_SOCKET = 6
 # A packet's descriptors are this many streams, a report socket, the guest's pidfd, and more.
 _STREAMS = 6
 _MOST_DESCRIPTORS = 16
+_LARGEST_PACKET = 1 << 17
 
 _CLONE_NEWPID = 0x20000000
 _CLONE_NEWUSER = 0x10000000
@@ -38,6 +39,8 @@ _CAPABILITY_VERSION = 0x20080522
 
 _libc = ctypes.CDLL(None, use_errno=True)
 # Looked up once here, and not in every fork.
+# This skips Python's own work after a fork, which the second fork does.
+_bare_fork = ctypes.PyDLL(None).fork
 _setns = _libc.setns
 _prctl = _libc.prctl
 _capset = _libc.capset
@@ -48,6 +51,7 @@ _Address = ctypes.c_ulong
 _Words = _Address * 2
 _CAPABILITIES = [number for number in range(64) if _prctl(_PR_CAPBSET_READ, number, 0, 0, 0) >= 0]
 _CAPABILITY_HEADER = _CAPABILITY_VERSION.to_bytes(4, sys.byteorder) + bytes(4)
+_VARIABLES = {name + b"=" + value for name, value in os.environb.items()}
 
 
 def _check(step: str, result: int) -> None:
@@ -55,50 +59,58 @@ def _check(step: str, result: int) -> None:
         raise OSError(f"{step}: {os.strerror(ctypes.get_errno())}")
 
 
-def _fork() -> int:
-    try:
-        return os.fork()
-    except OSError:
-        # The guest that asked reports it. Were the fork server to end, so would all its runs.
-        return -1
-
-
 def fork_for_each_guest() -> None:
     """Return only in a confined fork."""
     guests = _socket.socket(fileno=_GUEST_SOCKET)
     _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
+    room = _socket.CMSG_SPACE(4 * _MOST_DESCRIPTORS)
     while True:
-        packet, control, _, _ = guests.recvmsg(1 << 17, _socket.CMSG_SPACE(4 * _MOST_DESCRIPTORS))
+        packet, control, _, _ = guests.recvmsg(_LARGEST_PACKET, room)
         if not packet:
             os._exit(0)
-        descriptors = list(memoryview(control[0][2]).cast("i"))
+        descriptors = memoryview(control[0][2]).cast("i").tolist()
         # This decides only where the next child is born. It fails when the guest has gone.
-        if _setns(descriptors[_STREAMS + 1], _CLONE_NEWPID) == 0 and _fork() == 0:
+        # The guest reports that, and a fork that fails.
+        if _setns(descriptors[_STREAMS + 1], _CLONE_NEWPID) == 0 and _bare_fork() == 0:
+            _become_orphan(descriptors[_STREAMS])
             guests.detach()
-            _become_child(packet.split(b"\0"), descriptors)
+            _become_program(packet.split(b"\0"), descriptors)
             return
         for descriptor in descriptors:
             os.close(descriptor)
 
 
-def _become_child(fields: list[bytes], descriptors: list[int]) -> None:
+def _become_orphan(report: int) -> None:
+    """An orphan goes to the sandbox's first process, which knows its end as it knows any child's.
+
+    Each page that the short-lived parent writes is copied, so it does as little as it can.
+    """
+    try:
+        _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+        if os.fork():
+            os._exit(0)
+    except BaseException as error:
+        _fail(report, error)
+
+
+def _become_program(fields: list[bytes], descriptors: list[int]) -> None:
     report = descriptors[_STREAMS]
     try:
         _confine(fields, descriptors[_STREAMS:])
-        _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-        # An orphan goes to the guest, which then knows its end as it knows any child's.
-        if os.fork():
-            os._exit(0)
         os.setsid()
         for number in range(_STREAMS):
             os.dup2(descriptors[number], number)
         os.write(report, b"%d" % os.getpid())
         os.closerange(_STREAMS, max(descriptors) + 1)
     except BaseException as error:
-        try:
-            os.write(report, str(error).encode())
-        finally:
-            os._exit(1)
+        _fail(report, error)
+
+
+def _fail(report: int, error: BaseException) -> None:
+    try:
+        os.write(report, str(error).encode())
+    finally:
+        os._exit(1)
 
 
 def _confine(fields: list[bytes], descriptors: list[int]) -> None:
@@ -113,8 +125,9 @@ def _confine(fields: list[bytes], descriptors: list[int]) -> None:
     _check("joining the namespaces", _setns(guest, namespaces))
     os.chdir(folder)
     for variable in variables:
-        name, _, value = variable.partition(b"=")
-        os.environb[name] = value
+        if variable not in _VARIABLES:
+            name, _, value = variable.partition(b"=")
+            os.environb[name] = value
     for limit in limits.split():
         resource, most = map(int, limit.split(b"="))
         _check("setting a limit", _setrlimit(resource, _Words(most, most)))
