@@ -177,9 +177,8 @@ func (sb *sandbox) superviseFork(reportReader *os.File) error {
 		rest, _ := io.ReadAll(reportReader)
 		return fmt.Errorf("it sent no listener: %s%s", reported, rest)
 	}
-	listener, err := sb.newSupervisor().serve(fds[0])
-	sb.forkListeners = append(sb.forkListeners, listener)
-	return err
+	sb.serveListener(fds[0])
+	return nil
 }
 
 // forkTimeout is how long a fork server may take before it counts as hung.

@@ -102,12 +102,9 @@ func (p *process) makePipes(theirs []*os.File, channel bool) ([]*os.File, error)
 		count = fdCount
 	}
 	for fd := len(theirs); fd < count; fd++ {
-		ours, its, err := os.Pipe()
+		ours, its, err := pipe(fd == fdStdin || fd == fdFromHost)
 		if err != nil {
 			return theirs, err
-		}
-		if fd == fdStdin || fd == fdFromHost {
-			ours, its = its, ours
 		}
 		p.pipes, theirs = append(p.pipes, ours), append(theirs, its)
 	}

@@ -36,6 +36,8 @@ type reusableGuest struct {
 	// launcher is set up by the first plan, as are the filters.
 	launcher *bare.Launcher
 	watched  confine.Watched
+	// listener is where the watched calls of the launcher's descendants come.
+	listener int
 	// seccomp is what a program adds to the launcher's filter, and forkSeccomp what a fork adds to the fork server's.
 	seccomp, forkSeccomp []byte
 	// madeSocket is false while the launcher's network namespace is known never to have had one of a sandbox's.
@@ -92,7 +94,7 @@ func (r *reusableGuest) serve(streamFD int, inherited []int) error {
 	sb.polls.stop()
 	g.files.close()
 	closeAll(g.proxy.listeners)
-	closeAll(sb.forkListeners)
+	closeAll(sb.listeners)
 	for _, fd := range append(inherited, sb.ruleset, peaks.ownIO) {
 		if fd > 0 {
 			unix.Close(fd)
@@ -109,6 +111,14 @@ func (r *reusableGuest) apply(sb *sandbox) (peaks peakEvidence, err error) {
 		}
 	}
 	sb.plan.Seccomp = r.seccomp
+	if r.listener != 0 {
+		// Each sandbox has a supervisor of its own, so that none can still be deciding when the root changes.
+		listener, err := unix.FcntlInt(uintptr(r.listener), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return peaks, err
+		}
+		sb.serveListener(listener)
+	}
 	if sb.plan.Root.Loopback && (r.madeSocket.Load() || !r.watched.Sockets) {
 		if err := r.renewNetwork(); err != nil {
 			return peaks, err
@@ -152,10 +162,7 @@ func (r *reusableGuest) filterLauncher(sb *sandbox) error {
 	if watched := (confine.Watched{SetID: sb.hasWritableMounts(), Sockets: sb.plan.Root.Loopback}); watched.SetID || watched.Sockets {
 		// See supervise for where this fails.
 		if listener, err := makeListener(r.launcher.Run, watched.Seccomp()); err == nil {
-			r.watched = watched
-			if _, err := sb.newSupervisor().serve(listener); err != nil {
-				return err
-			}
+			r.watched, r.listener = watched, listener
 		}
 	}
 	exposure := *sb.plan.Exposure
@@ -185,8 +192,9 @@ func (r *reusableGuest) startInit(sb *sandbox) (peaks peakEvidence, err error) {
 	var newRoot, ownIO *bare.Call
 	sb.init, err = r.launcher.StartInit(unix.CLONE_NEWNS|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS, func(s *bare.Script) {
 		s.Add("setting up /proc", unix.SYS_MOUNT, "proc", "/proc", "proc", procFlags)
+		made := madeFolders{}
 		for _, step := range root.Steps {
-			planStep(s, step)
+			planStep(s, step, made)
 		}
 		planFinish(s, root)
 		newRoot = s.Add("opening the root", unix.SYS_OPENAT, unix.AT_FDCWD, "/", unix.O_PATH|unix.O_CLOEXEC)

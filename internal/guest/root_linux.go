@@ -2,6 +2,8 @@ package guest
 
 import (
 	"fmt"
+	"maps"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -37,8 +39,9 @@ func (sb *sandbox) buildRoot() error {
 	if err := pivot(); err != nil {
 		return fmt.Errorf("making a new root: %w", err)
 	}
+	made := madeFolders{}
 	for _, step := range root.Steps {
-		if err := bare.Run(func(s *bare.Script) { planStep(s, step) }); err != nil {
+		if err := bare.Run(func(s *bare.Script) { planStep(s, step, made) }); err != nil {
 			return err
 		}
 		if step.Op == confine.Overlay {
@@ -101,10 +104,20 @@ func mountProc(path string) error {
 	return unix.Mount("proc", path, "proc", procFlags, "")
 }
 
+// madeFolders are those that earlier steps have made or found, and that no later one covers.
+type madeFolders map[string]bool
+
 // planStep lists a step's calls, apart from an overlay's mount.
-func planStep(s *bare.Script, step confine.Step) {
+func planStep(s *bare.Script, step confine.Step, made madeFolders) {
 	name := "setting up " + step.Path
-	makeFolder := func(path string) { s.Add(name, unix.SYS_MKDIRAT, unix.AT_FDCWD, path, 0o755).Tolerate(unix.EEXIST) }
+	makeFolder := func(path string) {
+		if !made[path] {
+			s.Add(name, unix.SYS_MKDIRAT, unix.AT_FDCWD, path, 0o755).Tolerate(unix.EEXIST)
+			made[path] = true
+		}
+	}
+	beneath := step.Path + "/"
+	maps.DeleteFunc(made, func(path string, _ bool) bool { return strings.HasPrefix(path, beneath) })
 	for i := 1; i < len(step.Path); i++ {
 		if step.Path[i] == '/' {
 			makeFolder(step.Path[:i])

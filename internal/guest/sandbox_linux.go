@@ -27,8 +27,8 @@ type sandbox struct {
 	forkServerEnd *os.File
 	// reusable is its guest, where it has an init.
 	reusable *reusableGuest
-	// forkListeners are those of its forks.
-	forkListeners []*os.File
+	// listeners are seccomp's.
+	listeners []*os.File
 	// uppers has each overlay's upper layer, by the path of its mount.
 	uppers map[string]*os.Root
 

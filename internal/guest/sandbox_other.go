@@ -33,6 +33,13 @@ func applyPlan(plan *confine.Plan) (*sandbox, error) {
 	return &sandbox{scratch: plan.Scratch}, nil
 }
 
+func pipe(processReads bool) (ours, its *os.File, err error) {
+	if ours, its, err = os.Pipe(); processReads {
+		return its, ours, err
+	}
+	return ours, its, err
+}
+
 func serveSandboxes() error { return errors.New("a reusable guest needs Linux") }
 
 type proxy struct{}

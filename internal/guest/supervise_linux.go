@@ -65,7 +65,7 @@ func (sb *sandbox) installListener() error {
 	var err error
 	sb.forker(func() { listener, err = makeListener(bare.Run, sb.plan.Supervised) })
 	if err == nil {
-		_, err = sb.newSupervisor().serve(listener)
+		sb.serveListener(listener)
 	}
 	return err
 }
@@ -83,7 +83,8 @@ func makeListener(run func(func(*bare.Script)) error, filter []byte) (int, error
 	return listener.Result, nil
 }
 
-func (sb *sandbox) newSupervisor() supervisor {
+// serveListener decides the calls that come on a listener, until that is closed.
+func (sb *sandbox) serveListener(listener int) {
 	s := supervisor{writableMounts: sb.hasWritableMounts(), sharesRoot: sb.plan.Scratch != ""}
 	if sb.reusable != nil {
 		s.madeSocket = &sb.reusable.madeSocket
@@ -95,18 +96,11 @@ func (sb *sandbox) newSupervisor() supervisor {
 			}
 		}
 	}
-	return s
-}
-
-// serve decides the calls that come on a listener, until that is closed.
-func (s supervisor) serve(listener int) (*os.File, error) {
-	if err := unix.SetNonblock(listener, true); err != nil {
-		return nil, err
-	}
+	_ = unix.SetNonblock(listener, true) // It cannot fail on an open descriptor.
 	file := os.NewFile(uintptr(listener), "seccomp")
+	sb.listeners = append(sb.listeners, file)
 	raw, _ := file.SyscallConn() // It fails only for a nil file.
 	go func() { _ = raw.Read(s.answerWaiting) }()
-	return file, nil
 }
 
 // A supervisor allows a program to change the modes, times and groups of files that it may write, and to signal its own tree.
