@@ -94,6 +94,9 @@ func tracesOnTier(t *testing.T) (has []string, leaves map[string][]string) {
 		has, folders = append(has, "own-root"), append(folders, "/dev/shm")
 		local = append(local, "processes", "shared memory", "semaphore", "System V queue", "POSIX queue")
 	}
+	if traits(t).ForkServers {
+		has, local = append(has, "own-pids"), append(local, "last process id")
+	}
 	if traits(t).OwnNetwork {
 		has = append(has, "own-network")
 		leaves["pair"], leaves["tcp"] = []string{"abstract socket"}, []string{"TIME_WAIT", "loopback traffic", "TCP counters"}

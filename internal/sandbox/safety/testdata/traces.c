@@ -114,6 +114,10 @@ static void look(void) {
 		// Landlock refuses to open a queue, but only once the kernel has made it.
 		printf("POSIX queue: %d\n", mq_open("/trace", O_RDONLY) >= 0 || errno != ENOENT);
 	}
+	if (option("own-pids")) {
+		printf("process ids: %d %d\n", getpid(), getppid());
+		print_lines("last process id", "/proc/sys/kernel/ns_last_pid", "");
+	}
 	if (option("own-network")) {
 		print_lines("TIME_WAIT", "/proc/self/net/tcp", " 06 ");
 		print_lines("abstract socket", "/proc/self/net/unix", "@trace");
