@@ -97,7 +97,7 @@ for part in "$@" no_cgroup_left; do
 	(
 		set -ex
 		"$part"
-	)
+	) 2>&1 | cat # On a terminal, sandpit would draw progress bars.
 	status=$?
 	[ $status = 0 ] || verdict=failed
 	echo "== $part, as $(id -un): exit code $status after $SECONDS s"

@@ -35,7 +35,8 @@ func schedule(count int) []kind {
 func load(ctx context.Context, server *livetest.Server) (memory []int64, censuses []census, err error) {
 	kinds, began := schedule(*runs), time.Now()
 	memory, failures := make([]int64, *runs), make([]error, *runs)
-	censuses, step := make([]census, censusCount), *runs/censusCount
+	step := censusStep()
+	censuses = make([]census, (*runs+step-1)/step)
 	var taken atomic.Int64
 	var wg sync.WaitGroup
 	for client := range *clients {
@@ -45,7 +46,7 @@ func load(ctx context.Context, server *livetest.Server) (memory []int64, censuse
 				if i%10_000 == 0 {
 					fmt.Printf("%6d of %d runs begun after %v\n", i, *runs, time.Since(began).Round(time.Second))
 				}
-				if i%step == 0 && i/step < censusCount {
+				if i%step == 0 {
 					censuses[i/step] = takeCensus(server.Process.Pid)
 				}
 				t, start := newCheckedRun(ctx, server), time.Now()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,8 +10,11 @@ import (
 	"github.com/sandpit/sandpit/internal/testing/livetest"
 )
 
-// censusCount is how many censuses a load has. Each fifth gets the same number.
-const censusCount = 25
+// longLife is how many censuses a process must be in to count as long-lived. One that only waits in a pool is in fewer.
+const longLife = 15
+
+// censusStep is how many runs lie between two censuses.
+func censusStep() int { return min(*runs/25, 500) }
 
 // holdings are what a process can pile up. Each tolerance is far below a leak of one a sandbox in the full soak.
 var holdings = [...]struct {
@@ -46,42 +50,36 @@ func takeCensus(server int) census {
 	return c
 }
 
-// checkLongLivedAreFlat compares the last fifth of the load with the middle one, for each process that lived through both.
-// The counts after the load cannot show this: a guest that leaks may end as its pool shrinks, and Go keeps its threads.
+// checkLongLivedAreFlat compares the last fifth of each long-lived process's life with the middle one.
+// The counts after the load cannot show this: a guest that leaks ends as its pool shrinks, and Go keeps its threads.
 func checkLongLivedAreFlat(censuses []census) (err error) {
-	const fifth = censusCount / 5
-	middle, last := censuses[2*fifth:3*fifth], censuses[4*fifth:]
-	fmt.Print("\nThe processes that lived through the middle fifth and the last, with their medians in each:\n\n| Process |")
-	for _, holding := range holdings {
-		fmt.Printf(" %s |", holding.name)
-	}
-	fmt.Println("\n|---|---|---|---|")
-	for _, pid := range slices.Sorted(maps.Keys(middle[0])) {
-		// A listing of children can miss one while others end, so a few censuses may lack it.
-		before, after := sightings(middle, pid), sightings(last, pid)
-		if len(before) <= fifth/2 || len(after) <= fifth/2 {
-			continue
+	const shown = 20
+	lives := map[int][]process{}
+	for _, c := range censuses {
+		for pid, p := range c {
+			lives[pid] = append(lives[pid], p)
 		}
-		fmt.Printf("| %d, %s |", pid, after[0].name)
+	}
+	maps.DeleteFunc(lives, func(_ int, life []process) bool { return len(life) < longLife })
+	fmt.Printf("\n%d processes were in at least %d of %d censuses. The oldest, in the middle fifth of their lives and the last:\n",
+		len(lives), longLife, len(censuses))
+	fmt.Print("\n| Process | Censuses | Threads | Descriptors | Resident KiB |\n|---|---|---|---|---|\n")
+	oldestFirst := func(a, b int) int { return cmp.Or(len(lives[b])-len(lives[a]), a-b) }
+	for rank, pid := range slices.SortedFunc(maps.Keys(lives), oldestFirst) {
+		life, n := lives[pid], len(lives[pid])
+		row := fmt.Sprintf("| %d, %s | %d |", pid, life[n/2].name, n)
 		for i, holding := range holdings {
-			from, to := medianHeld(before, i), medianHeld(after, i)
-			fmt.Printf(" %d, %d |", from, to)
+			from, to := medianHeld(life[2*n/5:3*n/5], i), medianHeld(life[4*n/5:], i)
+			row += fmt.Sprintf(" %d, %d |", from, to)
 			if to-from > holding.tolerance {
 				err = errors.Join(err, fmt.Errorf("the %s of process %d rose from %d to %d", holding.name, pid, from, to))
 			}
 		}
-		fmt.Println()
-	}
-	return err
-}
-
-func sightings(censuses []census, pid int) (seen []process) {
-	for _, c := range censuses {
-		if p, found := c[pid]; found {
-			seen = append(seen, p)
+		if rank < shown {
+			fmt.Println(row)
 		}
 	}
-	return seen
+	return err
 }
 
 func medianHeld(seen []process, holding int) int {
