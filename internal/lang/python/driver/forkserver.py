@@ -19,6 +19,7 @@ def prepare(modules: list[str]) -> None:
     preimport.load(lambda: False)
     # A collection in a fork would copy every page that it looked at.
     gc.collect()
+    warmup.rehearse(serve.run)
     gc.freeze()
 
 

@@ -9,7 +9,7 @@
     its results:  result expression display convert failure
     its pictures: pictures plotly_charts plotly_images kaleido_browser altair_charts charts
                   figures figure_fonts fonts reply
-    the base:     output buffering channel libc patches places stdlib
+    the base:     output buffering channel libc patches places recursion stdlib
 
 Every start imports the modules that python.go lists, and has their bytecode. They
 import only what the interpreter has already loaded. The rest are compiled on first use.

@@ -12,8 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# A call that is already waiting sends its request within this, and a warm-up would only delay it.
-_ANSWER_SECONDS = 0.003
+# In a stream of calls the request comes within this, and a warm-up would only take the cores.
+_IDLE_SECONDS = 0.025
 # The fields that choose a function to call.
 _CALLS = {"params", "dialect", "entry", "call"}
 
@@ -23,10 +23,10 @@ def serve() -> None:
     channel.connect()
     output.install()
     channel.send("ready")
-    if not channel.has_input(_ANSWER_SECONDS):
+    if not channel.has_input(_IDLE_SECONDS):
         from . import warmup
 
-        warmup.run()
+        warmup.warm(run)
     # What exists by now is none of the program's, so shutdown need not look at it.
     gc.freeze()
     sys.path[0] = places.workspace = os.getcwd()
@@ -40,7 +40,7 @@ def serve() -> None:
         from . import session
 
         session.Session().serve(request)
-    shutdown.exit(_run(request))
+    shutdown.exit(run(request))
 
 
 def display(*values: object, **options: "Any") -> object:
@@ -50,7 +50,7 @@ def display(*values: object, **options: "Any") -> object:
     return display(*values, **options)
 
 
-def _run(request: channel.Message) -> int:
+def run(request: channel.Message) -> int:
     """Run the request's program and return its exit code."""
     main = os.fsdecode(request["main"])
     path = os.path.join(sys.path[0], main)

@@ -28,19 +28,26 @@ def exit(code: int) -> None:
             output.flush()
             if "_sandpit.buffering" in modules:
                 modules["_sandpit.buffering"].stop()
-            if _has_few_objects() and not _thread._count() and flush_files():
-                # Objects of C libraries, such as databases, close when they are released.
-                vars(modules["__main__"]).clear()
-                gc.collect()
-                if "_sandpit.packages" in modules or "_ctypes" in modules:
-                    from . import libc
-
-                    libc.flush()
+            if release():
                 os.write(channel.EXIT, bytes((code,)))
                 os._exit(code)
         except Exception:
             pass
     sys.exit(code)
+
+
+def release() -> bool:
+    """Release the program's objects, unless that takes the interpreter's own exit."""
+    if not _has_few_objects() or _thread._count() or not flush_files():
+        return False
+    # Objects of C libraries, such as databases, close when they are released.
+    vars(sys.modules["__main__"]).clear()
+    gc.collect()
+    if "_sandpit.packages" in sys.modules or "_ctypes" in sys.modules:
+        from . import libc
+
+        libc.flush()
+    return True
 
 
 def end_outputs() -> None:

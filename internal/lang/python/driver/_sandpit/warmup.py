@@ -4,10 +4,14 @@ import gc
 import os
 import sys
 
-from . import channel, output, program, shutdown
+from . import channel, output, shutdown
 
-# A pool in steady use takes its sandboxes sooner, and gains nothing from load_driver.
-_IDLE_SECONDS = 0.05
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# How much longer a driver waits before load_driver, which takes about as long.
+_IDLE_SECONDS = 0.025
 
 
 def load_driver() -> None:
@@ -20,29 +24,29 @@ def load_driver() -> None:
         pass  # Runs then end through the interpreter's own exit.
 
 
-def run() -> None:
-    _dry_run()
+def warm(run: "Callable[[channel.Message], int]") -> None:
+    rehearse(run)
     if "_sandpit.handler" not in sys.modules and not channel.has_input(_IDLE_SECONDS):
         load_driver()
         from . import preimport
 
         preimport.load(lambda: channel.has_input(0))
-        _dry_run()
+        rehearse(run)
 
 
-def _dry_run() -> None:
-    """Go through a run's steps, since their first use builds tables and faults pages in."""
-    sample = program.Program({"echo": b"1"}, os.devnull, "main.py")
-    sample.forget_preimports()
-    sample.may_need_packages()
-    sample.needs_loop()
-    shutdown.end_outputs()
-    tree = program.parse(b"import os\nx = [1]\nstr(f'{x[0] + 1}')", "main.py")
-    exec(compile(tree, "main.py", "exec"), {})
+def rehearse(run: "Callable[[channel.Message], int]") -> None:
+    """Run a sample. A first run builds tables, and in a fork copies the pages that it writes."""
+    path = os.fsencode(os.path.join(os.path.dirname(__file__), "sample.py"))
+    message = b"run echo:1 main:%d\n1%b" % (len(path), path)
+    kept = channel.connected, sys.argv, sys.modules["__main__"]
     gc.freeze()
-    shutdown.flush_files()
-    channel.items(channel.decode(lambda: b"run args:2\na\0"), "args")
-    output.flush()
-    gc.collect()
-    if "_sandpit.libc" in sys.modules:
-        sys.modules["_sandpit.libc"].flush()
+    channel.connected = False
+    try:
+        run(channel.decode(lambda: message))
+        shutdown.end_outputs()
+        output.flush()
+        shutdown.release()
+    except ImportError:
+        pass  # As in load_driver.
+    finally:
+        channel.connected, sys.argv, sys.modules["__main__"] = kept
