@@ -101,3 +101,39 @@ func TestEachABIIsCoveredByLandlockOrBySeccomp(t *testing.T) {
 		}
 	}
 }
+
+// stacked is the kernel's verdict from several filters, the oldest first: the lowest action, and among equals the newest's.
+func stacked(t *rapid.T, call uint32, args []uint32, filters ...[]byte) action {
+	verdict := allow
+	for _, code := range filters {
+		const kind = unix.SECCOMP_RET_ACTION_FULL
+		if got := runFilter(t, code, nativeArch, call, args...); int32(got&kind) <= int32(verdict&kind) {
+			verdict = got
+		}
+	}
+	return verdict
+}
+
+func TestAFilterInPartsIsTheWholeFilter(t *testing.T) {
+	interesting := []uint32{0, 1, 2, unix.CLONE_NEWUSER, unix.S_ISUID, unix.O_CREAT, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, unix.AF_VSOCK}
+	forkServer := Seccomp(Exposure{ForkServer: true})
+	rapid.Check(t, func(t *rapid.T) {
+		e := Exposure{WritableMounts: rapid.Bool().Draw(t, "writable")}
+		e.Supervised = e.WritableMounts && rapid.Bool().Draw(t, "supervised")
+		watched := Watched{SetID: e.Supervised, Sockets: rapid.Bool().Draw(t, "sockets")}
+		watching, whole, fork := watched.Seccomp(), Seccomp(e), ForkSeccomp(e, watched)
+		launcher, program := SplitSeccomp(e)
+		args := rapid.SliceOfN(rapid.SampledFrom(interesting), 6, 6).Draw(t, "args")
+		for _, call := range []uint32{
+			unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_UNSHARE, unix.SYS_SETNS, unix.SYS_SECCOMP, unix.SYS_MOUNT, unix.SYS_OPEN_TREE,
+			unix.SYS_MOVE_MOUNT, unix.SYS_MOUNT_SETATTR, unix.SYS_OPENAT2, unix.SYS_OPENAT, unix.SYS_FCHMOD, unix.SYS_SOCKET,
+			unix.SYS_SOCKETPAIR, rapid.Uint32Range(0, newestCall+1).Draw(t, "call"),
+		} {
+			want := stacked(t, call, args, watching, whole)
+			command, forked := stacked(t, call, args, watching, launcher, program), stacked(t, call, args, forkServer, fork)
+			if command != want || forked != want {
+				t.Fatalf("call %d: a command gets %#x and a fork %#x, want %#x", call, command, forked, want)
+			}
+		}
+	})
+}
