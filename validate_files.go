@@ -10,6 +10,7 @@ import (
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/safefs"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/text"
 )
 
 // decodeFiles adds to size what it reads from the folder.
@@ -35,7 +36,7 @@ func decodeFiles(files []File, folder fs.FS, size *int) ([]sandbox.File, error) 
 		}
 		switch strings.ToLower(file.Encoding) {
 		case "", "utf-8", "utf8":
-			decoded[i].Data = []byte(file.Content)
+			decoded[i].Data = text.ViewBytes(file.Content)
 		case "base64":
 			data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(file.Content, "=\r\n"))
 			if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/lang/harness"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/text"
 )
 
 // validateTests is validate for a TestRequest.
@@ -184,14 +185,14 @@ func checkCall(c Case, q *TestRequest, job *engine.Job, isCalled bool) (call, ex
 		return nil, nil, engine.Refuse(ErrInvalid, "%s", problem)
 	}
 	if !hasParams(q.Params) {
-		if call, err = checkJSON("call", []byte(cmp.Or(c.Call, "[]"))); err != nil {
+		if call, err = checkJSON("call", text.ViewBytes(cmp.Or(c.Call, "[]"))); err != nil {
 			return nil, nil, err
 		} else if call[0] != '[' {
 			return nil, nil, engine.Refuse(ErrInvalid, `call must hold an array of the arguments, such as "[[1, 2], 3]"`)
 		}
 	}
 	if c.ExpectedResult != "" {
-		expected, err = checkJSON("expected_result", []byte(c.ExpectedResult))
+		expected, err = checkJSON("expected_result", text.ViewBytes(c.ExpectedResult))
 	}
 	return call, expected, err
 }

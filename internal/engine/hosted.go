@@ -60,6 +60,6 @@ func (r *Run) names(dir string) bool {
 	start := strings.TrimSuffix(dir, "/uploads")
 	inText := func(text string) bool { return strings.Contains(text, start) }
 	inFile := func(file sandbox.File) bool { return bytes.Contains(file.Data, []byte(start)) }
-	return inText(r.trial.Stdin.Text()) || inText(string(r.job.Params)) ||
+	return inText(r.trial.Stdin.Text()) || bytes.Contains(r.job.Params, []byte(start)) ||
 		slices.ContainsFunc(r.trial.Args, inText) || slices.ContainsFunc(r.job.Program.Files, inFile)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/text"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
@@ -59,11 +60,11 @@ func (r *Request) message() Message {
 		}
 	}
 	fields := map[string]string{
-		"main": r.Program.Main, "sources": List(sources), "args": List(r.Args), "params": string(r.Params),
+		"main": r.Program.Main, "sources": List(sources), "args": List(r.Args), "params": text.ViewString(r.Params),
 		"mounts": List(r.Mounts), "env": List(r.Env), "stdin": r.StdinFile, "dialect": r.Dialect,
 		"echo": flag(r.Echo), "ask": flag(r.AskForPackages), "session": flag(r.Session),
 		"outputs": List(r.Outputs), "stdin_sample": r.Stdin[:min(len(r.Stdin), 4<<10)],
-		"entry": r.Entry, "call": string(r.Call), "tests": r.Program.Tests, "graded": flag(r.Graded),
+		"entry": r.Entry, "call": text.ViewString(r.Call), "tests": r.Program.Tests, "graded": flag(r.Graded),
 	}
 	if r.Session {
 		fields["timeout_ms"] = strconv.FormatInt(r.Timeout.Milliseconds(), 10)

@@ -82,17 +82,23 @@ func (m Message) List(name string) []string {
 	return items[:len(items)-1]
 }
 
-// Send writes the message in one write, leaving out empty fields.
+// Send writes the message, leaving out empty fields.
 func (m Message) Send(w io.Writer) error {
-	head, body := []byte(m.Kind), []byte{'\n'}
+	head, values, size := []byte(m.Kind), make([]string, 0, len(m.Fields)), 0
 	for name, value := range m.Fields {
 		if value != "" {
 			head = fmt.Appendf(head, " %s:%d", name, len(value))
-			body = append(body, value...)
+			values, size = append(values, value), size+len(value)
 		}
 	}
-	_, err := w.Write(append(head, body...))
-	return err
+	// A short message is one write, and a long one is never copied whole.
+	const longest = 256 << 10
+	out := bufio.NewWriterSize(w, min(len(head)+1+size, longest))
+	_, _ = out.Write(append(head, '\n')) // Flush repeats the first error.
+	for _, value := range values {
+		_, _ = out.WriteString(value)
+	}
+	return out.Flush()
 }
 
 // ErrTooLarge is a message past the reader's limit. It has been skipped, so the next can be read.

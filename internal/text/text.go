@@ -19,8 +19,17 @@ func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte(BOM)) }
 
 // Decode returns data as UTF-8. Data with no byte order mark is unchanged.
 func Decode(data []byte) (string, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	decoded, err := DecodeBytes(data)
 	return string(decoded), err
+}
+
+// DecodeBytes is Decode that copies only UTF-16.
+func DecodeBytes(data []byte) ([]byte, error) {
+	if !bytes.HasPrefix(data, []byte("\xff\xfe")) && !bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return TrimBOM(data), nil
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return decoded, err
 }
 
 // NewReader is Decode for a stream.

@@ -3,6 +3,7 @@
 package batch
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/heap"
 )
 
 // Results that are ready wait for a slower one before them, up to these bounds.
@@ -20,6 +22,9 @@ const (
 	maxWaitingPerCore = 1024
 	maxWaitingBytes   = 64 << 20
 )
+
+// maxRunningBytesPerCore is how much the running lines may hold before a long one waits to be read.
+const maxRunningBytesPerCore = 8 << 20
 
 // Options are for one batch. The zero value runs every line and reports nothing.
 type Options struct {
@@ -54,6 +59,7 @@ func Run(ctx context.Context, runner *sandpit.Runner, input io.Reader, output *O
 		// The Runner runs one program a core. The rest are ready to follow at once.
 		workers: make(chan struct{}, 2*cores),
 		freed:   make(chan struct{}, 1),
+		ended:   make(chan struct{}, 1),
 	}
 	if options.Folder != "" {
 		p.folder = newFolder(options.Folder)
@@ -84,10 +90,7 @@ func Run(ctx context.Context, runner *sandpit.Runner, input io.Reader, output *O
 			return summary, err
 		}
 		p.waiting.Add(-int64(len(next.record.text)))
-		select {
-		case p.freed <- struct{}{}:
-		default:
-		}
+		signal(p.freed)
 
 		summary.count(next)
 		if options.Progress != nil {
@@ -105,10 +108,27 @@ type pipeline struct {
 	// waiting is the size of the records that are ready and not yet written. freed says that it fell.
 	waiting atomic.Int64
 	freed   chan struct{}
+	// running is the size of the lines that have a worker. ended says that it fell.
+	running atomic.Int64
+	ended   chan struct{}
+}
+
+// signal wakes the one goroutine that may wait on changed.
+func signal(changed chan<- struct{}) {
+	select {
+	case changed <- struct{}{}:
+	default:
+	}
 }
 
 // feed starts a task for each line, no faster than the output takes them.
 func (p *pipeline) feed(ctx context.Context, lines *lines, output *Output) error {
+	// The end of ctx ends the running lines, and so this wait.
+	lines.whenLong = func() {
+		for p.running.Load() >= maxRunningBytesPerCore*int64(runtime.GOMAXPROCS(0)) {
+			<-p.ended
+		}
+	}
 	for {
 		for p.waiting.Load() > maxWaitingBytes {
 			select {
@@ -142,9 +162,14 @@ func (p *pipeline) feed(ctx context.Context, lines *lines, output *Output) error
 			finish()
 		} else {
 			p.workers <- struct{}{}
+			size := int64(len(line.text))
+			p.running.Add(size)
 			go func() {
 				t.record = p.execute(ctx, line)
+				heap.Answered(line.text)
 				finish()
+				p.running.Add(-size)
+				signal(p.ended)
 				<-p.workers
 			}()
 		}
@@ -161,7 +186,7 @@ func (p *pipeline) isStale(earlier record, l line) (bool, error) {
 	if earlier.FilesDigest == "" {
 		return false, nil
 	}
-	request, _ := parse(l.text, new(json.RawMessage)) // A line that has a files digest was parsed before.
+	request, _ := parse(bytes.Clone(l.text), new(json.RawMessage)) // A line that has a files digest was parsed before.
 	digest, unreadable := p.folder.digest(&request.TestRequest)
 	// The input has most likely been moved, and to go on would replace every result with a refusal.
 	if unreadable != "" && earlier.Status != sandpit.StatusRefused {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/heap"
 	"github.com/sandpit/sandpit/internal/text"
 )
 
@@ -34,10 +35,12 @@ type lines struct {
 	reader           *bufio.Reader
 	shard            Shard
 	number, requests int
+	// whenLong is called before more than one buffer of a line is read.
+	whenLong func()
 }
 
 func newLines(input io.Reader, shard Shard) *lines {
-	return &lines{reader: bufio.NewReaderSize(text.NewReader(input), 64<<10), shard: shard}
+	return &lines{reader: bufio.NewReaderSize(text.NewReader(input), 64<<10), shard: shard, whenLong: func() {}}
 }
 
 func (l *lines) next() (line, error) {
@@ -91,17 +94,18 @@ func (l *lines) isAtEnd() bool {
 
 // read returns the next line without surrounding white space, or the start of one that is too long.
 func (l *lines) read() (content []byte, tooLong bool, err error) {
-	var parts [][]byte
+	const limit = engine.MaxRequestBytes + len(text.BOM+"\r\n")
 	size := 0
 	for more := true; more; {
 		var part []byte
 		part, err = l.reader.ReadSlice('\n')
-		more = errors.Is(err, bufio.ErrBufferFull)
-		if size += len(part); size <= engine.MaxRequestBytes+len(text.BOM+"\r\n") {
-			parts = append(parts, bytes.Clone(part))
+		if more = errors.Is(err, bufio.ErrBufferFull); more && size == 0 {
+			l.whenLong()
+		}
+		if size += len(part); size <= limit {
+			heap.Append(&content, part, limit)
 		}
 	}
-	content = bytes.Join(parts, nil)
 	switch {
 	case err != nil && err != io.EOF:
 		return nil, false, fmt.Errorf("read line %d of the requests: %w", l.number+1, err)

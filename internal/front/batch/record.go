@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
-	"github.com/sandpit/sandpit/internal/front/heap"
 	"github.com/sandpit/sandpit/internal/front/schema"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 )
@@ -96,12 +95,11 @@ type request struct {
 	test bool
 }
 
-// parse reads a line. It sets tag even when the rest is wrong.
+// parse reads a line, and uses up its text. It sets tag even when the rest is wrong.
 func parse(text []byte, tag *json.RawMessage) (r request, err error) {
 	if text == nil {
 		return r, fmt.Errorf("the line is past the limit of %d MiB for one request", engine.MaxRequestBytes>>20)
 	}
-	heap.Expect(len(text))
 	// The decoder would put U+FFFD in the program and say nothing.
 	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return r, errors.New("the line is not UTF-8 text; save the file as UTF-8")
@@ -109,21 +107,16 @@ func parse(text []byte, tag *json.RawMessage) (r request, err error) {
 	if err := jsonscan.CheckValues(text, jsonscan.InRequest); err != nil {
 		return r, err
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(text, &fields); fields == nil {
-		const rule = "each line must be one whole JSON object"
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return r, fmt.Errorf("%s: %w at byte %d", rule, syntax, syntax.Offset)
-		}
+	const rule = "each line must be one whole JSON object"
+	if syntax, ok := errors.AsType[*json.SyntaxError](jsonscan.CheckSyntax(text)); ok {
+		return r, fmt.Errorf("%s: %w at byte %d", rule, syntax, syntax.Offset)
+	} else if text[0] != '{' {
 		return r, errors.New(rule)
 	}
-
-	if *tag = fields["tag"]; *tag != nil {
-		delete(fields, "tag")
-		if text, err = marshal(fields); err != nil {
-			return r, err
+	for name, value := range jsonscan.EachMember(text) {
+		if name == schema.TagField {
+			*tag = value
 		}
-		text = bytes.TrimSpace(text)
 	}
 	r.TestRequest, r.test, err = schema.DecodeLine(text)
 	return r, err

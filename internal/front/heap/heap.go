@@ -1,8 +1,9 @@
-// Package heap keeps a large request from multiplying a server's memory. Decoding
-// copies it several times, and the collector would let the heap grow to twice that.
+// Package heap keeps a large request from multiplying a server's memory. A request is read into
+// one buffer and decoded there, but the collector would let the heap grow to twice what is in use.
 package heap
 
 import (
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -10,16 +11,20 @@ import (
 
 const (
 	large = 4 << 20
+	// A huge request keeps the collector tight for as long as it is in memory, since its test cases may make garbage for minutes.
+	huge = 16 << 20
 	// tightPercent costs little, since such a heap is mostly bytes that hold no pointers.
 	tightPercent  = 5
 	tightDuration = 2 * time.Second
 )
 
 var (
-	mu      sync.Mutex
-	tight   bool
-	until   time.Time
-	percent int
+	mu sync.Mutex
+	// tight says that percent has been replaced, and timed that relax is due.
+	tight, timed bool
+	until        time.Time
+	percent      int
+	hugeRequests int
 )
 
 // Expect says that a request has grown to size bytes. For a large one the collector
@@ -30,10 +35,30 @@ func Expect(size int) {
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	if until = time.Now().Add(tightDuration); !tight {
+	if !tight {
 		tight, percent = true, debug.SetGCPercent(tightPercent)
+	}
+	if until = time.Now().Add(tightDuration); !timed {
+		timed = true
 		time.AfterFunc(tightDuration, relax)
 	}
+}
+
+// newBuffer returns an empty buffer for a request.
+func newBuffer(room int) []byte {
+	buffer := make([]byte, room)
+	if room >= huge {
+		countHuge(1)
+		runtime.AddCleanup(&buffer[0], countHuge, -1)
+	}
+	return buffer[:0]
+}
+
+func countHuge(change int) {
+	mu.Lock()
+	hugeRequests += change
+	mu.Unlock()
+	Expect(huge)
 }
 
 func relax() {
@@ -43,7 +68,9 @@ func relax() {
 		time.AfterFunc(left, relax)
 		return
 	}
-	tight = false
-	debug.SetGCPercent(percent)
+	if timed = false; hugeRequests == 0 {
+		tight = false
+		debug.SetGCPercent(percent)
+	}
 	go debug.FreeOSMemory()
 }

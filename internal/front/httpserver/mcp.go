@@ -3,6 +3,7 @@ package httpserver
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,11 +43,15 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, admitted)
 			writeRPCError(w, http.StatusBadRequest, nil, code, message)
 			return
 		}
+		held := holdLongArguments(messages)
 		calls := s.followSession(w, r, in.caller, messages)
-		if len(messages) > 1 && len(calls) > 0 {
+		if !isBatch {
+			body = messages[0]
+		} else if len(messages) > 0 {
 			body, _ = fastjson.Append(nil, messages, 0) // each is valid JSON
 		}
 		ctx := context.WithValue(r.Context(), requestContextKey{}, r.Context())
+		ctx = tool.WithArguments(ctx, held.find)
 		ctx = context.WithValue(ctx, cancellableKey{}, calls)
 		if _, client := mcpSessionOf(r); client != "" {
 			ctx = mcpserver.WithClient(ctx, client)
@@ -62,6 +67,34 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, admitted)
 		sdk.ServeHTTP(reply, withBody(ctx, r, body))
 		reply.finish(body)
 	}
+}
+
+// heldArguments are those of a POST's tool calls that the SDK does not see, by what it sees in their place.
+type heldArguments map[string]json.RawMessage
+
+// holdLongArguments replaces each long tool call among messages, since the SDK would copy it several times.
+func holdLongArguments(messages []json.RawMessage) heldArguments {
+	const long = 16 << 10
+	held := heldArguments{}
+	for i, message := range messages {
+		if len(message) < long {
+			continue
+		}
+		if call := rpc.ParseToolCall(message); call != nil {
+			// Two calls of a batch may have one id.
+			placeholder := fmt.Sprintf(`{"held":%q}`, rand.Text())
+			held[placeholder] = call.Params.Arguments
+			messages[i], _ = jsonrpc.EncodeMessage(call.Request(json.RawMessage(placeholder))) // all of it came from JSON
+		}
+	}
+	return held
+}
+
+func (held heldArguments) find(request *mcp.CallToolRequest) json.RawMessage {
+	if arguments, ok := held[string(request.Params.Arguments)]; ok {
+		return arguments
+	}
+	return request.Params.Arguments
 }
 
 // bodyError gives the JSON-RPC error for a body and what rpc.Split said of it, or 0 if the SDK may have it.

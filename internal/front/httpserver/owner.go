@@ -61,8 +61,8 @@ func idsInPath(r *http.Request, _ []byte) []string { return []string{r.PathValue
 
 func idsInRun(_ *http.Request, body []byte) []string {
 	var request arguments
-	decoded, _ := text.Decode(body)
-	_ = json.Unmarshal([]byte(decoded), &request)
+	decoded, _ := text.DecodeBytes(body)
+	_ = json.Unmarshal(decoded, &request)
 	return existing(request.Session)
 }
 

@@ -1,7 +1,6 @@
 package httpserver
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -54,8 +53,9 @@ type reservation struct {
 	quotas *quotas
 	caller string
 	held   usage
-	// parts are joined at the end. Growing one slice would leave five times its size as garbage.
-	parts [][]byte
+	// body is what has arrived, of at most limit bytes.
+	body  []byte
+	limit int
 }
 
 func (r *reservation) readBody(request *http.Request) ([]byte, error) {
@@ -66,10 +66,11 @@ func (r *reservation) readBody(request *http.Request) ([]byte, error) {
 		return nil, errCallerBusy
 	}
 	r.held.requests = 1
+	if r.limit = int(request.ContentLength); r.limit < 0 {
+		r.limit = engine.MaxRequestBytes
+	}
 	_, err := io.CopyBuffer(r, request.Body, make([]byte, 4<<10))
-	body := bytes.Join(r.parts, nil)
-	r.parts = nil
-	return body, err
+	return r.body, err
 }
 
 func (r *reservation) Write(p []byte) (int, error) {
@@ -80,14 +81,13 @@ func (r *reservation) Write(p []byte) (int, error) {
 		return 0, errCallerBusy
 	}
 	r.held.bytes += len(p)
-	heap.Expect(r.held.bytes)
-	r.parts = append(r.parts, bytes.Clone(p))
+	heap.Append(&r.body, p, r.limit)
 	return len(p), nil
 }
 
 func (r *reservation) release() {
 	r.quotas.add(r.caller, usage{-r.held.requests, -r.held.bytes})
-	heap.Expect(r.held.bytes)
+	heap.Answered(r.body)
 }
 
 // uncountedReplyBytes is the size of a write that the cap on requests already bounds.

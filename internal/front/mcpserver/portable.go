@@ -56,23 +56,14 @@ func hasHalfSurrogate(quoted []byte) bool {
 		if quoted[i] != '\\' {
 			continue
 		}
-		if first := escapeAt(quoted, i); utf16.IsSurrogate(first) {
-			if i += len(`\uD800`); utf16.DecodeRune(first, escapeAt(quoted, i)) == unicode.ReplacementChar {
+		if first := jsonscan.EscapedRune(quoted[i:]); utf16.IsSurrogate(first) {
+			if i += len(`\uD800`); utf16.DecodeRune(first, jsonscan.EscapedRune(quoted[i:])) == unicode.ReplacementChar {
 				return true
 			}
 		}
 		i++
 	}
 	return false
-}
-
-// escapeAt returns what a \u escape at i stands for, or 0.
-func escapeAt(quoted []byte, i int) rune {
-	if !bytes.HasPrefix(quoted[i:], []byte(`\u`)) {
-		return 0
-	}
-	code, _ := strconv.ParseUint(string(quoted[i+2:i+6]), 16, 16)
-	return rune(code)
 }
 
 // withAllDigits is the structured half of a reply. A client that rounds its integers

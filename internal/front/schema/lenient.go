@@ -6,76 +6,83 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	fastjson "github.com/segmentio/encoding/json"
-
+	"github.com/sandpit/sandpit/internal/text"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 )
 
 // DecodeLenient reads arguments into target the way models and clients really send
 // them: a value of the wrong type is converted where that is unambiguous, an
 // empty optional one is absent, and an unknown one that is safe to ignore is returned by name.
+// It uses up arguments, which are valid JSON. target points to a struct with a JSON tag for each property.
 func (s *Schema) DecodeLenient(arguments json.RawMessage, target any) (ignored []string, err error) {
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = json.RawMessage("{}")
 	}
-	n := normalizer{out: make([]byte, 0, len(arguments)+64)}
-	if err := n.value(s, arguments, ""); err != nil {
-		return n.ignored, err
-	}
-	_, err = fastjson.Parse(n.out, target, fastjson.DontCopyRawMessage)
-	return n.ignored, err
+	var d lenientDecoder
+	err = d.value(s, arguments, "", reflect.ValueOf(target).Elem())
+	return d.ignored, err
 }
 
-// normalizer rewrites JSON so that it matches a schema.
-type normalizer struct {
-	out     []byte
-	ignored []string
-}
+type lenientDecoder struct{ ignored []string }
 
-func (n *normalizer) value(schema *Schema, value []byte, path string) error {
+func (d *lenientDecoder) value(schema *Schema, value []byte, path string, target reflect.Value) error {
 	given := value
 	if schema.Type != "" && schema.Type != "string" && value[0] == '"' {
+		given = bytes.Clone(value[:min(len(value), maxShown)])
 		value = unwrap(schema, value)
 		// The transport counted this as one string.
 		if err := jsonscan.CheckValues(value, jsonscan.Nowhere); err != nil && !schema.Open {
 			return err
 		}
 	}
+	target = allocated(target)
 	switch first := value[0]; schema.Type {
 	case "string":
-		if !schema.holdsJSON && (first == '{' || first == '[' || first == 'n') {
+		switch {
+		case first == '"':
+			target.SetString(jsonscan.TakeString(value))
+		case !schema.holdsJSON && (first == '{' || first == '[' || first == 'n'):
 			return mismatch(path, "a string", given)
-		}
-		if first != '"' {
-			value, _ = json.Marshal(string(value)) // a string always encodes
+		case utf8.Valid(value):
+			target.SetString(text.ViewString(value))
+		default:
+			// The conversion makes U+FFFD of each invalid byte, as in a string.
+			target.SetString(string(bytes.Runes(value)))
 		}
 	case "integer", "number":
-		number, err := strconv.ParseFloat(string(value), 64)
-		if err != nil {
+		number, err := strconv.ParseFloat(text.ViewString(value), 64)
+		switch {
+		case err != nil:
 			return mismatch(path, "a number", given)
-		}
-		if schema.Type == "integer" {
-			value = strconv.AppendInt(nil, RoundUp(number), 10)
+		case schema.Type == "integer":
+			target.SetInt(RoundUp(number))
+		default:
+			target.SetFloat(number)
 		}
 	case "boolean":
 		if first != 't' && first != 'f' {
 			return mismatch(path, "true or false", given)
 		}
+		target.SetBool(first == 't')
 	case "array":
-		return n.array(schema, value, path)
+		return d.array(schema, value, path, target)
 	case "object":
 		if first != '{' {
 			return mismatch(path, "an object", given)
 		}
 		if !schema.Open {
-			return n.object(schema, value, path)
+			return d.object(schema, value, path, target)
 		}
+		target.SetBytes(value)
+	default:
+		target.SetBytes(value)
 	}
-	n.out = append(n.out, value...)
 	return nil
 }
 
@@ -85,54 +92,55 @@ const maxExact = 1 << 53
 // RoundUp is how lenient mode makes an integer of a number.
 func RoundUp(number float64) int64 { return int64(max(min(math.Ceil(number), maxExact), -maxExact)) }
 
-// unwrap returns the JSON that a string holds, or else the string.
+// unwrap returns the JSON that a string holds, or else the string. Where that can be of no use, it returns only the start.
 func unwrap(schema *Schema, quoted []byte) []byte {
-	text, _ := jsonscan.Unquote(quoted)
-	inner := bytes.TrimSpace([]byte(text))
-	if !json.Valid(inner) {
+	if schema.Type == "array" && schema.Items.Type == "string" {
+		// Where strings are listed, "007" and "1.10" are items as they stand.
+		unquoted, _ := jsonscan.Unquote(quoted)
+		if inner := bytes.TrimSpace([]byte(unquoted)); json.Valid(inner) && inner[0] == '[' {
+			return inner
+		}
 		return quoted
 	}
-	// Where strings are listed, "007" and "1.10" are items as they stand.
-	if schema.Type == "array" && schema.Items.Type == "string" && inner[0] != '[' {
-		return quoted
+	start := bytes.Clone(quoted[:min(len(quoted), maxShown)])
+	var inner []byte
+	if utf8.Valid(quoted) {
+		inner = jsonscan.UnquoteInPlace(quoted)
+	} else {
+		inner = []byte(jsonscan.TakeString(quoted))
 	}
-	return inner
+	if inner = bytes.TrimSpace(inner); json.Valid(inner) {
+		return inner
+	}
+	return start
 }
 
-func (n *normalizer) array(schema *Schema, value []byte, path string) error {
+func (d *lenientDecoder) array(schema *Schema, value []byte, path string, target reflect.Value) error {
 	items := []json.RawMessage{value}
 	switch {
 	case value[0] == '[':
-		var err error
-		if items, err = jsonscan.Items(value); err != nil {
-			return err
-		}
+		items = slices.Collect(jsonscan.EachItem(value))
 	case bytes.HasPrefix(value, []byte(`"[`)), schema.Items.Type == "object" && value[0] != '{':
 		return mismatch(path, "an array", value)
 	}
-	n.out = append(n.out, '[')
+	makeItems(target, len(items))
 	for i, item := range items {
-		if i > 0 {
-			n.out = append(n.out, ',')
-		}
-		if err := n.value(schema.Items, item, path+"["+strconv.Itoa(i)+"]"); err != nil {
+		if err := d.value(schema.Items, item, path+"["+strconv.Itoa(i)+"]", target.Index(i)); err != nil {
 			return err
 		}
 	}
-	n.out = append(n.out, ']')
 	return nil
 }
 
-func (n *normalizer) object(schema *Schema, value []byte, path string) error {
+func (d *lenientDecoder) object(schema *Schema, value []byte, path string, target reflect.Value) error {
 	topLevel := path == ""
-	members, err := n.members(schema, value, topLevel)
+	members, err := d.members(schema, value, topLevel)
 	if err != nil {
 		return fmt.Errorf("%s: %w", cmp.Or(path, "the arguments"), err)
 	}
 	if !topLevel {
 		path += "."
 	}
-	n.out = append(n.out, '{')
 	for i := range schema.Properties {
 		property := &schema.Properties[i]
 		member, required := members[property.Name], slices.Contains(schema.Required, property.Name)
@@ -147,26 +155,21 @@ func (n *normalizer) object(schema *Schema, value []byte, path string) error {
 		if err := property.checkNotEmpty(members); err != nil {
 			return fmt.Errorf("%s%w", path, err)
 		}
-		if n.out[len(n.out)-1] != '{' {
-			n.out = append(n.out, ',')
-		}
-		n.out = append(strconv.AppendQuote(n.out, property.Name), ':')
-		if err := n.value(&property.Schema, member, path+property.Name); err != nil {
+		if err := d.value(&property.Schema, member, path+property.Name, fieldOf(target, property.Name)); err != nil {
 			return err
 		}
 	}
-	n.out = append(n.out, '}')
 	return nil
 }
 
 // members lets unknown keys pass only at the top level, where clients add their own.
-func (n *normalizer) members(schema *Schema, object []byte, topLevel bool) (map[string]json.RawMessage, error) {
+func (d *lenientDecoder) members(schema *Schema, object []byte, topLevel bool) (map[string]json.RawMessage, error) {
 	if !topLevel {
 		return schema.knownMembers(object)
 	}
 	members, err := jsonscan.Members(object)
 	if err == nil {
-		n.ignored, err = schema.ignorable(members)
+		d.ignored, err = schema.ignorable(members)
 	}
 	return members, err
 }
@@ -193,7 +196,10 @@ func isEmpty(schema *Schema, value []byte) bool {
 	return err == nil
 }
 
+// maxShown is how much of a wrong value an error repeats.
+const maxShown = 60
+
 func mismatch(path, want string, got []byte) error {
-	shown := strings.ToValidUTF8(string(got[:min(len(got), 60)]), "")
+	shown := strings.ToValidUTF8(string(got[:min(len(got), maxShown)]), "")
 	return fmt.Errorf("%s must be %s, not %s", cmp.Or(path, "the arguments"), want, shown)
 }

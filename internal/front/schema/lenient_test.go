@@ -17,7 +17,7 @@ func TestArgumentsAreReadAsClientsSendThem(t *testing.T) {
 	for _, test := range []struct{ arguments, want, ignored string }{
 		{`{"code":"","stdin":null,"timeout":0,"args":"","params":"null","files":0,"stop":""}`, `{"code":""}`, ""},
 		{`{"code":"x","timeout":"5000","stop":"true","args":"[\"a\", 2]","params":"{\"n\": 12345678901234567890}"}`,
-			`{"code":"x","timeout":5000,"stop":true,"params":{"n": 12345678901234567890},"args":["a","2"]}`, ""},
+			`{"code":"x","timeout":5000,"stop":true,"params":{"n":12345678901234567890},"args":["a","2"]}`, ""},
 		{`{"code":"x","stdin":42,"timeout":1.5e3,"args":"1.10"}`, `{"code":"x","stdin":"42","timeout":1500,"args":["1.10"]}`, ""},
 		{`{"code":"x","stdin":"null","any":0,"timeout":1e30}`, `{"code":"x","stdin":"null","timeout":9007199254740992,"any":0}`, ""},
 		{`{"code":"x","any":"{}","files":["{\"content\":\"\"}"]}`, `{"code":"x","any":"{}","files":[{"content":""}]}`, ""},
@@ -37,8 +37,21 @@ func TestArgumentsAreReadAsClientsSendThem(t *testing.T) {
 		{`{"code":"x","params":"n=1"}`, `params must be an object, not "n=1"`, ""},
 		{`[1]`, `the arguments must be an object, not [1]`, ""},
 	} {
-		var got json.RawMessage
-		ignored, err := schema.DecodeLenient(json.RawMessage(test.arguments), &got)
+		var target struct {
+			Code    *string         `json:"code,omitempty"`
+			Stdin   *string         `json:"stdin,omitempty"`
+			Timeout *int64          `json:"timeout,omitempty"`
+			Stop    *bool           `json:"stop,omitempty"`
+			Ratio   *float64        `json:"ratio,omitempty"`
+			Any     json.RawMessage `json:"any,omitempty"`
+			Params  json.RawMessage `json:"params,omitempty"`
+			Args    []string        `json:"args,omitzero"`
+			Files   []struct {
+				Content *string `json:"content,omitempty"`
+			} `json:"files,omitzero"`
+		}
+		ignored, err := schema.DecodeLenient(json.RawMessage(test.arguments), &target)
+		got, _ := json.Marshal(target)
 		if err != nil {
 			got = []byte(err.Error())
 		}
@@ -56,11 +69,12 @@ func TestAModelsTestRequestIsReadAsItWasMeant(t *testing.T) {
 		`"cases":[{"call":[],"expected_result":null}]`:                             `"cases":[{"call":"[]","expected_result":"null"}]`,
 		`"cases":[{"stdin":"1","call":null,"expected_result":null}]`:               `"cases":[{"stdin":"1"}]`,
 		`"tolerance":0,"checker":{},"interactor":{"language":"","files":[]}`:       `"tolerance":0`,
-		`"tolerance":"1e-6","checker":"{\"language\":\"c\",\"code\":\"y\"}"`:       `"tolerance":1e-6,"checker":{"language":"c","code":"y"}`,
+		`"tolerance":"1e-6","checker":"{\"language\":\"c\",\"code\":\"y\"}"`:       `"tolerance":0.000001,"checker":{"language":"c","code":"y"}`,
 	} {
 		const start = `{"language":"py","code":"x",`
-		var got json.RawMessage
-		if _, err := schema.DecodeLenient(json.RawMessage(start+arguments+"}"), &got); err != nil || string(got) != start+want+"}" {
+		var request sandpit.TestRequest
+		_, err := schema.DecodeLenient(json.RawMessage(start+arguments+"}"), &request)
+		if got, _ := json.Marshal(request); err != nil || string(got) != start+want+"}" {
 			t.Errorf("%s\n got %s, %v", arguments, got, err)
 		}
 	}

@@ -2,8 +2,10 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -19,65 +21,69 @@ import (
 )
 
 var (
-	runDecoder = sync.OnceValue(func() *strictDecoder { return newStrictDecoder[sandpit.Request](Request(sandpit.Policy{})) })
+	runDecoder = sync.OnceValue(func() *strictDecoder { return newStrictDecoder(Request(sandpit.Policy{})) })
 	// A test's session is let through, so that the Runner says why it can have none.
 	testDecoder = sync.OnceValue(func() *strictDecoder {
-		return newStrictDecoder[sandpit.TestRequest](request(sandpit.Policy{}, runsOnly, testsOnly).withoutFileNames())
+		return newStrictDecoder(request(sandpit.Policy{}, runsOnly, testsOnly).withoutFileNames())
 	})
 	lineDecoder = sync.OnceValue(func() *strictDecoder {
-		return newStrictDecoder[sandpit.TestRequest](request(sandpit.Policy{}, runsOnly, testsOnly))
+		return newStrictDecoder(request(sandpit.Policy{}, runsOnly, testsOnly))
 	})
 )
 
 // DecodeRequest reads a Request in strict mode. An unknown or repeated field is refused,
 // and a top-level field that is null, "" or 0 counts as absent, except a tolerance of 0.
+// It uses up data: the request's long strings are decoded where they lie.
 func DecodeRequest(data []byte) (request sandpit.Request, err error) {
-	err = runDecoder().decode(data, &request)
+	err = runDecoder().decode(data, jsonscan.Members, &request)
 	return request, err
 }
 
 // DecodeTestRequest is DecodeRequest for a TestRequest.
 func DecodeTestRequest(data []byte) (request sandpit.TestRequest, err error) {
-	err = testDecoder().decode(data, &request)
+	err = testDecoder().decode(data, jsonscan.Members, &request)
 	return request, err
 }
 
 // DecodeLine is DecodeRequest for a line of a batch, which may name files. It is a test if it sets any field of tests.
 func DecodeLine(data []byte) (request sandpit.TestRequest, isTest bool, err error) {
-	err = lineDecoder().decode(data, &request)
+	err = lineDecoder().decode(data, withoutTag, &request)
 	ofTests := request
 	ofTests.Request = sandpit.Request{}
 	return request, !reflect.ValueOf(ofTests).IsZero(), err
+}
+
+// TagField is the member of a batch's line that is the caller's own.
+const TagField = "tag"
+
+// withoutTag is jsonscan.Members for a line of a batch. In a line with a tag, the last of a repeated field counts.
+func withoutTag(object []byte) (map[string]json.RawMessage, error) {
+	members := maps.Collect(jsonscan.EachMember(object))
+	if members[TagField] == nil {
+		return jsonscan.Members(object)
+	}
+	delete(members, TagField)
+	return members, nil
 }
 
 func isAbsent(value json.RawMessage) bool {
 	return string(value) == "null" || string(value) == `""` || string(value) == "0"
 }
 
-// A strictDecoder decodes each field where it lies in the text, so that a large request is not copied.
-type strictDecoder struct {
-	Schema
-	// index locates the struct's field for each JSON tag.
-	index map[string][]int
+type strictDecoder struct{ Schema }
+
+func newStrictDecoder(request Schema) *strictDecoder {
+	slices.SortFunc(request.Properties, func(a, b Property) int { return strings.Compare(a.Name, b.Name) })
+	return &strictDecoder{request}
 }
 
-func newStrictDecoder[T any](request Schema) *strictDecoder {
-	d := &strictDecoder{request, map[string][]int{}}
-	slices.SortFunc(d.Properties, func(a, b Property) int { return strings.Compare(a.Name, b.Name) })
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		d.index[name] = field.Index
-	}
-	return d
-}
-
-func (d *strictDecoder) decode(data []byte, target any) error {
+func (d *strictDecoder) decode(data []byte, split func([]byte) (map[string]json.RawMessage, error), target any) error {
 	object, err := requestObject(data)
 	if err != nil {
 		return err
 	}
-	members, err := d.knownMembers(object)
-	if err != nil {
+	members, err := split(object)
+	if err = cmp.Or(err, d.checkKnown(members)); err != nil {
 		d.adviseOnTestFields(err)
 		return invalid("%v", err)
 	}
@@ -85,7 +91,7 @@ func (d *strictDecoder) decode(data []byte, target any) error {
 	for i := range d.Properties {
 		property := &d.Properties[i]
 		if value := members[property.Name]; value != nil {
-			if err := property.decodeStrict(value, request.FieldByIndex(d.index[property.Name]).Addr().Interface()); err != nil {
+			if err := property.decodeStrict(value, fieldOf(request, property.Name)); err != nil {
 				return err
 			}
 		}
@@ -98,13 +104,9 @@ func requestObject(data []byte) ([]byte, error) {
 	if len(data) > engine.MaxRequestBytes {
 		return nil, engine.RequestTooLarge()
 	}
-	// Decoding copies the request, and one that begins like this has no byte order mark.
-	if !bytes.HasPrefix(data, []byte("{")) {
-		decoded, err := text.Decode(data)
-		if err != nil {
-			return nil, invalid("the request is not JSON text: %v", err)
-		}
-		data = []byte(decoded)
+	data, err := text.DecodeBytes(data)
+	if err != nil {
+		return nil, invalid("the request is not JSON text: %v", err)
 	}
 	// The JSON decoder would silently put U+FFFD in the program.
 	if !utf8.Valid(data) {
@@ -125,7 +127,7 @@ func requestObject(data []byte) ([]byte, error) {
 	return data, nil
 }
 
-func (p *Property) decodeStrict(value json.RawMessage, target any) error {
+func (p *Property) decodeStrict(value json.RawMessage, target reflect.Value) error {
 	if !p.Open {
 		value = wholeNumber(value)
 	}
@@ -140,26 +142,52 @@ func (p *Property) decodeStrict(value json.RawMessage, target any) error {
 			return invalid("%s: %v", p.Name, err)
 		}
 	}
-	err := json.Unmarshal(value, target)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		path := strings.TrimSuffix(p.Name+"."+wrong.Field, ".")
-		return invalid("%s cannot be a JSON %.40s; it must be %s", path, wrong.Value, jsonType(wrong.Type))
-	} else if err != nil {
-		return invalid("%s: %.100s", p.Name, strings.TrimPrefix(err.Error(), "json: "))
+	if p.Open {
+		target.SetBytes(value)
+		return nil
+	}
+	return fill(target, value, p.Name)
+}
+
+// fill is json.Unmarshal that decodes strings where they lie. The keys of value's objects have been checked.
+func fill(target reflect.Value, value json.RawMessage, path string) error {
+	if string(value) == "null" {
+		return nil
+	}
+	switch target = allocated(target); {
+	case target.Kind() == reflect.String && value[0] == '"':
+		target.SetString(jsonscan.TakeString(value))
+	case target.Kind() == reflect.Slice && value[0] == '[':
+		items := slices.Collect(jsonscan.EachItem(value))
+		makeItems(target, len(items))
+		for i, item := range items {
+			if err := fill(target.Index(i), item, path); err != nil {
+				return err
+			}
+		}
+	case target.Kind() == reflect.Struct && value[0] == '{':
+		for name, member := range jsonscan.EachMember(value) {
+			if err := fill(fieldOf(target, name), member, path+"."+name); err != nil {
+				return err
+			}
+		}
+	default:
+		err := json.Unmarshal(value, target.Addr().Interface())
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return invalid("%s cannot be a JSON %.40s; it must be %s", path, wrong.Value, jsonType(wrong.Type))
+		} else if err != nil {
+			return invalid("%s: %.100s", path, strings.TrimPrefix(err.Error(), "json: "))
+		}
 	}
 	return nil
 }
 
-// checkItems refuses what encoding/json would let pass in a list: it takes null for an empty item, drops
-// unknown keys, and lets the last of two keys win, in any letter case. Wrong types it finds by itself.
+// checkItems refuses what fill does not look for in a list: an item that is null, and a key that is unknown or repeated.
 func (p *Property) checkItems(list json.RawMessage) error {
 	if p.Open || !bytes.HasPrefix(list, []byte("[")) {
 		return nil
 	}
-	items, err := jsonscan.Items(list)
-	if err != nil {
-		return invalid("%s: %.100v", p.Name, err)
-	}
+	items := slices.Collect(jsonscan.EachItem(list))
 	if p.MaxItems > 0 && len(items) > p.MaxItems {
 		return engine.TooMany(p.Name, p.MaxItems)
 	}

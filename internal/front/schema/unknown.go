@@ -23,20 +23,27 @@ func (e *unknownKeyError) Error() string {
 
 // knownMembers takes an object apart, and refuses a key that is repeated or not known.
 func (s *Schema) knownMembers(object []byte) (map[string]json.RawMessage, error) {
-	known := s.Properties.names()
 	members, err := jsonscan.Members(object)
+	if err = cmp.Or(err, s.checkKnown(members)); err != nil {
+		return nil, err
+	}
+	return members, nil
+}
+
+func (s *Schema) checkKnown(members map[string]json.RawMessage) error {
+	known := s.Properties.names()
 	unknown := unknownKeys(members, known)
 	if len(unknown) == 0 {
-		return members, err
+		return nil
 	}
 	if advice := s.Misplaced[unknown[0]]; advice != "" {
-		return nil, &unknownKeyError{unknown[0], advice}
+		return &unknownKeyError{unknown[0], advice}
 	}
 	advice := "the fields are "
 	if meant := meantKey(unknown[0], known); meant != "" {
 		advice = fmt.Sprintf("did you mean %q? The fields are ", meant)
 	}
-	return nil, &unknownKeyError{unknown[0], advice + strings.Join(known, ", ")}
+	return &unknownKeyError{unknown[0], advice + strings.Join(known, ", ")}
 }
 
 func unknownKeys(members map[string]json.RawMessage, known []string) (unknown []string) {

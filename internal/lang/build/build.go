@@ -21,6 +21,7 @@ import (
 	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/progress"
 	"github.com/sandpit/sandpit/internal/sandbox"
+	"github.com/sandpit/sandpit/internal/text"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
@@ -254,7 +255,7 @@ func (in Input) Key() string {
 	for _, list := range files {
 		parts = append(parts, strconv.Itoa(len(list)))
 		for _, file := range list {
-			parts = append(parts, file.Path, strconv.FormatBool(file.Executable), string(file.Data))
+			parts = append(parts, file.Path, strconv.FormatBool(file.Executable), text.ViewString(file.Data))
 		}
 	}
 	for _, command := range in.Commands(sandbox.Dirs{}) {

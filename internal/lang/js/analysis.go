@@ -67,17 +67,17 @@ func newRequest(p *toolchain.Program) esbuild.Request {
 			continue
 		}
 		// What is not text, such as an MPEG stream named .ts, is no source.
-		switch decoded, err := text.Decode(file.Data); {
+		switch decoded, err := text.DecodeBytes(file.Data); {
 		case err != nil:
 		case isConfig:
-			request.Config = decoded
+			request.Config = string(decoded)
 			for _, each := range p.Files[1:] {
 				request.Files = append(request.Files, each.Path)
 			}
 		case file.Path == p.Tests:
-			request.Tests = &esbuild.Source{Path: file.Path, Text: decoded}
+			request.Tests = &esbuild.Source{Path: file.Path, Text: text.ViewString(decoded)}
 		default:
-			request.Sources = append(request.Sources, esbuild.Source{Path: file.Path, Text: decoded})
+			request.Sources = append(request.Sources, esbuild.Source{Path: file.Path, Text: text.ViewString(decoded)})
 		}
 	}
 	return request

@@ -93,7 +93,7 @@ func (w *worker) analyze(caller context.Context, request esbuild.Request) (reply
 	defer context.AfterFunc(ctx, func() { w.Close() })()
 
 	limited := &io.LimitedReader{R: w.process.Channel, N: replyLimit}
-	if err = json.NewEncoder(w.process.Channel).Encode(request); err == nil {
+	if err = request.Send(w.process.Channel); err == nil {
 		err = json.NewDecoder(limited).Decode(&reply)
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/sandpit/sandpit/internal/text"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
@@ -20,7 +21,7 @@ func correctCoding(p *toolchain.Program) {
 	p.Code = withTrueCoding(p.Code)
 	for i, file := range p.Files {
 		if path.Ext(file.Path) == path.Ext(p.Main) {
-			p.Files[i].Data = []byte(withTrueCoding(string(file.Data)))
+			p.Files[i].Data = text.ViewBytes(withTrueCoding(text.ViewString(file.Data)))
 		}
 	}
 }

@@ -44,7 +44,7 @@ func Program(l *toolchain.Language, code string, files []sandbox.File) (*toolcha
 		}
 	}
 	p.Files = append(p.Files, slices.DeleteFunc(copies, func(file sandbox.File) bool { return topOf(file) == p.Main })...)
-	p.Files = slices.Insert(p.Files, 0, sandbox.File{Path: p.Main, Data: []byte(p.Code)})
+	p.Files = slices.Insert(p.Files, 0, sandbox.File{Path: p.Main, Data: text.ViewBytes(p.Code)})
 	p.Sources = slices.Insert(p.Sources, 0, p.Main)
 	return p, nil
 }
@@ -142,11 +142,11 @@ func normalize(code string) string {
 
 // normalizeFile leaves alone what only has a source file's extension, such as a .ts video.
 func normalizeFile(data []byte) []byte {
-	source, err := text.Decode(data)
-	if err != nil || strings.ContainsRune(source, 0) {
+	source, err := text.DecodeBytes(data)
+	if err != nil || slices.Contains(source, 0) {
 		return data
 	}
-	return []byte(normalize(source))
+	return text.ViewBytes(normalize(text.ViewString(source)))
 }
 
 // unfence removes one Markdown fence that surrounds all of code.

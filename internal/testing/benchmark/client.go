@@ -22,6 +22,9 @@ type client struct {
 	// exchange sends a request and returns its response.
 	exchange func(request []byte) ([]byte, error)
 	serial   atomic.Int64
+	// pid is the server's, and so is url if it serves HTTP.
+	pid int
+	url string
 }
 
 // result has the fields of Sandpit's results that rows check.
@@ -87,7 +90,7 @@ func (t *scenarioRun) stdio(cmd *exec.Cmd) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{exchange: func(request []byte) ([]byte, error) {
+	c := &client{pid: s.pid, exchange: func(request []byte) ([]byte, error) {
 		if _, err := s.stdin.Write(append(request, '\n')); err != nil {
 			return nil, s.explain(err)
 		}
@@ -129,7 +132,7 @@ func (t *scenarioRun) serve() (*client, error) {
 		return nil, err
 	}
 	post := t.poster(url + "/mcp")
-	return &client{exchange: func(request []byte) ([]byte, error) {
+	return &client{pid: s.pid, url: url, exchange: func(request []byte) ([]byte, error) {
 		body, err := post(request)
 		if _, event, found := bytes.Cut(body, []byte("\ndata: ")); found {
 			body = event

@@ -1,49 +1,61 @@
 package jsonscan
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-
-	fastjson "github.com/segmentio/encoding/json"
+	"iter"
 )
 
-// A key equals no other, so a map of them keeps a name that an object repeats.
-type key struct{ name *string }
-
-func (k *key) UnmarshalText(text []byte) error {
-	k.name = new(string(text))
-	return nil
+// EachMember takes a valid JSON object apart, in order. The values are not
+// copied, since a request of 32 MiB is taken apart at each level.
+func EachMember(object []byte) iter.Seq2[string, json.RawMessage] {
+	return func(yield func(string, json.RawMessage) bool) {
+		for member := range EachItem(object) {
+			end := closingQuote(member, 1) + 1
+			name, _ := Unquote(member[:end])
+			if !yield(name, bytes.TrimLeft(member[end:], ": \t\r\n")) {
+				return
+			}
+		}
+	}
 }
 
-// Members takes a JSON object apart, by the exact spelling of its keys. The
-// values are not copied, since a request of 32 MiB is taken apart at each level.
-func Members(object []byte) (map[string]json.RawMessage, error) {
-	var all map[key]json.RawMessage
-	if _, err := fastjson.Parse(object, &all, fastjson.DontCopyRawMessage); err != nil {
-		return nil, err
-	}
-	members := make(map[string]json.RawMessage, len(all))
-	for key, value := range all {
-		if members[*key.name] != nil {
-			return nil, fmt.Errorf("%.60q is given twice; keep one", *key.name)
+// EachItem is EachMember for an array.
+func EachItem(array []byte) iter.Seq[json.RawMessage] {
+	return func(yield func(json.RawMessage) bool) {
+		start, depth := 0, 0
+		for i := 0; i < len(array); i++ {
+			switch b := array[i]; b {
+			case '"':
+				i = closingQuote(array, i+1)
+			case '[', '{':
+				if depth++; depth == 1 {
+					start = i + 1
+				}
+			case ',', ']', '}':
+				if depth == 1 {
+					if item := bytes.TrimSpace(array[start:i]); len(item) > 0 && !yield(item) {
+						return
+					}
+					start = i + 1
+				}
+				if b != ',' {
+					depth--
+				}
+			}
 		}
-		members[*key.name] = value
+	}
+}
+
+// Members returns the members of a valid JSON object, by the exact spelling of their keys. It refuses a repeated key.
+func Members(object []byte) (map[string]json.RawMessage, error) {
+	members := map[string]json.RawMessage{}
+	for name, value := range EachMember(object) {
+		if members[name] != nil {
+			return nil, fmt.Errorf("%.60q is given twice; keep one", name)
+		}
+		members[name] = value
 	}
 	return members, nil
-}
-
-// Items is Members for an array.
-func Items(array []byte) (items []json.RawMessage, err error) {
-	_, err = fastjson.Parse(array, &items, fastjson.DontCopyRawMessage)
-	return items, err
-}
-
-// Unquote returns the text of a value that is a JSON string.
-func Unquote(value []byte) (string, bool) {
-	if len(value) == 0 || value[0] != '"' {
-		return "", false
-	}
-	var text string
-	err := json.Unmarshal(value, &text)
-	return text, err == nil
 }

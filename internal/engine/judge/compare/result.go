@@ -13,7 +13,8 @@ import (
 // Result compares two JSON values, and describes where they first differ or returns "".
 // Numbers are compared by value, and the order of an object's keys does not count. The Mode plays no part.
 func (r Rule) Result(expected, got []byte) string {
-	if bytes.Equal(expected, got) {
+	// Decoding takes about twenty times a value's size, and a right answer mostly differs only in its spaces.
+	if bytes.Equal(expected, got) || isCompactForm(expected, got) {
 		return ""
 	}
 	want, err := decode(expected)
@@ -34,6 +35,11 @@ func (r Rule) Result(expected, got []byte) string {
 	}
 	slices.Reverse(m.path)
 	return "result" + shorten(strings.Join(m.path, "")) + ": " + difference
+}
+
+func isCompactForm(spaced, compact []byte) bool {
+	var out bytes.Buffer
+	return len(compact) < len(spaced) && json.Compact(&out, spaced) == nil && bytes.Equal(out.Bytes(), compact)
 }
 
 func decode(data []byte) (value any, err error) {

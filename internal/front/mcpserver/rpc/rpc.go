@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -32,15 +31,12 @@ func Split(data []byte) (messages []json.RawMessage, isBatch bool, err error) {
 	if bytes.TrimSpace(data)[0] != '[' {
 		return []json.RawMessage{data}, false, nil
 	}
-	// An array drops the elements that it has no room for.
-	var first [MaxBatch + 1]json.RawMessage
-	if err := json.Unmarshal(data, &first); err != nil {
-		return nil, false, err
+	for message := range jsonscan.EachItem(data) {
+		if messages = append(messages, message); len(messages) > MaxBatch {
+			return nil, false, ErrLongBatch
+		}
 	}
-	if first[MaxBatch] != nil {
-		return nil, false, ErrLongBatch
-	}
-	return slices.DeleteFunc(first[:], func(message json.RawMessage) bool { return message == nil }), true, nil
+	return messages, true, nil
 }
 
 // ParseID reads a request's id. What is no id gives the zero ID, which no call has.

@@ -162,6 +162,9 @@ func (f *callsInFlight) release(c *openCall) {
 	f.mu.Unlock()
 	// An idle server would keep the memory of a call that outlasted its decoding for minutes.
 	heap.Expect(c.size)
+	if c.toolCall != nil {
+		heap.Answered(c.toolCall.Params.Arguments)
+	}
 	select {
 	case f.released <- struct{}{}:
 	default:

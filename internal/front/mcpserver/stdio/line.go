@@ -30,7 +30,7 @@ type item struct {
 // line holds, the only errors are the reader's. whenLong is called before more
 // than one buffer of a line is read.
 func readLine(r *bufio.Reader, limit int, whenLong func()) (items []item, isBatch bool, err error) {
-	var parts [][]byte
+	var line []byte
 	var finder jsonscan.IDFinder
 	size := 0
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
@@ -39,20 +39,19 @@ func readLine(r *bufio.Reader, limit int, whenLong func()) (items []item, isBatc
 		if size == 0 && errors.Is(err, bufio.ErrBufferFull) {
 			whenLong()
 		}
-		parts = append(parts, bytes.Clone(part))
-		size += len(part)
-		if heap.Expect(size); size > limit {
-			for _, part := range parts {
-				finder.Scan(part)
-			}
-			parts = parts[:0]
+		if size += len(part); size <= limit {
+			heap.Append(&line, part, limit)
+			continue
 		}
+		finder.Scan(line)
+		finder.Scan(part)
+		line = nil
 	}
 	if size > limit {
 		message := fmt.Sprintf("the request is over the limit of %d MiB; send less, or show large files with --mount", limit>>20)
 		return []item{reject(finder.ID, jsonrpc.CodeInvalidRequest, message)}, false, err
 	}
-	items, isBatch = decodeLine(bytes.Join(parts, nil))
+	items, isBatch = decodeLine(line)
 	return items, isBatch, err
 }
 

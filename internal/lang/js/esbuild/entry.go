@@ -1,6 +1,7 @@
 package esbuild
 
 import (
+	"bufio"
 	"encoding/json"
 	"os"
 	"runtime/debug"
@@ -20,10 +21,9 @@ func init() {
 func serve(requests, replies *os.File) {
 	// Far deeper than Node's parser goes, and reached long before the memory limit.
 	debug.SetMaxStack(64 << 20)
-	decoder, encoder := json.NewDecoder(requests), json.NewEncoder(replies)
+	in, encoder := bufio.NewReader(requests), json.NewEncoder(replies)
 	for {
-		var request Request
-		if decoder.Decode(&request) != nil || encoder.Encode(Analyze(request)) != nil {
+		if request, err := receive(in); err != nil || encoder.Encode(Analyze(request)) != nil {
 			return
 		}
 	}
