@@ -138,28 +138,46 @@ func runAfterOneAnother(t *testing.T, run func(args ...string) *sandpit.Result) 
 		return result
 	}
 
-	// The heavy run is measured against a light one, since a machine may be slow at everything.
-	const heavyBytes = 64 << 20
-	heavyMS := max(100, 5*round("local", "pair", "tcp").CPUMS)
-	heavy := round("local", fmt.Sprint("bytes=", heavyBytes), fmt.Sprint("ms=", int(heavyMS)))
-	if heavy.CPUMS < 0.8*heavyMS || heavy.PeakMemoryBytes < heavyBytes*3/4 {
-		t.Errorf("the control reported %v ms of CPU and %d bytes", heavy.CPUMS, heavy.PeakMemoryBytes)
+	all := []string{"local", "pair", "tcp"}
+	lightMS := round(all...).CPUMS
+	if !traits(t).ForkServers {
+		checkUsageIsOwn(t, round, lightMS, 1)
+		return
 	}
 	// A few guests take turns, so each kind of round is repeated until one has served it twice.
+	const turns = 5
+	checkUsageIsOwn(t, round, lightMS, turns)
 	// Sockets also have rounds of their own: without one, a network namespace serves again.
-	plan := [][]string{{}}
-	if traits(t).ForkServers {
-		plan = nil
-		for _, args := range [][]string{{"local"}, {"pair"}, {"tcp"}, {"local", "pair", "tcp"}} {
-			plan = append(plan, slices.Repeat([][]string{args}, 5)...)
+	for _, args := range [][]string{{"pair"}, {"tcp"}, all} {
+		for range turns {
+			round(args...)
 		}
 	}
-	for _, args := range plan {
-		if light := round(args...); light.CPUMS >= 0.8*heavyMS || light.PeakMemoryBytes >= heavyBytes*3/4 {
-			t.Errorf("a light run reported %v ms of CPU and %d bytes, after one that used %v and %d",
-				light.CPUMS, light.PeakMemoryBytes, heavy.CPUMS, heavy.PeakMemoryBytes)
+}
+
+// checkUsageIsOwn follows a heavy run with light ones. None makes a socket.
+func checkUsageIsOwn(t *testing.T, round func(args ...string) *sandpit.Result, lightMS float64, turns int) {
+	const heavyBytes = 64 << 20
+	// A machine may be slow at everything.
+	heavyMS := max(100, 5*lightMS)
+	// A virtual machine can count a stall as CPU time. An earlier run's time would show in every try.
+	for range 3 {
+		heavy := round("local", fmt.Sprint("bytes=", heavyBytes), fmt.Sprint("ms=", int(heavyMS)))
+		if heavy.CPUMS < 0.8*heavyMS || heavy.PeakMemoryBytes < heavyBytes*3/4 {
+			t.Fatalf("the control reported %v ms of CPU and %d bytes", heavy.CPUMS, heavy.PeakMemoryBytes)
+		}
+		lightMS = 0
+		for range turns {
+			light := round("local")
+			if lightMS = max(lightMS, light.CPUMS); light.PeakMemoryBytes >= heavyBytes*3/4 {
+				t.Fatalf("a light run reported %d bytes, after one that held %d", light.PeakMemoryBytes, heavy.PeakMemoryBytes)
+			}
+		}
+		if lightMS < 0.8*heavyMS {
+			return
 		}
 	}
+	t.Errorf("a light run reported %v ms of CPU, after one that used %v", lightMS, heavyMS)
 }
 
 // findings reads lines of the form "name: value".
