@@ -1,6 +1,32 @@
 // The Node driver: it waits for one program, runs it and reports how it ended.
 // README.md has the layers.
 "use strict";
+const { readFileSync } = require("node:fs");
+
+const main = /** @type {any} */ (module);
+const requireBuiltIn = main.require.bind(main);
+
+/**
+ * Stands in for require in the driver's files. Their names need no resolving, which is a twentieth of a start.
+ * @param {string} name
+ */
+function requireOwn(name) {
+  if (!name.startsWith("./")) return requireBuiltIn(name);
+  const filename = __dirname + name.slice(1);
+  const known = require.cache[filename];
+  if (known) return known.exports;
+  const own = new main.constructor(filename);
+  require.cache[filename] = Object.assign(own, { filename, require: requireOwn });
+  try {
+    own._compile(readFileSync(filename, "utf8"), filename, "commonjs");
+    own.loaded = true;
+  } finally {
+    if (!own.loaded) delete require.cache[filename];
+  }
+  return own.exports;
+}
+main.require = requireOwn;
+
 require("./v8-options.cjs").reset();
 const process = require("node:process");
 const channel = require("./channel.cjs");
