@@ -207,6 +207,25 @@ func TestUnknownFormatIsRebuiltAndForeignFilesStay(t *testing.T) {
 	must(t, err)
 }
 
+func TestDamageToALayoutThatHasLongBeenWholeIsNoticedAtOnce(t *testing.T) {
+	for name, damage := range map[string]func(s *Store) error{
+		"a folder": func(s *Store) error { return os.Remove(s.path(string(Packages))) },
+		"format":   func(s *Store) error { return os.WriteFile(s.path("format"), nil, 0o600) },
+		"all":      func(s *Store) error { return os.RemoveAll(s.root) },
+	} {
+		s, old := open(t, t.TempDir(), 0), time.Now().Add(-time.Hour)
+		must(t, errors.Join(os.Chtimes(s.root, old, old), os.Chtimes(s.path("format"), old, old)))
+		before := s.Generation()
+		if s.Generation() != before {
+			t.Error("the generation changed by itself")
+		}
+		must(t, damage(s))
+		if s.Generation() == before {
+			t.Errorf("the loss of %s went unnoticed", name)
+		}
+	}
+}
+
 func TestOpenNamesAFolderThatItCannotUse(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	must(t, os.WriteFile(file, nil, 0o600))

@@ -216,6 +216,24 @@ func TestAddedUpgradedAndRemovedToolchainsAreNoticed(t *testing.T) {
 	}
 }
 
+func TestAStreamOfCallsNoticesAChangeWithinTheCheckInterval(t *testing.T) {
+	h := newHost(t, "~/first/bin")
+	l, server := lookup(t, load(t, toy), "toy"), h.finder()
+	h.lay(map[string]string{"first/bin/toy": "v1.0"})
+	h.age(time.Hour)
+	for range 4 * checkBurst {
+		_, _ = server.Find(t.Context(), l)
+	}
+	h.lay(map[string]string{"first/bin/toy": "v2.0"})
+	time.Sleep(checkInterval + time.Millisecond)
+	// The second call has no check left, and must not go back to what the first found to be stale.
+	for range 2 {
+		if tc, err := server.Find(t.Context(), l); err != nil || tc.Version != "2.0" {
+			t.Fatalf("%+v, %v; want version 2.0", tc, err)
+		}
+	}
+}
+
 func TestLaterProcessRunsNothingAndSurvivesADamagedRecord(t *testing.T) {
 	h := newHost(t, "~/bin")
 	h.lay(map[string]string{"bin/toy": "v1.0"})

@@ -1,6 +1,6 @@
 """Sandpit's Python driver, in layers. A module imports only those listed after it.
 
-    the process:  serve session streams warmup forking shutdown
+    the process:  serve session streams warmup sample forking shutdown
     its tests:    testing, a package with layers of its own
     the program:  handler entry prelude script_runner packages font_need imports
                   program preimport

@@ -20,6 +20,12 @@ def start_here() -> None:
     setrecursionlimit(getrecursionlimit())
 
 
+def forget_start() -> None:
+    global _depth
+    _depth = 0
+    setrecursionlimit(getrecursionlimit())
+
+
 def getrecursionlimit() -> int:
     return _get() - _added
 

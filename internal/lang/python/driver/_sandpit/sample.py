@@ -1,6 +1,5 @@
-"""A program for warmup to rehearse with. It leaves nothing behind and prints nothing."""
+"""A program for warmup to rehearse with. It loads no module, and prints to nowhere."""
 
-import os
-
-values = [len(os.sep)]
-print(f"{values[0] + 1}"[:0], end="")
+values = [len(__name__)]
+nowhere = type("Nowhere", (), {"write": len})
+print(values[0] + 1, f"{values}", file=nowhere)  # type: ignore[call-overload]

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from . import channel, output, shutdown
+from . import channel, output, recursion, shutdown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,3 +50,4 @@ def rehearse(run: "Callable[[channel.Message], int]") -> None:
         pass  # As in load_driver.
     finally:
         channel.connected, sys.argv, sys.modules["__main__"] = kept
+        recursion.forget_start()
