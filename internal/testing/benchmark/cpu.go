@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -19,21 +18,9 @@ type cpuClock struct {
 	cores int
 	// idle is summed over the cores. The kernel measures it, whereas it only samples their busy time.
 	idle time.Duration
-	// processes has those below the benchmark, and the ended ones that they or the benchmark waited for.
-	processes time.Duration
 }
 
 func readCPU() (c cpuClock) {
-	// Of a process's status, these are the user and system times: its own, and then its ended children's.
-	const own, children, end = 11, 13, 15
-	if fields := status("/proc/self"); len(fields) >= end {
-		c.processes = sumTicks(fields[children:end])
-	}
-	for _, dir := range descendants() {
-		if fields := status(dir); len(fields) >= end {
-			c.processes += sumTicks(fields[own:end])
-		}
-	}
 	data, _ := os.ReadFile("/proc/stat")
 	var other, idle, waiting time.Duration
 	_, _ = fmt.Sscanf(string(data), "cpu %d %d %d %d %d", &other, &other, &other, &idle, &waiting)
@@ -41,15 +28,8 @@ func readCPU() (c cpuClock) {
 	return c
 }
 
-func sumTicks(fields []string) (total time.Duration) {
-	for _, field := range fields {
-		n, _ := strconv.Atoi(field)
-		total += time.Duration(n) * tick
-	}
-	return total
-}
-
 // busySince is the CPU time of the whole machine, the kernel's workers included.
+// A sum over processes would miss those that the kernel reaps along with their PID namespace.
 func (c cpuClock) busySince(before cpuClock) time.Duration {
 	return max(0, time.Duration(c.cores)*c.at.Sub(before.at)-(c.idle-before.idle))
 }

@@ -126,7 +126,6 @@ func (t *scenarioRun) measureBlock(p pace, s side, samples *series) error {
 	}
 	after, runs := readCPU(), float64(calls*p.runs)
 	samples.machineCPU = append(samples.machineCPU, milliseconds(after.busySince(before))/runs)
-	samples.processCPU = append(samples.processCPU, milliseconds(after.processes-before.processes)/runs)
 	return nil
 }
 
@@ -149,15 +148,15 @@ func (t *scenarioRun) compare(work string, p pace, targets map[string]target, ow
 		rows = append(rows, ratio("CPU time a run, on the whole machine",
 			all[0].with(all[0].machineCPU), other.with(other.machineCPU), target{}))
 	}
-	return append(rows, absolute("Of that, in Sandpit's processes", all[0].with(all[0].processCPU), target{})), nil
+	return rows, nil
 }
 
 // series is one side's samples.
 type series struct {
 	name, unit string
 	values     []float64
-	// These have the CPU time a run, one sample a block.
-	machineCPU, processCPU []float64
+	// machineCPU has the CPU time a run, one sample a block.
+	machineCPU []float64
 }
 
 func (s series) with(values []float64) series {
