@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/confine"
 	"github.com/sandpit/sandpit/internal/front/config"
 	"github.com/sandpit/sandpit/internal/front/version"
 )
@@ -118,6 +119,7 @@ func (a *app) policy() (sandpit.Policy, error) { return a.flags.Load() }
 
 // open returns a Runner that is closed when the command returns.
 func (a *app) open(policy sandpit.Policy) (_ *sandpit.Runner, err error) {
+	confine.UseHostTimerSlack()
 	a.opened, err = sandpit.New(policy)
 	return a.opened, err
 }
