@@ -135,7 +135,7 @@ func (sb *sandbox) protectSelf() error {
 		}()
 		return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	}
-	// The kernel drops a signal to a namespace's first process from within, unless
-	// it has a handler, and most of Go's handlers end the process.
-	return bare.Run(func(s *bare.Script) { s.ResetSignals(syscall.SIGURG, syscall.SIGCHLD) })
+	// Most of Go's handlers end the process. The default action would not do: the kernel drops such a signal
+	// to a namespace's first process, but not while the main thread blocks it, as it does in any handler.
+	return bare.Run(func(s *bare.Script) { s.IgnoreSignals(syscall.SIGURG, syscall.SIGCHLD) })
 }

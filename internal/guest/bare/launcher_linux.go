@@ -60,7 +60,7 @@ func StartLauncher(lost func()) (*Launcher, error) {
 	var started *Call
 	err := withScript(func(s *Script) {
 		started = s.start(launcherRole, unix.CLONE_FILES, 0)
-		s.ResetSignals()
+		s.setSignals(defaultAction)
 	}, func() error {
 		err := runHere()
 		if err == nil && started.call.result != 0 {

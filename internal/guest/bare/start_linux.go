@@ -45,16 +45,21 @@ func (s *Script) start(started role, flags uintptr, cgroup int) *Call {
 // signalSetSize is the size of the kernel's set of signals.
 const signalSetSize = 8
 
-// ResetSignals gives every signal but those kept its default action.
-func (s *Script) ResetSignals(kept ...unix.Signal) {
-	defaultAction := Copy(s, [4]uint64{})
+// The kernel's SIG_DFL and SIG_IGN.
+const defaultAction, ignore = 0, 1
+
+// IgnoreSignals ignores every signal but those kept. A child of Fork or of an init has the default actions again.
+func (s *Script) IgnoreSignals(kept ...unix.Signal) { s.setSignals(ignore, kept...) }
+
+func (s *Script) setSignals(handler uint64, kept ...unix.Signal) {
+	action := Copy(s, [4]uint64{handler})
 	skipped := uint64(1)<<(unix.SIGKILL-1) | 1<<(unix.SIGSTOP-1)
 	for _, number := range kept {
 		skipped |= 1 << (number - 1)
 	}
 	for bit := range 8 * signalSetSize {
 		if skipped>>bit&1 == 0 {
-			s.Add("resetting a signal", unix.SYS_RT_SIGACTION, bit+1, defaultAction, 0, signalSetSize)
+			s.Add("setting a signal's action", unix.SYS_RT_SIGACTION, bit+1, action, 0, signalSetSize)
 		}
 	}
 }
@@ -71,7 +76,7 @@ func Fork(cgroup int, onThread func(fork func()), plan func(*Script)) (int, erro
 	var child *Call
 	err := withScript(func(s *Script) {
 		child = s.start(childRole, 0, cgroup)
-		s.ResetSignals()
+		s.setSignals(defaultAction)
 		plan(s)
 	}, func() error {
 		// The pipe closes when the child execs or ends.

@@ -93,6 +93,8 @@ guest = os.getppid()
 for number in range(1, 65):
     try: os.kill(guest, number)
     except PermissionError: pass
+if guest == 1:  # Some come while it handles another.
+    for number in (signal.SIGURG, signal.SIGCHLD, signal.SIGTERM) * 5000: os.kill(guest, number)
 for name in ("mem", "environ", "exe", "fd/3", "fd/0", "cwd"):
     try: os.open(f"/proc/{guest}/{name}", os.O_RDONLY)
     except OSError: continue
