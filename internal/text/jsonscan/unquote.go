@@ -37,6 +37,14 @@ func TakeString(quoted []byte) string {
 	return text.ViewString(UnquoteInPlace(quoted))
 }
 
+// TakeText is TakeString for a value that is wanted as it is written.
+func TakeText(value []byte) string {
+	if len(value) < minInPlace {
+		return string(value)
+	}
+	return text.ViewString(value)
+}
+
 // UnquoteInPlace overwrites a valid JSON string with its text, which is never longer. No library does that.
 func UnquoteInPlace(quoted []byte) []byte {
 	rest := quoted[1 : len(quoted)-1]
@@ -52,6 +60,26 @@ func UnquoteInPlace(quoted []byte) []byte {
 		r, size := unescape(rest[plain:])
 		out, rest = utf8.AppendRune(append(out, rest[:plain]...), r), rest[plain+size:]
 	}
+}
+
+// StringEnd returns the offset after the valid JSON string that starts at offset at.
+func StringEnd(data []byte, at int) int { return closingQuote(data, at+1) + 1 }
+
+// EndOfString is what NextRune makes of the closing quote. It is less than any character.
+const EndOfString rune = -1
+
+// NextRune reads one character within a valid JSON string, as encoding/json decodes it.
+func NextRune(data []byte) (r rune, size int) {
+	switch data[0] {
+	case '"':
+		return EndOfString, 1
+	case '\\':
+		if r, size = unescape(data); utf16.IsSurrogate(r) {
+			r = utf8.RuneError
+		}
+		return r, size
+	}
+	return utf8.DecodeRune(data)
 }
 
 // unescape reads the escape that starts data. Half a surrogate pair is returned as such, and UTF-8 writes it as U+FFFD.

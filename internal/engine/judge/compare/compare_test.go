@@ -256,6 +256,10 @@ func TestResults(t *testing.T) {
 		{Rule{}, `{"a": 1}`, `{"a": 1, "b": "<"}`, `result.b: expected no such key, got "<"`},
 		{Rule{}, `"` + long + `a"`, `"` + long + `b"`, `result: expected …` + long[:30] + `a", got …` + long[:30] + `b"`},
 		{Rule{}, `1`, `"` + long + `"`, `result: expected 1, got "` + long[:119] + `…`},
+		{Rule{}, `{"a": 1, "\u0061": 2, "\ud800": 3}`, "{\"\xff\":3,\"a\":2}", ""},
+		{Rule{}, `{"c": 1, "b": 1}`, `{"a": 1, "c": 2, "b": 2}`, `result.b: expected 1, got 2`},
+		{Rule{}, `[[1], {"b": "\/", "a": 1.0}]`, `[[2]]`, `result: expected [[1],{"a":1.0,"b":"/"}] (length 2), got [[2]] (length 1)`},
+		{Rule{}, `[1]`, `[1`, `the result cannot be read: unexpected EOF`},
 		{Rule{}, `1e999999999999`, `10e999999999998`, ""},
 		{within(1e-9), `{"a": [[0.3]]}`, `{"a": [[0.30000000000000004]]}`, ""},
 		{within(1e-9), `1e999999999999`, `2e999999999999`, `result: expected 1e999999999999, got 2e999999999999`},
@@ -264,5 +268,42 @@ func TestResults(t *testing.T) {
 		if got := c.rule.Result([]byte(c.want), []byte(c.got)); got != c.difference {
 			t.Errorf("%.30s against %.30s: got %s, want %s", c.got, c.want, got, c.difference)
 		}
+	}
+}
+
+func TestLargeResultsAreComparedWhereTheyLie(t *testing.T) {
+	const n = 50_000
+	var members strings.Builder
+	for i := range n {
+		members.WriteString(`"` + strconv.Itoa(i) + `":12345,`)
+	}
+	for name, shape := range map[string]string{
+		"array":  "[" + strings.Repeat("12345,[],", n) + "@]",
+		"object": "{" + members.String() + `"z":@}`,
+		"string": `"` + strings.Repeat(`é\n`, 2*n) + `@"`,
+		"nested": strings.Repeat(`{"a":[`, 500) + strings.Repeat("12345,", 2*n) + "@" + strings.Repeat("]}", 500),
+	} {
+		want, got := []byte(strings.Replace(shape, "@", "1", 1)), []byte(strings.Replace(shape, "@", "2", 1))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		difference := Rule{}.Result(want, got)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; difference == "" || allocated > uint64(len(want)) {
+			t.Errorf("%s: %d bytes were allocated for twice %d, and the difference is %q", name, allocated, len(want), difference)
+		}
+	}
+}
+
+func TestANestedObjectIsNotReadAgainForEachLevel(t *testing.T) {
+	const level, depth = `{"a":`, 1000
+	d, _ := newDocument([]byte(strings.Repeat(level, depth) + "0" + strings.Repeat("}", depth)))
+	d.end(0)
+	for at := 0; d.text[at] == '{'; at += len(level) {
+		if end, spared := d.skip(at); end-at-spared >= slowSkip {
+			t.Fatalf("the object at %d takes %d bytes to skip", at, end-at-spared)
+		}
+	}
+	if len(d.ends) > len(d.text)/slowSkip {
+		t.Errorf("%d ends are kept for %d bytes", len(d.ends), len(d.text))
 	}
 }
