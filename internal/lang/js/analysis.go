@@ -107,8 +107,8 @@ func fields(request esbuild.Request, reply esbuild.Reply, use lang.Use) map[stri
 	if reply.Tests != nil {
 		fields["compiled_tests"] = encode(reply.Tests)
 	}
-	if len(reply.Modules) > 0 {
-		fields["modules"] = encode(reply.Modules)
+	if reply.ModulesJSON != "" {
+		fields["modules"] = reply.ModulesJSON
 	}
 	if reply.Cell != nil {
 		fields["cell"] = encode(reply.Cell)

@@ -2,10 +2,8 @@ package js
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -92,9 +90,8 @@ func (w *worker) analyze(caller context.Context, request esbuild.Request) (reply
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { w.Close() })()
 
-	limited := &io.LimitedReader{R: w.process.Channel, N: replyLimit}
 	if err = request.Send(w.process.Channel); err == nil {
-		err = json.NewDecoder(limited).Decode(&reply)
+		reply, err = esbuild.ReceiveReply(w.process.Channel, replyLimit)
 	}
 	if err == nil {
 		return reply, ctx.Err()
@@ -103,7 +100,7 @@ func (w *worker) analyze(caller context.Context, request esbuild.Request) (reply
 		return &lang.SyntaxError{Output: request.Sources[0].Path + ": the source cannot be compiled: " + cause + "\n"}
 	}
 	const advice = "; pass data as a .json file or on stdin"
-	if limited.N == 0 {
+	if errors.Is(err, esbuild.ErrTooLarge) {
 		return reply, refuse(fmt.Sprintf("it comes to more than %d MiB", replyLimit>>20) + advice)
 	}
 	exit, waitErr := w.process.Wait(ctx)

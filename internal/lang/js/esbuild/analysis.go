@@ -47,7 +47,9 @@ type Reply struct {
 	Names []string
 	Tests *Tests
 	// Modules holds, by path, the files that Node cannot load as they are.
-	Modules map[string]Module
+	Modules map[string]Module `json:"-"`
+	// ModulesJSON takes their place in a reply that was received. It is empty if there are none.
+	ModulesJSON string `json:"-"`
 	// Cell is the main file in a session, or one that ends in a return, which Deno cannot load as a module.
 	Cell *Cell
 }

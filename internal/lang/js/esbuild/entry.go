@@ -2,13 +2,12 @@ package esbuild
 
 import (
 	"bufio"
-	"encoding/json"
 	"os"
 	"runtime/debug"
 )
 
 // Entry is the one argument that turns any binary that imports this package
-// into an analyzer. It then answers each Request on its channel with a Reply, in JSON.
+// into an analyzer. It then answers each Request on its channel with a Reply.
 const Entry = "--sandpit-internal-esbuild"
 
 func init() {
@@ -21,9 +20,9 @@ func init() {
 func serve(requests, replies *os.File) {
 	// Far deeper than Node's parser goes, and reached long before the memory limit.
 	debug.SetMaxStack(64 << 20)
-	in, encoder := bufio.NewReader(requests), json.NewEncoder(replies)
+	in := bufio.NewReader(requests)
 	for {
-		if request, err := receive(in); err != nil || encoder.Encode(Analyze(request)) != nil {
+		if request, err := receive(in); err != nil || Analyze(request).send(replies) != nil {
 			return
 		}
 	}

@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/sandpit/sandpit/internal/text"
 )
 
 // A heading is a Request without its sources' texts, as one line of JSON. The texts
@@ -48,4 +51,52 @@ func receive(in *bufio.Reader) (Request, error) {
 		}
 	}
 	return head.Request, err
+}
+
+// A replyHeading is a Reply without its modules, as one line of JSON. Their JSON
+// follows, and the host passes it to the driver without decoding it.
+type replyHeading struct {
+	Reply
+	ModulesSize int
+}
+
+func (r Reply) send(w io.Writer) (err error) {
+	var modules []byte
+	if len(r.Modules) > 0 {
+		if modules, err = json.Marshal(r.Modules); err != nil {
+			return err
+		}
+	}
+	out := bufio.NewWriterSize(w, 16<<10)
+	if err := json.NewEncoder(out).Encode(replyHeading{r, len(modules)}); err != nil {
+		return err
+	}
+	_, _ = out.Write(modules) // Flush repeats the error.
+	return out.Flush()
+}
+
+// ErrTooLarge is a reply past the reader's limit.
+var ErrTooLarge = errors.New("the analyzer's reply is too large")
+
+// ReceiveReply reads an analyzer's reply of at most limit bytes.
+func ReceiveReply(r io.Reader, limit int) (Reply, error) {
+	limited := &io.LimitedReader{R: r, N: int64(limit)}
+	in := bufio.NewReader(limited)
+	var head replyHeading
+	line, err := in.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &head)
+	}
+	switch {
+	case err != nil && limited.N == 0, head.ModulesSize < 0, head.ModulesSize > limit-len(line):
+		return Reply{}, ErrTooLarge
+	case err != nil:
+		return Reply{}, err
+	}
+	modules := make([]byte, head.ModulesSize)
+	if _, err := io.ReadFull(in, modules); err != nil {
+		return Reply{}, err
+	}
+	head.ModulesJSON = text.ViewString(modules)
+	return head.Reply, nil
 }
