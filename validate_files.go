@@ -31,7 +31,7 @@ func decodeFiles(files []File, folder fs.FS, size *int) ([]sandbox.File, error) 
 			if err != nil {
 				return nil, fmt.Errorf("files[%d]: %w", i, err)
 			}
-			decoded[i].Data, *size = data, *size+len(data)
+			decoded[i].Data, decoded[i].Unshared, *size = data, true, *size+len(data)
 			continue
 		}
 		switch strings.ToLower(file.Encoding) {
@@ -42,7 +42,7 @@ func decodeFiles(files []File, folder fs.FS, size *int) ([]sandbox.File, error) 
 			if err != nil {
 				return nil, engine.Refuse(ErrInvalid, "the content of %q is not base64: %v", name, err)
 			}
-			decoded[i].Data = data
+			decoded[i].Data, decoded[i].Unshared = data, true
 		default:
 			return nil, engine.Refuse(ErrInvalid, "%q has the unknown encoding %.20q; use utf-8 or base64", name, file.Encoding)
 		}

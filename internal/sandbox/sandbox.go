@@ -116,6 +116,8 @@ type File struct {
 	Link bool
 	// Optional makes a link or a small file only where nothing is in its way.
 	Optional bool
+	// Unshared says that nothing else refers to Data, so whoever is given the file may change it in place.
+	Unshared bool
 }
 
 // FileInfo describes a regular file in a sandbox. Its path is relative and clean, and need not be UTF-8.

@@ -3,6 +3,7 @@
 package layout
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"slices"
@@ -15,16 +16,18 @@ import (
 )
 
 // Program lays out code and files. It scans the code in linear time and never
-// parses it: that is left to the toolchain, inside a sandbox.
+// parses it: that is left to the toolchain, inside a sandbox. It uses up the data of unshared files.
 func Program(l *toolchain.Language, code string, files []sandbox.File) (*toolchain.Program, error) {
 	given := Clean(code)
 	p := &toolchain.Program{Code: withoutShebang(l, given)}
 	// A folder given with the program often holds the program's own file. It is no further source, and in nothing's way.
 	var copies []sandbox.File
 	for _, file := range files {
-		name := path.Clean(file.Path)
+		name, inPlace := path.Clean(file.Path), file.Unshared
+		// Runs and caches share a program's files.
+		file.Unshared = false
 		if slices.Contains(l.Extensions, strings.ToLower(path.Ext(name))) || compiles(l, name) {
-			if file.Data = normalizeFile(file.Data); string(file.Data) == given {
+			if file.Data = normalizeFile(file.Data, inPlace); string(file.Data) == given {
 				copies = append(copies, file)
 				continue
 			}
@@ -141,12 +144,23 @@ func normalize(code string) string {
 }
 
 // normalizeFile leaves alone what only has a source file's extension, such as a .ts video.
-func normalizeFile(data []byte) []byte {
+func normalizeFile(data []byte, inPlace bool) []byte {
 	source, err := text.DecodeBytes(data)
 	if err != nil || slices.Contains(source, 0) {
 		return data
 	}
-	return text.ViewBytes(normalize(text.ViewString(source)))
+	if !inPlace {
+		return text.ViewBytes(normalize(text.ViewString(source)))
+	}
+	source = text.TrimBOM(source)
+	out := source[:0]
+	for {
+		line, rest, found := bytes.Cut(source, []byte("\r\n"))
+		if out = append(out, line...); !found {
+			return slices.Clip(out)
+		}
+		out, source = append(out, '\n'), rest
+	}
 }
 
 // unfence removes one Markdown fence that surrounds all of code.

@@ -72,6 +72,20 @@ func TestSourceFilesAreCleanedAndDataIsNot(t *testing.T) {
 	}
 }
 
+func TestOnlyAnUnsharedFileIsCleanedInPlace(t *testing.T) {
+	for _, given := range []string{"\ufeffa\r\nb\r\r\n\rc", "\ufeff\ufeff\r\n", "a"} {
+		shared, unshared := []byte(given), []byte(given)
+		p := layOut(t, "python", "", sandbox.File{Path: "a.py", Data: shared}, sandbox.File{Path: "b.py", Data: unshared, Unshared: true})
+		a, b := p.Files[1].Data, p.Files[2].Data
+		if string(a) != string(b) || string(shared) != given {
+			t.Errorf("%q became %q and %q, and the shared data %q", given, a, b, shared)
+		}
+		if clear(unshared); strings.Trim(string(b), "\x00") != "" {
+			t.Errorf("%q was copied", given)
+		}
+	}
+}
+
 func TestSourcesAreChosenFromTheFiles(t *testing.T) {
 	files := []sandbox.File{{Path: "notes.txt"}, {Path: "copy.c", Data: []byte("func main\r\n")}, {Path: "main.c", Data: []byte("func main\n")}}
 	for _, name := range []string{"a.c", "sub/b.c", "@c.c", "a.go", "a_test.go", "sub/b.go"} {
