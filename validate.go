@@ -78,7 +78,11 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 	if err != nil {
 		return engine.Refuse(ErrInvalid, "%v", err)
 	}
-	job.Program.Flags = slices.Concat(job.Program.Flags, q.Flags)
+	// A session keeps its flags, and a long one may lie within the whole request's buffer.
+	job.Program.Flags = slices.Clip(job.Program.Flags)
+	for _, flag := range q.Flags {
+		job.Program.Flags = append(job.Program.Flags, strings.Clone(flag))
+	}
 	job.Dependencies = harness.Dependencies(job.Program, job.Dependencies)
 	return checkPaths(job.Program.Files)
 }

@@ -54,7 +54,7 @@ func (r *Run) openGateway(ctx context.Context) (err error) {
 	}
 	if l.gateway == nil {
 		var files []sandbox.File
-		if l.gateway, files, err = r.engine.packages.OpenRunGateway(ctx, r.runSite(ctx)); err != nil {
+		if l.gateway, files, err = r.engine.packages.OpenRunGateway(ctx, r.runSite()); err != nil {
 			return err
 		}
 		if err := r.putGatewayFiles(files); err != nil {
@@ -65,7 +65,7 @@ func (r *Run) openGateway(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *Run) runSite(ctx context.Context) packages.RunSite {
+func (r *Run) runSite() packages.RunSite {
 	policy, rt, denied := r.job.Policy, r.prepared.runtime, r.lease.denied
 	tier := rt.Backend.Traits()
 	site := packages.RunSite{Box: r.lease.box, OwnLoopback: tier.OwnNetwork && !policy.HostNetwork, Prefix: r.lease.venv.Prefix()}
@@ -75,8 +75,8 @@ func (r *Run) runSite(ctx context.Context) packages.RunSite {
 	} else if !policy.isOffline(tier) {
 		site.Proxy = connectDirectly
 	}
-	// A session's later calls ask too.
-	ctx = context.WithoutCancel(ctx)
+	// A session's later calls ask too, and the first one's context would keep its request in memory.
+	ctx := context.Background()
 	finder, table := r.engine.placer.finder, r.engine.config.Table
 	site.Toolchain = func(id string) *toolchain.Toolchain {
 		if l, err := table.Lookup(id); err == nil && rt.Image == "" {

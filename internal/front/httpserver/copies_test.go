@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/front/batch"
@@ -64,6 +65,38 @@ func TestNoWayInCopiesALargeRequest(t *testing.T) {
 		times := float64(after.TotalAlloc-before.TotalAlloc) / float64(len(way.input))
 		if times > 1.65 {
 			t.Errorf("%s allocated %.2f times the request's size", way.name, times)
+		}
+	}
+}
+
+func TestASessionDoesNotKeepItsFirstRequest(t *testing.T) {
+	const size = 3 << 20
+	inUse := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	s := start(t, sandpit.Policy{}, httpserver.Options{})
+	startSession := func(stdin int) {
+		call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_code","arguments":` +
+			`{"language":"bash","code":"echo ran","session":"new","stdin":"` + strings.Repeat("a", stdin) + `"}}}`
+		response, err := s.client.Do(s.request(t.Context(), http.MethodPost, "/mcp", strings.NewReader(call)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		if reply, _ := io.ReadAll(response.Body); !bytes.Contains(reply, []byte(`"stdout":"ran\n"`)) {
+			t.Fatalf("%.500s", reply)
+		}
+	}
+	startSession(0)
+	before := inUse()
+	startSession(size)
+	// The engine holds a request a little longer than its reply takes.
+	for deadline := time.Now().Add(20 * time.Second); inUse()-before >= size; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the session holds %d bytes", inUse()-before)
 		}
 	}
 }

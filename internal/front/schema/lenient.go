@@ -50,7 +50,7 @@ func (d *lenientDecoder) value(schema *Schema, value []byte, path string, target
 		case !schema.holdsJSON && (first == '{' || first == '[' || first == 'n'):
 			return mismatch(path, "a string", given)
 		case utf8.Valid(value):
-			target.SetString(text.ViewString(value))
+			target.SetString(jsonscan.TakeText(value))
 		default:
 			// The conversion makes U+FFFD of each invalid byte, as in a string.
 			target.SetString(string(bytes.Runes(value)))

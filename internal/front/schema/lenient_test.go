@@ -79,3 +79,13 @@ func TestAModelsTestRequestIsReadAsItWasMeant(t *testing.T) {
 		}
 	}
 }
+
+// One that did would keep a whole request in memory for as long as a session has it.
+func TestAShortArgumentDoesNotLieInTheRequest(t *testing.T) {
+	schema, arguments := Request(sandpit.Policy{}), json.RawMessage(`{"language":"py","code":"x","flags":[12,"a"]}`)
+	var request sandpit.Request
+	_, err := schema.DecodeLenient(arguments, &request)
+	if clear(arguments); err != nil || strings.Join(request.Flags, " ") != "12 a" {
+		t.Errorf("got %q, %v", request.Flags, err)
+	}
+}
