@@ -65,7 +65,11 @@ func (t *Tried) Result() ([]byte, error) {
 	if err := t.run.output.Result.Fault(); err != nil {
 		return nil, err
 	}
-	return io.ReadAll(t.run.output.Result.Reader())
+	// io.ReadAll would hold it twice.
+	kept := t.run.output.Result.Reader()
+	result := make([]byte, kept.Size())
+	_, err := io.ReadFull(kept, result)
+	return result, err
 }
 
 // Fetch copies a file of the working folder. unusable is the program's doing, such as a file that is missing or past limit.

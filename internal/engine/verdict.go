@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/sandpit/sandpit/internal/engine/output/redraw"
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
+	"github.com/sandpit/sandpit/internal/text"
 	"github.com/sandpit/sandpit/internal/text/jsonscan"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
@@ -160,10 +160,10 @@ func (r *Run) keepValue() (problem string) {
 		return ""
 	case jsonscan.TooDeep(value, MaxJSONDepth):
 		return fmt.Sprintf("the result is nested more than %d deep", MaxJSONDepth)
-	case !json.Valid([]byte(value)):
+	case !json.Valid(text.ViewBytes(value)):
 		return "the result is not valid JSON"
 	}
-	_, _ = io.WriteString(r.output.Result, value) // a spool buffer never fails
+	_, _ = r.output.Result.Write(text.ViewBytes(value)) // a spool buffer never fails
 	return ""
 }
 

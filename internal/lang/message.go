@@ -136,13 +136,17 @@ func Receive(r *bufio.Reader, limit int) (Message, error) {
 	return m, tooLarge
 }
 
-// readField grows its value as bytes arrive, so that a forged length costs nothing.
+// readField grows its value as bytes arrive, so that a forged length costs little.
 func readField(r *bufio.Reader, size int) (string, error) {
 	var value strings.Builder
 	for value.Len() < size {
 		chunk, err := r.Peek(min(size-value.Len(), r.Size()))
 		if err != nil {
 			return "", err
+		}
+		// Growing step by step would hold a long value twice.
+		if value.Len() >= size/8 {
+			value.Grow(size - value.Len())
 		}
 		value.Write(chunk)
 		_, _ = r.Discard(len(chunk)) // what was peeked can always be discarded
