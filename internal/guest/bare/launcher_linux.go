@@ -2,8 +2,10 @@ package bare
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -61,6 +63,9 @@ func StartLauncher(lost func()) (*Launcher, error) {
 	err := withScript(func(s *Script) {
 		started = s.start(launcherRole, unix.CLONE_FILES, 0)
 		s.setSignals(defaultAction)
+		for _, heap := range heapMappings() {
+			s.Add("dropping the guest's heap", unix.SYS_MADVISE, heap[0], heap[1]-heap[0], unix.MADV_DONTNEED).Tolerate(unix.ENOMEM)
+		}
 	}, func() error {
 		err := runHere()
 		if err == nil && started.call.result != 0 {
@@ -71,6 +76,19 @@ func StartLauncher(lost func()) (*Launcher, error) {
 	})
 	l.PID = started.Result
 	return l, err
+}
+
+// heapMappings gives the bounds of the mapping that holds Go's heap. A fork that kept its copy would hold most of a megabyte.
+func heapMappings() (bounds [][2]uintptr) {
+	maps, _ := os.ReadFile("/proc/self/maps")
+	inHeap := uintptr(unsafe.Pointer(unsafe.SliceData(maps)))
+	for line := range strings.Lines(string(maps)) {
+		var start, end uintptr
+		if _, err := fmt.Sscanf(line, "%x-%x", &start, &end); err == nil && start <= inHeap && inHeap < end {
+			bounds = append(bounds, [2]uintptr{start, end})
+		}
+	}
+	return bounds
 }
 
 func (l *Launcher) connect() error {
