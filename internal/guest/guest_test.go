@@ -12,7 +12,7 @@ func TestTheGuestImportsNothingThatDelaysItsInit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, late := range []string{"crypto", "net", "path/filepath"} {
+	for _, late := range []string{"crypto", "net", "path/filepath", "runtime/debug"} {
 		if slices.Contains(strings.Fields(string(output)), late) {
 			t.Errorf("it imports %s", late)
 		}

@@ -27,8 +27,8 @@ import (
 // A reusable guest's sockets. It asks the fork server's interpreter for forks on the second.
 const fdSandboxRequests, fdForkRequests = 3, 4
 
-// reusableEnv keeps a guest that has served many sandboxes as small as a new one.
-const reusableEnv = "GOGC=25"
+// reusableEnv halves the garbage that a guest holds. Any less would have it collect every few sandboxes.
+const reusableEnv = "GOGC=50"
 
 type reusableGuest struct {
 	// ownRoot and ownProc are open folders.

@@ -14,6 +14,7 @@ type bucket[T Item] struct {
 	// making counts the items under way, and target is how many to keep ready.
 	making, target int
 	used           time.Time
+	taken          bool
 	refill, shrink *time.Timer
 }
 

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// replyDelay lets a finished call's reply leave before teardown and refill take the cores.
-	replyDelay = time.Millisecond
 	// quickTeardown is how long a refill waits for the teardown before it.
 	quickTeardown = 10 * time.Millisecond
 	// refillDelay is how long a call has the cores to itself before its sandbox is replaced.
@@ -73,6 +71,10 @@ func (p *Pool[T]) Take(ctx context.Context, recipe Recipe[T]) (item T, hit bool,
 	}
 	b := p.bucket(recipe)
 	b.refill.Reset(refillDelay)
+	if !b.taken {
+		// A first call that beats Warm is no sign of load.
+		b.taken, b.target = true, min(b.target, len(b.ready))
+	}
 	if item, hit = p.next(b); hit {
 		p.mu.Unlock()
 		return item, true, nil
@@ -137,15 +139,11 @@ func (p *Pool[T]) Warm(recipe Recipe[T]) {
 	}
 }
 
-// Discard destroys a used item and refills the bucket called key, both shortly.
+// Discard destroys a used item and refills the bucket called key, both in the background.
 // It must not be called once Close has been.
 func (p *Pool[T]) Discard(key string, item T) {
 	p.teardowns <- struct{}{}
-	p.work.Add(1)
-	lead, cancel := context.WithTimeout(p.life, replyDelay)
-	context.AfterFunc(lead, func() {
-		defer p.work.Done()
-		cancel()
+	p.work.Go(func() {
 		// A quick teardown comes first, since it may leave something that the next item can use.
 		slow := time.AfterFunc(quickTeardown, func() { p.refill(key) })
 		if item.Close(); slow.Stop() {

@@ -77,17 +77,24 @@ func TestACallAfterAPauseFindsAnItemReady(t *testing.T) {
 	})
 }
 
-func TestRefillAndTeardownWaitForTheReply(t *testing.T) {
+func TestAUsedItemIsDestroyedAndReplaced(t *testing.T) {
 	scenario(t, func(t *testing.T, p *Pool[*item], f *factory) {
 		p.Warm(f.recipe())
 		time.Sleep(time.Second)
 		use(t, p, f)
-		if synctest.Wait(); f.begun.Load() != 1 || f.open.Load() != 1 {
-			t.Error("the pool competed with the call")
-		}
-		time.Sleep(replyDelay)
 		if synctest.Wait(); f.begun.Load() != 2 || f.open.Load() != 0 {
-			t.Error("the item was not destroyed and replaced after the reply")
+			t.Error("the item was not destroyed and replaced")
+		}
+	})
+}
+
+func TestAFirstCallThatBeatsWarmLeavesOneSpare(t *testing.T) {
+	scenario(t, func(t *testing.T, p *Pool[*item], f *factory) {
+		p.Warm(f.recipe())
+		use(t, p, f)
+		time.Sleep(time.Second)
+		if ready := p.Ready(f.recipe().Key); ready != 1 {
+			t.Errorf("%d are ready", ready)
 		}
 	})
 }

@@ -141,7 +141,7 @@ def _confine(fields: list[bytes], descriptors: list[int]) -> None:
 
 
 def _apply_filter(setting: bytes, guest: "int | None") -> None:
-    """Add to the fork server's filter. With guest, send it the listener for the calls that it decides."""
+    """Add to the fork server's filter. A guest is sent the listener for the calls it decides."""
     seccomp, program = setting.split(b":")
     code = bytes.fromhex(program.decode())
     header = _Words(len(code) // 8, _Address.from_buffer_copy(ctypes.c_char_p(code)).value)
