@@ -13,7 +13,7 @@ const MaxPayload = 4 << 20
 
 const (
 	headerSize = 9
-	bufferSize = 4 << 10
+	bufferSize = 8 << 10
 )
 
 // ErrTooLarge is a payload past MaxPayload.

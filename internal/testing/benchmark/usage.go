@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -92,7 +93,8 @@ func mebibytes(file, key string) (float64, error) {
 
 // restingMemory returns the PSS of every process below the benchmark once they are quiet, in MiB.
 func (t *scenarioRun) restingMemory() (total float64, err error) {
-	if err := t.awaitIdle(); err != nil {
+	// A guest that is left over waits a second for another sandbox.
+	if err := cmp.Or(t.sleep(1200*time.Millisecond), t.awaitIdle()); err != nil {
 		return 0, err
 	}
 	for _, pid := range livetest.AddressSpaces(livetest.Descendants(os.Getpid())) {
