@@ -68,7 +68,8 @@ func Supervised(abi int) []byte {
 
 // Watched are the calls that go to the guest elsewhere.
 type Watched struct {
-	// SetID is each change of mode that asks for such a bit. It is harmless on a folder, and a filter cannot tell one from a file.
+	// SetID is each change of mode that asks for such a bit. It is harmless on a folder,
+	// and a filter cannot tell one from a file.
 	SetID bool
 	// Sockets is the making of any. Until then a network namespace can serve again.
 	Sockets bool

@@ -145,7 +145,8 @@ func (sb *sandbox) askForkServer(cmd wire.Command, files []*os.File) (int, error
 	for _, limit := range sb.plan.Rlimits {
 		limits += fmt.Sprintf(" %d=%d", limit.Resource, cappedLimit(limit))
 	}
-	fields := append([]string{flags, limits, fmt.Sprintf("%d:%x", unix.SYS_SECCOMP, sb.reusable.forkSeccomp), cmd.Dir}, cmd.Env...)
+	filter := fmt.Sprintf("%d:%x", unix.SYS_SECCOMP, sb.reusable.forkSeccomp)
+	fields := append([]string{flags, limits, filter, cmd.Dir}, cmd.Env...)
 	packet := []byte(strings.Join(fields, "\x00"))
 	err = unix.Sendmsg(fdForkRequests, packet, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
 	report.Close()

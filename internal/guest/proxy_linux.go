@@ -37,7 +37,9 @@ func (p *proxy) socket(family int) (int, error) {
 		return unix.Socket(family, unix.SOCK_STREAM|socketFlags, 0)
 	}
 	var socket *bare.Call
-	err := p.tree.init.Run(func(s *bare.Script) { socket = s.Add("socket", unix.SYS_SOCKET, family, unix.SOCK_STREAM|socketFlags) })
+	err := p.tree.init.Run(func(s *bare.Script) {
+		socket = s.Add("socket", unix.SYS_SOCKET, family, unix.SOCK_STREAM|socketFlags)
+	})
 	return socket.Result, err
 }
 

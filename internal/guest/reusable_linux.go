@@ -159,7 +159,8 @@ func (r *reusableGuest) setUp(sb *sandbox) (err error) {
 }
 
 func (r *reusableGuest) filterLauncher(sb *sandbox) error {
-	if watched := (confine.Watched{SetID: sb.hasWritableMounts(), Sockets: sb.plan.Root.Loopback}); watched.SetID || watched.Sockets {
+	watched := confine.Watched{SetID: sb.hasWritableMounts(), Sockets: sb.plan.Root.Loopback}
+	if watched.SetID || watched.Sockets {
 		// See supervise for where this fails.
 		if listener, err := makeListener(r.launcher.Run, watched.Seccomp()); err == nil {
 			r.watched, r.listener = watched, listener

@@ -49,33 +49,13 @@ func newSandbox(plan *confine.Plan) *sandbox {
 func (sb *sandbox) guard(peaks peakEvidence) {
 	if limits := sb.plan.Watch; limits != nil {
 		sb.watchdog = &watchdog{
-			tree: sb.tree, polls: &sb.polls, limits: *limits, folders: sb.plan.Folders, kill: sb.killAll, ownCgroup: limits.OwnCgroup,
+			tree: sb.tree, polls: &sb.polls, limits: *limits, folders: sb.plan.Folders,
+			kill: sb.killAll, ownCgroup: limits.OwnCgroup,
 		}
 	}
 	if sb.plan.Memory != nil {
 		sb.memory = newMemoryGuard(sb, peaks)
 	}
-}
-
-// polls are the goroutines that watch a sandbox. None may outlast it, since the next has its descriptors' numbers.
-type polls struct {
-	stopped chan struct{}
-	// running is held for reading by each, and for good once they have been stopped.
-	running sync.RWMutex
-}
-
-func (p *polls) Go(poll func()) {
-	if p.running.TryRLock() {
-		go func() {
-			defer p.running.RUnlock()
-			poll()
-		}()
-	}
-}
-
-func (p *polls) stop() {
-	close(p.stopped)
-	p.running.Lock()
 }
 
 // reap collects every child that has ended, orphans too.

@@ -104,7 +104,8 @@ func (sb *sandbox) planConfinement(s *bare.Script) {
 			rule := unix.LandlockPathBeneathAttr{Allowed_access: read, Parent_fd: fdOwnProc}
 			s.Add("freeing a descriptor", unix.SYS_CLOSE, fdOwnProc)
 			s.Add("opening /proc/self", unix.SYS_OPENAT, 0, "/proc/self", unix.O_PATH|unix.O_CLOEXEC)
-			s.Add("allowing /proc/self", unix.SYS_LANDLOCK_ADD_RULE, sb.ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, bare.Copy(s, rule))
+			s.Add("allowing /proc/self", unix.SYS_LANDLOCK_ADD_RULE,
+				sb.ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, bare.Copy(s, rule))
 		}
 		s.Add("applying Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, sb.ruleset)
 	}

@@ -63,9 +63,7 @@ func StartLauncher(lost func()) (*Launcher, error) {
 	err := withScript(func(s *Script) {
 		started = s.start(launcherRole, unix.CLONE_FILES, 0)
 		s.setSignals(defaultAction)
-		for _, heap := range heapMappings() {
-			s.Add("dropping the guest's heap", unix.SYS_MADVISE, heap[0], heap[1]-heap[0], unix.MADV_DONTNEED).Tolerate(unix.ENOMEM)
-		}
+		s.dropHeap()
 	}, func() error {
 		err := runHere()
 		if err == nil && started.call.result != 0 {
@@ -78,17 +76,16 @@ func StartLauncher(lost func()) (*Launcher, error) {
 	return l, err
 }
 
-// heapMappings gives the bounds of the mapping that holds Go's heap. A fork that kept its copy would hold most of a megabyte.
-func heapMappings() (bounds [][2]uintptr) {
+// dropHeap frees a fork's copy of Go's heap, which would be most of its memory.
+func (s *Script) dropHeap() {
 	maps, _ := os.ReadFile("/proc/self/maps")
 	inHeap := uintptr(unsafe.Pointer(unsafe.SliceData(maps)))
 	for line := range strings.Lines(string(maps)) {
 		var start, end uintptr
 		if _, err := fmt.Sscanf(line, "%x-%x", &start, &end); err == nil && start <= inHeap && inHeap < end {
-			bounds = append(bounds, [2]uintptr{start, end})
+			s.Add("dropping the heap", unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
 		}
 	}
-	return bounds
 }
 
 func (l *Launcher) connect() error {
@@ -104,7 +101,9 @@ func (l *Launcher) connect() error {
 			return os.NewSyscallError("pipe", err)
 		}
 		l.requests[own] = pipe[1]
-		shared.processes[own].awaited = [2]unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}, {Fd: int32(signals), Events: unix.POLLIN}}
+		shared.processes[own].awaited = [2]unix.PollFd{
+			{Fd: int32(pipe[0]), Events: unix.POLLIN}, {Fd: int32(signals), Events: unix.POLLIN},
+		}
 	}
 	if err := errors.Join(unix.Pipe2(pipe[:], unix.O_CLOEXEC), unix.SetNonblock(pipe[0], true)); err != nil {
 		return os.NewSyscallError("pipe", err)

@@ -72,11 +72,18 @@ type event struct {
 // clone makes one of the two calls of that name, which must give the child a stack. The child calls childMain.
 func clone(trap, a0, a1, a2 uintptr) int
 
+var _ = childMain // Only assembly calls it.
+
+// rawCall gives the result as the kernel does: an error is its number, negated.
+//
 //go:nosplit
 //go:norace
-func rawCall(trap, a0, a1, a2, a3 uintptr) (uintptr, syscall.Errno) {
+func rawCall(trap, a0, a1, a2, a3 uintptr) int {
 	result, _, errno := syscall.RawSyscall6(trap, a0, a1, a2, a3, 0, 0)
-	return result, errno
+	if errno != 0 {
+		return -int(errno)
+	}
+	return int(result)
 }
 
 // runScript says whether the script has ended. Otherwise a process that it started is still making its calls.
@@ -161,12 +168,12 @@ func serve(own role, p *process) {
 func reap(p *process) {
 	const anyChild, options = ^uintptr(0), unix.WNOHANG | unix.WALL
 	for {
-		pid, errno := rawCall(unix.SYS_WAIT4, anyChild, uintptr(unsafe.Pointer(&p.event.status)), options, 0)
-		if pid == 0 || errno != 0 {
+		pid := rawCall(unix.SYS_WAIT4, anyChild, uintptr(unsafe.Pointer(&p.event.status)), options, 0)
+		if pid <= 0 {
 			return
 		}
-		_, errno = rawCall(unix.SYS_WAITID, unix.P_ALL, 0, uintptr(unsafe.Pointer(&p.discard)), options|unix.WEXITED|unix.WNOWAIT)
-		p.event.last = errno == unix.ECHILD
+		peek := rawCall(unix.SYS_WAITID, unix.P_ALL, 0, uintptr(unsafe.Pointer(&p.discard)), options|unix.WEXITED|unix.WNOWAIT)
+		p.event.last = peek == -int(unix.ECHILD)
 		rawCall(unix.SYS_GETRUSAGE, ^uintptr(^unix.RUSAGE_CHILDREN), uintptr(unsafe.Pointer(&p.event.reaped)), 0, 0)
 		report(p, int32(pid))
 	}

@@ -61,7 +61,8 @@ func checkLongLivedAreFlat(censuses []census) (err error) {
 		}
 	}
 	maps.DeleteFunc(lives, func(_ int, life []process) bool { return len(life) < longLife })
-	fmt.Printf("\n%d processes were in at least %d of %d censuses. The oldest, in the middle fifth of their lives and the last:\n",
+	fmt.Printf("\n%d processes were in at least %d of %d censuses. "+
+		"The oldest, in the middle fifth of their lives and the last:\n",
 		len(lives), longLife, len(censuses))
 	fmt.Print("\n| Process | Censuses | Threads | Descriptors | Resident KiB |\n|---|---|---|---|---|\n")
 	oldestFirst := func(a, b int) int { return cmp.Or(len(lives[b])-len(lives[a]), a-b) }
