@@ -82,10 +82,11 @@ func newMemoryGuard(sb *sandbox, peaks peakEvidence) *memoryGuard {
 		plan.Cgroup = ownCgroup()
 	}
 	return &memoryGuard{
-		plan: plan, tree: sb.tree, polls: &sb.polls, woken: make(chan struct{}, 1), cgroup: memoryCgroup{CgroupFiles: plan.Cgroup},
-		files: filesInMemory{tree: sb.tree, folders: sb.plan.Folders, mounts: plan.Tmpfs, limit: plan.Files},
-		run:   memoryRun{limit: plan.Limit + plan.Overhead},
-		peaks: peaks,
+		plan: plan, tree: sb.tree, polls: &sb.polls, woken: make(chan struct{}, 1),
+		cgroup: memoryCgroup{CgroupFiles: plan.Cgroup},
+		files:  filesInMemory{tree: sb.tree, folders: sb.plan.Folders, mounts: plan.Tmpfs, limit: plan.Files},
+		run:    memoryRun{limit: plan.Limit + plan.Overhead},
+		peaks:  peaks,
 	}
 }
 
