@@ -35,6 +35,9 @@ type Plan struct {
 	// GuestRequestSocket is an inherited socket, in a fork server's sandbox, on which the host asks for guests within it.
 	GuestRequestSocket int
 
+	// WatchSockets has a reusable guest hear of each socket, so that a network namespace without one can serve again.
+	WatchSockets bool
+
 	// The rest binds each process from before it starts, and not the guest.
 
 	// Cgroups are inherited descriptors of the files through which a process joins its cgroups.
@@ -65,6 +68,9 @@ func (p *Plan) CgroupDescriptors() []*int {
 	}
 	return slices.DeleteFunc(all, func(fd *int) bool { return *fd == 0 })
 }
+
+// GuestThreads is the room that a plan's limit on a user's processes has for the guest's own.
+const GuestThreads = 8
 
 // FirstInherited is the descriptor of the first file that a guest inherits.
 const FirstInherited = 4

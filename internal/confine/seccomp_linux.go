@@ -10,22 +10,29 @@ func Seccomp(e Exposure) []byte { return filterFor(e).assemble() }
 
 // launcherCalls are those that a launcher and its inits need.
 var launcherCalls = []uint32{
-	unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_UNSHARE,
+	unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_UNSHARE, unix.SYS_SECCOMP,
 	unix.SYS_MOUNT, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT, unix.SYS_MOUNT_SETATTR, unix.SYS_OPENAT2,
 }
 
-// SplitSeccomp returns Seccomp's filter in two parts: one for a launcher, and one that each program adds.
-func SplitSeccomp(e Exposure) (launcher, program []byte) {
-	inherited := filterFor(e)
+func launcherFilter(e Exposure) filter {
+	f := filterFor(e)
 	for _, call := range launcherCalls {
-		delete(inherited, call)
+		delete(f, call)
 	}
-	return inherited.assemble(), filterFor(e).beyond(inherited).assemble()
+	return f
 }
 
-// ForkSeccomp returns what a fork must add to its fork server's filter to have both Seccomp's and that of w.
-func ForkSeccomp(e Exposure, w Watched) []byte {
-	f := filterFor(e).beyond(filterFor(Exposure{ForkServer: true}))
+// LauncherSeccomp returns the part of Seccomp's filter that a launcher takes on.
+func LauncherSeccomp(e Exposure) []byte { return launcherFilter(e).assemble() }
+
+// AddedSeccomp returns what a process must add to the filter that it inherits, to have both Seccomp's and that of w.
+// It descends from a launcher, or is a fork of a fork server.
+func AddedSeccomp(e Exposure, w Watched, isFork bool) []byte {
+	inherited := launcherFilter(e)
+	if isFork {
+		inherited = filterFor(Exposure{ForkServer: true})
+	}
+	f := filterFor(e).beyond(inherited)
 	w.addTo(f)
 	return f.assemble()
 }

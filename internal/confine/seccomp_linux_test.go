@@ -121,8 +121,8 @@ func TestAFilterInPartsIsTheWholeFilter(t *testing.T) {
 		e := Exposure{WritableMounts: rapid.Bool().Draw(t, "writable")}
 		e.Supervised = e.WritableMounts && rapid.Bool().Draw(t, "supervised")
 		watched := Watched{SetID: e.Supervised, Sockets: rapid.Bool().Draw(t, "sockets")}
-		watching, whole, fork := watched.Seccomp(), Seccomp(e), ForkSeccomp(e, watched)
-		launcher, program := SplitSeccomp(e)
+		watching, whole, fork := watched.Seccomp(), Seccomp(e), AddedSeccomp(e, watched, true)
+		launcher, program := LauncherSeccomp(e), AddedSeccomp(e, watched, false)
 		args := rapid.SliceOfN(rapid.SampledFrom(interesting), 6, 6).Draw(t, "args")
 		for _, call := range []uint32{
 			unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_UNSHARE, unix.SYS_SETNS, unix.SYS_SECCOMP, unix.SYS_MOUNT, unix.SYS_OPEN_TREE,
@@ -130,7 +130,7 @@ func TestAFilterInPartsIsTheWholeFilter(t *testing.T) {
 			unix.SYS_SOCKETPAIR, rapid.Uint32Range(0, newestCall+1).Draw(t, "call"),
 		} {
 			want := stacked(t, call, args, watching, whole)
-			command, forked := stacked(t, call, args, watching, launcher, program), stacked(t, call, args, forkServer, fork)
+			command, forked := stacked(t, call, args, launcher, program), stacked(t, call, args, forkServer, fork)
 			if command != want || forked != want {
 				t.Fatalf("call %d: a command gets %#x and a fork %#x, want %#x", call, command, forked, want)
 			}

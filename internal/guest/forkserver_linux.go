@@ -138,14 +138,14 @@ func (sb *sandbox) askForkServer(cmd wire.Command, files []*os.File) (int, error
 	if sb.plan.Landlock != nil {
 		flags, fds = flags+" landlock", append(fds, sb.ruleset)
 	}
-	supervised := sb.reusable.watched != confine.Watched{}
+	supervised := sb.watched != confine.Watched{}
 	if supervised {
 		flags += " supervised"
 	}
 	for _, limit := range sb.plan.Rlimits {
-		limits += fmt.Sprintf(" %d=%d", limit.Resource, cappedLimit(limit))
+		limits += fmt.Sprintf(" %d=%d", limit.Resource, sb.limitValue(limit))
 	}
-	filter := fmt.Sprintf("%d:%x", unix.SYS_SECCOMP, sb.reusable.forkSeccomp)
+	filter := fmt.Sprintf("%d:%x", unix.SYS_SECCOMP, sb.reusable.filter(addedFilter{sb.watched, true}))
 	fields := append([]string{flags, limits, filter, cmd.Dir}, cmd.Env...)
 	packet := []byte(strings.Join(fields, "\x00"))
 	err = unix.Sendmsg(fdForkRequests, packet, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)

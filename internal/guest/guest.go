@@ -65,6 +65,8 @@ type guest struct {
 	conn    *wire.Conn
 	sandbox *sandbox
 	files   *files
+	// faulted says that a file could not be written, and that the host has not been waiting to hear of that.
+	faulted bool
 
 	// ending is held for reading while a process's end is reported, and for good once the sandbox is closed.
 	ending sync.RWMutex
@@ -136,16 +138,16 @@ func (g *guest) handle(frame wire.Frame) error {
 			return err
 		}
 		if err := g.files.put(int(frame.ID), chunk); err != nil {
-			return g.conn.Send(wire.Fault, 0, fmt.Appendf(nil, "writing %s: %v", chunk.Path, err))
+			return g.report(chunk.Path, err)
 		}
 	case wire.NewInput:
 		var target wire.Path
 		if err := wire.Decode(frame.Payload, &target); err != nil {
 			return err
 		}
-		return g.reportInput(g.files.newInput(target))
+		return g.report("the standard input", g.files.newInput(target))
 	case wire.Input:
-		return g.reportInput(g.files.addInput(frame.Payload))
+		return g.report("the standard input", g.files.addInput(frame.Payload))
 	case wire.Measure:
 		g.reply(frame.ID, g.sandbox.processorTime(), nil)
 	case wire.Begin:
@@ -158,6 +160,10 @@ func (g *guest) handle(frame wire.Frame) error {
 			return err
 		}
 		g.files.expose()
+		if cmd.Announce && g.faulted {
+			g.reply(frame.ID, wire.Answer{}, errors.New("its files are not all there"))
+			break
+		}
 		if cmd.Announce {
 			_ = g.conn.Queue(wire.Starting, frame.ID) // A broken stream ends serve.
 			defer g.conn.Flush()
@@ -176,6 +182,7 @@ func (g *guest) handle(frame wire.Frame) error {
 		g.reply(frame.ID, wire.Answer{ProxyPort: port}, err)
 	case wire.Sync:
 		asked := time.Now()
+		g.faulted = false
 		g.drainAll()
 		answer := g.sandbox.usage()
 		answer.Files, answer.Omitted = g.files.changes(sender{g.conn, wire.Listing, frame.ID})
@@ -207,11 +214,12 @@ func (g *guest) handle(frame wire.Frame) error {
 	return nil
 }
 
-func (g *guest) reportInput(failure error) error {
+func (g *guest) report(file string, failure error) error {
 	if failure == nil {
 		return nil
 	}
-	return g.conn.Send(wire.Fault, 0, fmt.Appendf(nil, "writing the standard input: %v", failure))
+	g.faulted = true
+	return g.conn.Send(wire.Fault, 0, fmt.Appendf(nil, "writing %s: %v", file, failure))
 }
 
 func (g *guest) reply(id uint32, answer wire.Answer, err error) {

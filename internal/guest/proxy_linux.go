@@ -17,27 +17,28 @@ import (
 // A proxy hands connections on the sandbox's loopback to the host. It uses bare
 // sockets because package net would put off the guest's init.
 type proxy struct {
-	conn   *wire.Conn
-	opened atomic.Uint32
-	slots  chan struct{}
-	tree   tree
+	conn    *wire.Conn
+	opened  atomic.Uint32
+	slots   chan struct{}
+	sandbox *sandbox
 	// listeners belongs to the goroutine that reads the host.
 	listeners []*os.File
 }
 
 func newProxy(conn *wire.Conn, sb *sandbox) *proxy {
-	return &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels), tree: sb.tree}
+	return &proxy{conn: conn, slots: make(chan struct{}, wire.MaxTunnels), sandbox: sb}
 }
 
 const socketFlags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
 
 // socket makes one in the sandbox's network namespace.
 func (p *proxy) socket(family int) (int, error) {
-	if p.tree.init == nil {
+	if p.sandbox.init == nil {
 		return unix.Socket(family, unix.SOCK_STREAM|socketFlags, 0)
 	}
+	p.sandbox.reusable.madeSocket.Store(true)
 	var socket *bare.Call
-	err := p.tree.init.Run(func(s *bare.Script) {
+	err := p.sandbox.init.Run(func(s *bare.Script) {
 		socket = s.Add("socket", unix.SYS_SOCKET, family, unix.SOCK_STREAM|socketFlags)
 	})
 	return socket.Result, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -33,15 +34,19 @@ const reusableEnv = "GOGC=50"
 type reusableGuest struct {
 	// ownRoot and ownProc are open folders.
 	ownRoot, ownProc int
-	// launcher is set up by the first plan, as are the filters.
-	launcher *bare.Launcher
-	watched  confine.Watched
-	// listener is where the watched calls of the launcher's descendants come.
-	listener int
-	// seccomp is what a program adds to the launcher's filter, and forkSeccomp what a fork adds to the fork server's.
-	seccomp, forkSeccomp []byte
+	// launcher is set up by the first plan, as are exposure and canListen.
+	launcher  *bare.Launcher
+	exposure  confine.Exposure
+	canListen bool
+	filters   map[addedFilter][]byte
 	// madeSocket is false while the launcher's network namespace is known never to have had one of a sandbox's.
 	madeSocket atomic.Bool
+}
+
+// An addedFilter names what a process adds to the seccomp filter that it inherits.
+type addedFilter struct {
+	watched confine.Watched
+	isFork  bool
 }
 
 func serveSandboxes() error {
@@ -100,6 +105,9 @@ func (r *reusableGuest) serve(streamFD int, inherited []int) error {
 			unix.Close(fd)
 		}
 	}
+	if bare.HasGrown() {
+		return errors.New("a long command would show in the memory figures of later sandboxes")
+	}
 	return r.enterRoot(r.ownRoot)
 }
 
@@ -110,20 +118,14 @@ func (r *reusableGuest) apply(sb *sandbox) (peaks peakEvidence, err error) {
 			return peaks, err
 		}
 	}
-	sb.plan.Seccomp = r.seccomp
-	if r.listener != 0 {
-		// Each sandbox has a supervisor of its own, so that none can still be deciding when the root changes.
-		listener, err := unix.FcntlInt(uintptr(r.listener), unix.F_DUPFD_CLOEXEC, 0)
-		if err != nil {
-			return peaks, err
-		}
-		sb.serveListener(listener)
-	}
-	if sb.plan.Root.Loopback && (r.madeSocket.Load() || !r.watched.Sockets) {
-		if err := r.renewNetwork(); err != nil {
+	sb.watched = confine.Watched{SetID: r.exposure.Supervised, Sockets: r.canListen && sb.plan.WatchSockets}
+	sb.plan.Seccomp = r.filter(addedFilter{watched: sb.watched})
+	if sb.plan.Root.Loopback && r.madeSocket.Load() {
+		if err := r.launcher.Run(planNewNetwork); err != nil {
 			return peaks, err
 		}
 	}
+	r.madeSocket.Store(!sb.watched.Sockets)
 	if peaks, err = r.startInit(sb); err != nil {
 		return peaks, err
 	}
@@ -150,36 +152,37 @@ func (r *reusableGuest) setUp(sb *sandbox) (err error) {
 	if r.launcher, err = bare.StartLauncher(func() { exit(1) }); err != nil {
 		return fmt.Errorf("starting the launcher: %w", err)
 	}
-	if err := r.launcher.Run(planEmptyBoundingSet); err != nil {
-		return err
-	}
 	procFolder = "."
 	r.madeSocket.Store(true)
-	return r.filterLauncher(sb)
-}
-
-func (r *reusableGuest) filterLauncher(sb *sandbox) error {
-	watched := confine.Watched{SetID: sb.hasWritableMounts(), Sockets: sb.plan.Root.Loopback}
-	if watched.SetID || watched.Sockets {
-		// See supervise for where this fails.
-		if listener, err := makeListener(r.launcher.Run, watched.Seccomp()); err == nil {
-			r.watched, r.listener = watched, listener
-		}
-	}
-	exposure := *sb.plan.Exposure
-	exposure.Supervised = r.watched.SetID
-	var inherited []byte
-	inherited, r.seccomp = confine.SplitSeccomp(exposure)
-	r.forkSeccomp = confine.ForkSeccomp(exposure, r.watched)
-	return r.launcher.Run(func(s *bare.Script) { planFilter(s, "applying seccomp", inherited, 0) })
-}
-
-func (r *reusableGuest) renewNetwork() error {
-	defer r.madeSocket.Store(false)
+	r.exposure, r.canListen, r.filters = *sb.plan.Exposure, canListen(), map[addedFilter][]byte{}
+	r.exposure.Supervised = r.canListen && r.exposure.WritableMounts
 	return r.launcher.Run(func(s *bare.Script) {
-		s.Add("making a network namespace", unix.SYS_UNSHARE, unix.CLONE_NEWNET)
-		planLoopback(s)
+		planEmptyBoundingSet(s)
+		planFilter(s, "applying seccomp", confine.LauncherSeccomp(r.exposure), 0)
 	})
+}
+
+// canListen tries, on a thread that then ends. See supervise for where it fails.
+func canListen() bool {
+	worked := make(chan bool)
+	go func() {
+		runtime.LockOSThread()
+		listener, err := makeListener(confine.Watched{}.Seccomp())
+		worked <- err == nil && unix.Close(listener) == nil
+	}()
+	return <-worked
+}
+
+func (r *reusableGuest) filter(which addedFilter) []byte {
+	if r.filters[which] == nil {
+		r.filters[which] = confine.AddedSeccomp(r.exposure, which.watched, which.isFork)
+	}
+	return r.filters[which]
+}
+
+func planNewNetwork(s *bare.Script) {
+	s.Add("making a network namespace", unix.SYS_UNSHARE, unix.CLONE_NEWNET)
+	planLoopback(s)
 }
 
 // startInit makes the sandbox's namespaces and mounts, and enters its root.

@@ -27,6 +27,8 @@ type sandbox struct {
 	forkServerEnd *os.File
 	// reusable is its guest, where it has an init.
 	reusable *reusableGuest
+	// watched are the calls for which each of an init's children makes a listener.
+	watched confine.Watched
 	// listeners are seccomp's.
 	listeners []*os.File
 	// uppers has each overlay's upper layer, by the path of its mount.

@@ -1,10 +1,12 @@
 package guest
 
 import (
+	"errors"
 	"math"
 	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,7 +24,8 @@ func (sb *sandbox) spawn(program string, cmd wire.Command, files []*os.File, end
 		files = append(files, sb.forkServerEnd)
 		defer sb.forkServerEnd.Close()
 	}
-	plan := func(s *bare.Script) { sb.planChild(s, program, cmd, files) }
+	var listener *bare.Call
+	plan := func(s *bare.Script) { listener = sb.planChild(s, program, cmd, files) }
 	sb.killing.Lock()
 	defer sb.killing.Unlock()
 	sb.mu.Lock()
@@ -36,20 +39,33 @@ func (sb *sandbox) spawn(program string, cmd wire.Command, files []*os.File, end
 	default:
 		pid, err = bare.Fork(sb.plan.CgroupFolder, sb.forker, plan)
 	}
+	if listener != nil && listener.Result > 0 {
+		sb.serveListener(listener.Result)
+	}
 	if err != nil {
 		return 0, err
 	}
 	sb.started[pid] = ended
 	if sb.watchdog != nil {
-		// Where guest and program share a limit, the kernel should pick the program.
-		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
+		offerToOOMKiller(pid)
 	}
 	return pid, nil
 }
 
+// offerToOOMKiller has the kernel pick the program, where that shares a limit with the guest.
+func offerToOOMKiller(pid int) {
+	// An init hears of an exec a moment before the process's files in /proc are its own.
+	for range 50 {
+		if err := os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0); !errors.Is(err, unix.EACCES) {
+			return
+		}
+		awaitChild(100 * time.Microsecond)
+	}
+}
+
 // planChild lists what a child does between fork and exec. Only the child takes on
-// the limits and filters, so the guest stays outside them.
-func (sb *sandbox) planChild(s *bare.Script, program string, cmd wire.Command, files []*os.File) {
+// the limits and filters, so the guest stays outside them. It returns the call that makes a listener, if any does.
+func (sb *sandbox) planChild(s *bare.Script, program string, cmd wire.Command, files []*os.File) (listener *bare.Call) {
 	if sb.plan.CgroupFolder == 0 {
 		for _, fd := range sb.plan.Cgroups {
 			s.Add("joining the cgroup", unix.SYS_WRITE, fd, "0", 1)
@@ -59,9 +75,6 @@ func (sb *sandbox) planChild(s *bare.Script, program string, cmd wire.Command, f
 	if hasTimerSlack() {
 		s.Add("resetting the timer slack", unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, confine.DefaultTimerSlack)
 	}
-	for fd, file := range files {
-		s.Add("passing a descriptor", unix.SYS_DUP3, file.Fd(), fd)
-	}
 	s.Add("entering "+cmd.Dir, unix.SYS_CHDIR, cmd.Dir)
 	if cmd.Stack > 0 {
 		// The hard limit stays, for the many programs that raise their own.
@@ -70,7 +83,20 @@ func (sb *sandbox) planChild(s *bare.Script, program string, cmd wire.Command, f
 			bare.Copy(s, unix.Rlimit{Cur: min(uint64(cmd.Stack), most), Max: most}))
 	}
 	sb.planConfinement(s)
+	switch {
+	case sb.watched != confine.Watched{}:
+		listener = planFilter(s, "applying seccomp", sb.plan.Seccomp, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	case sb.plan.Seccomp != nil:
+		planFilter(s, "applying seccomp", sb.plan.Seccomp, 0)
+	}
+	if sb.init != nil {
+		s.Add("leaving the guest's descriptors", unix.SYS_UNSHARE, unix.CLONE_FILES)
+	}
+	for fd, file := range files {
+		s.Add("passing a descriptor", unix.SYS_DUP3, file.Fd(), fd)
+	}
 	s.Exec(program, cmd.Args, cmd.Env)
+	return listener
 }
 
 var hasTimerSlack = sync.OnceValue(func() bool {
@@ -80,7 +106,7 @@ var hasTimerSlack = sync.OnceValue(func() bool {
 
 func (sb *sandbox) planConfinement(s *bare.Script) {
 	for _, limit := range sb.plan.Rlimits {
-		value := cappedLimit(limit)
+		value := sb.limitValue(limit)
 		s.Add("setting a limit", unix.SYS_PRLIMIT64, 0, limit.Resource, bare.Copy(s, unix.Rlimit{Cur: value, Max: value}))
 	}
 	if sb.plan.Seccomp == nil {
@@ -109,7 +135,6 @@ func (sb *sandbox) planConfinement(s *bare.Script) {
 		}
 		s.Add("applying Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, sb.ruleset)
 	}
-	planFilter(s, "applying seccomp", sb.plan.Seccomp, 0)
 }
 
 // planEmptyBoundingSet keeps any later exec from giving a capability.
@@ -126,8 +151,13 @@ func planFilter(s *bare.Script, name string, filter []byte, flags int) *bare.Cal
 	return s.Add(name, unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, bare.Copy(s, program))
 }
 
-// cappedLimit is a limit's value, or the guest's own hard limit where that is lower.
-func cappedLimit(limit confine.Rlimit) uint64 {
+// limitValue is a limit's value, or the guest's own hard limit where that is lower.
+func (sb *sandbox) limitValue(limit confine.Rlimit) uint64 {
+	if limit.Resource == unix.RLIMIT_NPROC && sb.init != nil {
+		// The guest keeps the threads that earlier sandboxes needed. The rest are the launcher, the init and one more thread.
+		limit.Value += uint64(len(namesIn(procPath(1, "task")))) + 3
+		limit.Value -= confine.GuestThreads
+	}
 	var now unix.Rlimit
 	_ = unix.Getrlimit(limit.Resource, &now) // It fails only for an unknown resource, which then cannot be set.
 	return min(limit.Value, now.Max)

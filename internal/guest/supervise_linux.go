@@ -63,17 +63,17 @@ func (sb *sandbox) installListener() error {
 	sb.forker = func(fork func()) { forks <- fork; <-done }
 	var listener int
 	var err error
-	sb.forker(func() { listener, err = makeListener(bare.Run, sb.plan.Supervised) })
+	sb.forker(func() { listener, err = makeListener(sb.plan.Supervised) })
 	if err == nil {
 		sb.serveListener(listener)
 	}
 	return err
 }
 
-// makeListener puts a filter on the thread or process that run uses.
-func makeListener(run func(func(*bare.Script)) error, filter []byte) (int, error) {
+// makeListener puts a filter on the calling thread.
+func makeListener(filter []byte) (int, error) {
 	var listener *bare.Call
-	err := run(func(s *bare.Script) {
+	err := bare.Run(func(s *bare.Script) {
 		s.Add("forbidding new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
 		listener = planFilter(s, "making a seccomp listener", filter, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	})

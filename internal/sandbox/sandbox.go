@@ -38,6 +38,9 @@ type Spec struct {
 	// and its one process, if it has any, forks into them. Both need Traits.ForkServers.
 	ForkServer bool
 	Within     *Box
+	// Brief says that a sandbox Within another will probably be gone in moments, and make no socket. Its network namespace
+	// can then serve again. The price is that a signal can interrupt the making of a socket, which it cannot outside.
+	Brief bool
 }
 
 // WithMounts returns the spec with those mounts first, apart from any that it has already.
@@ -148,7 +151,8 @@ type Command struct {
 	Fork bool
 	// InputFile makes its standard input the file of Box.NewInput, in place of a pipe from Process.Stdin.
 	InputFile bool
-	// Announce has Process.Heard wait for the guest's word. Unlisted leaves Exit.Files empty.
+	// Announce has Process.Heard wait for the guest's word, and starts nothing after a Put that failed since the last Sync.
+	// Unlisted leaves Exit.Files empty.
 	Announce, Unlisted bool
 	// Stack is the bytes that its main thread's stack may take, up to Box.MaxStack. Zero
 	// leaves the system's size, and a fork has that of its fork server.

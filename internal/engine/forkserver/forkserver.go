@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/lang"
@@ -25,6 +26,9 @@ const (
 	grace = 5 * time.Second
 	// backoff is how long a fork server that would not start is not tried again.
 	backoff = time.Minute
+	// After streamLength sandboxes in a row that each lasted less than briefLife, their wait in the pool included,
+	// the next is taken to be brief too. Only in such a stream is a new network namespace much of a run's cost.
+	streamLength, briefLife = 32, 50 * time.Millisecond
 )
 
 // ErrUnavailable is a fork server that is not to be had just now. A fresh interpreter does as well.
@@ -66,6 +70,8 @@ type server struct {
 	// users counts the sandboxes within it. unused is signalled when that falls to none.
 	users  int
 	unused chan struct{}
+	// brief counts the latest sandboxes that were, in a row.
+	brief atomic.Int64
 }
 
 // New returns an empty Set.
@@ -116,7 +122,7 @@ func (s *Set) Start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ Starte
 	if srv.err != nil {
 		return Started{}, srv.err
 	}
-	spec.Within = srv.box
+	spec.Within, spec.Brief = srv.box, srv.brief.Load() >= streamLength
 	started, err := startWithin(ctx, plan, spec)
 	if err != nil {
 		if ctx.Err() == nil {
@@ -125,7 +131,10 @@ func (s *Set) Start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ Starte
 		return Started{}, err
 	}
 	go func() {
-		<-started.Box.Done()
+		outlasted := time.AfterFunc(briefLife, func() { srv.brief.Store(0) })
+		if <-started.Box.Done(); outlasted.Stop() {
+			srv.brief.Add(1)
+		}
 		s.leave(srv)
 	}()
 	return started, nil

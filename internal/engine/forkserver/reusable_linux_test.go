@@ -7,7 +7,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/testing/livetest"
@@ -21,15 +20,11 @@ func parent(pid int) (parent int) {
 	return parent
 }
 
-// An ancestry is the processes above a program, by their pids on the host, and its network namespace.
-type ancestry struct {
-	init, launcher, guest int
-	// network is open, so that no later namespace gets its number.
-	network os.FileInfo
-}
+// An ancestry is the processes above a program, by their pids on the host.
+type ancestry struct{ init, launcher, guest int }
 
-// observed runs a Bash script and then holds its program still, to call look with what lies above it.
-func observed(t *testing.T, r *sandpit.Runner, script string, look func(ancestry)) (*sandpit.Result, error) {
+// observed runs a program that waits, and calls look with what lies above it.
+func observed(t *testing.T, r *sandpit.Runner, look func(ancestry)) (*sandpit.Result, error) {
 	t.Helper()
 	sandpittest.AwaitWarm(t, r, "bash")
 	said := make(chan string, 8)
@@ -45,37 +40,34 @@ func observed(t *testing.T, r *sandpit.Runner, script string, look func(ancestry
 		a := ancestry{init: parent(program)}
 		a.launcher = parent(a.init)
 		a.guest = parent(a.launcher)
-		network, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", program))
-		if err != nil {
-			t.Error(err)
-		}
-		t.Cleanup(func() { network.Close() })
-		a.network, _ = network.Stat()
 		look(a)
-		if isProgram(program) {
-			_ = syscall.Kill(program, syscall.SIGTERM)
-		}
 	}()
-	code := script + "\nln -s \"$BASH\" observed; mkfifo never; exec ./observed -c 'echo begun; read <>never'"
+	code := "ln -s \"$BASH\" observed; mkfifo never; exec ./observed -c 'echo begun; read <>never'"
 	return r.Run(t.Context(), sandpit.Request{Language: "bash", Code: code, Stdout: sender(said)})
 }
 
-func TestANetworkNamespaceServesAgainUntilItHasHadASocket(t *testing.T) {
-	r := runner(t, sandpit.Policy{Concurrency: 1})
-	for script, wantSame := range map[string]bool{"": true, "true 2>/dev/null </dev/udp/127.0.0.1/9": false} {
-		// A guest that waits too long is ended, so a slow machine may need several runs for one to serve twice.
-		networks, servedAgain := map[int]os.FileInfo{}, false
-		for tries := 0; !servedAgain; tries++ {
-			seen := make(chan ancestry, 1)
-			if result, err := observed(t, r, script, func(a ancestry) { seen <- a }); err != nil || tries > 50 {
-				t.Fatalf("try %d gave %+v, %v", tries, result, err)
-			}
-			a := <-seen
-			if servedAgain = networks[a.guest] != nil; servedAgain && os.SameFile(networks[a.guest], a.network) != wantSame {
-				t.Errorf("after %q, the same network namespace: %t", script, !wantSame)
-			}
-			networks[a.guest] = a.network
-		}
+// Python does not try these calls again, and nor do most programs.
+func TestSignalsDoNotInterruptTheMakingOfSockets(t *testing.T) {
+	const code = `
+import signal, socket
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+for _ in range(2000): socket.socket().close()
+signal.setitimer(signal.ITIMER_REAL, 0)`
+	r := runner(t, sandpit.Policy{})
+	output(t, r, assertForked+code)
+	if result, err := r.Run(t.Context(), sandpit.Request{Language: "bash", Code: "python3 -c '" + code + "'"}); result.Status != sandpit.StatusOK {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestACommandWhoseFilesDoNotFitNeverStarts(t *testing.T) {
+	r := runner(t, sandpit.Policy{Disk: 1 << 20})
+	sandpittest.AwaitWarm(t, r, "bash")
+	code := "echo ran\n#" + strings.Repeat("x", 1_000_000)
+	result, _ := r.Run(t.Context(), sandpit.Request{Language: "bash", Code: code, Stdin: strings.Repeat("y", 60_000)})
+	if result.Status != sandpit.StatusRefused || result.Stdout != "" || !strings.Contains(result.Error, "--disk") {
+		t.Errorf("got %+v", result)
 	}
 }
 
@@ -86,11 +78,8 @@ func TestTheDeathOfAnyProcessAboveAProgramIsThatRunsErrorAlone(t *testing.T) {
 		"launcher": func(a ancestry) int { return a.launcher },
 		"guest":    func(a ancestry) int { return a.guest },
 	} {
-		result, err := observed(t, r, "", func(a ancestry) {
+		result, err := observed(t, r, func(a ancestry) {
 			_ = syscall.Kill(victim(a), syscall.SIGKILL)
-			for livetest.Running(a.guest) {
-				time.Sleep(time.Millisecond)
-			}
 		})
 		if err == nil || result.Status != sandpit.StatusInternalError || result.Stdout != "begun\n" {
 			t.Errorf("%s: got %+v, %v", name, result, err)

@@ -90,7 +90,7 @@ func settings() []setting {
 			usage: "a language's image for container isolation"},
 		{name: "container-runtime", value: "NAME", usage: "OCI runtime for containers, such as runsc",
 			apply: one(verbatim, func(p *policy) *string { return &p.ContainerRuntime })},
-		{name: "guest-binary", value: "PATH", usage: "Linux sandpit binary that is each sandbox's first process",
+		{name: "guest-binary", value: "PATH", usage: "Linux sandpit binary that serves each sandbox",
 			apply: one(parsePath, func(p *policy) *string { return &p.GuestBinary })},
 
 		{name: "concurrency", value: "N", usage: "runs at once (default from the cores, at least 8)",

@@ -203,10 +203,11 @@ func (i *Init) Run(plan func(*Script)) error {
 }
 
 // Spawn is Fork for a child of the init. The pid is the one in its namespace.
+// The child shares the guest's descriptors until its script has it unshare them.
 func (i *Init) Spawn(cgroup int, plan func(*Script)) (int, error) {
 	var child *Call
 	err := i.Run(func(s *Script) {
-		child = s.start(childRole, unix.CLONE_VM|unix.CLONE_VFORK, cgroup)
+		child = s.start(childRole, unix.CLONE_VM|unix.CLONE_VFORK|unix.CLONE_FILES, cgroup)
 		plan(s)
 	})
 	return child.Result, err

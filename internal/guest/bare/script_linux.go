@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -66,15 +67,19 @@ func withScript(plan func(*Script), run func() error) error {
 	return nil
 }
 
-// erase leaves nothing of one run's command for the next, and gives back the pages of a long one.
+// erase leaves nothing of one run's command for the next.
 func (s *Script) erase() {
 	const usual = 64 << 10
 	clear(shared.arena[:s.used])
 	if s.used > usual {
-		whole := unsafe.Slice((*byte)(unsafe.Pointer(shared)), unsafe.Sizeof(*shared))
-		_ = unix.Madvise(whole[usual:], unix.MADV_REMOVE) // They only stay if this fails.
+		grown.Store(true)
 	}
 }
+
+var grown atomic.Bool
+
+// HasGrown says that a long script has added to the memory of the launcher, and so of every later init and child.
+func HasGrown() bool { return grown.Load() }
 
 // Run makes a script's calls in this process.
 func Run(plan func(*Script)) error { return withScript(plan, runHere) }

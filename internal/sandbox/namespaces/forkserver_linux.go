@@ -66,6 +66,7 @@ func (b *backend) startWithin(ctx context.Context, spec sandbox.Spec, sameUser b
 	if builder.Plan, builder.Dirs, err = b.planWithin(server, spec); err != nil {
 		return nil, err
 	}
+	builder.Plan.WatchSockets = spec.Brief && !spec.HostNetwork
 	if err := limit(builder, spec.Limits, sameUser); err != nil {
 		return nil, builder.Discard(err)
 	}

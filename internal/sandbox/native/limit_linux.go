@@ -71,14 +71,11 @@ func (b *Builder) AddRlimit(resource int, value uint64) {
 	b.Plan.Rlimits = append(b.Plan.Rlimits, confine.Rlimit{Resource: resource, Value: value})
 }
 
-// guestThreads is room for the guest's own threads in a limit that counts them too.
-const guestThreads = 8
-
 // CountProcesses adds the kernel's limit on a user's processes, where no cgroup
 // has one. It is right only for a sandbox with a user, or a user namespace, to itself.
 func (b *Builder) CountProcesses(limits sandbox.Limits) {
 	if b.Meter == nil {
-		b.AddRlimit(unix.RLIMIT_NPROC, uint64(limits.Processes+guestThreads))
+		b.AddRlimit(unix.RLIMIT_NPROC, uint64(limits.Processes+confine.GuestThreads))
 		b.Plan.Watch.Processes = 0
 	}
 }

@@ -33,6 +33,7 @@ func confined(t *testing.T, spec sandbox.Spec) *sandbox.Box {
 	if os.Getenv("SANDPIT_TEST_NESTED") != "" {
 		outer := spec
 		outer.ForkServer, outer.Proxy = true, nil
+		spec.Brief = true
 		spec.Within = sandboxtest.Start(t, sandboxtest.Backend(t), outer)
 	}
 	return sandboxtest.Start(t, sandboxtest.Backend(t), spec)
