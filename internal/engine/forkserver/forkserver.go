@@ -28,7 +28,7 @@ const (
 	backoff = time.Minute
 	// After streamLength sandboxes in a row that each lasted less than briefLife, their wait in the pool included,
 	// the next is taken to be brief too. Only in such a stream is a new network namespace much of a run's cost.
-	streamLength, briefLife = 32, 50 * time.Millisecond
+	streamLength, briefLife = 8, 50 * time.Millisecond
 )
 
 // ErrUnavailable is a fork server that is not to be had just now. A fresh interpreter does as well.
