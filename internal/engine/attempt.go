@@ -32,7 +32,7 @@ type ending struct {
 // attempt runs the program in one sandbox. An error is not the program's doing, or is its packages'.
 func (r *Run) attempt(ctx context.Context, plan retryPlan) (withdrawn withdrawal, err error) {
 	r.state.set(idle)
-	if r.lease, err = r.source(plan).acquire(ctx); r.lease != nil {
+	if r.lease, err = r.acquire(ctx, plan); r.lease != nil {
 		r.cleanups.add(r.lease.release)
 	}
 	if r.session != nil && r.lease != nil {

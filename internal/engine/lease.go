@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -43,6 +44,26 @@ type lease struct {
 // Alive and Close make it a pool.Item.
 func (l *lease) Alive() bool  { return l.box.Err() == nil && (l.driver == nil || l.driver.Alive()) }
 func (l *lease) Close() error { return l.box.Close() }
+
+// acquire passes over a brief sandbox for a program that may handle signals, since one could interrupt its sockets there.
+func (r *Run) acquire(ctx context.Context, plan retryPlan) (*lease, error) {
+	l, err := r.source(plan).acquire(ctx)
+	if err != nil || l.poolKey == "" || !slices.ContainsFunc(r.job.Program.Files, mentionsSignals) {
+		return l, err
+	}
+	// More of its kind may follow, as test cases do.
+	if r.engine.sandboxes.forkServers.EndStream(l.poolKey); !l.box.Brief {
+		return l, nil
+	}
+	l.release()
+	return cold{blueprint: r.blueprint()}.acquire(ctx)
+}
+
+func mentionsSignals(file sandbox.File) bool {
+	return slices.ContainsFunc([]string{"signal", "sigaction", "SIG", "trap"}, func(word string) bool {
+		return bytes.Contains(file.Data, []byte(word))
+	})
+}
 
 // source says where an attempt's sandbox comes from.
 func (r *Run) source(plan retryPlan) source {

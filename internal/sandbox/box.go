@@ -36,6 +36,8 @@ type Box struct {
 	MaxStack int64
 	// SeesRunningCPU is false on a system where only a process that has exited counts towards Usage.CPU.
 	SeesRunningCPU bool
+	// Brief is that of its Spec.
+	Brief bool
 
 	guest   Guest
 	conn    *wire.Conn
@@ -60,7 +62,8 @@ type Box struct {
 // Attach has a guest confine itself and returns its sandbox. On failure it releases the guest.
 func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	b := &Box{
-		Dirs: guest.Dirs, Copies: guest.Copies, guest: guest, conn: wire.NewConn(guest.Stream, guest.Stream), proxy: spec.Proxy,
+		Dirs: guest.Dirs, Copies: guest.Copies, Brief: spec.Brief,
+		guest: guest, conn: wire.NewConn(guest.Stream, guest.Stream), proxy: spec.Proxy,
 		tunnels: make(chan struct{}, 2*wire.MaxTunnels), release: sync.OnceValue(guest.Release),
 		done: make(chan struct{}), requests: map[uint32]*request{},
 	}

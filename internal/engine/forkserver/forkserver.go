@@ -95,6 +95,15 @@ func (s *Set) Running(key string) bool {
 	return srv != nil && srv.box != nil && srv.box.Err() == nil
 }
 
+// EndStream keeps the next sandboxes of the fork server with this key from being Brief.
+func (s *Set) EndStream(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if srv := s.byKey[key]; srv != nil {
+		srv.brief.Store(0)
+	}
+}
+
 // Started is a sandbox within a fork server.
 type Started struct {
 	Box  *sandbox.Box

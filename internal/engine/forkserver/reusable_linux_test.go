@@ -55,9 +55,13 @@ signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
 for _ in range(2000): socket.socket().close()
 signal.setitimer(signal.ITIMER_REAL, 0)`
 	r := runner(t, sandpit.Policy{})
-	output(t, r, assertForked+code)
-	if result, err := r.Run(t.Context(), sandpit.Request{Language: "bash", Code: "python3 -c '" + code + "'"}); result.Status != sandpit.StatusOK {
-		t.Errorf("got %+v, %v", result, err)
+	for language, code := range map[string]string{"python": code, "bash": "python3 -c '" + code + "'"} {
+		// On a quiet machine the first 20 make a stream of brief runs.
+		for _, code := range append(slices.Repeat([]string{"#"}, 20), code) {
+			if result, err := r.Run(t.Context(), sandpit.Request{Language: language, Code: code}); result.Status != sandpit.StatusOK {
+				t.Fatalf("got %+v, %v", result, err)
+			}
+		}
 	}
 }
 

@@ -19,7 +19,8 @@ func asNobody() *syscall.SysProcAttr {
 // userRows repeats the rows that show what a sandbox costs, with every side run by an ordinary user.
 func userRows(all []scenario) (repeated []scenario) {
 	for _, s := range all {
-		if strings.HasSuffix(s.name, "-back-to-back") || s.name == "python-pause" || s.name == "cold-run" || s.name == "run-tests" {
+		isNamed := s.name == "python-pause" || s.name == "cold-run" || s.name == "run-tests"
+		if isNamed || strings.HasSuffix(s.name, "-back-to-back") {
 			repeated = append(repeated, scenario{"user-" + s.name, s.runAsUser})
 		}
 	}
