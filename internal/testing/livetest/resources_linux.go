@@ -55,6 +55,16 @@ func Running(pid int) bool {
 	return status != "" && !strings.Contains(status, "State:\tZ")
 }
 
+// Started is when a process began, in the kernel's ticks, or "" once it has gone.
+func Started(pid int) string {
+	const started = 19 // Counted from the field after its name.
+	stat := read(pid, "stat")
+	if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > started {
+		return fields[started]
+	}
+	return ""
+}
+
 // Busy says that a thread of pid, or of a process below it, runs or waits for a core or a disk.
 // Unlike a lack of progress, that does not depend on what else the machine is doing.
 func Busy(pid int) bool {

@@ -37,7 +37,12 @@ func countResources(ctx context.Context, dir livetest.ServerDir, server *livetes
 	othersDescriptors := 0
 	for _, other := range pids {
 		if other != pid {
-			othersDescriptors += len(livetest.Descriptors(other))
+			held := livetest.Descriptors(other)
+			othersDescriptors += len(held)
+			// A waiting sandbox has one listener or none, by the pace of the runs before it.
+			if slices.Contains(held, "anon_inode:seccomp notify") {
+				othersDescriptors--
+			}
 		}
 	}
 	return resourceCounts{

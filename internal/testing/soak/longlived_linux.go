@@ -32,8 +32,14 @@ type process struct {
 	held [len(holdings)]int
 }
 
-// A census has the server and each process below it, by pid.
-type census map[int]process
+// A processID stays apart from that of a later process with the same pid. A soak goes through every pid many times.
+type processID struct {
+	pid     int
+	started string
+}
+
+// A census has the server and each process below it.
+type census map[processID]process
 
 func takeCensus(server int) census {
 	c := census{}
@@ -43,8 +49,8 @@ func takeCensus(server int) census {
 			p.held[i] = holding.count(pid)
 		}
 		// One that ended meanwhile seemed to hold nothing.
-		if livetest.Running(pid) {
-			c[pid] = p
+		if id := (processID{pid, livetest.Started(pid)}); livetest.Running(pid) {
+			c[id] = p
 		}
 	}
 	return c
@@ -54,20 +60,20 @@ func takeCensus(server int) census {
 // The counts after the load cannot show this: a guest that leaks ends as its pool shrinks, and Go keeps its threads.
 func checkLongLivedAreFlat(censuses []census) (err error) {
 	const shown = 20
-	lives := map[int][]process{}
+	lives := map[processID][]process{}
 	for _, c := range censuses {
-		for pid, p := range c {
-			lives[pid] = append(lives[pid], p)
+		for id, p := range c {
+			lives[id] = append(lives[id], p)
 		}
 	}
-	maps.DeleteFunc(lives, func(_ int, life []process) bool { return len(life) < longLife })
+	maps.DeleteFunc(lives, func(_ processID, life []process) bool { return len(life) < longLife })
 	fmt.Printf("\n%d processes were in at least %d of %d censuses. "+
 		"The oldest, in the middle fifth of their lives and the last:\n",
 		len(lives), longLife, len(censuses))
 	fmt.Print("\n| Process | Censuses | Threads | Descriptors | Resident KiB |\n|---|---|---|---|---|\n")
-	oldestFirst := func(a, b int) int { return cmp.Or(len(lives[b])-len(lives[a]), a-b) }
-	for rank, pid := range slices.SortedFunc(maps.Keys(lives), oldestFirst) {
-		life, n := lives[pid], len(lives[pid])
+	oldestFirst := func(a, b processID) int { return cmp.Or(len(lives[b])-len(lives[a]), a.pid-b.pid) }
+	for rank, id := range slices.SortedFunc(maps.Keys(lives), oldestFirst) {
+		pid, life, n := id.pid, lives[id], len(lives[id])
 		row := fmt.Sprintf("| %d, %s | %d |", pid, life[n/2].name, n)
 		for i, holding := range holdings {
 			from, to := medianHeld(life[2*n/5:3*n/5], i), medianHeld(life[4*n/5:], i)
