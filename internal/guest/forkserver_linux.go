@@ -143,7 +143,7 @@ func (sb *sandbox) askForkServer(cmd wire.Command, files []*os.File) (int, error
 		flags += " supervised"
 	}
 	for _, limit := range sb.plan.Rlimits {
-		limits += fmt.Sprintf(" %d=%d", limit.Resource, sb.limitValue(limit))
+		limits += fmt.Sprintf(" %d=%d", limit.Resource, cappedLimit(limit))
 	}
 	filter := fmt.Sprintf("%d:%x", unix.SYS_SECCOMP, sb.reusable.filter(addedFilter{sb.watched, true}))
 	fields := append([]string{flags, limits, filter, cmd.Dir}, cmd.Env...)

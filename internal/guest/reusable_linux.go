@@ -108,7 +108,16 @@ func (r *reusableGuest) serve(streamFD int, inherited []int) error {
 	if bare.HasGrown() {
 		return errors.New("a long command would show in the memory figures of later sandboxes")
 	}
+	if crowdsPrograms(sb.plan) {
+		return errors.New("its threads would leave later programs fewer processes than their limit")
+	}
 	return r.enterRoot(r.ownRoot)
+}
+
+// crowdsPrograms is for a limit that also counts the launcher, the init and the guest's threads, which Go never ends.
+func crowdsPrograms(plan *confine.Plan) bool {
+	countsGuest := func(limit confine.Rlimit) bool { return limit.Resource == unix.RLIMIT_NPROC }
+	return slices.ContainsFunc(plan.Rlimits, countsGuest) && len(namesIn(procPath(1, "task")))+2 > confine.GuestThreads
 }
 
 func (r *reusableGuest) apply(sb *sandbox) (peaks peakEvidence, err error) {

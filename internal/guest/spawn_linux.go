@@ -106,7 +106,7 @@ var hasTimerSlack = sync.OnceValue(func() bool {
 
 func (sb *sandbox) planConfinement(s *bare.Script) {
 	for _, limit := range sb.plan.Rlimits {
-		value := sb.limitValue(limit)
+		value := cappedLimit(limit)
 		s.Add("setting a limit", unix.SYS_PRLIMIT64, 0, limit.Resource, bare.Copy(s, unix.Rlimit{Cur: value, Max: value}))
 	}
 	if sb.plan.Seccomp == nil {
@@ -151,13 +151,8 @@ func planFilter(s *bare.Script, name string, filter []byte, flags int) *bare.Cal
 	return s.Add(name, unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, bare.Copy(s, program))
 }
 
-// limitValue is a limit's value, or the guest's own hard limit where that is lower.
-func (sb *sandbox) limitValue(limit confine.Rlimit) uint64 {
-	if limit.Resource == unix.RLIMIT_NPROC && sb.init != nil {
-		// The guest keeps the threads that earlier sandboxes needed. The rest are the launcher, the init and one more thread.
-		limit.Value += uint64(len(namesIn(procPath(1, "task")))) + 3
-		limit.Value -= confine.GuestThreads
-	}
+// cappedLimit is a limit's value, or the guest's own hard limit where that is lower.
+func cappedLimit(limit confine.Rlimit) uint64 {
 	var now unix.Rlimit
 	_ = unix.Getrlimit(limit.Resource, &now) // It fails only for an unknown resource, which then cannot be set.
 	return min(limit.Value, now.Max)
