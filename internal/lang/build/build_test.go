@@ -96,7 +96,7 @@ func TestProductKeepsFoldersAndModesButNoLinks(t *testing.T) {
 	f := buildtest.New(t, "scripted", build.Options{})
 	in := f.Input(`cd "$1"; mkdir sub; echo a > sub/tool; chmod +x sub/tool; : > empty; ln -s /etc/passwd link`)
 	for range 2 {
-		if got, want := fmt.Sprint(f.MustBuild(in).Files), "[{empty [] false false false} {sub/tool [97 10] true false false}]"; got != want {
+		if got, want := fmt.Sprint(f.MustBuild(in).Files), "[{empty [] false false false false} {sub/tool [97 10] true false false false}]"; got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	}
