@@ -22,6 +22,8 @@ func narrow(p *Policy, q *Request, job *engine.Job) error {
 		return engine.Refuse(ErrInvalid, "timeout_ms, memory_mb and max_output cannot be negative")
 	case q.CPULimitMS < 0 || q.StackMB < 0:
 		return engine.Refuse(ErrInvalid, "cpu_limit_ms and stack_mb cannot be negative")
+	case q.WaitMS < 0:
+		return errNegativeWait()
 	case q.MemoryMB > 0 && q.StackMB > q.MemoryMB:
 		return engine.Refuse(ErrInvalid, "stack_mb is larger than memory_mb, which includes the stack")
 	}
@@ -36,6 +38,9 @@ func narrow(p *Policy, q *Request, job *engine.Job) error {
 	job.Memory = atMost("memory_mb", q.MemoryMB, p.Memory>>20, "--memory") << 20
 	job.CPULimit = time.Duration(atMost("cpu_limit_ms", q.CPULimitMS, mostMS, "--max-timeout")) * time.Millisecond
 	job.Stack = atMost("stack_mb", q.StackMB, p.Memory>>20, "--memory") << 20
+	if job.Wait = waitOf(q.WaitMS); job.Wait > 0 && job.Options.KeepNothing {
+		job.Wait, job.Notes = 0, append(job.Notes, "wait_ms was ignored, since here nothing could ask for the result later")
+	}
 	if job.Memory == 0 {
 		job.Memory = p.Memory
 	}

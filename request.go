@@ -36,6 +36,11 @@ type Request struct {
 	// MaxOutput is how many characters of each stream, and of the result, come
 	// back inline. Zero means all that is kept.
 	MaxOutput int `json:"max_output,omitempty"`
+	// WaitMS, if set, is how long to wait for the end. A program that takes longer goes on by itself, and the
+	// result has StatusRunning, the output so far and an ID for [Runner.WaitRun].
+	WaitMS int64 `json:"wait_ms,omitempty"`
+	// Tag is any JSON value of the caller's own. The result and the audit log repeat it.
+	Tag json.RawMessage `json:"tag,omitempty"`
 
 	// Folder holds the files that StdinFile, ExpectedFile and Source name. They are refused without it.
 	// The FS of an [os.Root] keeps symbolic links from leaving it.

@@ -10,8 +10,9 @@ import (
 // Status says how a call ended.
 type Status string
 
-// The last two statuses are not the program's doing.
+// StatusRunning comes only with WaitMS. The last two statuses are not the program's doing.
 const (
+	StatusRunning       = Status(engine.StatusRunning)
 	StatusOK            = Status(engine.StatusOK)
 	StatusError         = Status(engine.StatusError)
 	StatusCompileError  = Status(engine.StatusCompileError)
@@ -26,7 +27,7 @@ const (
 type Result struct {
 	Status Status `json:"status"`
 	// ExitCode is the program's, or 124 for a timeout, 137 for the memory limit
-	// and 125 when Sandpit refused or failed.
+	// and 125 when Sandpit refused or failed. It is -1 while the program is running.
 	ExitCode int    `json:"exit_code"`
 	Stdout   string `json:"stdout"`
 	// Stderr also holds the diagnostics of a compiler or an installer.
@@ -49,7 +50,7 @@ type Result struct {
 	Truncated bool `json:"truncated"`
 	// Files are the files that the program made or changed.
 	Files []FileInfo `json:"files,omitempty"`
-	// ID names this run to ReadFile.
+	// ID names this run to ReadFile and WaitRun.
 	ID string `json:"id,omitempty"`
 	// Session is the id to pass in later requests.
 	Session string `json:"session,omitempty"`
@@ -57,6 +58,8 @@ type Result struct {
 	Installed []string `json:"installed,omitempty"`
 	// Isolation is the tier that the program ran in.
 	Isolation string `json:"isolation,omitempty"`
+	// Tag is the request's.
+	Tag json.RawMessage `json:"tag,omitempty"`
 
 	DurationMS      float64 `json:"duration_ms"`
 	CPUMS           float64 `json:"cpu_ms"`
@@ -77,7 +80,7 @@ func resultOf(o *engine.Outcome) Result {
 	result := Result{
 		Status: Status(o.Status), ExitCode: o.ExitCode, Error: o.Message, Retry: o.Retry, Notes: o.Notes,
 		Stdout: o.Stdout, Stderr: o.Stderr, BetweenCalls: o.BetweenCalls, Result: o.Value, Truncated: o.Truncated,
-		ID: o.ID, Session: o.Session, Installed: o.Installed, Isolation: o.Isolation,
+		ID: o.ID, Session: o.Session, Installed: o.Installed, Isolation: o.Isolation, Tag: o.Tag,
 		DurationMS: milliseconds(o.Duration), CPUMS: milliseconds(o.CPU), PeakMemoryBytes: o.PeakMemory,
 	}
 	for _, file := range o.Files {

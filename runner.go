@@ -7,6 +7,7 @@
 package sandpit
 
 import (
+	"bytes"
 	"context"
 	"io"
 
@@ -56,6 +57,10 @@ func (r *Runner) Close() error { return engine.Of(r).Close() }
 func (r *Runner) Run(ctx context.Context, request Request) (*Result, error) {
 	job := r.newJob(&request)
 	job.Refusal = r.validate(&request, "", &job)
+	if job.Detached() {
+		reply := engine.Of(r).Detach(ctx, job, nil)
+		return new(resultOf(reply.Outcome)), reply.Err
+	}
 	outcome := engine.Of(r).Run(ctx, job)
 	return new(resultOf(outcome)), outcome.Err
 }
@@ -68,8 +73,11 @@ func (r *Runner) RunTests(ctx context.Context, request TestRequest) (*TestResult
 	job := r.newJob(&request.Request)
 	var tests judge.Tests
 	tests, job.Refusal = r.validateTests(&request, &job)
+	if job.Detached() {
+		return r.testResultIn(engine.Of(r).Detach(ctx, job, r.writingResult(tests)))
+	}
 	outcome := judge.Run(ctx, engine.Of(r), job, tests)
-	return testResultOf(outcome), outcome.Err
+	return testResultOf(outcome, job.Tag), outcome.Err
 }
 
 // newJob returns a job with all of a request that needs no validation.
@@ -78,6 +86,8 @@ func (r *Runner) newJob(q *Request) engine.Job {
 		Policy: engine.Of(r).DefaultPolicy(), Options: engine.OptionsOf(r),
 		Session: q.Session, Dependencies: q.Dependencies, Args: q.Args, MaxOutput: q.MaxOutput, Size: q.size(),
 		Input: q.Input, Stdout: q.Stdout, Stderr: q.Stderr, Progress: q.Progress,
+		// A result keeps the tag, which may lie within the whole request's buffer.
+		Tag: bytes.Clone(q.Tag),
 	}
 }
 

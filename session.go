@@ -9,6 +9,25 @@ import (
 	"github.com/sandpit/sandpit/internal/engine"
 )
 
+// SessionInfo describes an open session.
+type SessionInfo struct {
+	ID string `json:"id"`
+	// Languages are those of its calls so far.
+	Languages []string `json:"languages"`
+	AgeMS     int64    `json:"age_ms"`
+	// IdleMS is the time since its last call ended, or 0 during a call.
+	IdleMS int64 `json:"idle_ms"`
+}
+
+// Sessions lists the open sessions, the oldest first.
+func (r *Runner) Sessions() []SessionInfo {
+	infos := []SessionInfo{}
+	for _, s := range engine.Of(r).Sessions(engine.OptionsOf(r).Caller) {
+		infos = append(infos, SessionInfo{s.ID, s.Languages, s.Age.Milliseconds(), s.Idle.Milliseconds()})
+	}
+	return infos
+}
+
 // A Session runs programs in one sandbox, one after another. Python, JavaScript,
 // TypeScript and Bash keep their variables between calls, and every language
 // shares the working folder. It ends when it is closed or has been idle for

@@ -1,6 +1,10 @@
 package sandpit
 
-import "github.com/sandpit/sandpit/internal/engine/judge"
+import (
+	"encoding/json"
+
+	"github.com/sandpit/sandpit/internal/engine/judge"
+)
 
 // TestRequest is one program and how to judge it. Its Request has no
 // session, and its Stdin, StdinFile and Args serve cases that give none.
@@ -73,8 +77,12 @@ type TestResult struct {
 	Stderr    string   `json:"stderr,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 	Installed []string `json:"installed,omitempty"`
-	Passed    int      `json:"passed"`
-	Failed    int      `json:"failed"`
+	// ID names the tests to WaitRun. Only a request with WaitMS is sure to get one.
+	ID string `json:"id,omitempty"`
+	// Tag is the request's.
+	Tag    json.RawMessage `json:"tag,omitempty"`
+	Passed int             `json:"passed"`
+	Failed int             `json:"failed"`
 	// Cases are in the request's order.
 	Cases []CaseResult `json:"cases"`
 }
@@ -88,10 +96,11 @@ type CaseResult struct {
 	Name string `json:"name,omitempty"`
 }
 
-func testResultOf(o *judge.Outcome) *TestResult {
+func testResultOf(o *judge.Outcome, tag json.RawMessage) *TestResult {
 	result := &TestResult{
 		Status: Status(o.Status), Verdict: Verdict(o.Overall), Error: o.Message, Retry: o.Retry, Stderr: o.Stderr,
 		Notes: o.Notes, Installed: o.Installed, Passed: o.Passed, Failed: o.Failed, Cases: make([]CaseResult, len(o.Cases)),
+		Tag: tag,
 	}
 	for i, c := range o.Cases {
 		result.Cases[i] = CaseResult{resultOf(c.Run), c.Verdict == judge.Accepted, Verdict(c.Verdict), c.Name}

@@ -44,6 +44,10 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 	case job.Size > engine.MaxRequestBytes:
 		return engine.RequestTooLarge()
 	}
+	if len(job.Tag) > 0 && !json.Valid(job.Tag) {
+		job.Tag = nil
+		return engine.Refuse(ErrInvalid, "tag is not valid JSON")
+	}
 	if err := narrow(r.policy, q, job); err != nil {
 		return err
 	}

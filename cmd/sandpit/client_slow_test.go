@@ -37,7 +37,7 @@ func TestTheTypeScriptClientRunsNineLanguages(t *testing.T) {
 		}
 	}
 	output := runExample(t, "languages.mjs", "--verbose")
-	wantAll(t, output, "tools: close_session list_languages read_file run_code run_tests")
+	wantAll(t, output, "tools: close_session list_languages read_file run_code run_tests wait_run")
 	for _, language := range languages {
 		wantAll(t, output, "--- stdout ---\n"+language+" 144\n")
 	}

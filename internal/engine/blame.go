@@ -38,6 +38,9 @@ func Blame(err error) Verdict {
 			Status: StatusRefused, ExitCode: exitSandpit, Message: oneLine(refusal.Error()), Retry: mayPass, Err: refusal,
 		}
 	}
+	if errors.Is(err, errStoppedByCaller) {
+		return Verdict{Status: StatusError, ExitCode: exitMemory, Message: errStoppedByCaller.Error()}
+	}
 	if errors.Is(err, lang.ErrOutOfMemory) {
 		const message = "the memory limit is less than the interpreter needs; raise `memory_mb` or --memory"
 		return Verdict{Status: StatusMemoryLimit, ExitCode: exitMemory, Message: message}

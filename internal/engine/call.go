@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -49,8 +50,8 @@ func (e *Engine) newCall(ctx context.Context, job Job) (context.Context, *call) 
 func (c *call) newRun(trial Trial) *Run {
 	r := &Run{call: c, trial: trial, prepared: c.latest.Load()}
 	r.output = output.NewRecord(c.engine.spool, MaxOutputBytes)
-	r.stdout = &stream{kept: r.output.Stdout, live: trial.Stdout}
-	r.stderr = &stream{kept: r.output.Stderr, live: trial.Stderr}
+	r.stdout = &stream{kept: r.output.Stdout, live: trial.Stdout, last: &r.printed}
+	r.stderr = &stream{kept: r.output.Stderr, live: trial.Stderr, last: &r.printed}
 	if trial.Printed != nil {
 		wrote := func() {
 			stdout, _ := r.output.Stdout.Size()
@@ -83,9 +84,9 @@ func (c *call) clearProgress() {
 	}
 }
 
-func (c *call) newID() string {
-	if c.job.Options.NewID != nil {
-		return c.job.Options.NewID()
+func (o *Options) newID() string {
+	if o.NewID != nil {
+		return o.NewID()
 	}
 	return rand.Text()
 }
@@ -113,9 +114,11 @@ func (c *call) finish(p *prepared, v Verdict, runTime time.Duration) {
 	}
 	e := c.event
 	e.Caller, e.Status, e.Isolation = c.job.Options.Caller, string(v.Status), p.isolation()
-	e.RunTime, e.Total = runTime, time.Since(c.arrived)
+	e.RunTime, e.Total, e.Tag = runTime, time.Since(c.arrived), c.job.Tag
 	if isCancellation(v.Err) {
 		e.Status = "cancelled"
+	} else if errors.Is(v.Err, errRepeated) {
+		e.Status = "repeated"
 	}
 	if c.job.Language != nil {
 		e.Language = c.job.Language.ID

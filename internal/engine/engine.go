@@ -69,6 +69,7 @@ type Engine struct {
 	spool     *spool.Store
 	results   *output.Store
 	saver     outdir.Saver
+	longRuns  *longRuns
 
 	close func() error
 }
@@ -103,6 +104,7 @@ func New(config Config) (_ *Engine, err error) {
 		cache: e.cache, finder: finder, drivers: e.drivers, pool: pool.New[*lease](), forkServers: forkserver.New(),
 	}
 	e.sessions = &sessions{life: e.life, open: map[sessionName]*session{}}
+	e.longRuns = newLongRuns(e.results)
 	e.admission = newAdmission(config.Concurrency)
 	e.spool = spool.NewStore(config.CacheDir, output.StoreBudget, e.results.Reclaim)
 	e.close = sync.OnceValue(e.shutDown)

@@ -12,6 +12,8 @@ var (
 	ErrNotFound    = errors.New("not found")
 	ErrBusy        = errors.New("busy")
 	ErrUnavailable = errors.New("unavailable")
+	// ErrKeyReused is for a Key that came with another request.
+	ErrKeyReused = errors.New("key reused")
 )
 
 // A Refusal is an error of one of those kinds, worded for the caller.

@@ -87,8 +87,12 @@ func (r *Run) keep(outcome *Outcome) (copyFiles func()) {
 		r.changes.unkept = refused[patchAt]
 		refused = slices.Delete(refused, patchAt, patchAt+1)
 	}
-	outcome.ID = r.ID()
-	r.engine.results.Add(r.job.Options.Caller, outcome.ID, r.output.Hold(), outcome.Truncated || r.collapsed != nil)
+	kind := output.Plain
+	if len(files) > 0 || outcome.Truncated || r.collapsed != nil {
+		kind = output.Rich
+	}
+	outcome.ID, r.output.SummarySize = r.id(), summarySize(outcome)
+	r.engine.results.Add(r.job.Options.Caller, outcome.ID, r.output.Hold(), r.long.kind(&r.job, kind))
 
 	var unkept noteList
 	for i, err := range refused {

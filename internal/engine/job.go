@@ -49,6 +49,11 @@ type Job struct {
 	// Size is about how many bytes the request held.
 	Size int
 
+	// Wait, if positive, is how long Detach waits for the end.
+	Wait time.Duration
+	// Tag is JSON of the caller's own, which the Outcome and the Event repeat.
+	Tag json.RawMessage
+
 	// Notes come first among the outcome's.
 	Notes []string
 	// Progress, when set, hears of slow steps besides the context's listener.
@@ -64,8 +69,10 @@ type Options struct {
 	Caller string
 	// NewID makes run and session ids. Nil means random ones.
 	NewID func() string
-	// NoNewSessions refuses to start a session, as a draining server does.
-	NoNewSessions bool
+	// NoNewSessions refuses to start a session, as a draining server does, and NoNewLongRuns a job that has a Wait.
+	NoNewSessions, NoNewLongRuns bool
+	// Key, if it has a name, makes a repeat of the call join it.
+	Key Key
 
 	// Bulk runs one program a core, and waits instead of being refused as busy.
 	Bulk bool
@@ -78,6 +85,8 @@ type Options struct {
 	Echo bool
 	// CollapseRedraws gives only the last state of a redrawn line, also in output that needs no cut.
 	CollapseRedraws bool
+	// OnlyNewOutput leaves out of a long run's reply what an earlier reply with this option had.
+	OnlyNewOutput bool
 	// Compat says that the caller uses a replaced tool's arguments, so errors do not advise run_code's.
 	Compat bool
 	// Dialect is passed to the driver, and Log receives each console or print call that the dialect reports.
@@ -91,6 +100,10 @@ type Options struct {
 	// SendStream receives each long stream that the call would return whole, and must close
 	// it. The outcome then leaves that stream out. Test cases may call it at the same time.
 	SendStream func(name Stream, content io.ReadCloser)
+	// Stream receives the events "stdout", "stderr" and "progress" as they happen. It may block. Its error ends the wait.
+	Stream func(event, text string) error
+	// Watch is given a function that returns the program's latest line, at any time and in any goroutine.
+	Watch func(latestLine func() string)
 	// Observe receives each finished call.
 	Observe func(Event)
 }
@@ -103,12 +116,16 @@ type Stream struct {
 	Path string
 }
 
+// WholeTestResult names the JSON of a long run's TestResult, which takes the place of the one returned.
+var WholeTestResult = Stream{Case: -1}
+
 // An Event describes a finished call. It holds no code, output or secret.
 type Event struct {
 	Caller, Language, Status, Isolation string
 	QueueWait, RunTime, Total           time.Duration
 	// Pool, Build and Packages are "hit", "miss", or empty where they played no part.
 	Pool, Build, Packages string
+	Tag                   json.RawMessage
 }
 
 // Lookup finds a language that the policy offers.

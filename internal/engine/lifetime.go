@@ -55,7 +55,7 @@ func whyEnded(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() == nil {
 		return err
 	}
-	if cause := context.Cause(ctx); errors.As(cause, new(*Refusal)) {
+	if cause := context.Cause(ctx); errors.As(cause, new(*Refusal)) || errors.Is(cause, errStoppedByCaller) {
 		return cause
 	}
 	return ctx.Err()

@@ -10,6 +10,7 @@ type Status string
 
 // The last two are not the program's doing.
 const (
+	StatusRunning       Status = "running"
 	StatusOK            Status = "ok"
 	StatusError         Status = "error"
 	StatusCompileError  Status = "compile_error"
@@ -22,6 +23,7 @@ const (
 
 // Exit codes that are Sandpit's and not the program's.
 const (
+	exitRunning = -1
 	exitTimeout = 124
 	exitSandpit = 125
 	exitMemory  = 137
@@ -55,6 +57,7 @@ type Outcome struct {
 	Files     []File
 	// ID is set where the run is kept for ReadFile, and Session where later jobs can join one.
 	ID, Session string
+	Tag         json.RawMessage
 	Installed   []string
 	Isolation   string
 

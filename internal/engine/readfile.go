@@ -79,12 +79,12 @@ func (e *Engine) open(ctx context.Context, caller, id, name string) (*output.Fil
 		id = last.id
 	}
 	run := e.results.Get(caller, id)
-	if run == nil && e.results.Evicted(caller, id) {
-		return nil, Refuse(ErrNotFound, "the run's files and output were removed early, to make room for those of later runs; "+
-			"run the program again")
-	} else if run == nil {
-		return nil, Refuse(ErrNotFound, "no run or session has the id %.80q; a run's files stay for %.0f minutes, "+
-			"or until their space is needed, so run the program again", id, output.Lifetime.Minutes())
+	if run == nil {
+		if l := e.longRuns.find(caller, id); l != nil {
+			l.record.Release()
+			return nil, Refuse(ErrNotFound, "the run has not ended yet; its files and whole output can be read once it has")
+		}
+		return nil, e.noRun(caller, id)
 	}
 	defer run.Release()
 	return run.Open(ctx, name)

@@ -34,14 +34,18 @@ func (r *Run) collapse(outcome *Outcome, path string, raw *spool.Buffer) *spool.
 	return collapsed
 }
 
+const redrawsNote = "lines that were redrawn in "
+
+func isAboutRedraws(note string) bool { return strings.HasPrefix(note, redrawsNote) }
+
 // noteRedraws says what collapse left out, and where it is.
 func (r *Run) noteRedraws(outcome *Outcome) {
 	if r.collapsed == nil {
 		return
 	}
 	paths := strings.Join(r.collapsed, " and ")
-	note := "lines that were redrawn in " + strings.ReplaceAll(paths, ":", "") + " are shown in their last state"
-	if outcome.ID != "" {
+	note := redrawsNote + strings.ReplaceAll(paths, ":", "") + " are shown in their last state"
+	if outcome.ID != "" && outcome.Status != StatusRunning {
 		note += fmt.Sprintf("; read_file with the id %s gives %s as printed", outcome.ID, paths)
 	}
 	outcome.Notes = append(outcome.Notes, note)

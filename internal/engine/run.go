@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/engine/output"
@@ -31,41 +32,29 @@ type Run struct {
 	// cleanups are run once the outcome is made and the files are safe.
 	cleanups cleanups
 
-	// Start sets these. outcome and panicked may be read once done is closed.
-	id       func() string
-	stop     context.CancelFunc
-	done     chan struct{}
-	outcome  *Outcome
-	panicked any
+	id func() string
+	// long is nil for a run that its caller waits for. The rest is for other goroutines that describe the run.
+	long    *longRun
+	joined  atomic.Pointer[session]
+	began   atomic.Pointer[time.Time]
+	printed atomic.Pointer[stream]
 }
 
 // Run runs a job to its end, in the caller's goroutine: a new one would have to grow its stack first.
+// Detach, in longrun.go, starts one that goes on by itself.
 func (e *Engine) Run(ctx context.Context, job Job) *Outcome {
 	ctx, r := e.newRun(ctx, job)
-	r.complete(ctx)
-	return r.Wait()
-}
-
-// Start begins a job and returns at once. The end of ctx stops it.
-func (e *Engine) Start(ctx context.Context, job Job) *Run {
-	ctx, r := e.newRun(ctx, job)
-	go r.complete(ctx)
-	return r
+	if job.Options.Watch != nil {
+		job.Options.Watch(r.latestLine)
+	}
+	return r.conclude(r.execute(ctx))
 }
 
 func (e *Engine) newRun(ctx context.Context, job Job) (context.Context, *Run) {
 	ctx, c := e.newCall(ctx, job)
 	r := c.newRun(Trial{Stdin: job.Stdin, Input: job.Input, Args: job.Args, Stdout: job.Stdout, Stderr: job.Stderr})
-	r.id, r.done = sync.OnceValue(c.newID), make(chan struct{})
-	ctx, r.stop = context.WithCancel(ctx)
-	r.cleanups.add(r.stop)
+	r.id = sync.OnceValue(c.job.Options.newID)
 	return ctx, r
-}
-
-func (r *Run) complete(ctx context.Context) {
-	defer close(r.done)
-	defer r.keepPanic()
-	r.outcome = r.conclude(r.execute(ctx))
 }
 
 // execute is the path of every program. Its error is what kept the program from running to its end.
@@ -140,6 +129,7 @@ func (r *Run) conclude(err error) *Outcome {
 
 	// Decide the status and word the error: verdict.go.
 	outcome := r.judge(err)
+	outcome.Tag = r.job.Tag
 	r.inlineOutput(outcome, nil, 0)
 	outcome.Notes = slices.Concat(r.notes, r.prepared.notes(), outcome.Notes)
 	outcome.Installed = union(r.prepared.installed(), outcome.Installed)
@@ -153,6 +143,7 @@ func (r *Run) conclude(err error) *Outcome {
 	r.noteRedraws(outcome)
 
 	r.leaveSession(outcome)
+	r.summarize(outcome)
 	if r.lease != nil && r.session == nil {
 		r.event.Pool = hitOrMiss(r.lease.warm)
 	}

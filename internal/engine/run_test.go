@@ -1,9 +1,7 @@
 package engine_test
 
 import (
-	"context"
 	"errors"
-	"io"
 	"strings"
 	"testing"
 	"time"
@@ -31,56 +29,13 @@ func start(t *testing.T) (*engine.Engine, func(code string) engine.Job) {
 	}
 }
 
-// awaitStdout fails the test if the run ends without having printed that.
-func awaitStdout(t *testing.T, run *engine.Run, want string) {
-	t.Helper()
-	for stdout, _ := run.Output(); stdout != want; stdout, _ = run.Output() {
-		select {
-		case <-run.Done():
-			t.Fatalf("it ended with %+v", run.Wait())
-		case <-time.After(time.Millisecond):
-		}
-	}
-}
-
-func TestAStartedRunShowsItsOutputSoFarAndKeepsItsID(t *testing.T) {
-	e, bash := start(t)
-	job := bash("echo first; read word; echo $word")
-	input, write := io.Pipe()
-	defer write.Close()
-	job.Input = input
-	run := e.Start(t.Context(), job)
-	id := run.ID()
-	awaitStdout(t, run, "first\n")
-	if _, err := io.WriteString(write, "second\n"); err != nil {
-		t.Fatal(err)
-	}
-	outcome := run.Wait()
-	if stdout, _ := run.Output(); outcome.Status != engine.StatusOK || stdout != "first\nsecond\n" || outcome.ID != id || id == "" {
-		t.Errorf("run %q printed %q and ended with %+v", id, stdout, outcome)
-	}
-}
-
-func TestStopEndsARunAndKeepsItsOutput(t *testing.T) {
-	e, bash := start(t)
-	run := e.Start(t.Context(), bash("echo started; sleep 1000"))
-	awaitStdout(t, run, "started\n")
-	run.Stop()
-	if outcome := run.Wait(); !errors.Is(outcome.Err, context.Canceled) || outcome.Stdout != "started\n" {
-		t.Errorf("got %+v", outcome)
-	}
-}
-
-func TestAPanicReachesTheCallerOfWait(t *testing.T) {
+func TestAPanicInALongRunFailsOnlyThatRun(t *testing.T) {
 	e, bash := start(t)
 	job := bash("true")
-	job.Options.Observe = func(engine.Event) { panic("in the observer") }
-	defer func() {
-		if err, _ := recover().(error); err == nil || !strings.Contains(err.Error(), "in the observer") {
-			t.Errorf("recovered %v", err)
-		}
-	}()
-	e.Run(t.Context(), job)
+	job.Wait, job.Options.Observe = time.Hour, func(engine.Event) { panic("in the observer") }
+	if reply := e.Detach(t.Context(), job, nil); reply.Status != engine.StatusInternalError || !strings.Contains(reply.Message, "in the observer") {
+		t.Errorf("got %+v", reply.Outcome)
+	}
 }
 
 func TestTwoPoliciesNeverShareASandbox(t *testing.T) {

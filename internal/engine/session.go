@@ -35,6 +35,9 @@ type session struct {
 	// The lock of sessions guards these.
 	users  int
 	expiry *time.Timer
+	// used is when its last call ended, and languages are those of the calls that have begun.
+	opened, used time.Time
+	languages    []string
 
 	// The rest belongs to the call whose turn it is. sandbox is nil until the first cell runs.
 	sandbox *lease
@@ -111,6 +114,7 @@ func (r *Run) joinSession(ctx context.Context) (context.Context, error) {
 		return ctx, err
 	}
 	r.session = s
+	r.joined.Store(s)
 	r.cleanups.add(func() { r.engine.sessions.release(s) })
 	ctx, unbind := bind(ctx, s.life, func() error { return NoSession(s.name.id) })
 	r.cleanups.add(unbind)
@@ -138,7 +142,7 @@ func (r *Run) findSession() (*session, error) {
 	case job.Options.NoNewSessions:
 		return nil, Refuse(ErrUnavailable, "this server starts no new sessions now; try again shortly")
 	}
-	return r.engine.sessions.start(sessionName{job.Options.Caller, r.newID()}, job.Policy, r.engine.spool)
+	return r.engine.sessions.start(sessionName{job.Options.Caller, job.Options.newID()}, job.Policy, r.engine.spool)
 }
 
 // leaveSession names the job's session in the outcome, or ends it if nobody could use it again.

@@ -33,6 +33,9 @@ func (c cell) acquire(ctx context.Context) (*lease, error) {
 	if err := c.addVenv(ctx, b); err != nil {
 		return nil, err
 	}
+	c.engine.sessions.addLanguage(s, c.job.Language.ID)
+	// Its files can be read while its first call is still running.
+	s.last.CompareAndSwap(nil, &lastCall{box: s.sandbox.box})
 	lent := *s.sandbox
 	lent.release = func() {}
 	var err error

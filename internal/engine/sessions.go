@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -39,7 +40,7 @@ func (all *sessions) start(name sessionName, policy *Policy, store *spool.Store)
 	}
 	s := newSession(name, policy, store)
 	s.expiry = time.AfterFunc(policy.SessionIdle, func() { all.end(s, true) })
-	all.open[name], s.users = s, 1
+	all.open[name], s.users, s.opened = s, 1, time.Now()
 	return s, nil
 }
 
@@ -59,6 +60,7 @@ func (all *sessions) release(s *session) {
 	defer all.mu.Unlock()
 	if s.users--; s.users == 0 && all.open[s.name] == s {
 		s.expiry.Reset(s.policy.SessionIdle)
+		s.used = time.Now()
 	}
 }
 
@@ -98,6 +100,39 @@ func (all *sessions) closeAll() {
 	for _, s := range open {
 		s.close()
 	}
+}
+
+func (all *sessions) addLanguage(s *session, id string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	s.languages = union(s.languages, []string{id})
+}
+
+// A SessionInfo describes an open session.
+type SessionInfo struct {
+	ID        string
+	Languages []string
+	// Idle is zero while it has a call.
+	Age, Idle time.Duration
+}
+
+// Sessions lists a caller's open sessions, the oldest first.
+func (e *Engine) Sessions(caller string) (infos []SessionInfo) {
+	e.sessions.mu.Lock()
+	defer e.sessions.mu.Unlock()
+	now := time.Now()
+	for name, s := range e.sessions.open {
+		if name.caller != caller {
+			continue
+		}
+		info := SessionInfo{ID: name.id, Languages: append([]string{}, s.languages...), Age: now.Sub(s.opened)}
+		if s.users == 0 {
+			info.Idle = now.Sub(s.used)
+		}
+		infos = append(infos, info)
+	}
+	slices.SortFunc(infos, func(a, b SessionInfo) int { return cmp.Compare(b.Age, a.Age) })
+	return infos
 }
 
 // CloseSession ends a caller's session and any call that is running in it.

@@ -23,6 +23,8 @@ type stream struct {
 	live io.Writer
 	// wrote, when set, is called after each write.
 	wrote func()
+	// last is the run's stream that was written last.
+	last *atomic.Pointer[stream]
 	// ended says that the call is over, so that its buffers may have been released.
 	ended atomic.Bool
 	// broken says that the live writer has failed, which does not stop the program.
@@ -36,6 +38,7 @@ func (s *stream) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	_, _ = s.kept.Write(p) // it never fails
 	s.mu.Unlock()
+	s.last.Store(s)
 	if s.delivered() {
 		_, err := s.live.Write(p)
 		s.broken.Store(err != nil)
@@ -47,11 +50,23 @@ func (s *stream) Write(p []byte) (int, error) {
 }
 
 // text returns what has been written so far, cut to that many characters.
-func (s *stream) text(chars int) string {
+func (s *stream) text(chars int) (text string, cut bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	text, _ := s.kept.Text(chars)
-	return text
+	return s.kept.Text(chars)
+}
+
+// latestLine is the last that the program has printed or redrawn, on either stream.
+func (r *Run) latestLine() string {
+	const longest = 1 << 10
+	s := r.printed.Load()
+	if s == nil || s.ended.Load() {
+		return ""
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tail := strings.TrimSpace(s.kept.Tail(longest))
+	return strings.TrimSpace(tail[strings.LastIndexAny(tail, "\r\n")+1:])
 }
 
 // delivered reports whether the live writer has had all of the stream.
@@ -99,7 +114,7 @@ func (r *Run) inlineOutput(outcome *Outcome, budget *caseBudget, index int) {
 	} else if texts[2] != "" {
 		outcome.Value = json.RawMessage(texts[2])
 	}
-	if r.session != nil {
+	if written, _ := r.output.BetweenCalls.Size(); written > 0 {
 		outcome.BetweenCalls, cut = r.collapse(outcome, output.BetweenCalls, r.output.BetweenCalls).Text(chars)
 		if cut {
 			outcome.Truncated = true

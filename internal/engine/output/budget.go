@@ -2,6 +2,7 @@ package output
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 )
@@ -49,8 +50,8 @@ func (s *Store) reserve(caller string, sizes ...int64) int64 {
 // should: those of the caller with the most, and of those the oldest.
 func (s *Store) evictable(caller string, wanted int64) (victims []*entry) {
 	held := map[string]int64{caller: wanted}
-	for element := s.rich.entries.Front(); element != nil; element = element.Next() {
-		if e := element.Value.(*entry); e.run != nil {
+	for e := range s.entries(Rich, Awaited) {
+		if e.run != nil && len(e.run.files) > 0 {
 			held[e.name.caller] += e.run.pack.reserved.Load()
 			victims = append(victims, e)
 		}
@@ -71,14 +72,24 @@ func (e *entry) idle() bool { return e.run != nil && e.run.holders.Load() == 1 }
 func (s *Store) Reclaim() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A plain run's reply said everything.
-	for _, r := range []*group{&s.plain, &s.rich} {
-		for element := r.entries.Front(); element != nil; element = element.Next() {
-			if e := element.Value.(*entry); e.idle() && e.run.onDisk() {
-				e.evict()
-				return true
-			}
+	for e := range s.entries(Plain, Repeatable, Rich, Awaited) {
+		if e.idle() && e.run.onDisk() {
+			e.evict()
+			return true
 		}
 	}
 	return false
+}
+
+// entries gives the runs of each kind in turn, the oldest first.
+func (s *Store) entries(kinds ...Kind) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		for _, kind := range kinds {
+			for element := s.groups[kind].entries.Front(); element != nil; element = element.Next() {
+				if !yield(element.Value.(*entry)) {
+					return
+				}
+			}
+		}
+	}
 }

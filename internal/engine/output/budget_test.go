@@ -35,7 +35,7 @@ func (c crowd) add(caller, id string, mebibytes ...int64) []error {
 	}
 	run := NewRecord(c.buffers, 0)
 	refused, _ := c.Expect(caller, run, files, 4<<30)
-	c.Add(caller, id, run, false)
+	c.Add(caller, id, run, Rich)
 	return refused
 }
 

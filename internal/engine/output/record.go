@@ -30,6 +30,9 @@ func IsStream(path string) bool {
 // A Record is what one run left. Its space goes back when its last holder releases it.
 type Record struct {
 	Stdout, Stderr, Result, BetweenCalls *spool.Buffer
+	// Summary is the rest of the run's result, once it has ended. SummarySize is about its bytes, besides the list of files.
+	Summary     atomic.Value
+	SummarySize int
 
 	holders atomic.Int32
 	// files are in order of path. They and pack may be read once fetched is closed.
@@ -67,10 +70,10 @@ func (r *Record) onDisk() bool {
 }
 
 func (r *Record) memory() int {
-	size := 1024 + r.Stdout.Memory() + r.Stderr.Memory() + r.Result.Memory() + r.BetweenCalls.Memory()
+	size := 2048 + r.SummarySize + r.Stdout.Memory() + r.Stderr.Memory() + r.Result.Memory() + r.BetweenCalls.Memory()
 	var packed int64
 	for _, f := range r.files {
-		size += 64 + len(f.Path)
+		size += 160 + len(f.Path)
 		packed += min(f.Size, spool.MaxMemory)
 	}
 	return size + int(min(packed, spool.MaxMemory))
@@ -86,6 +89,14 @@ type File struct {
 func (f *File) Close() error {
 	f.release()
 	return nil
+}
+
+// Holding returns content, which holds the run until it is closed.
+func (r *Record) Holding(content io.Reader) io.ReadCloser {
+	return struct {
+		io.Reader
+		io.Closer
+	}{content, &File{release: sync.OnceFunc(r.Hold().Release)}}
 }
 
 // Open opens a file or a stream. The error for an unknown path is fs.ErrNotExist.

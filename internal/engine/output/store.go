@@ -4,6 +4,8 @@ package output
 
 import (
 	"container/list"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,17 +14,30 @@ import (
 // Lifetime is how long a run stays, unless a budget needs its space sooner.
 const Lifetime = 15 * time.Minute
 
-// richRoom is the server's memory for runs that have files or were cut.
-const richRoom = 12 << 20
+// A Kind says how likely a run is to be asked for. Each has memory of its own, so that
+// a stream of plain runs cannot push out a file that somebody is about to read.
+type Kind int
 
-// A Store holds runs by caller and id, and lets the oldest go first.
-//
-// Runs whose reply already said everything have a budget of their own, so that
-// a stream of them cannot push out a file that somebody is about to read.
+// They are in the order in which runs give up their room on disk.
+const (
+	// Plain is a run whose reply said everything.
+	Plain Kind = iota
+	// Repeatable is a plain run whose caller asks again if the reply is lost.
+	Repeatable
+	// Rich is a run that has files, or whose reply was cut.
+	Rich
+	// Awaited is a run that ended after its reply.
+	Awaited
+)
+
+// rooms has the server's memory for each kind.
+var rooms = [...]int{Plain: 2 << 20, Repeatable: 16 << 20, Rich: 16 << 20, Awaited: 64 << 20}
+
+// A Store holds runs by caller and id. To make room it lets go the oldest of the caller that has most.
 type Store struct {
-	mu          sync.Mutex
-	runs        map[name]*entry
-	plain, rich group
+	mu     sync.Mutex
+	runs   map[name]*entry
+	groups [len(rooms)]group
 	// expiry is set for the oldest run, and stopped when there is none.
 	expiry *time.Timer
 	// reserved is how much of FileBudget is taken, also by runs that are not on the store.
@@ -35,6 +50,8 @@ type group struct {
 	entries list.List
 	// room is the server's memory that is left for this group.
 	room int
+	// held is how much of it each caller has taken.
+	held map[string]int
 }
 
 type entry struct {
@@ -47,23 +64,26 @@ type entry struct {
 
 // NewStore returns an empty store.
 func NewStore() *Store {
-	return &Store{runs: map[name]*entry{}, plain: group{room: 1 << 20}, rich: group{room: richRoom}}
+	s := &Store{runs: map[name]*entry{}}
+	for kind, room := range rooms {
+		s.groups[kind].room, s.groups[kind].held = room, map[string]int{}
+	}
+	return s
 }
 
-// Add takes over run. cut says that its reply left some output out.
-func (s *Store) Add(caller, id string, run *Record, cut bool) {
+// Add takes over run. One with files must be Rich or Awaited.
+func (s *Store) Add(caller, id string, run *Record, kind Kind) {
 	now := time.Now()
 	// One run with a vast list of files must not push out all the others, nor go with the next.
-	e := &entry{name{caller, id}, run, min(run.memory(), richRoom/3), now, now.Add(Lifetime)}
+	e := &entry{name{caller, id}, run, min(run.memory(), rooms[kind]/3), now, now.Add(Lifetime)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := &s.plain
-	if cut || len(run.files) > 0 {
-		r = &s.rich
-	}
-	for r.room < e.cost && s.dropOldest(r) {
+	r := &s.groups[kind]
+	for r.room < e.cost {
+		s.drop(r, r.oldestOfLargest())
 	}
 	r.room -= e.cost
+	r.held[caller] += e.cost
 	r.entries.PushBack(e)
 	s.runs[e.name] = e
 	if s.expiry == nil {
@@ -94,22 +114,32 @@ func (s *Store) Evicted(caller, id string) bool {
 // Close lets every run go.
 func (s *Store) Close() {
 	s.mu.Lock()
-	for s.dropOldest(&s.rich) || s.dropOldest(&s.plain) {
+	for kind := range s.groups {
+		for r := &s.groups[kind]; r.entries.Len() > 0; {
+			s.drop(r, r.entries.Front())
+		}
 	}
 	s.mu.Unlock()
 	s.expire()
 }
 
-func (s *Store) dropOldest(r *group) bool {
-	oldest := r.entries.Front()
-	if oldest == nil {
-		return false
+// oldestOfLargest finds the oldest run of the caller that has most. The group must not be empty.
+func (r *group) oldestOfLargest() *list.Element {
+	most, element := slices.Max(slices.Collect(maps.Values(r.held))), r.entries.Front()
+	for r.held[element.Value.(*entry).name.caller] < most {
+		element = element.Next()
 	}
-	e := r.entries.Remove(oldest).(*entry)
+	return element
+}
+
+func (s *Store) drop(r *group, element *list.Element) {
+	e := r.entries.Remove(element).(*entry)
 	r.room += e.cost
+	if r.held[e.name.caller] -= e.cost; r.held[e.name.caller] == 0 {
+		delete(r.held, e.name.caller)
+	}
 	delete(s.runs, e.name)
 	e.evict()
-	return true
 }
 
 func (e *entry) evict() {
@@ -123,13 +153,13 @@ func (s *Store) expire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := Lifetime
-	for _, r := range []*group{&s.plain, &s.rich} {
-		for r.entries.Len() > 0 {
+	for kind := range s.groups {
+		for r := &s.groups[kind]; r.entries.Len() > 0; {
 			if left := time.Until(r.entries.Front().Value.(*entry).expires); left > 0 {
 				next = min(next, left)
 				break
 			}
-			s.dropOldest(r)
+			s.drop(r, r.entries.Front())
 		}
 	}
 	if s.expiry != nil {

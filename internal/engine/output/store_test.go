@@ -11,14 +11,14 @@ import (
 	"github.com/sandpit/sandpit/internal/engine/output/spool"
 )
 
-func storeWith(t *testing.T, budget int64) (*Store, func(id string, size int, cut bool)) {
+func storeWith(t *testing.T, budget int64) (*Store, func(id string, size int, kind Kind)) {
 	store := NewStore()
 	t.Cleanup(store.Close)
 	buffers := spool.NewStore(t.TempDir(), budget, store.Reclaim)
-	return store, func(id string, size int, cut bool) {
+	return store, func(id string, size int, kind Kind) {
 		run := NewRecord(buffers, 16<<20)
 		_, _ = run.Stdout.Write(make([]byte, size))
-		store.Add("", id, run, cut)
+		store.Add("", id, run, kind)
 	}
 }
 
@@ -33,9 +33,9 @@ func has(store *Store, id string) bool {
 func TestARunStaysForItsLifetime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, add := storeWith(t, 0)
-		add("early", 1, true)
+		add("early", 1, Rich)
 		time.Sleep(Lifetime - time.Minute)
-		add("late", 1, false)
+		add("late", 1, Plain)
 		if !has(store, "early") {
 			t.Error("a run went early")
 		}
@@ -50,24 +50,35 @@ func TestARunStaysForItsLifetime(t *testing.T) {
 
 func TestPlainRunsDoNotPushOutOneThatWasCut(t *testing.T) {
 	store, add := storeWith(t, 0)
-	add("cut", 1, true)
+	add("cut", 1, Rich)
 	for i := range 20000 {
-		add(fmt.Sprint(i), 1, false)
+		add(fmt.Sprint(i), 1, Plain)
 	}
 	if !has(store, "cut") || has(store, "0") || !has(store, "19999") {
 		t.Error("want the run that was cut and the newest plain ones")
 	}
 }
 
+func TestOneCallersRunsDoNotPushOutAnothers(t *testing.T) {
+	store, add := storeWith(t, 0)
+	store.Add("other", "own", NewRecord(spool.NewStore(t.TempDir(), 0, store.Reclaim), 0), Plain)
+	for i := range 2000 {
+		add(fmt.Sprint(i), 1, Plain)
+	}
+	if store.Get("other", "own") == nil || has(store, "0") {
+		t.Error("want the other caller's run, and not the oldest of the flood")
+	}
+}
+
 func TestTheOldestGoesForSpaceUnlessItIsBeingRead(t *testing.T) {
 	store, add := storeWith(t, 3<<20)
-	add("open", 1<<20, true)
+	add("open", 1<<20, Rich)
 	run := store.Get("", "open")
 	file, _ := run.Open(t.Context(), Stdout)
 	defer file.Close()
 	run.Release()
 	for _, id := range []string{"a", "b", "c"} {
-		add(id, 1<<20, true)
+		add(id, 1<<20, Rich)
 	}
 	if !has(store, "open") || has(store, "a") || !has(store, "c") {
 		t.Error("want the oldest idle run gone")

@@ -54,7 +54,7 @@ func (p *pipeline) execute(ctx context.Context, l line) record {
 		// The files are read for this first, so that a change during the run shows in the next --resume.
 		head.FilesDigest, _ = p.folder.digest(&request.TestRequest) // The Runner says why one is unreadable.
 	}
-	if p.folder != nil {
+	if request.Tag = head.Tag; p.folder != nil {
 		request.Folder = p.folder
 	}
 	switch {
@@ -64,8 +64,8 @@ func (p *pipeline) execute(ctx context.Context, l line) record {
 		result, _ := p.runner.RunTests(ctx, request.TestRequest) // the result tells of any error
 		r := newRecord(head, result.Status, result.Retry, struct {
 			heading
-			*sandpit.TestResult
-		}{head, result})
+			testFields
+		}{head, testFields{result}})
 		r.Verdict = result.Verdict
 		return r
 	default:
@@ -77,9 +77,15 @@ func (p *pipeline) execute(ctx context.Context, l line) record {
 func runRecord(head heading, result *sandpit.Result) record {
 	return newRecord(head, result.Status, result.Retry, struct {
 		heading
-		*sandpit.Result
-	}{head, result})
+		runFields
+	}{head, runFields{result}})
 }
+
+// These put a result's tag one level deeper than the heading's, so that JSON has only the latter.
+type (
+	runFields  struct{ *sandpit.Result }
+	testFields struct{ *sandpit.TestResult }
+)
 
 func newRecord(head heading, status sandpit.Status, retry bool, fields any) record {
 	text, err := marshal(fields)

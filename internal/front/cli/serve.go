@@ -31,6 +31,8 @@ func serveCommand(app *app) *cobra.Command {
 	flags.DurationVar(&options.DrainDelay, "drain-delay", 0,
 		"after SIGTERM, take calls for at least this `TIME` while /readyz fails")
 	flags.StringVar(&options.ClusterListen, "cluster-listen", "", "`IP:PORT` at which other replicas reach this one")
+	flags.StringSliceVar(&options.ClusterPeers, "cluster-peer", nil,
+		"`HOST:PORT` of other replicas, for Idempotency-Key and the list of sessions; a name may stand for many")
 	flags.StringVar(&secretFile, "cluster-secret-file", "",
 		"`FILE` with the secret that replicas share; or set SANDPIT_CLUSTER_SECRET")
 

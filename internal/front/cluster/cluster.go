@@ -1,8 +1,8 @@
 // Package cluster lets any replica of a server take any call.
 //
-// Replicas share a secret and nothing else: no list of members, no store. An id
-// names the replica that owns it and is signed with the secret, and another
-// replica forwards the call there over TLS whose key comes from the same secret.
+// Replicas share a secret and no store. An id names the replica that owns it and is signed
+// with the secret, and another replica forwards the call there over TLS whose key comes from
+// the same secret. Only calls that have no id, yet belong to one replica, need the list of peers.
 package cluster
 
 import (
@@ -26,6 +26,7 @@ type Node struct {
 	idKey     []byte
 	tls       *tls.Config
 	transport *http.Transport
+	peers     peers
 }
 
 // New makes the Node that other replicas reach at self.

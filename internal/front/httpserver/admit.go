@@ -38,10 +38,14 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 	w = reply
 
 	ctx := r.Context()
-	if s.node != nil && route.ids != nil {
-		forwarded, err := s.toOwner(w, withBody(r.Context(), r, body), route.ids(r, body), caller, mayForward)
+	if s.node != nil {
+		var ids []string
+		if route.ids != nil {
+			ids = route.ids(r, body)
+		}
+		forwarded, err := s.toOwner(w, withBody(r.Context(), r, body), ids, caller, mayForward)
 		switch {
-		case forwarded:
+		case forwarded, len(ids) == 0 && mayForward && s.toKeyHolder(w, r, body, caller):
 			return
 		case err != nil && route.path == mcpPath:
 			// Only the SDK knows how each revision frames a tool's result.
@@ -51,7 +55,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 			return
 		}
 	}
-	route.serve(w, withBody(ctx, r, body), admitted{caller, draining, body})
+	route.serve(w, withBody(ctx, r, body), admitted{caller: caller, draining: draining, forwarded: !mayForward, body: body})
 }
 
 // admitted is what is known of a request that may be served here.
@@ -59,13 +63,16 @@ type admitted struct {
 	caller string
 	// draining says that the server was shutting down when it came.
 	draining bool
-	body     []byte
+	// forwarded says that another replica sent it.
+	forwarded bool
+	body      []byte
 }
 
 // describe tells the engine whose request it is.
 func (s *Server) describe(in admitted, o *engine.Options) {
 	caller := in.caller
 	o.Caller, o.NoNewSessions, o.Observe = caller, in.draining, s.observe
+	o.NoNewLongRuns = s.lastRuns.Load()
 	if s.node != nil {
 		o.NewID = func() string { return s.node.NewID(caller) }
 	}

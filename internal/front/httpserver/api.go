@@ -8,34 +8,8 @@ import (
 	"time"
 
 	"github.com/sandpit/sandpit"
-	"github.com/sandpit/sandpit/internal/front/schema"
+	"github.com/sandpit/sandpit/internal/engine"
 )
-
-func (s *Server) run(w http.ResponseWriter, r *http.Request, in admitted) {
-	request, err := schema.DecodeRequest(in.body)
-	if err != nil {
-		fail(w, r, err)
-		return
-	}
-	var long spooled
-	defer long.close()
-	result, err := long.collect(s.runnerFor(in)).Run(r.Context(), request)
-	beginJSON(w, statusOf(err))
-	writeResult(w, result, long.streams)
-}
-
-func (s *Server) test(w http.ResponseWriter, r *http.Request, in admitted) {
-	request, err := schema.DecodeTestRequest(in.body)
-	if err != nil {
-		fail(w, r, err)
-		return
-	}
-	var long spooled
-	defer long.close()
-	result, err := long.collect(s.runnerFor(in)).RunTests(r.Context(), request)
-	beginJSON(w, statusOf(err))
-	writeTestResult(w, *result, long.streams)
-}
 
 func (s *Server) readFile(w http.ResponseWriter, r *http.Request, in admitted) {
 	name := r.URL.Query().Get("path")
@@ -58,14 +32,6 @@ func (s *Server) readFile(w http.ResponseWriter, r *http.Request, in admitted) {
 	http.ServeContent(w, r, "", time.Time{}, file)
 }
 
-func (s *Server) closeSession(w http.ResponseWriter, r *http.Request, in admitted) {
-	if err := s.runnerFor(in).CloseSession(r.Context(), r.PathValue("id")); err != nil {
-		fail(w, r, err)
-		return
-	}
-	w.WriteHeader(http.StatusNoContent)
-}
-
 func (s *Server) languages(w http.ResponseWriter, r *http.Request, _ admitted) {
 	writeJSON(w, http.StatusOK, s.options.Runner.Languages(r.Context()))
 }
@@ -84,6 +50,8 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, sandpit.ErrNotFound):
 		return http.StatusNotFound
+	case errors.Is(err, engine.ErrKeyReused):
+		return http.StatusUnprocessableEntity
 	case errors.Is(err, sandpit.ErrBusy):
 		return http.StatusTooManyRequests
 	case errors.Is(err, sandpit.ErrUnavailable):

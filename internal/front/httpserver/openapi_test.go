@@ -77,7 +77,7 @@ func describes(method, route string, body any, r reply) error {
 			return fmt.Errorf("the accepted request: %w", err)
 		}
 	}
-	if schema := at(response, "content", "application/json", "schema"); schema != nil {
+	if schema := at(response, "content", "application/json", "schema"); schema != nil && !strings.HasPrefix(r.header.Get("Content-Type"), "text/event-stream") {
 		return conforms(schema, []byte(r.body))
 	}
 	return nil
@@ -87,6 +87,7 @@ func TestOpenAPIHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 	for name, value := range (object{
 		"RunRequest": sandpit.Request{}, "TestRequest": sandpit.TestRequest{}, "File": sandpit.File{}, "Case": sandpit.Case{}, "Program": sandpit.Program{},
 		"Result": sandpit.Result{}, "TestResult": sandpit.TestResult{}, "FileInfo": sandpit.FileInfo{}, "Language": sandpit.LanguageInfo{},
+		"Session": sandpit.SessionInfo{},
 	}) {
 		var fields []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {
@@ -136,8 +137,12 @@ func TestOpenAPIAgreesWithTheTableOfRequestFields(t *testing.T) {
 			compare(name+"[]", *want.Items, at(got, "items"))
 		}
 	}
-	compare("RunRequest", schema.Request(sandpit.Policy{}), object{"$ref": "RunRequest"})
-	compare("TestRequest", schema.TestRequest(sandpit.Policy{}), object{"$ref": "TestRequest"})
+	for name, ofMCP := range map[string]schema.Schema{
+		"RunRequest": schema.Request(sandpit.Policy{}), "TestRequest": schema.TestRequest(sandpit.Policy{}),
+	} {
+		ofMCP.Properties = append(ofMCP.Properties, schema.Field(schema.TagField, "", ""))
+		compare(name, ofMCP, object{"$ref": name})
+	}
 }
 
 func TestOpenAPIHasExactlyTheRoutesAndTheirNeedOfAToken(t *testing.T) {

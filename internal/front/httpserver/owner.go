@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 
+	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/cluster"
 	"github.com/sandpit/sandpit/internal/front/mcpserver/rpc"
 	"github.com/sandpit/sandpit/internal/text"
@@ -40,6 +41,29 @@ func (s *Server) toOwner(
 	}
 	s.metrics.forwards.WithLabelValues("ok").Inc()
 	return true, nil
+}
+
+// toKeyHolder forwards a request with an Idempotency-Key to the replica that its repeats will reach too.
+// It reports whether the request has been answered.
+func (s *Server) toKeyHolder(w http.ResponseWriter, r *http.Request, body []byte, caller string) bool {
+	key := r.Header.Get(keyHeader)
+	takesKey := r.URL.Path == runPath || r.URL.Path == testPath
+	if key == "" || !takesKey || engine.Of(s.options.Runner).KnowsKey(caller, key) {
+		return false
+	}
+	for _, holder := range s.node.Ahead(r.Context(), caller, key) {
+		err := s.node.Forward(w, withBody(r.Context(), r, body), holder, caller)
+		if err == nil || r.Context().Err() != nil {
+			s.metrics.forwards.WithLabelValues("ok").Inc()
+			return true
+		}
+		s.metrics.forwards.WithLabelValues("gone").Inc()
+		if !cluster.NeverSent(err) {
+			refuse(w, r, http.StatusServiceUnavailable, "the server that held this Idempotency-Key is gone, and may have begun the run")
+			return true
+		}
+	}
+	return false
 }
 
 // arguments holds the fields of a tool call that can name an owner.
@@ -80,7 +104,7 @@ func idsInMCP(_ *http.Request, body []byte) (ids []string) {
 			continue
 		}
 		switch request.Params.Name {
-		case "read_file":
+		case "read_file", "wait_run":
 			ids = append(ids, existing(request.Params.Arguments.ID)...)
 		case "run_code", "close_session":
 			ids = append(ids, existing(request.Params.Arguments.Session)...)

@@ -109,11 +109,16 @@ func writeResult(out io.Writer, result *sandpit.Result, spooled map[engine.Strea
 }
 
 func writeTestResult(out io.Writer, result sandpit.TestResult, spooled map[engine.Stream]io.ReadCloser) {
+	if whole := spooled[engine.WholeTestResult]; whole != nil {
+		_, _ = io.Copy(out, whole)
+		return
+	}
 	w := resultWriter{Writer: bufio.NewWriter(out), spooled: spooled}
 	cases := result.Cases
 	result.Cases = []sandpit.CaseResult{}
-	before, after, _ := strings.Cut(string(w.encode(result)), `"cases":[`)
-	_, _ = w.WriteString(before + `"cases":[`)
+	// The cases are the last field.
+	const after = "]}"
+	_, _ = w.WriteString(strings.TrimSuffix(string(w.encode(result)), after))
 	for i := range cases {
 		if i > 0 {
 			_ = w.WriteByte(',')

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/sandpit/sandpit/internal/front/cluster"
 )
@@ -25,8 +26,11 @@ func (s *Server) routes() []route {
 		return routes
 	}
 	return append(routes,
-		route{http.MethodPost, "/v1/run", idsInRun, s.run},
-		route{http.MethodPost, "/v1/test", nil, s.test},
+		route{http.MethodPost, runPath, idsInRun, s.run},
+		route{http.MethodPost, testPath, nil, s.test},
+		route{http.MethodGet, "/v1/runs/{id}", idsInPath, s.waitRun},
+		route{http.MethodDelete, "/v1/runs/{id}", idsInPath, s.waitRun},
+		route{http.MethodGet, "/v1/sessions", nil, s.listSessions},
 		route{http.MethodGet, "/v1/files/{id}", idsInPath, s.readFile},
 		route{http.MethodDelete, "/v1/sessions/{id}", idsInPath, s.closeSession},
 		route{http.MethodGet, "/v1/languages", nil, s.languages},
@@ -36,11 +40,15 @@ func (s *Server) routes() []route {
 // publicRoutes is what clients reach.
 func (s *Server) publicRoutes() http.Handler {
 	mux := http.NewServeMux()
+	methods := map[string][]string{}
 	handle := func(method, path string, handler http.HandlerFunc) {
 		mux.HandleFunc(method+" "+path, handler)
+		if methods[path] = append(methods[path], method); len(methods[path]) > 1 {
+			return
+		}
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Allow", method)
-			refuse(w, r, http.StatusMethodNotAllowed, "use "+method+" on "+path)
+			w.Header().Set("Allow", strings.Join(methods[path], ", "))
+			refuse(w, r, http.StatusMethodNotAllowed, "use "+strings.Join(methods[path], " or ")+" on "+path)
 		})
 	}
 	for _, route := range s.routes() {

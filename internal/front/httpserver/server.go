@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/cluster"
 )
 
@@ -53,6 +54,8 @@ type Options struct {
 	DrainDelay time.Duration
 	// ClusterListen is where replicas that share ClusterSecret reach this one.
 	ClusterListen, ClusterSecret string
+	// ClusterPeers are the HOST:PORT at which the others listen.
+	ClusterPeers []string
 
 	Log *slog.Logger
 }
@@ -78,6 +81,8 @@ type Server struct {
 	draining   context.Context
 	startDrain context.CancelFunc
 	running    sync.RWMutex
+	// lastRuns says that the drain now waits only for long runs, so no more may start.
+	lastRuns atomic.Bool
 	// drained is closed when the server takes no more calls.
 	drained chan struct{}
 }
@@ -89,6 +94,9 @@ func New(options Options) (_ *Server, err error) {
 	}
 	if (options.ClusterListen == "") != (options.ClusterSecret == "") {
 		return nil, errors.New("--cluster-listen and a secret (SANDPIT_CLUSTER_SECRET or --cluster-secret-file) go together")
+	}
+	if len(options.ClusterPeers) > 0 && options.ClusterListen == "" {
+		return nil, errors.New("--cluster-peer needs --cluster-listen")
 	}
 	s := &Server{options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), metrics: newMetrics()}
 	if err := s.Reload(); err != nil {
@@ -133,7 +141,10 @@ func (s *Server) join() (err error) {
 	if s.peerListener, err = net.Listen("tcp", s.options.ClusterListen); err != nil {
 		return fmt.Errorf("--cluster-listen: %w", err)
 	}
-	if s.node, err = cluster.New(s.options.ClusterSecret, s.peerListener.Addr().(*net.TCPAddr).AddrPort()); err != nil {
+	if s.node, err = cluster.New(s.options.ClusterSecret, s.peerListener.Addr().(*net.TCPAddr).AddrPort()); err == nil {
+		err = s.node.SetPeers(s.options.ClusterPeers)
+	}
+	if err != nil {
 		s.peerListener.Close()
 	}
 	return err
@@ -166,7 +177,7 @@ func (s *Server) Reload() error {
 
 // Serve answers requests until ctx ends. It then drains: /readyz fails and no
 // session starts, but calls are served until those that were running have finished
-// and DrainDelay has passed. It returns when the last call has its reply.
+// and DrainDelay has passed, and then until the long runs have ended. It returns when the last call has its reply.
 func (s *Server) Serve(ctx context.Context) error {
 	var public *tls.Config
 	if s.options.CertFile != "" {
@@ -196,6 +207,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	s.running.Lock()
 	defer s.running.Unlock()
 	<-delay
+	s.lastRuns.Store(true)
+	engine.Of(s.options.Runner).AwaitLongRuns()
 	// Shutdown drops a connection whose request is still on its way.
 	s.listener.Close()
 	time.Sleep(lastCallGrace)

@@ -49,11 +49,18 @@ func (s *service) runCode(ctx context.Context, request *sandpit.Request, notes [
 	// The result's status and error say all that the error does.
 	result, _ := runner.Run(ctx, *request)
 	result.Notes = append(result.Notes, notes...)
+	return s.runReply(ctx, result, request.MaxOutput > schema.DefaultMaxOutput)
+}
 
-	room := clientOf(ctx).halfRoom(request.MaxOutput > schema.DefaultMaxOutput)
+// runReply takes askedForMore as halfRoom does.
+func (s *service) runReply(ctx context.Context, result *sandpit.Result, askedForMore bool) *mcp.CallToolResult {
+	room := clientOf(ctx).halfRoom(askedForMore)
 	files, unlisted := withoutToolFolders(result.Files)
 	list := listFiles(files, min(room/3, minTextRoom/2))
 	var ours []string
+	if result.Status == sandpit.StatusRunning {
+		ours = append(ours, runningAdvice)
+	}
 	if unlisted != "" {
 		ours = append(ours, unlisted)
 	}

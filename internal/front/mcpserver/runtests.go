@@ -90,12 +90,15 @@ func comparesItself(q *sandpit.TestRequest) bool {
 	return q.TestCode == "" && q.Checker == nil && q.Interactor == nil
 }
 
-// testsReply fits each half in room bytes.
+// testsReply fits each half in room bytes. For wait_run, the request has no code or cases.
 func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest, room int) *mcp.CallToolResult {
 	short := testReply{TestResult: *result, Cases: []numberedCase{}}
 	short.Error, short.Stderr = tool.Cut(short.Error, maxLine), tool.Cut(short.Stderr, min(room/2, tool.MaxReply/16))
 	if len(result.Cases) > 0 {
 		short.NotRun = max(0, len(request.Cases)-len(result.Cases))
+	}
+	if result.Status == sandpit.StatusRunning {
+		short.Notes = append(short.Notes, runningAdvice)
 	}
 	for i, c := range result.Cases {
 		if !c.Passed {
@@ -143,6 +146,9 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 	} else {
 		p.fact("status", fmt.Sprintf("%s (%d passed, %d failed)", status, r.Passed, r.Failed))
 	}
+	if r.Status == sandpit.StatusRunning {
+		p.fact("id", r.ID)
+	}
 	p.fact("verdict", string(r.Verdict))
 	p.fact("error", r.Error)
 	if r.Retry {
@@ -157,7 +163,7 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 	p.notes(r.Notes)
 	p.section("stderr", r.Stderr)
 	for _, c := range r.Cases {
-		inFull := !c.Passed || isRunForOutput(request, c.Case-1)
+		inFull := !c.Passed || c.Name == "" && isRunForOutput(request, c.Case-1)
 		if !inFull && c.Name == "" {
 			continue
 		}
@@ -184,5 +190,6 @@ func (r *testReply) text(request *sandpit.TestRequest) string {
 
 // isRunForOutput reports whether a case has nothing to compare.
 func isRunForOutput(q *sandpit.TestRequest, index int) bool {
-	return comparesItself(q) && q.Cases[index].ExpectedStdout == nil && q.Cases[index].ExpectedResult == ""
+	// wait_run has no request, so there any case may be.
+	return comparesItself(q) && (q.Cases == nil || q.Cases[index].ExpectedStdout == nil && q.Cases[index].ExpectedResult == "")
 }

@@ -21,6 +21,7 @@ const purpose = "Sandpit runs Python, JavaScript, Bash and other code in a sandb
 // so the tools' descriptions say all this too.
 const usage = `Call run_code with language and code. It returns the output, pictures and the files that the program made. ` +
 	`Pass session "new", then the session that comes back, to keep variables and files between calls. ` +
+	`For a job that may pass a minute, set timeout_ms and wait_ms, then call wait_run. ` +
 	`run_tests checks a program against inputs and expected outputs. Sandpit's read_file fetches a run's files and cut output.`
 
 // Claude Code reads these keys of a tool's _meta.
@@ -40,6 +41,7 @@ func New(runner *sandpit.Runner) *mcp.Server {
 	server := tool.NewServer("sandpit", instructions, tool.MaxCalls(s.policy.Concurrency))
 	s.runCodeTool().AddTo(server)
 	s.runTestsTool().AddTo(server)
+	s.waitRunTool().AddTo(server)
 	s.readFileTool().AddTo(server)
 	s.closeSessionTool().AddTo(server)
 	s.listLanguagesTool().AddTo(server)
@@ -55,7 +57,7 @@ type service struct {
 
 // runnerFor returns the runner for whatever belongs to a caller: runs, files and sessions.
 func (s *service) runnerFor(ctx context.Context) *sandpit.Runner {
-	return engine.With(tool.RunnerFor(ctx, s.runner), func(o *engine.Options) { o.CollapseRedraws = true })
+	return engine.With(tool.RunnerFor(ctx, s.runner), func(o *engine.Options) { o.CollapseRedraws, o.OnlyNewOutput = true, true })
 }
 
 func readOnly() *mcp.ToolAnnotations {

@@ -50,7 +50,7 @@ func resultText(result *sandpit.Result, groups []fileGroup) string {
 		p.fact("retry", retryAdvice)
 	}
 	p.fact("session", result.Session)
-	if len(result.Files)+len(groups) > 0 || result.Truncated {
+	if len(result.Files)+len(groups) > 0 || result.Truncated || result.Status == sandpit.StatusRunning {
 		p.fact("id", result.ID)
 	}
 	p.fact("installed", strings.Join(result.Installed, ", "))
@@ -80,6 +80,8 @@ func statusLine(result *sandpit.Result) string {
 	case sandpit.StatusOK, sandpit.StatusError, sandpit.StatusTimeout, sandpit.StatusMemoryLimit:
 		return fmt.Sprintf("%s (exit code %d, %.0f ms, isolation %s)",
 			result.Status, result.ExitCode, result.DurationMS, result.Isolation)
+	case sandpit.StatusRunning:
+		return fmt.Sprintf("%s (%.0f ms so far)", result.Status, result.DurationMS)
 	}
 	return string(result.Status)
 }

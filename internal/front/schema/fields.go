@@ -19,6 +19,8 @@ const (
 	runsAndTests scope = iota
 	runsOnly
 	testsOnly
+	// outsideMCP is for runs and tests that a program sends.
+	outsideMCP
 )
 
 // A requestField describes the field of sandpit.Request or TestRequest that has its name as JSON tag.
@@ -60,6 +62,9 @@ func requestFields(policy sandpit.Policy) []requestField {
 		{runsAndTests, Field("max_output", "integer", fmt.Sprintf(
 			"Characters of each stream, and of the result, to return inline. Default %d; a reply holds 500000 in all.",
 			DefaultMaxOutput))},
+		{runsAndTests, Field("wait_ms", "integer", "For a long job: reply after this many milliseconds, such as 30000, with "+
+			"status running and an id for wait_run. The program goes on until timeout_ms.")},
+		{outsideMCP, openObject(TagField, "")},
 		{runsOnly, Field("session", "string", `"new" starts a session that keeps variables, files and background processes. `+
 			"Afterwards pass the id that it returned. Leave it out for a single run.")},
 		{testsOnly, Array("cases", testCase(), fmt.Sprintf("The cases, at most %d. Give these or test_code.",

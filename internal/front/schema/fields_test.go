@@ -23,7 +23,7 @@ func TestTheTableHasExactlyTheFieldsOfTheRequests(t *testing.T) {
 		value any
 		table Schema
 	}{
-		{sandpit.Request{}, request(sandpit.Policy{}, runsOnly)},
+		{sandpit.Request{}, request(sandpit.Policy{}, runsOnly, outsideMCP)},
 		{sandpit.TestRequest{}, lineDecoder().Schema},
 		{sandpit.File{}, file()},
 		{sandpit.Case{}, testCase()},

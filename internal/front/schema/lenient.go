@@ -145,7 +145,8 @@ func (d *lenientDecoder) object(schema *Schema, value []byte, path string, targe
 		property := &schema.Properties[i]
 		member, required := members[property.Name], slices.Contains(schema.Required, property.Name)
 		missing := len(member) == 0 || string(member) == "null" && !property.isMeant(members)
-		placeholder := !missing && topLevel && !required && isEmpty(&property.Schema, member)
+		placeholder := !missing && topLevel && !required && isEmpty(&property.Schema, member) &&
+			(!property.hasZero || string(member) != "0")
 		if missing || placeholder {
 			if required {
 				return fmt.Errorf("the argument %s is required", path+property.Name)

@@ -33,6 +33,8 @@ type Schema struct {
 	fileFor string
 	// holdsJSON marks a string that stands for any JSON value, for which a flat schema has no type.
 	holdsJSON bool
+	// hasZero marks an integer whose 0 differs from its absence.
+	hasZero bool
 	// meantBeside names the field beside which null or "" may be meant as this one's value, and not as its absence.
 	meantBeside string
 }
@@ -83,6 +85,12 @@ func Field(name, jsonType, description string) Property {
 // Array returns a property that is an array of items.
 func Array(name string, items Schema, description string) Property {
 	return Property{name, Schema{Type: "array", Description: description, Items: &items}}
+}
+
+// WithZero makes a 0 count as given. Its target is a pointer.
+func (p Property) WithZero() Property {
+	p.hasZero = true
+	return p
 }
 
 func (p Property) atMost(items int) Property {

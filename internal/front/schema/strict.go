@@ -21,13 +21,15 @@ import (
 )
 
 var (
-	runDecoder = sync.OnceValue(func() *strictDecoder { return newStrictDecoder(Request(sandpit.Policy{})) })
+	runDecoder = sync.OnceValue(func() *strictDecoder {
+		return newStrictDecoder(request(sandpit.Policy{}, runsOnly, outsideMCP).withoutFileNames())
+	})
 	// A test's session is let through, so that the Runner says why it can have none.
 	testDecoder = sync.OnceValue(func() *strictDecoder {
-		return newStrictDecoder(request(sandpit.Policy{}, runsOnly, testsOnly).withoutFileNames())
+		return newStrictDecoder(request(sandpit.Policy{}, runsOnly, testsOnly, outsideMCP).withoutFileNames())
 	})
 	lineDecoder = sync.OnceValue(func() *strictDecoder {
-		return newStrictDecoder(request(sandpit.Policy{}, runsOnly, testsOnly))
+		return newStrictDecoder(request(sandpit.Policy{}, runsOnly, testsOnly, outsideMCP))
 	})
 )
 
@@ -53,8 +55,11 @@ func DecodeLine(data []byte) (request sandpit.TestRequest, isTest bool, err erro
 	return request, !reflect.ValueOf(ofTests).IsZero(), err
 }
 
-// TagField is the member of a batch's line that is the caller's own.
+// TagField is the member of a request that is the caller's own.
 const TagField = "tag"
+
+// maxTagBytes bounds what one request adds to a server's audit log. A batch reads its tags itself, and has no limit.
+const maxTagBytes = 64 << 10
 
 // withoutTag is jsonscan.Members for a line of a batch. In a line with a tag, the last of a repeated field counts.
 func withoutTag(object []byte) (map[string]json.RawMessage, error) {
@@ -128,6 +133,13 @@ func requestObject(data []byte) ([]byte, error) {
 }
 
 func (p *Property) decodeStrict(value json.RawMessage, target reflect.Value) error {
+	if p.Name == TagField {
+		if len(value) > maxTagBytes {
+			return engine.Refuse(sandpit.ErrTooLarge, "tag is larger than %d KiB", maxTagBytes>>10)
+		}
+		target.SetBytes(value)
+		return nil
+	}
 	if !p.Open {
 		value = wholeNumber(value)
 	}

@@ -153,10 +153,14 @@ type view struct {
 	mark   []byte
 }
 
-func (v view) ReadAt(p []byte, offset int64) (done int, err error) {
+func (v view) ReadAt(p []byte, offset int64) (int, error) {
+	v.buffer.mu.Lock()
+	defer v.buffer.mu.Unlock()
+	return v.readLocked(p, offset)
+}
+
+func (v view) readLocked(p []byte, offset int64) (done int, err error) {
 	b := v.buffer
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	if b.released {
 		return 0, fs.ErrClosed
 	}

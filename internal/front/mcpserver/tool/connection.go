@@ -20,6 +20,9 @@ func WithConnection(ctx context.Context, describe func(*engine.Options)) context
 
 // RunnerFor returns the runner that a tool must use for the client behind ctx.
 func RunnerFor(ctx context.Context, runner *sandpit.Runner) *sandpit.Runner {
+	if n, ok := ctx.Value(notifierKey{}).(*notifier); ok {
+		runner = engine.With(runner, func(o *engine.Options) { o.Watch = n.watch })
+	}
 	if describe, ok := ctx.Value(connectionKey{}).(func(*engine.Options)); ok {
 		return engine.With(runner, describe)
 	}

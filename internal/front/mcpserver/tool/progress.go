@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -10,8 +11,14 @@ import (
 	"github.com/sandpit/sandpit/internal/progress"
 )
 
-// heartbeat repeats the last step for clients that give up on a silent call.
-const heartbeat = 10 * time.Second
+const (
+	// heartbeat repeats the last message for clients that give up on a silent call.
+	heartbeat = 10 * time.Second
+	// linePeriod is how often the program's latest line is looked at.
+	linePeriod = 200 * time.Millisecond
+)
+
+type notifierKey struct{}
 
 // notifier sends a call's progress from a timer, so that an install, which
 // outlives the call, never waits on a client that is not reading.
@@ -21,11 +28,16 @@ type notifier struct {
 	mu      sync.Mutex
 	waiting []string
 	current string
+	// latestLine is nil until there is a run to watch.
+	latestLine func() string
 
 	// sending is held across a notification, so that none follows the reply.
 	sending sync.Mutex
 	sent    int
 	stopped bool
+	// line is the last that was sent of the program's, and lastSent when any message was.
+	line     string
+	lastSent time.Time
 }
 
 // withProgress makes progress.Report notify the client, if it asked for progress.
@@ -34,10 +46,10 @@ func withProgress(ctx context.Context, request *mcp.CallToolRequest) (_ context.
 	if token == nil {
 		return ctx, func() {}
 	}
-	n := &notifier{}
+	n := &notifier{lastSent: time.Now()}
 	n.sending.Lock()
 	defer n.sending.Unlock()
-	n.timer = time.AfterFunc(heartbeat, func() {
+	n.timer = time.AfterFunc(linePeriod, func() {
 		n.flush(func(count int, message string) {
 			if ctx.Err() != nil {
 				return // Nothing may be sent about a call that was cancelled.
@@ -48,7 +60,14 @@ func withProgress(ctx context.Context, request *mcp.CallToolRequest) (_ context.
 			})
 		})
 	})
-	return progress.With(ctx, n.report), n.stop
+	return progress.With(context.WithValue(ctx, notifierKey{}, n), n.report), n.stop
+}
+
+// watch is engine.Options.Watch.
+func (n *notifier) watch(latestLine func() string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.latestLine = latestLine
 }
 
 // report takes a step's line, or "" when the slow steps are over.
@@ -69,16 +88,20 @@ func (n *notifier) flush(send func(count int, message string)) {
 		return
 	}
 	n.mu.Lock()
-	messages := n.waiting
-	if n.waiting = nil; messages == nil {
-		if messages = []string{n.current}; n.current == "" {
-			messages[0] = "running"
+	messages, step, latestLine := n.waiting, n.current, n.latestLine
+	n.waiting = nil
+	n.timer.Reset(linePeriod)
+	n.mu.Unlock()
+	if latestLine != nil {
+		if line := latestLine(); line != "" && line != n.line {
+			messages, n.line = append(messages, line), line
 		}
 	}
-	n.timer.Reset(heartbeat)
-	n.mu.Unlock()
+	if messages == nil && time.Since(n.lastSent) >= heartbeat {
+		messages = []string{cmp.Or(step, n.line, "running")}
+	}
 	for _, message := range messages {
-		n.sent++
+		n.sent, n.lastSent = n.sent+1, time.Now()
 		send(n.sent, Cut(message, 1000))
 	}
 }
@@ -87,5 +110,6 @@ func (n *notifier) stop() {
 	n.sending.Lock()
 	defer n.sending.Unlock()
 	n.stopped = true
+	n.watch(nil) // It holds the request.
 	n.timer.Stop()
 }

@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"container/list"
+	"crypto/sha256"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandpit/sandpit/internal/engine/output"
+)
+
+// What one caller's long runs may hold. No open request bounds them, and tests are never refused by the queue.
+const (
+	maxLongRuns     = 1024
+	maxLongRunBytes = 8 * MaxRequestBytes
+	// maxKeys takes about 12 MiB. The oldest key goes first.
+	maxKeys = 50_000
+)
+
+// A Key lets a caller repeat a call without running it twice.
+type Key struct {
+	// Name is the caller's, and empty where it gave none.
+	Name string
+	// Request tells a repeat from another call with that name.
+	Request [sha256.Size]byte
+}
+
+// errRepeated stands as the refusal of a call that gets an earlier call's result.
+var errRepeated = errors.New("the call repeats an earlier one")
+
+// longRuns finds an Engine's long runs by id and by key.
+type longRuns struct {
+	results *output.Store
+
+	mu      sync.Mutex
+	running map[sessionName]*longRun
+	callers map[string]*callerRuns
+}
+
+type callerRuns struct {
+	runs, bytes int
+	keys        map[[sha256.Size]byte]*usedKey
+	// ended has the keys of the runs that have ended, the oldest first.
+	ended  list.List
+	expiry *time.Timer
+}
+
+type usedKey struct {
+	name, request [sha256.Size]byte
+	id            string
+	expires       time.Time
+}
+
+func newLongRuns(results *output.Store) *longRuns {
+	return &longRuns{results: results, running: map[sessionName]*longRun{}, callers: map[string]*callerRuns{}}
+}
+
+// begin starts the job's run. For a repeat it returns the earlier one, with errRepeated. The run's record is held.
+func (all *longRuns) begin(job *Job, start func() *longRun) (*longRun, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	caller, key := job.Options.Caller, job.Options.Key
+	c := all.callers[caller]
+	if c == nil {
+		c = &callerRuns{keys: map[[sha256.Size]byte]*usedKey{}}
+		all.callers[caller] = c
+	}
+	name := sha256.Sum256([]byte(key.Name))
+	switch used := c.keys[name]; {
+	case used != nil && used.request != key.Request:
+		return nil, Refuse(ErrKeyReused, "this Idempotency-Key came with another request before; give each request its own")
+	case used != nil:
+		if l := all.findLocked(sessionName{caller, used.id}); l != nil {
+			return l, errRepeated
+		}
+		return nil, Refuse(ErrNotFound, "the request with this Idempotency-Key has run, and its result was removed "+
+			"to make room for later ones; a new key runs it again")
+	case job.Wait > 0 && job.Options.NoNewLongRuns:
+		return nil, Refuse(ErrUnavailable, "this server is stopping, and starts no more runs with wait_ms; try again shortly")
+	case c.runs >= maxLongRuns || c.bytes+job.Size > maxLongRunBytes:
+		return nil, Refuse(ErrBusy, "busy: too many of your runs are unfinished; try again when some have ended")
+	}
+	l := start()
+	all.running[l.name] = l
+	c.runs, c.bytes = c.runs+1, c.bytes+job.Size
+	if key.Name != "" {
+		c.keys[name] = &usedKey{name: name, request: key.Request, id: l.name.id}
+	}
+	return l, nil
+}
+
+// end is called once the result store has the run, if it is to have it.
+func (all *longRuns) end(l *longRun, job *Job, forgetKey bool) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.running, l.name)
+	c := all.callers[l.name.caller]
+	c.runs, c.bytes = c.runs-1, c.bytes-job.Size
+	switch used := c.keys[sha256.Sum256([]byte(job.Options.Key.Name))]; {
+	case used == nil:
+	case forgetKey:
+		delete(c.keys, used.name)
+	default:
+		used.expires = time.Now().Add(output.Lifetime)
+		c.ended.PushBack(used)
+		all.expireKeys(c)
+	}
+}
+
+// expireKeys needs the lock.
+func (all *longRuns) expireKeys(c *callerRuns) {
+	for oldest := c.ended.Front(); oldest != nil; oldest = c.ended.Front() {
+		used := oldest.Value.(*usedKey)
+		if left := time.Until(used.expires); left > 0 && c.ended.Len() <= maxKeys {
+			if c.expiry == nil {
+				c.expiry = time.AfterFunc(left+time.Second, func() {
+					all.mu.Lock()
+					defer all.mu.Unlock()
+					c.expiry = nil
+					all.expireKeys(c)
+				})
+			}
+			return
+		}
+		delete(c.keys, used.name)
+		c.ended.Remove(oldest)
+	}
+}
+
+// find returns a run with its record held, or nil.
+func (all *longRuns) find(caller, id string) *longRun {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.findLocked(sessionName{caller, id})
+}
+
+func (all *longRuns) findLocked(name sessionName) *longRun {
+	if l := all.running[name]; l != nil {
+		l.record.Hold()
+		return l
+	}
+	record := all.results.Get(name.caller, name.id)
+	if record == nil {
+		return nil
+	}
+	l, _ := record.Summary.Load().(*longRun)
+	if l == nil {
+		record.Release()
+	}
+	return l
+}
+
+// KnowsKey says whether a call with that key would be a repeat here.
+func (e *Engine) KnowsKey(caller, key string) bool {
+	e.longRuns.mu.Lock()
+	defer e.longRuns.mu.Unlock()
+	c := e.longRuns.callers[caller]
+	return c != nil && c.keys[sha256.Sum256([]byte(key))] != nil
+}
+
+// collectGrace is how long a stopping server keeps a result for a caller that polls.
+const collectGrace = 5 * time.Second
+
+// AwaitLongRuns returns when those that are running now have ended, and their callers have had time to get the results.
+func (e *Engine) AwaitLongRuns() {
+	e.longRuns.mu.Lock()
+	running := slices.Collect(maps.Values(e.longRuns.running))
+	e.longRuns.mu.Unlock()
+	for _, l := range running {
+		<-l.done
+	}
+	uncollected := func(l *longRun) bool { return !l.collected.Load() && l.announced.Load() }
+	for end := time.Now().Add(collectGrace); slices.ContainsFunc(running, uncollected) && time.Now().Before(end); {
+		time.Sleep(collectGrace / 100)
+	}
+}
