@@ -29,7 +29,7 @@ func (p Policy) clone() Policy {
 	for _, list := range []*[]string{&p.AllowHosts, &p.Env, &p.Languages, &p.AllowPackages, &p.ImportHosts, &p.Hidden} {
 		*list = slices.Clone(*list)
 	}
-	p.Mounts = slices.Clone(p.Mounts)
+	p.Mounts, p.Services = slices.Clone(p.Mounts), cloneServices(p.Services)
 	p.LanguageIsolation, p.Images = maps.Clone(p.LanguageIsolation), maps.Clone(p.Images)
 	return p
 }

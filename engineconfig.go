@@ -24,6 +24,7 @@ func (p *Policy) engineConfig(table *toolchain.Table) engine.Config {
 			Isolation: p.Isolation, LanguageIsolation: p.LanguageIsolation, Images: p.Images, Languages: p.Languages,
 			HostNetwork: p.Network == networkHost, Egress: egress.Rules{Public: p.Network == networkPublic, Allow: p.AllowHosts},
 			Hidden: p.hidden(), Env: p.environment(), HostPackages: p.HostPackages, OutDir: p.OutDir,
+			Services:   p.serviceConfigs(),
 			Limits:     sandbox.Limits{Memory: p.Memory, Disk: p.Disk, Processes: p.Processes, CPUs: p.CPUs},
 			MaxTimeout: p.MaxTimeout, MaxSessions: p.MaxSessions, SessionIdle: p.SessionIdle,
 		},

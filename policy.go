@@ -14,7 +14,9 @@ type Policy struct {
 	Network string
 	// AllowHosts are HOST[:PORT] patterns that programs may reach through the proxy.
 	AllowHosts []string
-	Mounts     []Mount
+	// Services are HTTP APIs that programs may call, by name.
+	Services map[string]Service
+	Mounts   []Mount
 	// Env holds NAME=VALUE, or NAME to pass on this process's value.
 	Env []string
 

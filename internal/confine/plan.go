@@ -27,6 +27,8 @@ type Plan struct {
 	Proxy bool
 	// Forwards are the parts of the host's loopback that the proxy offers on the sandbox's.
 	Forwards []Forward
+	// Services opens a second such port. SharedLoopback says that other users can reach it, so the guest must turn them away.
+	Services, SharedLoopback bool
 	// Watch holds the limits that the guest must poll for.
 	Watch *Watch
 	// Memory is the limit that the guest keeps by the counts of a cgroup.

@@ -45,6 +45,7 @@ func (r *Run) attempt(ctx context.Context, plan retryPlan) (withdrawn withdrawal
 		return withdrawal{}, err
 	}
 
+	r.lease.services.Open(r.job.Policy.services)
 	if err := r.openGateway(ctx); err != nil {
 		return withdrawal{}, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/engine/forkserver"
+	"github.com/sandpit/sandpit/internal/engine/service"
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/lang/venv"
 	"github.com/sandpit/sandpit/internal/packages"
@@ -26,9 +27,11 @@ type source interface {
 type lease struct {
 	box *sandbox.Box
 	// driver is nil where the program is started as a command.
-	driver *lang.Process
-	venv   *venv.Venv
-	denied *deniedHosts
+	driver   *lang.Process
+	venv     *venv.Venv
+	contacts *contacts
+	// services is nil where the policy has none.
+	services *service.Gateway
 	// gateway is nil until a program in the sandbox gets one.
 	gateway *packages.RunGateway
 	// snapshot is from just before box started.
@@ -125,10 +128,10 @@ func (r *Run) blueprint() blueprint {
 
 // newLease returns a lease that has no sandbox yet, and the spec to start one with.
 func (b blueprint) newLease() (*lease, sandbox.Spec) {
-	l := &lease{denied: new(deniedHosts), snapshot: b.policy.snapshot(), poolKey: b.key}
+	l := &lease{snapshot: b.policy.snapshot(), poolKey: b.key}
 	// Even a sandbox that was never in the pool is destroyed by it, off the request's path.
 	l.release = func() { b.pool.Discard(b.key, l) }
-	return l, b.policy.sandboxSpec(l.denied)
+	return l, b.policy.sandboxSpec(l)
 }
 
 func (b blueprint) driver() lang.Driver { return b.drivers[b.runtime.Language.Driver] }

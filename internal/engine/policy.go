@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/engine/service"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/egress"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
@@ -27,6 +27,8 @@ type Policy struct {
 	// HostNetwork shares the host's network. Otherwise programs reach only what Egress allows, through a proxy.
 	HostNetwork bool
 	Egress      egress.Rules
+	// Services are open to programs in every case.
+	Services map[string]service.Config
 	// Mounts are the operator's, and Hidden the host paths that none may reveal.
 	Mounts []sandbox.Mount
 	Hidden []string
@@ -46,7 +48,8 @@ type Policy struct {
 
 	cache *cache.Store
 	// proxy is nil unless Egress allows something.
-	proxy *egress.Proxy
+	proxy    *egress.Proxy
+	services service.Set
 	// spec is what every program's sandbox gets, whatever its toolchain.
 	spec sandbox.Spec
 	// key is the same for policies whose sandboxes are interchangeable.
@@ -67,13 +70,20 @@ func (e *Engine) NewPolicy(p Policy) (_ *Policy, err error) {
 			return nil, err
 		}
 	}
-	p.spec = p.sandboxSpec(new(deniedHosts))
-	p.key = cache.Key(p.spec.Key(), fmt.Sprintf("%q %t %q %t", p.Env, p.Egress.Public, p.Egress.Allow, p.HostPackages))
+	if err := p.readyServices(); err != nil {
+		return nil, err
+	}
+	p.spec = p.sandboxSpec(new(lease))
+	// A sandbox has only the names of services. Each call brings its own policy's addresses and secrets.
+	services := fmt.Sprint(p.services.Variables())
+	p.key = cache.Key(p.spec.Key(), services, fmt.Sprintf("%q %t %q %t", p.Env, p.Egress.Public, p.Egress.Allow, p.HostPackages))
 	return &p, nil
 }
 
-// sandboxSpec returns the spec of one sandbox, whose proxy tells denied of the hosts that it refuses.
-func (p *Policy) sandboxSpec(denied *deniedHosts) sandbox.Spec {
+// sandboxSpec returns the spec of l's sandbox, and gives l what the host has of that sandbox's network.
+func (p *Policy) sandboxSpec(l *lease) sandbox.Spec {
+	contacts := new(contacts)
+	l.contacts = contacts
 	// Dir makes the folder again if the cache has been deleted.
 	store := sandbox.Mount{Source: p.cache.Dir(cache.Packages), Kind: sandbox.Own}
 	spec := sandbox.Spec{
@@ -81,8 +91,12 @@ func (p *Policy) sandboxSpec(denied *deniedHosts) sandbox.Spec {
 		Outputs: true,
 	}
 	if p.proxy != nil {
-		spec.Proxy = func(conn io.ReadWriteCloser) { p.proxy.Serve(conn, denied.add) }
+		spec.Proxy = func(conn io.ReadWriteCloser) { p.proxy.Serve(conn, contacts) }
 		spec.Forwards = p.proxy.Loopback()
+	}
+	if len(p.services) > 0 {
+		l.services = service.NewGateway(p.services, contacts.calledService)
+		spec.Services = l.services
 	}
 	return spec
 }
@@ -111,10 +125,10 @@ func (p *Policy) image(l *toolchain.Language) string { return cmp.Or(p.Images[l.
 
 // reachesOut says whether a program in that tier could change anything outside its sandbox.
 func (p *Policy) reachesOut(tier sandbox.Traits) bool {
-	return !tier.Confines || p.HostNetwork || p.proxy != nil || len(p.writableFolders()) > 0
+	return !tier.Confines || p.HostNetwork || p.proxy != nil || len(p.services) > 0 || len(p.writableFolders()) > 0
 }
 
-// isOffline says that a program in that tier has no network but the package gateway.
+// isOffline says that a program in that tier has no network but the package gateway and services.
 func (p *Policy) isOffline(tier sandbox.Traits) bool {
 	return tier.Confines && !p.HostNetwork && p.proxy == nil
 }
@@ -142,24 +156,3 @@ func (p *Policy) writableFolders() (dirs []string) {
 
 func anyMount(sandbox.Mount) bool     { return true }
 func isReadOnly(m sandbox.Mount) bool { return !m.Writable && !m.Copy }
-
-// deniedHosts are the first few that the proxy refused one sandbox.
-type deniedHosts struct {
-	mu    sync.Mutex
-	hosts []string
-}
-
-func (d *deniedHosts) add(host string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(d.hosts) < 3 && !slices.Contains(d.hosts, host) {
-		d.hosts = append(d.hosts, host)
-	}
-}
-
-func (d *deniedHosts) take() (hosts []string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	hosts, d.hosts = d.hosts, nil
-	return hosts
-}

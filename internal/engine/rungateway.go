@@ -63,12 +63,12 @@ func (r *Run) openGateway(ctx context.Context) (err error) {
 }
 
 func (r *Run) runSite() packages.RunSite {
-	policy, rt, denied := r.job.Policy, r.prepared.runtime, r.lease.denied
+	policy, rt, contacts := r.job.Policy, r.prepared.runtime, r.lease.contacts
 	tier := rt.Backend.Traits()
 	site := packages.RunSite{Box: r.lease.box, OwnLoopback: tier.OwnNetwork && !policy.HostNetwork, Prefix: r.lease.venv.Prefix()}
 	site.Online = policy.HostNetwork || policy.Egress.Public || !tier.Confines
 	if policy.proxy != nil {
-		site.Proxy = func(conn io.ReadWriteCloser) { policy.proxy.Serve(conn, denied.add) }
+		site.Proxy = func(conn io.ReadWriteCloser) { policy.proxy.Serve(conn, contacts) }
 	} else if !policy.isOffline(tier) {
 		site.Proxy = connectDirectly
 	}

@@ -119,6 +119,7 @@ func (r *Run) startFlaggedDriver(ctx context.Context, b blueprint, l *lease, env
 	if err := l.box.Put(l.box.Dirs.Workspace, r.job.Program.Files); err != nil {
 		return nil, err
 	}
+	l.services.Open(r.job.Policy.services)
 	launch, name := b.launch(l, env), b.runtime.Language.Name
 	launch.Command.Stdout, launch.Command.Stderr = r.stdout, r.stderr
 	limit := min(max(r.job.Timeout, flaggedStartTimeout), startTimeout-time.Second)

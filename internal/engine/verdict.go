@@ -31,7 +31,7 @@ func (r *Run) judge(err error) *Outcome {
 	}
 	var denied []string
 	if r.lease != nil {
-		denied = r.lease.denied.take()
+		denied = r.lease.contacts.takeMissing()
 	}
 	if err != nil {
 		outcome.Verdict = Blame(err)
@@ -181,7 +181,7 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 		WouldInstall: r.wouldInstall,
 
 		Tier: tier, Offline: policy.isOffline(tier.Traits), CanInstall: r.visit != nil,
-		Proxied: policy.proxy != nil, Denied: denied,
+		Proxied: policy.proxy != nil, Denied: denied, Services: policy.services.Variables(),
 
 		Visible: slices.Concat(r.mountPaths(anyMount), rt.Dirs, own, dirs.Outputs), Home: dirs.Home,
 		Outputs: dirs.Outputs, Inputs: dirs.Inputs, Locate: r.locate, Inside: rt.Backend.Path,

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandpit/sandpit/internal/confine"
+	"github.com/sandpit/sandpit/internal/wire"
 )
 
 // The sandbox has a loopback of its own, and the operator may also allow servers
@@ -22,7 +23,8 @@ const maxRequestHead = 64 << 10
 // forward makes a port of the sandbox's loopback lead to the same one of the host's.
 func (p *proxy) forward(to confine.Forward) error {
 	serve := func(socket *os.File) {
-		p.tunnel(socket, io.MultiReader(strings.NewReader("FORWARD http://"+to.Name+" HTTP/1.1\r\n\r\n"), socket))
+		head := strings.NewReader("FORWARD http://" + to.Name + " HTTP/1.1\r\n\r\n")
+		p.tunnel(socket, io.MultiReader(head, socket), wire.ProxyPort)
 	}
 	if len(to.IP) == 4 {
 		_, err := p.listen(&unix.SockaddrInet4{Addr: [4]byte(to.IP), Port: to.Port}, serve)
@@ -43,7 +45,7 @@ func (p *proxy) preferOwnServer(socket *os.File) {
 	authority, path, _ := strings.Cut(strings.TrimPrefix(target, "http://"), "/")
 	server := p.dialOwn(authority)
 	if server == nil {
-		p.tunnel(socket, io.MultiReader(strings.NewReader(line), client))
+		p.tunnel(socket, io.MultiReader(strings.NewReader(line), client), wire.ProxyPort)
 		return
 	}
 	defer server.Close()

@@ -126,6 +126,9 @@ func (g *guest) serve(apply func(*confine.Plan) (*sandbox, error)) error {
 		if plan.Proxy {
 			ready.ProxyPort, err = g.proxy.listenForProxy(plan.Forwards)
 		}
+		if plan.Services && err == nil {
+			ready.ServicePort, err = g.proxy.listenForServices(plan.SharedLoopback)
+		}
 	}
 	_, ready.Unmet = errors.AsType[*unmetNeedError](err)
 	if g.reply(setup.ID, ready, err); err != nil {

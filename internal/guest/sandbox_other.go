@@ -56,6 +56,9 @@ func newProxy(*wire.Conn, *sandbox) *proxy                   { return nil }
 func (*proxy) listenForProxy([]confine.Forward) (int, error) { return 0, errNoProxy }
 func (*proxy) listenForHost() (int, error)                   { return 0, errNoProxy }
 
+// listenForServices leaves that to the host, whose loopback this is.
+func (*proxy) listenForServices(bool) (int, error) { return 0, nil }
+
 func (sb *sandbox) spawn(program string, cmd wire.Command, files []*os.File, ended exitFunc) (int, error) {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()

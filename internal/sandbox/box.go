@@ -42,15 +42,16 @@ type Box struct {
 	// Brief is that of its Spec.
 	Brief bool
 
-	guest   Guest
-	conn    *wire.Conn
-	env     []string
-	proxy   func(io.ReadWriteCloser)
-	tunnels chan struct{}
-	putting sync.Mutex
-	release func() error
-	done    chan struct{}
-	member  *headroom.Member
+	guest    Guest
+	conn     *wire.Conn
+	env      []string
+	proxy    func(io.ReadWriteCloser)
+	services Services
+	tunnels  chan struct{}
+	putting  sync.Mutex
+	release  func() error
+	done     chan struct{}
+	member   *headroom.Member
 	// allowed is the memory limit of the latest Begin.
 	allowed atomic.Int64
 
@@ -71,11 +72,12 @@ type Box struct {
 func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	b := &Box{
 		Dirs: guest.Dirs, Copies: guest.Copies, Brief: spec.Brief,
-		proxy:   spec.Proxy,
-		tunnels: make(chan struct{}, 2*wire.MaxTunnels), release: sync.OnceValue(guest.Release),
+		proxy: spec.Proxy, services: spec.Services,
+		tunnels: make(chan struct{}, 4*wire.MaxTunnels), release: sync.OnceValue(guest.Release),
 		done: make(chan struct{}), requests: map[uint32]*request{},
 	}
 	guest.Plan.Folders, guest.Plan.Proxy = b.Dirs.folders(), spec.Proxy != nil
+	guest.Plan.Services, guest.Plan.SharedLoopback = spec.Services != nil, spec.HostNetwork
 	guest.Plan.Outputs = b.Dirs.Outputs
 	for _, c := range b.Copies {
 		c.folder = len(guest.Plan.Folders)
@@ -99,12 +101,18 @@ func Attach(ctx context.Context, guest Guest, spec Spec) (*Box, error) {
 	if err == nil && len(b.Copies) > 0 {
 		err = b.fillCopies(ctx)
 	}
+	if err == nil && b.services != nil && answer.ServicePort == 0 {
+		answer.ServicePort, err = b.listenForServices()
+	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	b.MaxStack, b.SeesRunningCPU = answer.MaxStack, answer.SeesRunningCPU
 	b.env = baseEnv(b.Dirs, guest.Env, answer.ProxyPort, everyPort)
 	b.env = append(b.env, b.Copies.env()...)
+	if b.services != nil {
+		b.env = append(b.env, b.services.Env(answer.ServicePort)...)
+	}
 	if guest.Plan.Seccomp != nil || guest.Plan.Exposure != nil {
 		b.env = append(b.env, noLeakCheck)
 	}

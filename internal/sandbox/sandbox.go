@@ -25,6 +25,8 @@ type Spec struct {
 	Proxy func(io.ReadWriteCloser)
 	// Forwards are the addresses of the host's loopback that Proxy allows. Port zero is every port.
 	Forwards []netip.AddrPort
+	// Services, when set, are open to programs whatever their network.
+	Services Services
 	// Limits must all be set, apart from CPUs.
 	Limits Limits
 	// Image is the container image. Native tiers ignore it.
@@ -55,13 +57,13 @@ func (s Spec) HasOperatorMounts() bool {
 	return slices.ContainsFunc(s.Mounts, func(mount Mount) bool { return mount.Kind == Operator })
 }
 
-// Key is a hash of the whole spec. Of Proxy and Within it covers only whether they are set.
+// Key is a hash of the whole spec. Of Proxy, Services and Within it covers only whether they are set.
 func (s Spec) Key() string {
-	proxied, within := s.Proxy != nil, s.Within != nil
-	s.Proxy, s.Within = nil, nil
+	proxied, served, within := s.Proxy != nil, s.Services != nil, s.Within != nil
+	s.Proxy, s.Services, s.Within = nil, nil, nil
 	forwards := fmt.Sprint(s.Forwards)
 	s.Forwards = nil
-	return cache.Key(fmt.Sprintf("%#v", s), fmt.Sprint(proxied, within), forwards)
+	return cache.Key(fmt.Sprintf("%#v", s), fmt.Sprint(proxied, served, within), forwards)
 }
 
 // Mount shows a host file or folder at Backend.Path(Source).

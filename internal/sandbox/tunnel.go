@@ -18,27 +18,47 @@ func (b *Box) Serve(ctx context.Context, serve func(io.ReadWriteCloser)) (port i
 }
 
 func (b *Box) tunnel(frame wire.Frame) error {
-	id, serve := frame.ID, b.proxy
-	if len(frame.Payload) > 0 {
-		b.mu.Lock()
-		serve = b.served
-		b.mu.Unlock()
+	var serve func(io.ReadWriteCloser)
+	if len(frame.Payload) == 1 {
+		serve = b.serverOf(wire.Port(frame.Payload[0]))
 	}
-	if serve == nil || id < wire.FirstTunnel {
+	if serve == nil || frame.ID < wire.FirstTunnel {
 		return errors.New("its guest asked for a proxy that it does not have")
 	}
-	stream := b.conn.Open(id)
+	stream := b.conn.Open(frame.ID)
+	if !b.startServing(serve, tunnel{stream, b}) {
+		return stream.Close()
+	}
+	return nil
+}
+
+// serverOf is nil for a port that the sandbox does not have.
+func (b *Box) serverOf(port wire.Port) func(io.ReadWriteCloser) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case port == wire.ProxyPort:
+		return b.proxy
+	case port == wire.ServedPort:
+		return b.served
+	case port == wire.ServicePort && b.services != nil:
+		return b.serveService
+	}
+	return nil
+}
+
+// startServing is false when too many are being served. The proxy may still be dialling for those that the program has dropped.
+func (b *Box) startServing(serve func(io.ReadWriteCloser), conn io.ReadWriteCloser) bool {
 	select {
 	case b.tunnels <- struct{}{}:
 	default:
-		// The proxy may still be dialling for connections that the program has dropped.
-		return stream.Close()
+		return false
 	}
 	go func() {
 		defer func() { <-b.tunnels }()
-		serve(tunnel{stream, b})
+		serve(conn)
 	}()
-	return nil
+	return true
 }
 
 // A tunnel lets the proxy tell a program that has finished sending from a sandbox that has ended.

@@ -23,7 +23,7 @@
 //	Listen         ->
 //	               <-   Reply         the port that it opened
 //	               <-   Background    output of what a lingering process left running
-//	               <-   Tunnel        a program has connected to the proxy or to that port
+//	               <-   Tunnel        a program has connected to the proxy, the services or that port
 //
 // An answer carries its request's id. Standard input, a driver's channel and
 // tunnels are Streams, which have flow control so that none can stall the rest.
@@ -50,7 +50,7 @@ const (
 	Stderr
 	Fault // text: why a Put failed
 	Listen
-	Tunnel  // empty for the proxy, and one byte for the port of Listen
+	Tunnel  // one byte: a Port
 	Listing // a list of File, which comes before those of the Answer
 	Copied
 	ListCopy   // a Path: one folder of a copy mount, without those beneath it
@@ -67,6 +67,16 @@ const (
 	reset // the sender will read no more
 )
 
+// A Port is one of the guest's listeners, whose connections become tunnels.
+type Port byte
+
+// ProxyPort and ServicePort are those of the plan, and ServedPort is that of Listen.
+const (
+	ProxyPort Port = iota
+	ServedPort
+	ServicePort
+)
+
 // A process's streams have the ids that follow its own, so request ids go up in
 // steps of IDStep. The guest numbers tunnels from FirstTunnel.
 const (
@@ -74,7 +84,7 @@ const (
 	ChannelOffset = 2
 	IDStep        = 4
 	FirstTunnel   = 1 << 31
-	// MaxTunnels is how many proxy connections a sandbox may hold open.
+	// MaxTunnels is how many connections a sandbox may hold open to its services, and how many to the rest.
 	MaxTunnels = 256
 )
 
@@ -165,7 +175,7 @@ type Answer struct {
 	Error string
 	// Missing is a file that does not exist, TooLarge one past the limit, and Unmet one that a plan needs.
 	Missing, TooLarge, Unmet bool
-	ProxyPort                int
+	ProxyPort, ServicePort   int
 	// MaxStack and SeesRunningCPU describe the guest's system. See sandbox.Box.
 	MaxStack       int64
 	SeesRunningCPU bool

@@ -13,7 +13,7 @@ import (
 
 // start starts a fork server. ended is closed when it can fork no more.
 func start(ctx context.Context, plan Plan, spec sandbox.Spec) (_ *sandbox.Box, ended <-chan struct{}, _ error) {
-	spec.ForkServer, spec.Proxy = true, nil
+	spec.ForkServer, spec.Proxy, spec.Services = true, nil, nil
 	box, err := plan.Runtime.Start(ctx, spec)
 	if err != nil {
 		return nil, nil, err

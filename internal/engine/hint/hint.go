@@ -41,6 +41,8 @@ type Evidence struct {
 	Offline, Proxied bool
 	// Denied are the hosts that the proxy refused.
 	Denied []string
+	// Services are the variables with the addresses of services, which work even when Offline.
+	Services []string
 	// Visible are the folders that the program can see, besides the system's.
 	Visible []string
 	Home    string

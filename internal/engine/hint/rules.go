@@ -66,6 +66,14 @@ func installer(r Evidence, printed string) string {
 }
 
 func network(r Evidence, printed string) string {
+	fix := blockedNetwork(r, printed)
+	if fix != "" && len(r.Services) > 0 {
+		fix += "; services need no network, and are at $" + strings.Join(r.Services[:min(len(r.Services), 8)], ", $")
+	}
+	return fix
+}
+
+func blockedNetwork(r Evidence, printed string) string {
 	// With -s or -q, curl and wget tell of a failure only by their exit code.
 	silent := func(command string, code int) bool {
 		return r.Errors == "" && r.ExitCode == code && has(r.Code, command)

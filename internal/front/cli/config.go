@@ -50,7 +50,7 @@ func configCommand(app *app) *cobra.Command {
 			}
 			policy := runner.Policy()
 			bare, emptied := hideEnvValues(flags)
-			variables, err := app.shellVariables(append(bare, policy.Env...))
+			variables, err := app.shellVariables(slices.Concat(bare, policy.Env, serviceVariables(policy)))
 			if err != nil {
 				return err
 			}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine/service"
 	"github.com/sandpit/sandpit/internal/packages/ecosystems"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
@@ -51,7 +53,7 @@ var (
 )
 
 // shellVariables returns the variables behind the policy and the package indexes. policyEnv is
-// the policy's Env, whatever its source.
+// the policy's Env, whatever its source, with the variables of its services.
 func (a *app) shellVariables(policyEnv []string) (map[string]variable, error) {
 	variables := map[string]variable{}
 	for _, name := range policyEnv {
@@ -81,6 +83,14 @@ func (a *app) shellVariables(policyEnv []string) (map[string]variable, error) {
 		delete(variables, name)
 	}
 	return variables, err
+}
+
+// serviceVariables lists the variables that the policy's services take their secrets from.
+func serviceVariables(policy sandpit.Policy) (names []string) {
+	for _, s := range policy.Services {
+		names = append(names, service.Config(s).Needs()...)
+	}
+	return names
 }
 
 // setting returns a variable whose only secrets are within URLs.

@@ -69,6 +69,7 @@ func decodeFile(p *policy, data []byte, dir string) error {
 	}
 	var document map[string]any
 	if _, err := toml.Decode(source, &document); err != nil {
+		err = withoutSecrets(err)
 		if strings.Contains(err.Error(), "escape") || strings.Contains(err.Error(), "hexadecimal") {
 			return fmt.Errorf("%w; put a Windows path in single quotes", err)
 		}
@@ -77,6 +78,12 @@ func decodeFile(p *policy, data []byte, dir string) error {
 	table := settings()
 	spelling := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(document)) {
+		if key == serviceKey {
+			if p.Services, err = decodeServices(document[key], source); err != nil {
+				return err
+			}
+			continue
+		}
 		if key == languageKey {
 			rows, err := toml.Marshal(map[string]any{key: document[key]})
 			if err != nil {

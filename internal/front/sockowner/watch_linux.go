@@ -1,16 +1,14 @@
 package sockowner
 
 import (
-	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/sandpit/sandpit/internal/guest/sockdiag"
 )
 
 // Watch returns a listener that looks up the owner of each connection, for IsOwn.
@@ -19,14 +17,9 @@ func Watch(inner *net.TCPListener) (net.Listener, error) {
 	if looksLikeStrangers() {
 		return nil, fmt.Errorf("%w: in this user namespace, other users have the same id as this one", ErrCannotTell)
 	}
-	diag, err := openDiag()
-	if err != nil {
-		return nil, classify(err)
-	}
-	// A kernel without tcp_diag finds no socket at all, not even the listener.
 	address := inner.Addr().(*net.TCPAddr).AddrPort()
-	if _, err := diag.find(address, netip.AddrPortFrom(address.Addr(), 0)); err != nil {
-		diag.Close()
+	diag, err := sockdiag.Open(sockdiag.End{IP: address.Addr().Unmap().AsSlice(), Port: address.Port()})
+	if err != nil {
 		return nil, classify(err)
 	}
 	return &listener{inner, diag, uint32(os.Geteuid())}, nil
@@ -34,8 +27,7 @@ func Watch(inner *net.TCPListener) (net.Listener, error) {
 
 // classify keeps a passing failure, such as a lack of descriptors, from opening the server to everyone.
 func classify(err error) error {
-	lasting := []unix.Errno{unix.ENOENT, unix.EPROTONOSUPPORT, unix.EAFNOSUPPORT, unix.EOPNOTSUPP, unix.EPERM, unix.EACCES}
-	if errno, _ := errors.AsType[unix.Errno](err); slices.Contains(lasting, errno) {
+	if sockdiag.IsLasting(err) {
 		return fmt.Errorf("%w: sock_diag: %w", ErrCannotTell, err)
 	}
 	return fmt.Errorf("ask the kernel who owns a socket: %w", err)
@@ -57,7 +49,7 @@ func looksLikeStrangers() bool {
 
 type listener struct {
 	*net.TCPListener
-	diag *diag
+	diag *sockdiag.Diag
 	uid  uint32
 }
 
@@ -77,24 +69,11 @@ func (l *listener) Close() error {
 	return l.TCPListener.Close()
 }
 
-func (l *listener) isOwn(conn *net.TCPConn) bool {
-	peer, err := l.diag.find(conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort())
-	// A socket that its process has closed has no inode, and may read as root's.
-	if err != nil || peer.Inode == 0 || peer.UID != l.uid {
-		return false
-	}
-	// In place of a socket that is gone the kernel may find a listener on its port, or its successor.
-	return slices.Contains([]uint8{established, finWait1, finWait2}, peer.State) && stillConnected(conn)
-}
-
-func stillConnected(conn *net.TCPConn) (connected bool) {
+func (l *listener) isOwn(conn *net.TCPConn) (own bool) {
 	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			_, err := unix.Getpeername(int(fd))
-			connected = err == nil
-		})
+		_ = raw.Control(func(fd uintptr) { own = l.diag.PeerIs(int(l.uid), int(fd)) })
 	}
-	return connected
+	return own
 }
 
 type ownConn struct{ *net.TCPConn }

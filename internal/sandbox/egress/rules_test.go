@@ -57,7 +57,7 @@ func offline(t *testing.T, rules Rules, request string) (got trace, body string)
 	p.Serve(struct {
 		io.ReadCloser
 		io.Writer
-	}{io.NopCloser(strings.NewReader(request)), &reply}, func(host string) { got.Denied = append(got.Denied, host) })
+	}{io.NopCloser(strings.NewReader(request)), &reply}, missingEntries{&got.Denied})
 	response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(reply.String())), nil)
 	if err != nil {
 		t.Fatalf("%v in %q", err, &reply)
@@ -66,6 +66,11 @@ func offline(t *testing.T, rules Rules, request string) (got trace, body string)
 	got.Status = response.StatusCode
 	return got, string(text)
 }
+
+type missingEntries struct{ entries *[]string }
+
+func (missingEntries) Reached(string)             {}
+func (m missingEntries) Denied(_, missing string) { *m.entries = append(*m.entries, missing) }
 
 func TestRules(t *testing.T) {
 	type list = []string

@@ -23,10 +23,16 @@ const (
 	headTimeout  = 30 * time.Second
 )
 
-// Serve handles one connection from a sandbox, which carries one HTTP request or
-// one tunnel, and closes it. When the rules refuse it, denied (which may be nil)
-// first receives the allow-list entry that would have let it through.
-func (p *Proxy) Serve(conn io.ReadWriteCloser, denied func(host string)) {
+// A Witness hears of each HOST:PORT that a sandbox asks for, before the program has its answer.
+type Witness interface {
+	// Reached is for one that was not refused, whether or not it answered: a look-up alone can carry data.
+	Reached(host string)
+	// Denied also gets the allow-list entry that would have let it through.
+	Denied(host, missing string)
+}
+
+// Serve handles one connection from a sandbox, which carries one HTTP request or one tunnel, and closes it. witness may be nil.
+func (p *Proxy) Serve(conn io.ReadWriteCloser, witness Witness) {
 	defer conn.Close()
 	select {
 	case p.slots <- struct{}{}:
@@ -53,13 +59,16 @@ func (p *Proxy) Serve(conn io.ReadWriteCloser, denied func(host string)) {
 	}
 
 	upstream, err := p.connect(to)
+	refusal, refused := errors.AsType[*denial](err)
+	if witness != nil && refused {
+		witness.Denied(to.String(), refusal.missing)
+	} else if witness != nil {
+		witness.Reached(to.String())
+	}
 	if err != nil {
 		status := http.StatusBadGateway
-		if refusal, ok := errors.AsType[*denial](err); ok {
+		if refused {
 			status = http.StatusForbidden
-			if denied != nil {
-				denied(refusal.missing)
-			}
 		}
 		if request.Method != methodForward {
 			reject(conn, status, err)

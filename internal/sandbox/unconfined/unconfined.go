@@ -63,6 +63,7 @@ func (b backend) Start(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 		scratch.Dirs.Self = self
 	}
 	limits := spec.Limits
+	spec.HostNetwork = true
 	return sandbox.Attach(ctx, sandbox.Guest{
 		Stream: launched.Stream, Dirs: scratch.Dirs, Copies: copies, Env: systemEnv(scratch.Dirs),
 		Release: sandbox.ReleaseInOrder(launched.Wait, scratch.Remove),

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine/service"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/container"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
@@ -17,7 +18,7 @@ import (
 // Surroundings tells a model what programs can reach under a policy.
 func Surroundings(policy sandpit.Policy) string {
 	if tiers.Unconfined(policy.Isolation) {
-		return "There is no sandbox: programs run on the host, with its files and network." + copies(policy)
+		return "There is no sandbox: programs run on the host, with its files and network." + services(policy) + copies(policy)
 	}
 	var text string
 	switch {
@@ -30,7 +31,7 @@ func Surroundings(policy sandpit.Policy) string {
 	default:
 		text = "Network: off."
 	}
-	if len(policy.Mounts) == 0 {
+	if text += services(policy); len(policy.Mounts) == 0 {
 		text += "\nHost files: none are visible."
 	} else {
 		text += "\nHost files: only " + List(mountNames(policy.Mounts), 300) + "." + copies(policy)
@@ -39,6 +40,19 @@ func Surroundings(policy sandpit.Policy) string {
 		text += "\nThese run on the host with no sandbox: " + List(languages, 100) + "."
 	}
 	return text
+}
+
+// services gives no URL, which a program could not use and which may hold a secret.
+func services(policy sandpit.Policy) string {
+	var variables []string
+	for name := range policy.Services {
+		variables = append(variables, "$"+service.Variable(name))
+	}
+	if slices.Sort(variables); variables == nil {
+		return ""
+	}
+	return "\nServices: programs can call the HTTP APIs whose base URLs are in " + List(variables, 400) +
+		". Credentials are added for them."
 }
 
 func mountNames(mounts []sandpit.Mount) []string {
@@ -104,7 +118,7 @@ func RunsOnHost(policy sandpit.Policy) bool {
 
 // RunAnnotations tell a client how much harm a program could do under a policy.
 func RunAnnotations(policy sandpit.Policy) *mcp.ToolAnnotations {
-	online := RunsOnHost(policy) || policy.Network != "none" || len(policy.AllowHosts) > 0
+	online := RunsOnHost(policy) || policy.Network != "none" || len(policy.AllowHosts)+len(policy.Services) > 0
 	destructive := online || slices.ContainsFunc(policy.Mounts, func(m sandpit.Mount) bool { return m.Writable })
 	return &mcp.ToolAnnotations{DestructiveHint: &destructive, OpenWorldHint: &online}
 }
