@@ -56,14 +56,34 @@ func unreadable(field, name string, err error) error {
 	return engine.Refuse(ErrInvalid, "%v", err)
 }
 
-func stdinOf(folder fs.FS, text, file string) (sandbox.Content, error) {
-	switch {
-	case file == "":
-		return sandbox.TextContent(text), nil
-	case text != "":
-		return sandbox.Content{}, engine.Refuse(ErrInvalid, "stdin and stdin_file are both given; keep one")
+func stdinOf(folder fs.FS, uploads engine.Uploads, text, file, upload string) (sandbox.Content, error) {
+	switch err := onlyOne("stdin", text != "", "stdin", file, upload); {
+	case err != nil:
+		return sandbox.Content{}, err
+	case file != "":
+		return contentOf(folder, "stdin_file", file)
+	case upload != "":
+		return uploads.Content(upload), nil
 	}
-	return contentOf(folder, "stdin_file", file)
+	return sandbox.TextContent(text), nil
+}
+
+// onlyOne refuses content that is given in two ways: in the field inline, as stem_file or as stem_upload.
+func onlyOne(inline string, isInline bool, stem, file, upload string) error {
+	var given []string
+	if isInline {
+		given = append(given, inline)
+	}
+	if file != "" {
+		given = append(given, stem+"_file")
+	}
+	if upload != "" {
+		given = append(given, stem+"_upload")
+	}
+	if len(given) > 1 {
+		return engine.Refuse(ErrInvalid, "%s and %s are both given; keep one", given[0], given[1])
+	}
+	return nil
 }
 
 // readSource reads a file's Source, which may have at most room bytes.
@@ -78,10 +98,5 @@ func readSource(folder fs.FS, file File, room int) ([]byte, error) {
 	if content.Size() > int64(room) {
 		return nil, engine.RequestTooLarge()
 	}
-	source, err := content.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	return io.ReadAll(io.LimitReader(source, content.Size()))
+	return readAll(content)
 }

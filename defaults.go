@@ -54,6 +54,9 @@ func (p Policy) complete(table *toolchain.Table) (Policy, error) {
 	p.Concurrency = cmp.Or(p.Concurrency, max(8, 2*runtime.GOMAXPROCS(0)))
 	p.MaxSessions = cmp.Or(p.MaxSessions, 16)
 	p.SessionIdle = cmp.Or(p.SessionIdle, 30*time.Minute)
+	p.UploadQuota = cmp.Or(p.UploadQuota, 4<<30)
+	p.MaxUploads = cmp.Or(p.MaxUploads, 2048)
+	p.UploadLifetime = cmp.Or(p.UploadLifetime, time.Hour)
 	p.CacheDir = cmp.Or(p.CacheDir, cache.DefaultDir())
 	p.CacheSize = cmp.Or(p.CacheSize, 10<<30)
 	p.DataDir = cmp.Or(p.DataDir, toolchain.DefaultDataDir())
@@ -70,6 +73,7 @@ func (p *Policy) checkNumbers() error {
 		{"build-timeout", int64(p.BuildTimeout)}, {"install-timeout", int64(p.InstallTimeout)},
 		{"concurrency", int64(p.Concurrency)}, {"cache-size", p.CacheSize},
 		{"max-sessions", int64(p.MaxSessions)}, {"session-idle", int64(p.SessionIdle)},
+		{"upload-quota", p.UploadQuota}, {"max-uploads", int64(p.MaxUploads)}, {"upload-lifetime", int64(p.UploadLifetime)},
 	} {
 		if limit.value < 0 {
 			return fmt.Errorf("%s is negative; give a positive limit, or none for the default", limit.name)

@@ -61,6 +61,11 @@ type Policy struct {
 	// MaxSessions (16) is for each caller. A session ends after SessionIdle (30 min) without a call.
 	MaxSessions int
 	SessionIdle time.Duration
+	// UploadQuota (4 GiB) and MaxUploads (2,048) bound the uploads that "sandpit serve" holds for each caller.
+	// One expires after UploadLifetime (1 h).
+	UploadQuota    int64
+	MaxUploads     int
+	UploadLifetime time.Duration
 
 	// CacheDir holds packages and builds, up to CacheSize bytes (10 GiB).
 	CacheDir  string

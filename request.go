@@ -47,6 +47,8 @@ type Request struct {
 	Folder fs.FS `json:"-"`
 	// StdinFile takes the place of Stdin. It is streamed, so it may be of any size.
 	StdinFile string `json:"stdin_file,omitempty"`
+	// StdinUpload takes the place of Stdin too. Like every id of an upload, it works only in a request to "sandpit serve".
+	StdinUpload string `json:"stdin_upload,omitempty"`
 
 	// Input, when set, is streamed to the program in place of Stdin.
 	Input io.Reader `json:"-"`
@@ -64,6 +66,8 @@ type File struct {
 	Content string `json:"content"`
 	// Source names a file in the Request's Folder, in place of Content.
 	Source string `json:"source,omitempty"`
+	// Upload is the id of an upload, in place of Content.
+	Upload string `json:"upload,omitempty"`
 	// Encoding is "utf-8" (the default) or "base64".
 	Encoding string `json:"encoding,omitempty"`
 	// Executable sets the file's execute permission.

@@ -7,7 +7,7 @@ import (
 )
 
 // TestRequest is one program and how to judge it. Its Request has no
-// session, and its Stdin, StdinFile and Args serve cases that give none.
+// session, and its Stdin, StdinFile, StdinUpload and Args serve cases that give none.
 type TestRequest struct {
 	Request
 	Cases []Case `json:"cases,omitempty"`
@@ -15,6 +15,8 @@ type TestRequest struct {
 	TestCode string `json:"test_code,omitempty"`
 	// ExpectedFile serves cases that expect no output of their own. Without Cases it makes the request one case.
 	ExpectedFile string `json:"expected_file,omitempty"`
+	// ExpectedUpload is ExpectedFile for the id of an upload.
+	ExpectedUpload string `json:"expected_upload,omitempty"`
 	// Compare is "lines" (the default), "exact", "tokens" or "tokens_ignore_case".
 	Compare string `json:"compare,omitempty"`
 	// Tolerance is how much numbers may differ, absolutely or relatively. It implies "tokens", and holds for results too.
@@ -45,6 +47,9 @@ type Case struct {
 	// StdinFile and ExpectedFile name files in the Request's Folder, in place of Stdin and ExpectedStdout.
 	StdinFile    string `json:"stdin_file,omitempty"`
 	ExpectedFile string `json:"expected_file,omitempty"`
+	// StdinUpload and ExpectedUpload are ids of uploads, in the same places.
+	StdinUpload    string `json:"stdin_upload,omitempty"`
+	ExpectedUpload string `json:"expected_upload,omitempty"`
 	// Call is the entry function's arguments as a JSON array, and ExpectedResult the JSON value that it must return.
 	Call           string `json:"call,omitempty"`
 	ExpectedResult string `json:"expected_result,omitempty"`

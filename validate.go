@@ -28,7 +28,7 @@ const (
 	maxEntryBytes = 1 << 10
 )
 
-// validate completes the job from its request, or refuses it. It touches no disk but the request's Folder.
+// validate completes the job from its request, or refuses it. It touches no disk but the request's Folder and uploads.
 func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err error) {
 	e := engine.Of(r)
 	if job.Language, err = e.Lookup(job.Policy, q.Language); err != nil {
@@ -54,7 +54,10 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 	if err := cmp.Or(checkArgs(q.Args), checkFlags(q.Flags)); err != nil {
 		return err
 	}
-	if job.Stdin, err = stdinOf(q.Folder, q.Stdin, q.StdinFile); err != nil {
+	if err := holdUploads(job, q.uploadIDs()); err != nil {
+		return err
+	}
+	if job.Stdin, err = stdinOf(q.Folder, job.Uploads, q.Stdin, q.StdinFile, q.StdinUpload); err != nil {
 		return err
 	}
 	if job.Params, err = checkParams(q.Params, job.Language, e.TakesParams(job.Language)); err != nil {
@@ -69,6 +72,9 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 	}
 	files, err := decodeFiles(q.Files, q.Folder, &job.Size)
 	if err != nil {
+		return err
+	}
+	if err := loadUploads(q.Files, files, job); err != nil {
 		return err
 	}
 	if err := job.Language.CheckFlags(q.Flags); err != nil {
@@ -88,7 +94,10 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 		job.Program.Flags = append(job.Program.Flags, strings.Clone(flag))
 	}
 	job.Dependencies = harness.Dependencies(job.Program, job.Dependencies)
-	return checkPaths(job.Program.Files)
+	if err := checkPaths(job.Program.Files); err != nil {
+		return err
+	}
+	return separateStreamed(job)
 }
 
 func (q *Request) size() int {

@@ -13,7 +13,7 @@ import (
 	"github.com/sandpit/sandpit/internal/text"
 )
 
-// decodeFiles adds to size what it reads from the folder.
+// decodeFiles adds to size what it reads from the folder. It leaves uploads empty.
 func decodeFiles(files []File, folder fs.FS, size *int) ([]sandbox.File, error) {
 	decoded := make([]sandbox.File, len(files))
 	for i, file := range files {
@@ -26,6 +26,14 @@ func decodeFiles(files []File, folder fs.FS, size *int) ([]sandbox.File, error) 
 			return nil, engine.Refuse(ErrInvalid, "files[%d]: %.300v", i, err)
 		}
 		decoded[i] = sandbox.File{Path: name, Executable: file.Executable}
+		if file.Upload != "" {
+			// A model that fills in every argument gives the default encoding.
+			if file.Content != "" || file.Source != "" || strings.EqualFold(file.Encoding, "base64") {
+				return nil, engine.Refuse(ErrInvalid,
+					"files[%d]: upload takes the place of content and encoding; keep one or the other", i)
+			}
+			continue
+		}
 		if file.Source != "" {
 			data, err := readSource(folder, file, engine.MaxRequestBytes-*size)
 			if err != nil {

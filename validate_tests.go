@@ -21,6 +21,9 @@ func (r *Runner) validateTests(q *TestRequest, job *engine.Job) (tests judge.Tes
 	if err := cmp.Or(checkTestSize(q), checkContradictions(q)); err != nil {
 		return tests, err
 	}
+	if err := holdUploads(job, q.uploadIDs()); err != nil {
+		return tests, err
+	}
 	job.Size += len(q.TestCode)
 	if err := r.validate(&q.Request, q.TestCode, job); err != nil {
 		return tests, err
@@ -33,20 +36,23 @@ func (r *Runner) validateTests(q *TestRequest, job *engine.Job) (tests judge.Tes
 	if tests.Rule, err = checkRule(q); err != nil {
 		return tests, err
 	}
-	if tests.Checker, err = r.validateProgram("checker", q.Checker, q); err != nil {
+	if tests.Checker, err = r.validateProgram("checker", q.Checker, q, job.Uploads); err != nil {
 		return tests, err
 	}
-	if tests.Interactor, err = r.validateProgram("interactor", q.Interactor, q); err != nil {
+	if tests.Interactor, err = r.validateProgram("interactor", q.Interactor, q, job.Uploads); err != nil {
 		return tests, err
 	}
 	cases := q.Cases
 	if len(cases) == 0 {
 		cases = []Case{{}}
 	}
-	files := &caseFiles{folder: q.Folder, exact: tests.Rule.Mode == compare.Exact, found: map[string]sandbox.Content{}}
+	files := newCaseFiles(q.Folder, job.Uploads, tests.Rule.Mode == compare.Exact)
 	tests.Cases = make([]judge.Case, len(cases))
 	for i, c := range cases {
-		if tests.Cases[i], err = r.validateCase(c, q, job, files); err != nil && len(q.Cases) == 0 {
+		if tests.Cases[i], err = r.validateCase(c, q, job, files); err == nil {
+			err = checkHelpersRoom(&tests, tests.Cases[i])
+		}
+		if err != nil && len(q.Cases) == 0 {
 			return tests, err
 		} else if err != nil {
 			return tests, fmt.Errorf("cases[%d]: %w", i, err)
@@ -55,6 +61,20 @@ func (r *Runner) validateTests(q *TestRequest, job *engine.Job) (tests judge.Tes
 	}
 	job.Notes = append(job.Notes, files.notes()...)
 	return tests, nil
+}
+
+// checkHelpersRoom refuses a case that does not fit the disk of a checker or an interactor, which get it as files.
+func checkHelpersRoom(tests *judge.Tests, c judge.Case) error {
+	size := c.Stdin.Size() + cmp.Or(c.Expected, &sandbox.Content{}).Size()
+	for _, helper := range []*engine.Job{tests.Checker, tests.Interactor} {
+		if helper == nil {
+			continue
+		}
+		if err := helper.CheckRoom("the files that judge this case", helper.FilesSize()+size); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func checkTestSize(q *TestRequest) error {
@@ -88,10 +108,12 @@ func checkContradictions(q *TestRequest) error {
 	switch hasTests := q.TestCode != ""; {
 	case q.Session != "":
 		problem = "test cases run in fresh sandboxes, so they take no session"
-	case !hasTests && len(q.Cases) == 0 && q.ExpectedFile == "":
+	case !hasTests && len(q.Cases) == 0 && q.ExpectedFile == "" && q.ExpectedUpload == "":
 		problem = "cases is required: a list of {stdin, expected_stdout} or {call, expected_result}; or give test_code"
 	case hasTests && (len(q.Cases) > 0 || q.ExpectedFile != ""):
 		problem = "test_code takes the place of cases and expected_file; give one or the other"
+	case hasTests && q.ExpectedUpload != "":
+		problem = "test_code takes the place of expected_upload; give one or the other"
 	case hasTests && (judged || compares):
 		problem = "test_code judges by its own assertions, so it takes no checker, interactor, compare or tolerance"
 	case hasTests && hasParams(q.Params):
@@ -122,12 +144,13 @@ func checkRule(q *TestRequest) (compare.Rule, error) {
 }
 
 // validateProgram returns the job of a checker or an interactor, or nil where there is none.
-func (r *Runner) validateProgram(field string, p *Program, q *TestRequest) (*engine.Job, error) {
+func (r *Runner) validateProgram(field string, p *Program, q *TestRequest, uploads engine.Uploads) (*engine.Job, error) {
 	if p == nil {
 		return nil, nil
 	}
 	request := Request{Language: p.Language, Code: p.Code, Files: p.Files, Folder: q.Folder}
 	job := r.newJob(&request)
+	job.Uploads = uploads
 	if err := r.validate(&request, "", &job); err != nil {
 		return nil, fmt.Errorf("%s: %w", field, err)
 	}
@@ -142,25 +165,11 @@ func (r *Runner) validateCase(c Case, q *TestRequest, job *engine.Job, files *ca
 	if len(c.Args) > 0 {
 		valid.Args = c.Args
 	}
-	if file := cmp.Or(c.StdinFile, q.StdinFile); c.Stdin != "" {
-		valid.Stdin, err = stdinOf(q.Folder, c.Stdin, c.StdinFile)
-	} else if file != "" {
-		valid.Stdin, err = files.content("stdin_file", file)
-	}
-	if err != nil {
+	if valid.Stdin, err = files.stdin(c, &q.Request, job.Stdin); err != nil {
 		return valid, err
 	}
-	switch file := cmp.Or(c.ExpectedFile, q.ExpectedFile); {
-	case c.ExpectedStdout != nil && c.ExpectedFile != "":
-		return valid, engine.Refuse(ErrInvalid, "expected_stdout and expected_file are both given; keep one")
-	case c.ExpectedStdout != nil:
-		valid.Expected = new(sandbox.TextContent(*c.ExpectedStdout))
-	case file != "":
-		expected, err := files.content("expected_file", file)
-		if err != nil {
-			return valid, err
-		}
-		valid.Expected = &expected
+	if valid.Expected, err = files.expected(c, q); err != nil {
+		return valid, err
 	}
 	if c.Call != "" || c.ExpectedResult != "" {
 		valid.Call, valid.ExpectedResult, err = checkCall(c, q, job, engine.Of(r).TakesParams(job.Language))

@@ -80,10 +80,13 @@ func (r *Run) checkBegun() error {
 
 // upload gives the sandbox the program's files, its input, its packages and its memory limit.
 func (r *Run) upload(ctx context.Context) error {
+	if err := r.checkSessionRoom(ctx); err != nil {
+		return err
+	}
 	box, p := r.lease.box, r.prepared
-	err := cmp.Or(box.Put(box.Dirs.Workspace, r.job.Program.Files), r.readyHostedFolders())
+	err := cmp.Or(box.Put(box.Dirs.Workspace, r.job.Program.Files), r.putStreamed(), r.readyHostedFolders())
 	for name, content := range r.trial.Files {
-		err = cmp.Or(err, box.PutContent(box.Dirs.Workspace, name, content))
+		err = cmp.Or(err, box.PutContent(box.Dirs.Workspace, name, content, false))
 	}
 	if p.product != nil {
 		err = cmp.Or(err, box.Put(toolchain.OutDir(box.Dirs), p.product.Files))
@@ -109,7 +112,7 @@ func (r *Run) mustConfirmUpload() bool {
 	switch {
 	case r.session != nil:
 		return false
-	case len(r.job.Program.Files) > 1 || len(r.trial.Files) > 0 || r.trial.Stdin.Size() > largeInput:
+	case len(r.job.Program.Files)+len(r.job.Streamed) > 1 || len(r.trial.Files) > 0 || r.trial.Stdin.Size() > largeInput:
 		return true
 	}
 	return r.lease.warm && r.job.Policy.reachesOut(r.prepared.runtime.Backend.Traits())

@@ -109,6 +109,9 @@ func (c *call) releasePackages() {
 // finish tells the observer how the call went. p is nil where nothing was prepared.
 func (c *call) finish(p *prepared, v Verdict, runTime time.Duration) {
 	c.finished.Store(true)
+	if c.job.Uploads != nil {
+		c.job.Uploads.Release()
+	}
 	if c.job.Options.Observe == nil {
 		return
 	}

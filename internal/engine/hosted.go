@@ -39,6 +39,9 @@ func (r *Run) readyHostedFolders() (err error) {
 	for _, file := range r.job.Program.Files[1:] {
 		added, h.inputs[file.Path] = append(added, file.Path), true
 	}
+	for _, file := range r.job.Streamed {
+		added, h.inputs[file.Path] = append(added, file.Path), true
+	}
 	for _, dir := range box.Dirs.Inputs {
 		if h.named[dir] {
 			err = cmp.Or(err, box.CopyInputs(dir, added))

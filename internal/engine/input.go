@@ -14,7 +14,7 @@ func (r *Run) pipesInput() bool {
 	if r.session != nil && r.prepared.abilities().Sessions {
 		return false
 	}
-	return r.trial.Input != nil || r.trial.Stdin.Size() > r.job.Policy.Limits.Disk/2
+	return r.trial.Input != nil || r.trial.Stdin.Size() > (r.job.Policy.Limits.Disk-r.job.uploadedSize())/2
 }
 
 // readStreamedInput gives a cell whole input, where its driver cannot take a stream.

@@ -33,6 +33,9 @@ type Job struct {
 	Input io.Reader
 	// Stdout and Stderr, when set, also receive the output as it is written.
 	Stdout, Stderr io.Writer
+	// Uploads is nil unless the request names some. Streamed are put in the working folder beside the Program's files.
+	Uploads  Uploads
+	Streamed []StreamedFile
 	// Session is empty, NewSession or a session's id.
 	Session string
 
@@ -73,6 +76,8 @@ type Options struct {
 	NoNewSessions, NoNewLongRuns bool
 	// Key, if it has a name, makes a repeat of the call join it.
 	Key Key
+	// HoldUploads finds the caller's uploads. It is nil where there are none.
+	HoldUploads func(ids []string) (Uploads, error)
 
 	// Bulk runs one program a core, and waits instead of being refused as busy.
 	Bulk bool

@@ -45,6 +45,7 @@ func (e *Engine) RunSeries(ctx context.Context, job Job, use func(context.Contex
 	outcome.Notes = slices.Concat(s.notes, p.notes(), *cmp.Or(s.limitNotes.Load(), new([]string)), isolationNotes(p.isolation()))
 	if err != nil {
 		outcome.Verdict = Blame(err)
+		outcome.Notes = append(outcome.Notes, job.unbuiltNotes(outcome.Status)...)
 	} else if p.product != nil {
 		outcome.diagnostics += p.product.Warnings
 	}

@@ -40,7 +40,7 @@ func (r *Run) startGuard(ctx context.Context) *guard {
 		limit = warmStartTimeout
 	}
 	// The files and the input are sent first, and a driver parses the program before it begins.
-	size := int64(r.job.Size) + r.trial.Stdin.Size()
+	size := int64(r.job.Size) + r.job.streamedSize() + r.trial.Stdin.Size()
 	for _, content := range r.trial.Files {
 		size += content.Size()
 	}

@@ -47,6 +47,7 @@ func (r *Run) judge(err error) *Outcome {
 		outcome.Notes = append(outcome.Notes, r.limitNotes()...)
 	}
 	r.reportVisit(outcome)
+	outcome.Notes = slices.Concat(outcome.Notes, r.job.unbuiltNotes(outcome.Status), r.uncopiedNotes(outcome.Status))
 	outcome.Notes = append(outcome.Notes, isolationNotes(outcome.Isolation)...)
 	if outcome.Status == StatusOK && !tiers.Unconfined(outcome.Isolation) {
 		if note := hint.LeaksUnchecked(r.job.Program.Code, r.job.Program.Flags); note != "" {

@@ -38,15 +38,21 @@ func (c Content) Open() (io.ReadCloser, error) {
 	return c.open()
 }
 
-// PutContent is Put for one file, whose name the caller has chosen.
-func (b *Box) PutContent(dir, name string, content Content) error {
+// PutContent is Put for one file, whose name the caller has checked.
+func (b *Box) PutContent(dir, name string, content Content, executable bool) error {
 	target, err := b.Dirs.locate(dir, name)
 	if err != nil {
 		return err
 	}
-	return b.sendContent(content, func(data []byte, last bool) error {
-		return b.conn.Queue(wire.Put, uint32(target.Folder), wire.Chunk{Path: target.Name, Last: last}.Head(), data)
+	err = b.sendContent(content, func(data []byte, last bool) error {
+		head := wire.Chunk{Path: target.Name, Executable: executable, Last: last}.Head()
+		return b.conn.Queue(wire.Put, uint32(target.Folder), head, data)
 	})
+	if IsContentError(err) {
+		// A session's guest would keep the part that it has, and add the next file to it.
+		_ = b.putChunk(dir, name, wire.Chunk{Remove: true})
+	}
+	return err
 }
 
 // sendContent gives the guest a time limit for each chunk, and the host's own disk none.

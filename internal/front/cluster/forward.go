@@ -90,17 +90,30 @@ func (n *Node) Forward(w http.ResponseWriter, r *http.Request, owner netip.AddrP
 
 // Ask sends another replica a request with no body, and fails unless the answer is 200.
 func (n *Node) Ask(ctx context.Context, replica netip.AddrPort, method, path string) error {
-	request, err := http.NewRequestWithContext(ctx, method, "https://"+replica.String()+path, nil)
+	reply, err := n.Open(ctx, replica, "", method, path, nil)
 	if err != nil {
 		return err
 	}
+	reply.Close()
+	return nil
+}
+
+// Open sends another replica a request on a caller's behalf. It returns the reply's body, and fails unless the answer is 200.
+func (n *Node) Open(
+	ctx context.Context, replica netip.AddrPort, caller, method, path string, body io.Reader,
+) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+replica.String()+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set(callerHeader, url.QueryEscape(caller))
 	response, err := n.transport.RoundTrip(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
+		response.Body.Close()
+		return nil, errors.New(response.Status)
 	}
-	return nil
+	return response.Body, nil
 }

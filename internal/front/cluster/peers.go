@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strconv"
 	"sync"
@@ -97,18 +96,10 @@ func NeverSent(err error) bool {
 func (n *Node) Get(ctx context.Context, replica netip.AddrPort, path, caller string, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+replica.String()+path, nil)
+	reply, err := n.Open(ctx, replica, caller, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
-	request.Header.Set(callerHeader, url.QueryEscape(caller))
-	response, err := n.transport.RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
-	}
-	return json.NewDecoder(response.Body).Decode(answer)
+	defer reply.Close()
+	return json.NewDecoder(reply).Decode(answer)
 }

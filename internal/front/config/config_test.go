@@ -69,6 +69,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 	// The keys of later releases go first, as the file ends in tables.
 	source = append([]byte("host-packages = true\nno-run-install = true\npackages-as-of = 2025-01-31T12:00:00Z\n"), source...)
 	source = append(source, "\n[service.api]\nurl = 'https://api.test/v1'\nheaders = { X-Key = '${HOME}' }\n"...)
+	source = append([]byte("upload-quota = \"1GiB\"\nmax-uploads = 3\nupload-lifetime = \"2h\"\n"), source...)
 	crlf := strings.ReplaceAll(string(source), "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	if err != nil {
@@ -88,6 +89,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 		AllowPackages: []string{"numpy"}, ImportHosts: []string{"modules.example.com"},
 		Images: map[string]string{"python": "python:3.12-slim"}, ContainerRuntime: "runsc", GuestBinary: beside("bin/sandpit-linux"),
 		Concurrency: 4, MaxSessions: 2, SessionIdle: 5 * time.Minute,
+		UploadQuota: 1 << 30, MaxUploads: 3, UploadLifetime: 2 * time.Hour,
 		CacheDir: beside("cache"), CacheSize: 1 << 30, DataDir: beside("toolchains"), OutDir: filepath.Join(home, "out"),
 		Hidden:   []string{beside("data/private"), file},
 		Services: map[string]sandpit.Service{"api": {URL: "https://api.test/v1", Headers: map[string]string{"X-Key": "${HOME}"}}},

@@ -99,6 +99,12 @@ func settings() []setting {
 			apply: one(parseCount, func(p *policy) *int { return &p.MaxSessions })},
 		{name: "session-idle", value: "DURATION", usage: "end a session after this long without a call (default 30m)",
 			apply: one(parseDuration, func(p *policy) *time.Duration { return &p.SessionIdle })},
+		{name: "upload-quota", value: "SIZE", usage: "size of one caller's uploads to sandpit serve (default 4GiB)",
+			apply: one(parseSize, func(p *policy) *int64 { return &p.UploadQuota })},
+		{name: "max-uploads", value: "N", usage: "number of one caller's uploads (default 2048)",
+			apply: one(parseCount, func(p *policy) *int { return &p.MaxUploads })},
+		{name: "upload-lifetime", value: "DURATION", usage: "how long an upload stays (default 1h)",
+			apply: one(parseDuration, func(p *policy) *time.Duration { return &p.UploadLifetime })},
 
 		{name: "cache-dir", value: "DIR", usage: "folder for packages and builds (default in the user's cache folder)",
 			apply: one(parsePath, func(p *policy) *string { return &p.CacheDir })},

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
@@ -27,6 +28,14 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 
 	reservation := &reservation{quotas: &s.quotas, caller: caller}
 	defer reservation.release()
+	if !reservation.open() {
+		refuseBody(w, r, errCallerBusy)
+		return
+	}
+	if route.path == uploadsPath {
+		route.serve(w, r, admitted{caller: caller, draining: draining})
+		return
+	}
 	body, err := reservation.readBody(r)
 	if err != nil {
 		refuseBody(w, r, err)
@@ -50,6 +59,9 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 		case err != nil && route.path == mcpPath:
 			// Only the SDK knows how each revision frames a tool's result.
 			ctx = context.WithValue(ctx, refusalKey{}, err)
+		case err != nil && strings.HasPrefix(route.path, uploadsPath):
+			fail(w, r, lostUpload(r.PathValue("id"), err))
+			return
 		case err != nil:
 			refuse(w, r, http.StatusNotFound, err.Error())
 			return
@@ -73,6 +85,7 @@ func (s *Server) describe(in admitted, o *engine.Options) {
 	caller := in.caller
 	o.Caller, o.NoNewSessions, o.Observe = caller, in.draining, s.observe
 	o.NoNewLongRuns = s.lastRuns.Load()
+	o.HoldUploads = func(ids []string) (engine.Uploads, error) { return s.holdUploads(caller, ids) }
 	if s.node != nil {
 		o.NewID = func() string { return s.node.NewID(caller) }
 	}

@@ -121,6 +121,9 @@ func TestOpenAPIAgreesWithTheTableOfRequestFields(t *testing.T) {
 		if err := json.Unmarshal(data, &described); err != nil {
 			t.Fatal(err)
 		}
+		if slices.Contains(want.Required, "content") {
+			want.Required = []string{"path"} // a tool's schema does not list the upload that can take its place
+		}
 		if want.Open {
 			want.Type = "" // strict mode takes any value
 		}

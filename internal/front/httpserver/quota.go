@@ -58,14 +58,18 @@ type reservation struct {
 	limit int
 }
 
+// open counts the request itself, unless the caller has too many.
+func (r *reservation) open() bool {
+	if r.quotas.add(r.caller, usage{requests: 1}) {
+		r.held.requests = 1
+	}
+	return r.held.requests == 1
+}
+
 func (r *reservation) readBody(request *http.Request) ([]byte, error) {
 	if request.ContentLength > engine.MaxRequestBytes {
 		return nil, errTooLarge
 	}
-	if !r.quotas.add(r.caller, usage{requests: 1}) {
-		return nil, errCallerBusy
-	}
-	r.held.requests = 1
 	if r.limit = int(request.ContentLength); r.limit < 0 {
 		r.limit = engine.MaxRequestBytes
 	}

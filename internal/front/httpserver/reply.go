@@ -94,6 +94,11 @@ func (w boundedWriter) FlushError() error {
 	return w.controller.Flush()
 }
 
+// SetReadDeadline is called by http.ResponseController too.
+func (w boundedWriter) SetReadDeadline(deadline time.Time) error {
+	return w.controller.SetReadDeadline(deadline)
+}
+
 func (w boundedWriter) arm() { _ = w.controller.SetWriteDeadline(time.Now().Add(writeTimeout)) }
 
 // lift is needed between writes, as HTTP/2 resets even an idle stream at its deadline.

@@ -33,6 +33,8 @@ func (s *Server) routes() []route {
 		route{http.MethodGet, "/v1/sessions", nil, s.listSessions},
 		route{http.MethodGet, "/v1/files/{id}", idsInPath, s.readFile},
 		route{http.MethodDelete, "/v1/sessions/{id}", idsInPath, s.closeSession},
+		route{http.MethodPost, uploadsPath, nil, s.upload},
+		route{http.MethodDelete, uploadsPath + "/{id}", idsInPath, s.deleteUpload},
 		route{http.MethodGet, "/v1/languages", nil, s.languages},
 	)
 }
@@ -90,5 +92,6 @@ func (s *Server) peerRoutes() http.Handler {
 		})
 	}
 	s.addCancellationRoutes(mux)
+	s.addUploadRoutes(mux)
 	return mux
 }

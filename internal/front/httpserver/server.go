@@ -20,6 +20,7 @@ import (
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/cluster"
+	"github.com/sandpit/sandpit/internal/front/uploads"
 )
 
 // DefaultListen is the address of a server that names none.
@@ -66,6 +67,7 @@ type Server struct {
 	log           *slog.Logger
 	metrics       *metrics
 	quotas        quotas
+	uploads       *uploads.Store
 	sandbox       sandboxCheck
 	cancellations cancellations
 	tokens        atomic.Pointer[tokens]
@@ -83,6 +85,8 @@ type Server struct {
 	running    sync.RWMutex
 	// lastRuns says that the drain now waits only for long runs, so no more may start.
 	lastRuns atomic.Bool
+	// lending is held for reading while another replica's job uses uploads of this one's.
+	lending sync.RWMutex
 	// drained is closed when the server takes no more calls.
 	drained chan struct{}
 }
@@ -133,6 +137,8 @@ func New(options Options) (_ *Server, err error) {
 	}
 	s.draining, s.startDrain = context.WithCancel(context.Background())
 	s.drained = make(chan struct{})
+	s.uploads = uploads.NewStore(options.Runner.Policy().CacheDir)
+	s.metrics.watchUploads(s.uploads)
 	options.MCP.AddReceivingMiddleware(s.guardMCP)
 	return s, nil
 }
@@ -185,6 +191,7 @@ func (s *Server) Serve(ctx context.Context) error {
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil },
 		}
 	}
+	defer s.uploads.Close()
 	failed := make(chan error, 2)
 	servers := []*http.Server{s.start(s.listener, public, s.publicRoutes(), failed)}
 	if s.node != nil {
@@ -209,6 +216,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	<-delay
 	s.lastRuns.Store(true)
 	engine.Of(s.options.Runner).AwaitLongRuns()
+	s.lending.Lock()
+	defer s.lending.Unlock()
 	// Shutdown drops a connection whose request is still on its way.
 	s.listener.Close()
 	time.Sleep(lastCallGrace)

@@ -42,6 +42,7 @@ func requestFields(policy sandpit.Policy) []requestField {
 		{runsAndTests, Field("code", "string", fmt.Sprintf("The whole program, at most %d MiB.", engine.MaxCodeBytes>>20))},
 		{runsAndTests, Field("stdin", "string", "Standard input. Without it the program reads end of input at once.")},
 		{runsAndTests, fileName("stdin_file", "stdin")},
+		{runsAndTests, uploadID("stdin_upload", "stdin")},
 		{runsAndTests, Array("args", text, "Command-line arguments.")},
 		{runsAndTests, openObject("params", "Python, JavaScript, TypeScript: call the program's handler or main function "+
 			"with this object, and return its value as the result.")},
@@ -72,6 +73,7 @@ func requestFields(policy sandpit.Policy) []requestField {
 		{testsOnly, Field("test_code", "string", "Tests that use the names in code, without importing it. Each test of the "+
 			"language's usual kind, such as def test_x(), is a case, and bare assertions are one.")},
 		{testsOnly, fileName("expected_file", "expected_stdout")},
+		{testsOnly, uploadID("expected_upload", "expected_stdout")},
 		{testsOnly, Choice("compare", modes, "How stdout is compared. Default lines, which ignores white space at the end of "+
 			"lines and of the output. tokens ignores how words are spaced.")},
 		{testsOnly, Field("tolerance", "number", "Numbers in stdout or a result may differ by this much, absolutely or "+
@@ -88,7 +90,7 @@ func file() Schema {
 	return Object([]string{"path", "content"},
 		Field("path", "string", "Relative to the working folder."),
 		Field("content", "string", "The file's text, or its bytes in base64."),
-		fileName("source", "content"),
+		fileName("source", "content"), uploadID("upload", "content"),
 		Choice("encoding", []string{"utf-8", "base64"}, "Default utf-8."),
 		Field("executable", "boolean", "Set the execute permission. Default false."))
 }
@@ -102,7 +104,8 @@ func testCase() Schema {
 		Array("args", Schema{Type: "string"}, "Command-line arguments for this case."),
 		Field("expected_stdout", "string", "What the program must print. Empty demands no output. "+
 			"A case that expects nothing passes on exit code 0."),
-		fileName("stdin_file", "stdin"), fileName("expected_file", "expected_stdout"), call, result)
+		fileName("stdin_file", "stdin"), fileName("expected_file", "expected_stdout"),
+		uploadID("stdin_upload", "stdin"), uploadID("expected_upload", "expected_stdout"), call, result)
 }
 
 // program describes a checker or an interactor.

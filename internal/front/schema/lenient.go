@@ -143,7 +143,7 @@ func (d *lenientDecoder) object(schema *Schema, value []byte, path string, targe
 	}
 	for i := range schema.Properties {
 		property := &schema.Properties[i]
-		member, required := members[property.Name], slices.Contains(schema.Required, property.Name)
+		member, required := members[property.Name], schema.requires(property.Name, members)
 		missing := len(member) == 0 || string(member) == "null" && !property.isMeant(members)
 		placeholder := !missing && topLevel && !required && isEmpty(&property.Schema, member) &&
 			(!property.hasZero || string(member) != "0")

@@ -10,6 +10,7 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 // Schema is the part of JSON Schema that every client and model understands:
@@ -31,6 +32,8 @@ type Schema struct {
 
 	// fileFor is set for the name of a file on the host. It is the field whose place the file takes.
 	fileFor string
+	// uploadFor is the same for the id of an upload. Few callers have one, so a tool's schema does not list it.
+	uploadFor string
 	// holdsJSON marks a string that stands for any JSON value, for which a flat schema has no type.
 	holdsJSON bool
 	// hasZero marks an integer whose 0 differs from its absence.
@@ -59,12 +62,15 @@ func (p Properties) names() []string {
 // MarshalJSON writes an object.
 func (p Properties) MarshalJSON() ([]byte, error) {
 	data := []byte{'{'}
-	for i, property := range p {
+	for _, property := range p {
+		if property.uploadFor != "" {
+			continue
+		}
 		schema, err := json.Marshal(property.Schema)
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 {
+		if len(data) > 1 {
 			data = append(data, ',')
 		}
 		data = fmt.Appendf(data, "%q:%s", property.Name, schema)
@@ -106,6 +112,18 @@ func openObject(name, description string) Property {
 // fileName returns a property that only a line of a batch has.
 func fileName(name, fileFor string) Property {
 	return Property{name, Schema{Type: "string", fileFor: fileFor}}
+}
+
+func uploadID(name, uploadFor string) Property {
+	return Property{name, Schema{Type: "string", uploadFor: uploadFor}}
+}
+
+// requires says whether an object with these members must have the one of that name.
+func (s *Schema) requires(name string, members map[string]json.RawMessage) bool {
+	isReplaced := func(p Property) bool {
+		return p.uploadFor == name && members[p.Name] != nil && !isAbsent(members[p.Name])
+	}
+	return slices.Contains(s.Required, name) && !slices.ContainsFunc(s.Properties, isReplaced)
 }
 
 // withoutFileNames makes each fileName property misplaced, at any depth.

@@ -106,7 +106,7 @@ func addsNothing(arguments map[string]json.RawMessage, name, meant string) bool 
 		return true
 	case `""`, "0", "[]":
 		// To expect no output is to expect something.
-		return !strings.HasPrefix(meant, "expected_") || meant == "expected_file"
+		return !strings.HasPrefix(meant, "expected_") || meant == "expected_file" || meant == "expected_upload"
 	}
 	return name != meant && bytes.Equal(arguments[name], arguments[meant])
 }

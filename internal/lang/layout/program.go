@@ -26,7 +26,7 @@ func Program(l *toolchain.Language, code string, files []sandbox.File) (*toolcha
 		name, inPlace := path.Clean(file.Path), file.Unshared
 		// Runs and caches share a program's files.
 		file.Unshared = false
-		if slices.Contains(l.Extensions, strings.ToLower(path.Ext(name))) || compiles(l, name) {
+		if IsSource(l, name) {
 			if file.Data = normalizeFile(file.Data, inPlace); string(file.Data) == given {
 				copies = append(copies, file)
 				continue
@@ -93,6 +93,11 @@ func Sparing(p *toolchain.Program, kept map[string]bool) *toolchain.Program {
 
 // Clean removes what an editor or a chat adds to source code.
 func Clean(code string) string { return unfence(normalize(code)) }
+
+// IsSource says whether a file's name is that of source code in l.
+func IsSource(l *toolchain.Language, name string) bool {
+	return slices.Contains(l.Extensions, strings.ToLower(path.Ext(name))) || compiles(l, name)
+}
 
 // compiles matches a path against the row's sources. A pattern that starts
 // with "**/" applies in every folder, and one that starts with "!" excludes.

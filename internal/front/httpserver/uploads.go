@@ -1,0 +1,107 @@
+package httpserver
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/uploads"
+)
+
+const uploadsPath = "/v1/uploads"
+
+// uploadStallTimeout takes the place of requestTimeout, since a large upload may take any time while it moves.
+const uploadStallTimeout = 30 * time.Second
+
+var errUploadWhileDraining = engine.Refuse(engine.ErrUnavailable,
+	"the server is shutting down, and its uploads end with it; send the upload again")
+
+// upload is the one handler that reads its own request's body.
+func (s *Server) upload(w http.ResponseWriter, r *http.Request, in admitted) {
+	id := rand.Text()
+	if s.node != nil {
+		id = s.node.NewID(in.caller)
+	}
+	policy := s.runnerFor(in).Policy()
+	limits := uploads.Limits{Bytes: policy.UploadQuota, Count: policy.MaxUploads, Lifetime: policy.UploadLifetime}
+	body := &uploadBody{r.Body, http.NewResponseController(w), s.draining}
+	defer body.endOnDrain()()
+
+	stored, err := s.uploads.Add(in.caller, id, body, r.ContentLength, limits)
+	if err == nil {
+		writeJSON(w, http.StatusOK, map[string]any{
+			"upload": id, "size": stored.Size, "expires_at": stored.Expires.UTC().Format(time.RFC3339),
+		})
+		return
+	}
+	if r.ProtoMajor == 1 {
+		// The server would otherwise wait for more of the body before it replies.
+		w.Header().Set("Connection", "close")
+	}
+	switch {
+	case errors.Is(err, uploads.ErrDiskFull):
+		refuse(w, r, http.StatusInsufficientStorage, err.Error())
+	case errors.As(err, new(*engine.Refusal)):
+		fail(w, r, err)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		refuse(w, r, http.StatusRequestTimeout, fmt.Sprintf("no part of the upload arrived for %v", uploadStallTimeout))
+	default:
+		refuse(w, r, http.StatusBadRequest, "the upload broke off: "+err.Error())
+	}
+}
+
+// An uploadBody fails when it stalls or the server drains.
+type uploadBody struct {
+	body       io.Reader
+	controller *http.ResponseController
+	draining   context.Context
+}
+
+func (b *uploadBody) Read(p []byte) (n int, err error) {
+	if err = b.controller.SetReadDeadline(time.Now().Add(uploadStallTimeout)); err == nil && b.draining.Err() == nil {
+		n, err = b.body.Read(p)
+	}
+	if b.draining.Err() != nil {
+		return 0, errUploadWhileDraining
+	}
+	return n, err
+}
+
+// endOnDrain interrupts a Read that waits. The controller must not be used once the handler has returned, so stop waits.
+func (b *uploadBody) endOnDrain() (stop func()) {
+	interrupted := make(chan struct{})
+	cancel := context.AfterFunc(b.draining, func() {
+		defer close(interrupted)
+		_ = b.controller.SetReadDeadline(time.Now())
+	})
+	return func() {
+		if !cancel() {
+			<-interrupted
+		}
+	}
+}
+
+func (m *metrics) watchUploads(store *uploads.Store) {
+	add := promauto.With(m.registry)
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "sandpit_upload_bytes", Help: "Size of the uploads that count against quotas."},
+		func() float64 { return float64(store.Usage().Bytes) })
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "sandpit_uploads_in_use", Help: "Uploads that a run holds."},
+		func() float64 { return float64(store.Usage().InUse) })
+}
+
+func (s *Server) deleteUpload(w http.ResponseWriter, r *http.Request, in admitted) {
+	if err := s.uploads.Remove(in.caller, r.PathValue("id")); err != nil {
+		fail(w, r, err)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
