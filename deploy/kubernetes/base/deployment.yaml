@@ -49,6 +49,7 @@ spec:
             - --listen=:8787
             - --token-file=/run/secrets/sandpit/tokens
             - --cluster-listen=[$(POD_IP)]:8788
+            - --cluster-peer=sandpit-replicas:8788
             - --cluster-secret-file=/run/secrets/sandpit/cluster-secret
             - --drain-delay=10s
           env:

@@ -10,3 +10,17 @@ spec:
       port: 8787
       targetPort: http
       appProtocol: http
+---
+# Its name gives the address of each replica that is ready.
+apiVersion: v1
+kind: Service
+metadata:
+  name: sandpit-replicas
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: sandpit
+  ports:
+    - name: cluster
+      port: 8788
+      targetPort: cluster
