@@ -131,7 +131,7 @@ func (r *Run) runCommand(ctx context.Context, g *guard) error {
 	start, program := r.start(), *r.prepared.packages().Link(rt, r.job.Program)
 	start.Session, program.Limits = r.session != nil, start.Limits
 	command := start.Apply(rt.RunCommand(&program, box.Dirs, r.trial.Args))
-	command.Env = slices.Concat(command.Env, r.visit.Exports(), r.job.Policy.Env)
+	command.Env = slices.Concat(command.Env, r.liveEnv(), r.visit.Exports(), r.job.Policy.Env)
 	command = r.lease.venv.Activate(rt.Toolchain, command)
 	command.Env = append(command.Env, venv.PackageEnv(command.Env, r.prepared.packages())...)
 	command.Stdout, command.Stderr = r.stdout, r.stderr

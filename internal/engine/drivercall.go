@@ -97,7 +97,7 @@ func (r *Run) driverRequest() lang.Request {
 		request.Env = r.packageEnv()
 	}
 	if job.Language.AllToolchains {
-		request.Env = append(request.Env, r.visit.Exports()...)
+		request.Env = slices.Concat(request.Env, r.liveEnv(), r.visit.Exports())
 	}
 	return request
 }

@@ -107,6 +107,8 @@ type Options struct {
 	SendStream func(name Stream, content io.ReadCloser)
 	// Stream receives the events "stdout", "stderr" and "progress" as they happen. It may block. Its error ends the wait.
 	Stream func(event, text string) error
+	// Watched says that somebody reads the output as it comes.
+	Watched bool
 	// Watch is given a function that returns the program's latest line, at any time and in any goroutine.
 	Watch func(latestLine func() string)
 	// Observe receives each finished call.

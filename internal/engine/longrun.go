@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,6 +16,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/engine/output"
 	"github.com/sandpit/sandpit/internal/engine/output/spool"
+	"github.com/sandpit/sandpit/internal/engine/queue"
 	"github.com/sandpit/sandpit/internal/progress"
 )
 
@@ -29,6 +33,9 @@ type longRun struct {
 	record    *output.Record
 
 	stop context.CancelCauseFunc
+	// placed is closed by place, once the run has a slot or waits in line.
+	placed chan struct{}
+	place  func()
 	// done is closed once outcome is set. That has no output, which stays in record.
 	done    chan struct{}
 	outcome *Outcome
@@ -75,11 +82,10 @@ func (e *Engine) Detach(ctx context.Context, job Job, tests Tests) *Reply {
 		}
 	}
 	defer l.record.Release()
-	wait := job.Wait
-	if wait == 0 {
-		wait = forever
+	if job.Wait > 0 {
+		l.awaitPlace()
 	}
-	if err := l.await(ctx, wait, job.Options); err != nil {
+	if err := l.await(ctx, cmp.Or(job.Wait, forever), job.Options); err != nil {
 		if job.Options.Key.Name == "" {
 			l.stop(nil)
 			<-l.done
@@ -87,6 +93,15 @@ func (e *Engine) Detach(ctx context.Context, job Job, tests Tests) *Reply {
 		return &Reply{Outcome: &Outcome{Verdict: Blame(err), Tag: l.tag}}
 	}
 	return e.reply(l, job.Options)
+}
+
+// awaitPlace makes a refusal the reply however short the wait, and keeps a session's calls in the order of their replies.
+func (l *longRun) awaitPlace() {
+	select {
+	case <-l.placed:
+	case <-l.done:
+	case <-time.After(time.Second): // It has a slot, and waits for memory.
+	}
 }
 
 func both(first progress.Listener, second func(string)) progress.Listener {
@@ -103,7 +118,9 @@ func both(first progress.Listener, second func(string)) progress.Listener {
 // startLongRun returns with the record held for its caller.
 func (e *Engine) startLongRun(job Job, tests Tests) *longRun {
 	l := &longRun{tag: job.Tag, maxOutput: job.MaxOutput, isTests: tests != nil, done: make(chan struct{})}
-	ctx, stop := context.WithCancelCause(progress.With(context.Background(), l.report))
+	l.placed = make(chan struct{})
+	l.place = sync.OnceFunc(func() { close(l.placed) })
+	ctx, stop := context.WithCancelCause(queue.OnWait(progress.With(context.Background(), l.report), l.place))
 	// What belongs to one waiting caller is for each wait to do.
 	job.Progress, job.Options.Stream, job.Options.Watch, job.Options.SendStream = nil, nil, nil, nil
 	var work func() (outcome *Outcome, began bool)
@@ -116,6 +133,9 @@ func (e *Engine) startLongRun(job Job, tests Tests) *longRun {
 		work = func() (*Outcome, bool) { return r.conclude(r.execute(ctx)), r.state.hasBegun() }
 	} else {
 		l.record, l.name = output.NewRecord(e.spool, maxTestResultBytes), sessionName{job.Options.Caller, job.Options.newID()}
+		if job.Refusal == nil {
+			l.place() // Tests wait for as long as it takes.
+		}
 		work = func() (*Outcome, bool) {
 			verdict, anyRan := tests(ctx, job, l.name.id, l.record.Result)
 			return &Outcome{Verdict: verdict, Tag: job.Tag}, anyRan
@@ -135,7 +155,8 @@ func (e *Engine) startLongRun(job Job, tests Tests) *longRun {
 func survive(work func() (*Outcome, bool)) (outcome *Outcome, began bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			outcome, began = &Outcome{Verdict: Blame(fmt.Errorf("Sandpit failed: %v", cause))}, true //nolint:staticcheck // a name
+			slog.Error("panic in a long run", "cause", cause, "stack", string(debug.Stack()))
+			outcome, began = &Outcome{Verdict: Blame(fmt.Errorf("internal error: %v; the log has the details", cause))}, true
 		}
 	}()
 	return work()

@@ -84,6 +84,9 @@ func (r *Run) execute(ctx context.Context) (err error) {
 		return err
 	}
 	r.cleanups.add(r.slot.End)
+	if r.long != nil {
+		r.long.place()
+	}
 
 	return r.tryUntilDone(ctx, retryPlan{})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +28,19 @@ func (r *Run) start() lang.Start {
 		start.Env = l.TestEnv
 	}
 	return start
+}
+
+// liveEnv has the variables that make a program write each line at once, if somebody may read it before the end.
+// That costs CPU time, so a limit on that rules it out.
+func (r *Run) liveEnv() []string {
+	if job := &r.job; r.testing || job.CPULimit > 0 || job.Wait == 0 && !job.Options.Watched {
+		return nil
+	}
+	isSet := func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.ContainsFunc(r.job.Policy.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
+	}
+	return slices.DeleteFunc(slices.Clone(r.prepared.runtime.Language.LiveEnv), isSet)
 }
 
 // commandKey is the same for blueprints whose drivers are interchangeable. It is empty where none waits in the sandbox.

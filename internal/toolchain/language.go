@@ -59,6 +59,8 @@ type Language struct {
 	StackMB int64 `toml:"stack_mb"`
 	// TestEnv holds the variables that make a test run repeat, such as a hash seed.
 	TestEnv []string `toml:"test_env"`
+	// LiveEnv holds the variables that make a program write each line at once, for output that is read as it comes.
+	LiveEnv []string `toml:"live_env"`
 
 	Install Sources `toml:"install"`
 
@@ -110,7 +112,7 @@ func (l *Language) check() error {
 			return fmt.Errorf(`the extension %q is not of the form ".rb"`, extension)
 		}
 	}
-	for _, entry := range slices.Concat(l.Env, l.TestEnv) {
+	for _, entry := range slices.Concat(l.Env, l.TestEnv, l.LiveEnv) {
 		if !strings.Contains(entry, "=") {
 			return fmt.Errorf("the env entry %q is not NAME=VALUE", entry)
 		}

@@ -43,6 +43,13 @@ func (q *Queue) Enter(ctx context.Context, name string) (release func(), err err
 	return q.enter(ctx, name, 1)
 }
 
+type onWaitKey struct{}
+
+// OnWait returns a context with which a call tells onWait once it has its place in line.
+func OnWait(ctx context.Context, onWait func()) context.Context {
+	return context.WithValue(ctx, onWaitKey{}, onWait)
+}
+
 // Wait is Enter for work that bounds itself: it takes no place and is never refused.
 func (q *Queue) Wait(ctx context.Context, name string) (release func(), err error) {
 	return q.enter(ctx, name, 0)
@@ -113,6 +120,9 @@ func (q *Queue) await(ctx context.Context, c *caller, places int) error {
 	c.places += places
 	q.room -= places
 	q.mu.Unlock()
+	if onWait, ok := ctx.Value(onWaitKey{}).(func()); ok {
+		onWait()
+	}
 	select {
 	case <-granted:
 	case <-ctx.Done():

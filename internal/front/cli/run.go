@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"syscall"
 
@@ -98,6 +99,7 @@ func (a *app) runLive(ctx context.Context, runner *sandpit.Runner, request sandp
 	stdout := &liveStream{to: bar.Clearing(a.stdout), abort: abort}
 	stderr := &liveStream{to: bar.Clearing(a.stderr), abort: abort}
 	request.Stdout, request.Stderr = stdout, stderr
+	runner = engine.With(runner, func(o *engine.Options) { o.Watched = !isRegularFile(a.stdout) })
 
 	result, _ := runner.Run(ctx, request)
 	if len(result.Result) > 0 && ctx.Err() == nil {
@@ -119,6 +121,15 @@ func (a *app) runLive(ctx context.Context, runner *sandpit.Runner, request sandp
 		stderr.line("sandpit: %s", result.Error)
 	}
 	return exitCode(exitCodeOf(result))
+}
+
+func isRegularFile(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 // reportSaved puts the notes last, where thousands of files cannot hide them.

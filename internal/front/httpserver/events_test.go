@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/front/httpserver"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 const events = "Accept: text/event-stream"
@@ -130,4 +131,29 @@ func TestAStreamsClientThatLeavesEndsItsRun(t *testing.T) {
 	readEvents(response).next(t)
 	response.Body.Close()
 	s.await("the run's end", func() bool { return strings.Contains(s.logged(), `"status":"cancelled"`) })
+}
+
+func TestProgramsThatHoldOutputBackOnAPipeAreStreamedToo(t *testing.T) {
+	s := start(t, sandpit.Policy{Timeout: 1 << 40}, httpserver.Options{})
+	for language, code := range map[string]string{
+		"c":    "#include <stdio.h>\n#include <unistd.h>\nint main(void) { puts(\"line\"); pause(); }",
+		"perl": `print "line\n"; sleep`,
+		"bash": `python3 -c 'import signal; print("line"); signal.pause()'`,
+	} {
+		t.Run(language, func(t *testing.T) {
+			running := s.do("POST", "/v1/run", object{"language": language, "code": code, "wait_ms": 1})
+			path := "/v1/runs/" + running.text("id")
+			s.await("a line or the end", func() bool {
+				running = s.do("GET", path, nil)
+				return running.text("stdout") != "" || running.text("status") != "running"
+			})
+			if running.code == http.StatusServiceUnavailable {
+				sandpittest.Missing(t, language)
+			}
+			if running.text("status") != "running" {
+				t.Errorf("got %s", running.body)
+			}
+			s.expect(200, `"stdout":"line\n"`, "DELETE", path, nil)
+		})
+	}
 }

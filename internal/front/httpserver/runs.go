@@ -87,7 +87,7 @@ func (s *Server) answer(
 	}
 	result, tests, err := call(engine.With(long.collect(s.runnerFor(in)), func(o *engine.Options) {
 		if o.Key = key; events != nil {
-			o.Stream = events.send
+			o.Stream, o.Watched = events.send, true
 		}
 	}))
 	write := func(out io.Writer) {

@@ -50,6 +50,9 @@ func TestALongRunOutlastsItsRequestAndBelongsToItsToken(t *testing.T) {
 
 	// It keeps the only slot.
 	queued := s.expect(200, "has not begun yet", "POST", "/v1/run", with(bash("echo ran"), object{"wait_ms": 300}), bob)
+	for range 20 {
+		s.expect(400, "code is required", "POST", "/v1/run", object{"language": "bash", "wait_ms": 1}, bob)
+	}
 	stopped := s.expect(200, "stopped on request", "DELETE", "/v1/runs/"+queued.text("id"), nil, bob)
 	if stopped.text("stdout") != "" || stopped.fields["retry"] != nil {
 		t.Errorf("a run that was stopped in the queue: %s", stopped.body)

@@ -43,8 +43,14 @@ static struct sandpit_area *claim(const char *program) {
   return area->self = area;
 }
 
+/* The rows of C and C++ set this variable where the output is read as it comes. */
+static int buffering(char **environment) {
+  for (; *environment; environment++)
+    if (strverscmp(*environment, "SANDPIT_LINE_BUFFERED=1") == 0) return _IOLBF;
+  return _IOFBF;
+}
+
 static void start(int count, char **words, char **environment) {
-  (void)environment;
   /* Before 2.30, puts and putchar ignore an assignment to stdout. */
   if (count < 1 || strverscmp(gnu_get_libc_version(), "2.30") < 0) return;
   struct sandpit_area *area = __sandpit_area = claim(words[0]);
@@ -55,7 +61,7 @@ static void start(int count, char **words, char **environment) {
   __mempcpy(&area->stream, stdout, sizeof area->stream);
   moved->_flags &= ~LINKED;
   _IO_link_in(&area->stream);
-  setvbuf(moved, area->stdout_buffer, _IOFBF, sizeof area->stdout_buffer);
+  setvbuf(moved, area->stdout_buffer, buffering(environment), sizeof area->stdout_buffer);
   stdout = moved;
   area->buffer = &moved->_IO_buf_base;
   area->of_stdout = (struct sandpit_pending){&moved->_IO_write_base, &moved->_IO_write_ptr};
