@@ -53,23 +53,24 @@ func (l *longRun) await(ctx context.Context, wait time.Duration, options Options
 	}
 	l.mu.Unlock()
 	for over := false; ; {
-		var changed chan struct{}
-		if listener != nil || streamer != nil {
-			var steps []string
-			var step string
-			changed, steps, step = l.news(told)
-			if told += len(steps); listener != nil {
-				tell(listener, steps, step)
-			}
-			if err := streamer.send(steps, l.hasEnded()); err != nil {
-				return err
-			}
+		var printed <-chan struct{}
+		if streamer != nil {
+			printed = l.printed.next()
+		}
+		stepped := l.stepped.next()
+		steps, step := l.stepsAfter(told)
+		if told += len(steps); listener != nil {
+			tell(listener, steps, step)
+		}
+		if err := streamer.send(steps, l.hasEnded()); err != nil {
+			return err
 		}
 		if over {
 			return nil
 		}
 		select {
-		case <-changed:
+		case <-printed:
+		case <-stepped:
 		case <-l.done:
 			over = true
 		case <-timer.C:
@@ -80,14 +81,11 @@ func (l *longRun) await(ctx context.Context, wait time.Duration, options Options
 	}
 }
 
-// news returns a channel that the next change closes, the steps after the first few, and the one in progress.
-func (l *longRun) news(told int) (changed chan struct{}, steps []string, step string) {
+// stepsAfter returns the steps after the first few, and the one in progress.
+func (l *longRun) stepsAfter(told int) (steps []string, step string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.changed == nil {
-		l.changed = make(chan struct{})
-	}
-	return l.changed, l.steps[told:], l.step
+	return l.steps[told:], l.step
 }
 
 func tell(listener progress.Listener, steps []string, inProgress string) {

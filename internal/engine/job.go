@@ -74,6 +74,8 @@ type Options struct {
 	NewID func() string
 	// NoNewSessions refuses to start a session, as a draining server does, and NoNewLongRuns a job that has a Wait.
 	NoNewSessions, NoNewLongRuns bool
+	// RequestBytes is the size of the request as it was sent, where that is known.
+	RequestBytes int
 	// Key, if it has a name, makes a repeat of the call join it.
 	Key Key
 	// HoldUploads finds the caller's uploads. It is nil where there are none.

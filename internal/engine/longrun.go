@@ -41,12 +41,11 @@ type longRun struct {
 	outcome *Outcome
 	// announced says that a reply has given its id and no result, and collected that one has given the result.
 	announced, collected atomic.Bool
+	printed, stepped     signal
 
 	mu sync.Mutex
 	// run is nil for tests, and once it has ended.
 	run *Run
-	// changed is closed at the next output or step. It is nil while nobody waits for that.
-	changed chan struct{}
 	// steps are the slow steps so far, and step the one in progress.
 	steps []string
 	step  string
@@ -128,7 +127,7 @@ func (e *Engine) startLongRun(job Job, tests Tests) *longRun {
 		// Each reply reads the output from the record.
 		job.Options.SendStream = func(_ Stream, content io.ReadCloser) { content.Close() }
 		ctx, r := e.newRun(ctx, job)
-		r.long, r.stdout.wrote, r.stderr.wrote = l, l.notify, l.notify
+		r.long, r.stdout.wrote, r.stderr.wrote = l, l.printed.notify, l.printed.notify
 		l.run, l.record, l.name = r, r.output.Hold(), sessionName{job.Options.Caller, r.id()}
 		work = func() (*Outcome, bool) { return r.conclude(r.execute(ctx)), r.state.hasBegun() }
 	} else {
@@ -235,16 +234,7 @@ func (l *longRun) report(message string) {
 		l.steps = append(l.steps, message)
 	}
 	l.mu.Unlock()
-	l.notify()
-}
-
-func (l *longRun) notify() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.changed != nil {
-		close(l.changed)
-		l.changed = nil
-	}
+	l.stepped.notify()
 }
 
 // forever is a wait that outlasts any run.

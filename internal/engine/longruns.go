@@ -37,7 +37,9 @@ type longRuns struct {
 
 	mu      sync.Mutex
 	running map[sessionName]*longRun
-	callers map[string]*callerRuns
+	// justEnded have ended within collectGrace, after a reply with no result.
+	justEnded map[*longRun]bool
+	callers   map[string]*callerRuns
 }
 
 type callerRuns struct {
@@ -55,7 +57,9 @@ type usedKey struct {
 }
 
 func newLongRuns(results *output.Store) *longRuns {
-	return &longRuns{results: results, running: map[sessionName]*longRun{}, callers: map[string]*callerRuns{}}
+	return &longRuns{
+		results: results, running: map[sessionName]*longRun{}, justEnded: map[*longRun]bool{}, callers: map[string]*callerRuns{},
+	}
 }
 
 // begin starts the job's run. For a repeat it returns the earlier one, with errRepeated. The run's record is held.
@@ -80,12 +84,12 @@ func (all *longRuns) begin(job *Job, start func() *longRun) (*longRun, error) {
 			"to make room for later ones; a new key runs it again")
 	case job.Wait > 0 && job.Options.NoNewLongRuns:
 		return nil, Refuse(ErrUnavailable, "this server is stopping, and starts no more runs with wait_ms; try again shortly")
-	case c.runs >= maxLongRuns || c.bytes+job.Size > maxLongRunBytes:
+	case c.runs >= maxLongRuns || c.bytes+job.heldBytes() > maxLongRunBytes:
 		return nil, Refuse(ErrBusy, "busy: too many of your runs are unfinished; try again when some have ended")
 	}
 	l := start()
 	all.running[l.name] = l
-	c.runs, c.bytes = c.runs+1, c.bytes+job.Size
+	c.runs, c.bytes = c.runs+1, c.bytes+job.heldBytes()
 	if key.Name != "" {
 		c.keys[name] = &usedKey{name: name, request: key.Request, id: l.name.id}
 	}
@@ -96,9 +100,16 @@ func (all *longRuns) begin(job *Job, start func() *longRun) (*longRun, error) {
 func (all *longRuns) end(l *longRun, job *Job, forgetKey bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	delete(all.running, l.name)
+	if delete(all.running, l.name); l.announced.Load() {
+		all.justEnded[l] = true
+		time.AfterFunc(collectGrace, func() {
+			all.mu.Lock()
+			defer all.mu.Unlock()
+			delete(all.justEnded, l)
+		})
+	}
 	c := all.callers[l.name.caller]
-	c.runs, c.bytes = c.runs-1, c.bytes-job.Size
+	c.runs, c.bytes = c.runs-1, c.bytes-job.heldBytes()
 	switch used := c.keys[sha256.Sum256([]byte(job.Options.Key.Name))]; {
 	case used == nil:
 	case forgetKey:
@@ -172,8 +183,21 @@ func (e *Engine) AwaitLongRuns() {
 	for _, l := range running {
 		<-l.done
 	}
-	uncollected := func(l *longRun) bool { return !l.collected.Load() && l.announced.Load() }
-	for end := time.Now().Add(collectGrace); slices.ContainsFunc(running, uncollected) && time.Now().Before(end); {
+	for e.longRuns.anyUncollected() {
 		time.Sleep(collectGrace / 100)
 	}
 }
+
+func (all *longRuns) anyUncollected() bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for l := range all.justEnded {
+		if !l.collected.Load() {
+			return true
+		}
+	}
+	return false
+}
+
+// heldBytes is the memory that the job keeps in use: its long strings lie within the buffer that they came in.
+func (job *Job) heldBytes() int { return max(job.Size, job.Options.RequestBytes) }

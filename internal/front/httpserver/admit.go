@@ -84,7 +84,7 @@ type admitted struct {
 func (s *Server) describe(in admitted, o *engine.Options) {
 	caller := in.caller
 	o.Caller, o.NoNewSessions, o.Observe = caller, in.draining, s.observe
-	o.NoNewLongRuns = s.lastRuns.Load()
+	o.NoNewLongRuns, o.RequestBytes = s.lastRuns.Load(), len(in.body)
 	o.HoldUploads = func(ids []string) (engine.Uploads, error) { return s.holdUploads(caller, ids) }
 	if s.node != nil {
 		o.NewID = func() string { return s.node.NewID(caller) }
