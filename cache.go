@@ -39,7 +39,7 @@ type ClearedCache struct {
 func (r *Runner) CacheInfo() (CacheInfo, error) {
 	info := CacheInfo{Dir: r.policy.CacheDir, MaxSize: r.policy.CacheSize, Groups: []CacheGroup{}}
 	for _, item := range engine.Of(r).CacheItems() {
-		group := CacheGroup{Language: item.Language, Kind: string(item.Area)}
+		group := CacheGroup{Language: item.Language, Kind: string(item.Area.Kind())}
 		i, found := slices.BinarySearchFunc(info.Groups, group, func(a, b CacheGroup) int {
 			return cmp.Or(cmp.Compare(a.Language, b.Language), cmp.Compare(a.Kind, b.Kind))
 		})

@@ -38,6 +38,7 @@ func (p Policy) clone() Policy {
 // languages named by id.
 func (p Policy) complete(table *toolchain.Table) (Policy, error) {
 	p = p.clone()
+	p.Callers = nil
 	p.Isolation = cmp.Or(p.Isolation, tiers.Auto)
 	p.Network = cmp.Or(p.Network, networkNone)
 	p.Memory = cmp.Or(p.Memory, 1<<30)

@@ -29,7 +29,7 @@ type TierDiagnosis struct {
 
 // Doctor tries each tier afresh. Later calls use what it finds.
 func (r *Runner) Doctor(ctx context.Context) Diagnosis {
-	inForce, reports := engine.Of(r).Doctor(ctx)
+	inForce, reports := engine.Of(r).Doctor(ctx, engine.PolicyOf(r))
 	d := Diagnosis{Isolation: inForce}
 	for _, report := range reports {
 		tier := TierDiagnosis{Name: report.Name, Works: report.Err == nil, Gives: report.Gives, Lacks: report.Lacks}

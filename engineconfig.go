@@ -1,8 +1,10 @@
 package sandpit
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/engine"
@@ -12,34 +14,40 @@ import (
 )
 
 // engineConfig translates a complete policy.
-func (p *Policy) engineConfig(table *toolchain.Table) engine.Config {
+func (p *Policy) engineConfig(table *toolchain.Table, callers map[string]Policy) engine.Config {
 	config := engine.Config{
-		Table: table, Concurrency: p.Concurrency,
+		Policy: p.enginePolicy(), Table: table, Concurrency: p.Concurrency,
 		CacheDir: p.CacheDir, CacheSize: p.CacheSize, DataDir: p.DataDir,
 		GuestBinary: p.GuestBinary, ContainerRuntime: p.ContainerRuntime,
-		BuildTimeout: p.BuildTimeout, InstallTimeout: p.InstallTimeout,
-		NoInstall: p.NoInstall, AllowPackages: p.AllowPackages, ImportHosts: p.ImportHosts,
-		NoRunInstall: p.NoRunInstall, PackagesAsOf: p.PackagesAsOf,
-		Policy: engine.Policy{
-			Isolation: p.Isolation, LanguageIsolation: p.LanguageIsolation, Images: p.Images, Languages: p.Languages,
-			HostNetwork: p.Network == networkHost, Egress: egress.Rules{Public: p.Network == networkPublic, Allow: p.AllowHosts},
-			Hidden: p.hidden(), Env: p.environment(), HostPackages: p.HostPackages, OutDir: p.OutDir,
-			Services:   p.serviceConfigs(),
-			Limits:     sandbox.Limits{Memory: p.Memory, Disk: p.Disk, Processes: p.Processes, CPUs: p.CPUs},
-			MaxTimeout: p.MaxTimeout, MaxSessions: p.MaxSessions, SessionIdle: p.SessionIdle,
-		},
 	}
-	for _, mount := range p.Mounts {
-		shown := sandbox.Mount{Source: mount.Path, Writable: mount.Writable, Copy: mount.Copy, Kind: sandbox.Operator}
-		config.Policy.Mounts = append(config.Policy.Mounts, shown)
-		if mount.Writable {
-			config.Writable = append(config.Writable, mount.Path)
-		}
-	}
-	if p.OutDir != "" {
-		config.Writable = append(config.Writable, p.OutDir)
+	for _, name := range slices.Sorted(maps.Keys(callers)) {
+		caller := callers[name]
+		config.OtherMounts = append(config.OtherMounts, caller.mounts()...)
+		config.OtherOutDirs = append(config.OtherOutDirs, caller.OutDir)
 	}
 	return config
+}
+
+// enginePolicy translates the part of a complete policy that each caller may have its own of.
+func (p *Policy) enginePolicy() engine.Policy {
+	return engine.Policy{
+		Isolation: p.Isolation, LanguageIsolation: p.LanguageIsolation, Images: p.Images, Languages: p.Languages,
+		HostNetwork: p.Network == networkHost, Egress: egress.Rules{Public: p.Network == networkPublic, Allow: p.AllowHosts},
+		Mounts: p.mounts(), Hidden: p.hidden(), Env: p.environment(), HostPackages: p.HostPackages, OutDir: p.OutDir,
+		Packages:  engine.PackageRules{Allow: p.AllowPackages, ImportHosts: p.ImportHosts, AsOf: p.PackagesAsOf},
+		NoInstall: p.NoInstall, NoRunInstall: p.NoRunInstall, BuildTimeout: p.BuildTimeout, InstallTimeout: p.InstallTimeout,
+		Limits:     sandbox.Limits{Memory: p.Memory, Disk: p.Disk, Processes: p.Processes, CPUs: p.CPUs},
+		MaxTimeout: p.MaxTimeout, MaxSessions: p.MaxSessions, SessionIdle: p.SessionIdle, Share: p.Concurrency,
+		Services: p.serviceConfigs(),
+	}
+}
+
+func (p *Policy) mounts() (mounts []sandbox.Mount) {
+	for _, mount := range p.Mounts {
+		shown := sandbox.Mount{Source: mount.Path, Writable: mount.Writable, Copy: mount.Copy, Kind: sandbox.Operator}
+		mounts = append(mounts, shown)
+	}
+	return mounts
 }
 
 // environment is the NAME=VALUE entries that the operator passes to programs.

@@ -25,7 +25,7 @@ type LanguageInfo struct {
 // which can take seconds; the answer is then remembered in the cache folder.
 func (r *Runner) Languages(ctx context.Context) []LanguageInfo {
 	var infos []LanguageInfo
-	for _, found := range engine.Of(r).Languages(ctx) {
+	for _, found := range engine.Of(r).Languages(ctx, engine.PolicyOf(r)) {
 		l := found.Language
 		infos = append(infos, LanguageInfo{
 			ID: l.ID, Name: l.Name, Aliases: append([]string{}, l.Aliases...), Extensions: slices.Clone(l.Extensions),

@@ -78,6 +78,10 @@ type Policy struct {
 	// Hidden are host paths that no mount may reveal, such as a token file.
 	// Sandpit's config folder, cache, data and binary are always hidden.
 	Hidden []string
+
+	// Callers are whole policies by name, for Runner.Apply. A caller's Concurrency is its share of the slots, and
+	// its Hidden adds to this one's. New takes from them only the folders that programs can fill, and trusts no tool there.
+	Callers map[string]Policy
 }
 
 // Mount shows a host folder to programs, at the same path.

@@ -34,10 +34,11 @@ func New(policy Policy) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	callers := policy.Callers
 	if policy, err = policy.complete(table); err != nil {
 		return nil, err
 	}
-	e, err := engine.New(policy.engineConfig(table))
+	e, err := engine.New(policy.engineConfig(table, callers))
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func (r *Runner) RunTests(ctx context.Context, request TestRequest) (*TestResult
 // newJob returns a job with all of a request that needs no validation.
 func (r *Runner) newJob(q *Request) engine.Job {
 	return engine.Job{
-		Policy: engine.Of(r).DefaultPolicy(), Options: engine.OptionsOf(r),
+		Policy: engine.PolicyOf(r), Options: engine.OptionsOf(r),
 		Session: q.Session, Dependencies: q.Dependencies, Args: q.Args, MaxOutput: q.MaxOutput, Size: q.size(),
 		Input: q.Input, Stdout: q.Stdout, Stderr: q.Stderr, Progress: q.Progress,
 		// A result keeps the tag, which may lie within the whole request's buffer.
@@ -108,4 +109,4 @@ func (r *Runner) CloseSession(ctx context.Context, id string) error {
 
 // Prewarm has a sandbox made for each language, so that its first call is as
 // quick as later ones. It returns at once, and passes over what cannot run here.
-func (r *Runner) Prewarm(languages ...string) { engine.Of(r).Prewarm(languages...) }
+func (r *Runner) Prewarm(languages ...string) { engine.Of(r).Prewarm(engine.PolicyOf(r), languages...) }

@@ -28,7 +28,7 @@ type Warmed struct {
 // warmed packages runs with no install and no network. One failure does not
 // stop the rest: the error is for a bad request or the end of ctx.
 func (r *Runner) Warm(ctx context.Context, request WarmRequest) ([]Warmed, error) {
-	outcomes, err := engine.Of(r).Warm(ctx, engine.WarmRequest(request))
+	outcomes, err := engine.Of(r).Warm(ctx, engine.PolicyOf(r), engine.WarmRequest(request))
 	var warmed []Warmed
 	for _, outcome := range outcomes {
 		warmed = append(warmed, Warmed(outcome))

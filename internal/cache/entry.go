@@ -43,7 +43,7 @@ type name struct {
 func (n name) String() string { return string(n.area) + "-" + n.key }
 
 func (n name) valid() bool {
-	return slices.Contains(Areas(), n.area) && n.key != "" && !strings.ContainsAny(n.key, `./\:`)
+	return slices.Contains(Areas(), n.area.Kind()) && n.key != "" && !strings.ContainsAny(n.key, `./\:`)
 }
 
 // parseName reads the name of a record, a lock or a folder in work.

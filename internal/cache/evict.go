@@ -30,7 +30,7 @@ func (s *Store) List() []Item {
 			names[n] = true
 		}
 	}
-	for _, area := range Areas() {
+	for _, area := range s.areas() {
 		for _, key := range list(s.path(string(area))) {
 			if n := (name{area, key}); n.valid() {
 				names[n] = true

@@ -212,6 +212,9 @@ func (s *Store) publish(n name, language, work string) error {
 	if err != nil {
 		return err
 	}
+	if err := s.makePartition(n.area); err != nil {
+		return err
+	}
 	s.forget(n)
 	if err := os.Rename(final, filepath.Join(work, "damaged")); err != nil && !os.IsNotExist(err) {
 		return err

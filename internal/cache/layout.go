@@ -16,6 +16,8 @@ import (
 const (
 	storeFolder = "sandpit-store"
 	formatLine  = "sandpit cache 1\n"
+	// packagesMode lets in root's programs, which run as another user.
+	packagesMode = 0o755
 )
 
 type folder struct {
@@ -27,7 +29,7 @@ type folder struct {
 // they must be able to pass through work and Tools to a name that they were given.
 func folders() []folder {
 	return []folder{
-		{string(Packages), 0o755}, {string(Tools), 0o711}, {string(Builds), 0o700}, {string(Downloads), 0o700},
+		{string(Packages), packagesMode}, {string(Tools), 0o711}, {string(Builds), 0o700}, {string(Downloads), 0o700},
 		{"records", 0o700}, {"locks", 0o700}, {"work", 0o711},
 	}
 }

@@ -31,7 +31,7 @@ import (
 type Area string
 
 const (
-	// Packages holds package environments. It is the only area that programs see.
+	// Packages holds package environments. Programs see no other area, or else only a Partition.
 	Packages Area = "packages"
 	// Builds holds callers' compiled programs. Only the host reads it.
 	Builds Area = "builds"
@@ -127,7 +127,9 @@ func (s *Store) Size() int64 { return s.size }
 
 // Dir is an area's folder. It is made again if it was deleted.
 func (s *Store) Dir(area Area) string {
-	_, _ = s.ensure() // whoever uses the folder reports its absence
+	if _, err := s.ensure(); err == nil {
+		_ = s.makePartition(area) // whoever uses the folder reports its absence
+	}
 	return s.path(string(area))
 }
 

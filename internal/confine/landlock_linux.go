@@ -53,7 +53,8 @@ func NewLandlock(abi int, rules []Rule, signals bool) *Landlock {
 		}
 	}
 	for _, rule := range rules {
-		plan.Rules = append(plan.Rules, Rule{rule.Path, rule.Access & plan.Handled})
+		rule.Access &= plan.Handled
+		plan.Rules = append(plan.Rules, rule)
 	}
 	return plan
 }

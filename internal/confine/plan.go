@@ -256,6 +256,8 @@ type Landlock struct {
 type Rule struct {
 	Path   string
 	Access uint64
+	// Resolved says that the host found no link in Path, so one there now was planted since.
+	Resolved bool
 }
 
 // Namespaces describes the namespaces to start a guest in.

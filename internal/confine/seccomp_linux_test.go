@@ -85,7 +85,7 @@ func TestOtherABIsAndUnknownCallsAreDenied(t *testing.T) {
 func TestEachABIIsCoveredByLandlockOrBySeccomp(t *testing.T) {
 	handled := map[int]uint64{1: 0x1fff, 2: 0x3fff, 3: 0x7fff, 4: 0x7fff, 5: 0xffff, 6: 0xffff, 7: 0xffff, 8: 0xffff, 9: 0x1ffff, 10: 0x1ffff, 99: 0x1ffff}
 	for abi, want := range handled {
-		plan := NewLandlock(abi, []Rule{{"/w", Write}}, true)
+		plan := NewLandlock(abi, []Rule{{Path: "/w", Access: Write}}, true)
 		if plan.Handled != want || plan.Rules[0].Access&^want != 0 {
 			t.Errorf("ABI %d: handles %#x and allows %#x", abi, plan.Handled, plan.Rules[0].Access)
 		}

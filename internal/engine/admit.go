@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -29,30 +30,33 @@ type admission struct {
 }
 
 func newAdmission(concurrency int) *admission {
-	return &admission{
-		concurrency: concurrency,
-		slots:       queue.New(concurrency, placesPerSlot*min(concurrency, 1<<16)),
-		cores:       queue.New(runtime.GOMAXPROCS(0), 0),
-	}
+	a := &admission{concurrency: concurrency, cores: queue.New(runtime.GOMAXPROCS(0), 0)}
+	a.slots = queue.New(concurrency, a.places())
+	return a
 }
+
+func (a *admission) places() int { return placesPerSlot * min(a.concurrency, 1<<16) }
 
 // A Slot is a run's right to use the machine.
 type Slot struct {
 	admission *admission
 	options   Options
-	release   func()
+	// share is that of the run's policy, or nil.
+	share   *queue.Queue
+	release func()
 }
 
 // admit waits for a slot, which must be ended.
-func (a *admission) admit(ctx context.Context, options Options) (*Slot, error) {
-	s := &Slot{admission: a, options: options}
-	enter := a.slots.Enter
+func (a *admission) admit(ctx context.Context, policy *Policy, options Options) (*Slot, error) {
+	s := &Slot{admission: a, options: options, share: policy.share}
+	enter := (*queue.Queue).Enter
 	if options.Bulk {
-		enter = a.slots.Wait
+		enter = (*queue.Queue).Wait
 	}
 	err := s.take(ctx, enter)
 	if errors.Is(err, queue.ErrFull) {
-		err = Refuse(ErrBusy, "busy: %d programs are running and the queue is full; try again shortly", a.concurrency)
+		err = Refuse(ErrBusy, "busy: %d programs are running and the queue is full; try again shortly",
+			min(cmp.Or(policy.Share, a.concurrency), a.concurrency))
 		if options.QueueFull != nil {
 			options.QueueFull(err)
 		}
@@ -66,14 +70,25 @@ func (a *admission) admitTests(ctx context.Context, caller string) (release func
 	return requests.(*queue.Queue).Wait(ctx, "")
 }
 
-func (s *Slot) take(ctx context.Context, enter func(context.Context, string) (func(), error)) (err error) {
-	releaseCore := func() {}
+func (s *Slot) take(ctx context.Context, enter func(*queue.Queue, context.Context, string) (func(), error)) (err error) {
+	releaseShare, releaseCore := func() {}, func() {}
+	// This comes first, so that a call past its caller's share holds nothing that others wait for.
+	if s.share != nil {
+		if releaseShare, err = enter(s.share, ctx, ""); err != nil {
+			return err
+		}
+	}
+	defer func() {
+		if err != nil {
+			releaseShare()
+		}
+	}()
 	if s.options.Bulk {
 		if releaseCore, err = s.admission.cores.Wait(ctx, s.options.Caller); err != nil {
 			return err
 		}
 	}
-	releaseSlot, err := enter(ctx, s.options.Caller)
+	releaseSlot, err := enter(s.admission.slots, ctx, s.options.Caller)
 	if err != nil {
 		releaseCore()
 		return err
@@ -85,7 +100,7 @@ func (s *Slot) take(ctx context.Context, enter func(context.Context, string) (fu
 		releaseCore()
 		return err
 	}
-	s.release = func() { releaseMemory(); releaseSlot(); releaseCore() }
+	s.release = func() { releaseMemory(); releaseSlot(); releaseCore(); releaseShare() }
 	if s.options.BeforeRun != nil {
 		s.options.BeforeRun(ctx)
 	}
@@ -130,7 +145,7 @@ func (s *Slot) yieldDuring(ctx context.Context, work func() error, onYield func(
 	}
 	if leave, yielded := <-place; yielded {
 		defer leave()
-		if err := s.take(ctx, s.admission.slots.Wait); err != nil {
+		if err := s.take(ctx, (*queue.Queue).Wait); err != nil {
 			return err
 		}
 	}

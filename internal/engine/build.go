@@ -16,13 +16,14 @@ const maxRebuilds = 3
 func (r *Run) build(ctx context.Context) (err error) {
 	p, need := r.prepared, r.need()
 	for rebuilds := 0; ; rebuilds++ {
-		input := build.Input{Runtime: p.own, Program: r.job.Program, Packages: p.packages().Own(), OneShot: r.job.Options.OneShot}
-		p.product, err = r.engine.builder.Build(ctx, input)
+		input := build.Input{Runtime: p.own, Program: r.job.Program, Packages: p.packages().Own()}
+		input.OneShot = r.job.Options.OneShot || !r.job.Policy.keepsWarm()
+		p.product, err = r.job.Policy.builder.Build(ctx, input)
 		failed, ok := errors.AsType[*build.Error](err)
 		if !ok {
 			return err
 		}
-		missing := r.engine.packages.MissingImports(need, failed.Output)
+		missing := r.job.Policy.packages.MissingImports(need, failed.Output)
 		if len(missing) == 0 || rebuilds == maxRebuilds {
 			if rebuilds > 0 && p.packages() != nil {
 				p.warnings = append(p.warnings, p.packages().Notes...)

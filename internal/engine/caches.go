@@ -13,16 +13,17 @@ import (
 )
 
 // Prewarm has a sandbox made for each language. It returns at once, and passes over what cannot run here.
-func (e *Engine) Prewarm(names ...string) {
+func (e *Engine) Prewarm(policy *Policy, names ...string) {
 	ctx, leave, err := e.life.enter(context.Background())
 	if err != nil {
 		return
 	}
 	names = slices.Clone(names)
+	e.sandboxes.places.note(policy.key)
 	go func() {
 		defer leave()
 		for _, name := range names {
-			if b, err := e.blueprintOf(ctx, name); err == nil && b.policy.startsAhead() {
+			if b, err := e.blueprintOf(ctx, policy, name); err == nil && b.policy.startsAhead() {
 				b.pool.Warm(b.pooled().recipe())
 			}
 		}
@@ -30,24 +31,24 @@ func (e *Engine) Prewarm(names ...string) {
 }
 
 // WarmSandboxes counts those that wait for a program of the language. Its error is why none could run.
-func (e *Engine) WarmSandboxes(ctx context.Context, name string) (int, error) {
-	b, err := e.blueprintOf(ctx, name)
+func (e *Engine) WarmSandboxes(ctx context.Context, policy *Policy, name string) (int, error) {
+	b, err := e.blueprintOf(ctx, policy, name)
 	if err != nil {
 		return 0, err
 	}
 	return b.pool.Ready(b.pooled().key), nil
 }
 
-func (e *Engine) blueprintOf(ctx context.Context, name string) (blueprint, error) {
-	l, err := e.Lookup(e.policy, name)
+func (e *Engine) blueprintOf(ctx context.Context, policy *Policy, name string) (blueprint, error) {
+	l, err := e.Lookup(policy, name)
 	if err != nil {
 		return blueprint{}, err
 	}
-	rt, err := e.placer.place(ctx, e.policy, l)
+	rt, err := e.placer.place(ctx, policy, l)
 	if err != nil {
 		return blueprint{}, err
 	}
-	return e.sandboxes.blueprint(e.policy, rt), nil
+	return e.sandboxes.blueprint(policy, rt), nil
 }
 
 // A WarmRequest is as the root package describes it.
@@ -65,13 +66,13 @@ type Warmed struct {
 
 // Warm fills the cache with packages, tools and what compilers share. One failure
 // does not stop the rest: the error is for a bad request or the end of ctx.
-func (e *Engine) Warm(ctx context.Context, request WarmRequest) ([]Warmed, error) {
+func (e *Engine) Warm(ctx context.Context, policy *Policy, request WarmRequest) ([]Warmed, error) {
 	ctx, leave, err := e.life.enter(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	wanted, lists, err := e.planWarm(request)
+	wanted, lists, err := e.planWarm(policy, request)
 	if err != nil {
 		return nil, err
 	}
@@ -83,15 +84,15 @@ func (e *Engine) Warm(ctx context.Context, request WarmRequest) ([]Warmed, error
 			ctx = progress.With(ctx, func(message string) { request.Progress(done, len(wanted), message) })
 		}
 		progress.Report(ctx, "Warming %s", l.Name)
-		rt, err := e.placer.placeOrFetch(ctx, e.policy, l)
+		rt, err := e.placer.placeOrFetch(ctx, policy, l)
 		if !named && isMissing(err) {
 			continue
 		}
 		if err == nil {
-			for i, err := range e.packages.Warm(ctx, rt, lists[l.ID]) {
+			for i, err := range policy.packages.Warm(ctx, rt, lists[l.ID]) {
 				outcomes = append(outcomes, Warmed{l.ID, lists[l.ID][i], err})
 			}
-			err = e.builder.Warm(ctx, build.Input{Runtime: rt})
+			err = policy.builder.Warm(ctx, build.Input{Runtime: rt})
 		}
 		outcomes = append(outcomes, Warmed{Language: l.ID, Err: err})
 		if ctx.Err() != nil {
@@ -102,21 +103,24 @@ func (e *Engine) Warm(ctx context.Context, request WarmRequest) ([]Warmed, error
 }
 
 // planWarm gives the languages in order, and each one's packages by its id.
-func (e *Engine) planWarm(request WarmRequest) (wanted []*toolchain.Language, lists map[string][]string, _ error) {
+func (e *Engine) planWarm(
+	policy *Policy, request WarmRequest,
+) (wanted []*toolchain.Language, lists map[string][]string, _ error) {
 	names := slices.Concat(request.Languages, slices.Sorted(maps.Keys(request.Dependencies)))
 	if len(names) == 0 {
-		names = slices.DeleteFunc(languages.Common(), func(id string) bool { return !e.policy.offers(id) })
+		names = slices.DeleteFunc(languages.Common(), func(id string) bool { return !policy.offers(id) })
 	}
 	lists = map[string][]string{}
 	for _, name := range names {
-		l, err := e.Lookup(e.policy, name)
+		l, err := e.Lookup(policy, name)
 		if err != nil {
 			return nil, nil, err
 		}
 		if _, seen := lists[l.ID]; !seen {
 			wanted = append(wanted, l)
 			// A default that the operator has ruled out is no failure.
-			lists[l.ID] = slices.DeleteFunc(e.packages.Defaults(l), func(name string) bool { return !e.packages.Allows(l, name) })
+			manager := policy.packages
+			lists[l.ID] = slices.DeleteFunc(manager.Defaults(l), func(name string) bool { return !manager.Allows(l, name) })
 		}
 		if own, ok := request.Dependencies[name]; ok {
 			lists[l.ID] = own
@@ -143,6 +147,6 @@ func (e *Engine) ClearCache(name string) (removed, inUse []cache.Item, err error
 		sharesPackages[other.ID] = other.Packages == wanted.Packages
 	}
 	return e.cache.Clear(func(item cache.Item) bool {
-		return item.Language == wanted.ID || item.Area == cache.Packages && sharesPackages[item.Language]
+		return item.Language == wanted.ID || item.Area.Kind() == cache.Packages && sharesPackages[item.Language]
 	})
 }

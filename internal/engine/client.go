@@ -1,14 +1,22 @@
 package engine
 
-// A Client is an Engine with the Options that its jobs get. A sandpit.Runner embeds
+// A Client is an Engine with the Policy and the Options that its jobs get. A sandpit.Runner embeds
 // one, so Sandpit's own front ends reach both with no name in the public API.
 type Client struct {
 	engine  *Engine
+	policy  *Policy
 	options Options
 }
 
-// NewClient returns a client with the zero Options.
-func NewClient(e *Engine) Client { return Client{engine: e} }
+// NewClient returns a client with the default Policy and the zero Options.
+func NewClient(e *Engine) Client { return Client{engine: e, policy: e.policy} }
+
+// Under returns a Runner's client with another policy.
+func Under(r runner, policy *Policy) Client {
+	client := *r.client()
+	client.policy = policy
+	return client
+}
 
 // A runner is whatever embeds a Client.
 type runner interface{ client() *Client }
@@ -17,6 +25,9 @@ func (c *Client) client() *Client { return c }
 
 // Of returns the engine behind a Runner.
 func Of(r runner) *Engine { return r.client().engine }
+
+// PolicyOf returns the policy that a Runner's jobs get.
+func PolicyOf(r runner) *Policy { return r.client().policy }
 
 // OptionsOf returns the options that a Runner's jobs get.
 func OptionsOf(r runner) Options { return r.client().options }

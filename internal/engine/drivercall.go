@@ -92,7 +92,7 @@ func (r *Run) driverRequest() lang.Request {
 		request.StdinFile = r.lease.box.Dirs.InputPath()
 	}
 	if p.abilities().ReportsImports {
-		request.AskForPackages, request.Stdin = r.engine.packages.Declares(r.need()), r.trial.Stdin.Text()
+		request.AskForPackages, request.Stdin = r.job.Policy.packages.Declares(r.need()), r.trial.Stdin.Text()
 	} else {
 		request.Env = r.packageEnv()
 	}

@@ -5,10 +5,8 @@
 package engine
 
 import (
-	"context"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/sandpit/sandpit/internal/cache"
 	"github.com/sandpit/sandpit/internal/engine/forkserver"
@@ -28,7 +26,7 @@ import (
 
 // Config is what all of an Engine's jobs share, whatever their policy.
 type Config struct {
-	// Policy is the default one. It also decides what Doctor, Languages and Warm find.
+	// Policy is the default one.
 	Policy Policy
 	Table  *toolchain.Table
 	// Concurrency is how many programs run at once.
@@ -37,28 +35,22 @@ type Config struct {
 	CacheDir  string
 	CacheSize int64
 	DataDir   string
-	// Writable are the host folders that programs can fill, where no toolchain may be trusted.
-	Writable []string
+	// OtherMounts and OtherOutDirs are those of policies that may be in force, here or in another process.
+	OtherMounts  []sandbox.Mount
+	OtherOutDirs []string
 
 	GuestBinary, ContainerRuntime string
-
-	BuildTimeout, InstallTimeout time.Duration
-	// The rest are as in packages.Options.
-	NoInstall     bool
-	NoRunInstall  bool
-	PackagesAsOf  time.Time
-	AllowPackages []string
-	ImportHosts   []string
 }
 
 // An Engine runs jobs. It is safe for concurrent use.
 type Engine struct {
-	config Config
-	policy *Policy
-	life   *lifetime
-	cache  *cache.Store
+	config   Config
+	policy   *Policy
+	policies policies
+	life     *lifetime
+	cache    *cache.Store
 
-	// These serve the steps of run.go, in order.
+	// These serve the steps of run.go, in order. Each policy has its own view of packages and builder.
 	sessions  *sessions
 	admission *admission
 	placer    *placer
@@ -83,36 +75,40 @@ func New(config Config) (_ *Engine, err error) {
 	if e.cache, err = cache.Open(config.CacheDir, config.CacheSize); err != nil {
 		return nil, err
 	}
-	if e.policy, err = e.NewPolicy(config.Policy); err != nil {
-		e.cache.Close()
-		return nil, err
-	}
-	e.packages = packages.New(e.cache, packages.Options{
-		Ecosystems: ecosystems.All(), Runtime: e.runtimeOf,
-		NoInstall: config.NoInstall, Allow: config.AllowPackages, ImportHosts: config.ImportHosts,
-		NoRunInstall: config.NoRunInstall, AsOf: config.PackagesAsOf,
-		Timeout: config.InstallTimeout, Writable: config.Writable, Hidden: e.policy.Hidden,
-	})
-	e.builder = build.New(e.cache, build.Options{
-		Compilers: languages.Compilers(), Timeout: config.BuildTimeout, Limits: e.policy.Limits, Hidden: e.policy.Hidden,
-	})
-	finder := toolchain.NewFinder(config.CacheDir, config.DataDir, config.Writable...)
-	e.placer = &placer{finder: finder, packages: e.packages, tiers: tiers.NewSet(sandbox.Options{
+	e.packages = packages.New(e.cache, packages.Options{Ecosystems: ecosystems.All()})
+	builds := config.Policy.buildOptions(cache.Packages)
+	builds.Compilers = languages.Compilers()
+	e.builder = build.New(e.cache, builds)
+	finder := toolchain.NewFinder(config.CacheDir, config.DataDir)
+	e.placer = &placer{finder: finder, tiers: tiers.NewSet(sandbox.Options{
 		GuestBinary: config.GuestBinary, CacheDir: config.CacheDir, Store: e.cache, ContainerRuntime: config.ContainerRuntime,
 	})}
 	e.sandboxes = &sandboxes{
 		cache: e.cache, finder: finder, drivers: e.drivers, pool: pool.New[*lease](), forkServers: forkserver.New(),
 	}
-	e.sessions = &sessions{life: e.life, open: map[sessionName]*session{}}
+	e.sessions = &sessions{life: e.life, policies: &e.policies, open: map[sessionName]*session{}}
 	e.longRuns = newLongRuns(e.results)
 	e.admission = newAdmission(config.Concurrency)
 	e.spool = spool.NewStore(config.CacheDir, output.StoreBudget, e.results.Reclaim)
 	e.close = sync.OnceValue(e.shutDown)
+
+	e.policies.store = config.Policy.Packages
+	e.distrust(config.Policy.Mounts, config.Policy.OutDir)
+	e.distrust(config.OtherMounts, config.OtherOutDirs...)
+	if e.policy, err = e.NewPolicy(config.Policy); err != nil {
+		e.Close()
+		return nil, err
+	}
+	places := &e.sandboxes.places
+	places.most, places.own, places.evict = max(leastWarmPlaces, config.Concurrency), e.policy.key, e.sandboxes.pool.Drop
 	return e, nil
 }
 
 // DefaultPolicy is Config.Policy, ready for a Job.
 func (e *Engine) DefaultPolicy() *Policy { return e.policy }
+
+// Table has the languages.
+func (e *Engine) Table() *toolchain.Table { return e.config.Table }
 
 // Close ends the calls in progress and all sessions, and waits until every sandbox is gone. Later calls are refused.
 func (e *Engine) Close() error { return e.close() }
@@ -133,13 +129,4 @@ func (e *Engine) shutDown() error {
 	}
 	e.results.Close()
 	return e.placer.tiers.Close()
-}
-
-// runtimeOf places the language with that id under the default policy.
-func (e *Engine) runtimeOf(ctx context.Context, id string) (*toolchain.Runtime, error) {
-	l, err := e.config.Table.Lookup(id)
-	if err != nil {
-		return nil, err
-	}
-	return e.placer.place(ctx, e.policy, l)
 }

@@ -25,26 +25,26 @@ type TierReport struct {
 }
 
 // Doctor tries each tier afresh, and names the one that programs get, if any works. Later calls use what it finds.
-func (e *Engine) Doctor(ctx context.Context) (inForce string, reports []TierReport) {
+func (e *Engine) Doctor(ctx context.Context, policy *Policy) (inForce string, reports []TierReport) {
 	ctx, leave, err := e.life.enter(ctx)
 	if err != nil {
 		return "", nil
 	}
 	defer leave()
-	allowed, probed := tiers.Candidates(e.policy.Isolation), tiers.Candidates(tiers.Auto)
-	if tiers.Unconfined(e.policy.Isolation) {
+	allowed, probed := tiers.Candidates(policy.Isolation), tiers.Candidates(tiers.Auto)
+	if tiers.Unconfined(policy.Isolation) {
 		probed = append(probed, allowed...)
 	}
 	errs := map[string]error{}
 	for _, tier := range probed {
-		report, err := e.placer.tiers.Probe(ctx, tier, &e.policy.spec)
+		report, err := e.placer.tiers.Probe(ctx, tier, &policy.spec)
 		reports, errs[tier.Name] = append(reports, TierReport{tier.Name, err, report}), err
 	}
 	for _, tier := range allowed {
 		if err, wasProbed := errs[tier.Name]; wasProbed && err == nil {
 			if !tier.Images {
 				i := slices.IndexFunc(reports, func(report TierReport) bool { return report.Name == tier.Name })
-				reports[i].Report = withContainerLimit(reports[i].Report, e.policy.Limits.Memory)
+				reports[i].Report = withContainerLimit(reports[i].Report, policy.Limits.Memory)
 			}
 			return tier.Name, reports
 		} else if tiers.Final(err) {
@@ -82,7 +82,7 @@ type Availability struct {
 }
 
 // Languages describes every language. It may ask toolchains for their versions.
-func (e *Engine) Languages(ctx context.Context) []Availability {
+func (e *Engine) Languages(ctx context.Context, policy *Policy) []Availability {
 	all := e.config.Table.All()
 	found := make([]Availability, len(all))
 	ctx, leave, closed := e.life.enter(ctx)
@@ -94,10 +94,10 @@ func (e *Engine) Languages(ctx context.Context) []Availability {
 		switch {
 		case closed != nil:
 			found[i] = Availability{Language: l, Hint: closed.Error()}
-		case !e.policy.offers(l.ID):
+		case !policy.offers(l.ID):
 			found[i] = Availability{Language: l, Hint: "--languages leaves it out"}
 		default:
-			wg.Go(func() { found[i] = e.availability(ctx, l) })
+			wg.Go(func() { found[i] = e.availability(ctx, policy, l) })
 		}
 	}
 	wg.Wait()
@@ -105,19 +105,19 @@ func (e *Engine) Languages(ctx context.Context) []Availability {
 }
 
 // availability makes the choice that a run would, but pulls and fetches nothing.
-func (e *Engine) availability(ctx context.Context, l *toolchain.Language) Availability {
+func (e *Engine) availability(ctx context.Context, policy *Policy, l *toolchain.Language) Availability {
 	var hint string
-	for _, tier := range e.policy.candidates(l) {
-		backend, err := e.placer.tiers.Backend(ctx, tier, &e.policy.spec, time.Time{})
+	for _, tier := range policy.candidates(l) {
+		backend, err := e.placer.tiers.Backend(ctx, tier, &policy.spec, time.Time{})
 		if tiers.Final(err) && hint == "" {
 			return Availability{Language: l, Hint: oneLine(err.Error())}
 		} else if err != nil {
 			continue
 		}
-		if image := e.policy.image(l); tier.Images && image != "" {
+		if image := policy.image(l); tier.Images && image != "" {
 			return Availability{Language: l, Available: true, Version: image}
 		}
-		rt, err := e.placer.runtimeIn(ctx, e.policy, backend, l)
+		rt, err := e.placer.runtimeIn(ctx, policy, backend, l)
 		if err == nil {
 			return Availability{Language: l, Available: true, Version: rt.Version}
 		}
@@ -127,7 +127,7 @@ func (e *Engine) availability(ctx context.Context, l *toolchain.Language) Availa
 		}
 		hint = cmp.Or(hint, missing.Hint)
 	}
-	if hint != "" && e.fetches(l) {
+	if hint != "" && policy.fetches(l) {
 		return Availability{Language: l, Available: true, Hint: "fetched when it is first used"}
 	}
 	return Availability{Language: l, Hint: cmp.Or(hint, "no sandbox works here; run: sandpit doctor")}
@@ -135,15 +135,16 @@ func (e *Engine) availability(ctx context.Context, l *toolchain.Language) Availa
 
 // InstalledLanguages returns the ids on offer whose toolchain is on this host, or in an image where
 // the policy asks for those first. Unlike Languages it starts no process, and so takes only milliseconds.
-func (e *Engine) InstalledLanguages() (ids []string) {
+func InstalledLanguages(r runner) (ids []string) {
+	e, policy := Of(r), PolicyOf(r)
 	all := e.config.Table.All()
 	present := e.placer.finder.Present(all)
 	for _, l := range all {
-		candidates := e.policy.candidates(l)
-		inImage := candidates[0].Images && e.policy.image(l) != ""
+		candidates := policy.candidates(l)
+		inImage := candidates[0].Images && policy.image(l) != ""
 		usesHost := slices.ContainsFunc(candidates, func(tier sandbox.Tier) bool { return !tier.Images })
-		onHost := usesHost && runsOnHost(l) && (present[l.ID] || e.fetches(l))
-		if e.policy.offers(l.ID) && (inImage || onHost) {
+		onHost := usesHost && runsOnHost(l) && (present[l.ID] || policy.fetches(l))
+		if policy.offers(l.ID) && (inImage || onHost) {
 			ids = append(ids, l.ID)
 		}
 	}
@@ -151,8 +152,8 @@ func (e *Engine) InstalledLanguages() (ids []string) {
 }
 
 // fetches says whether a run gets l's toolchain by itself when the host has none.
-func (e *Engine) fetches(l *toolchain.Language) bool {
-	return e.packages.Fetches(l) && !e.config.NoInstall
+func (p *Policy) fetches(l *toolchain.Language) bool {
+	return p.packages.Fetches(l) && !p.NoInstall
 }
 
 // Install puts a language's toolchain in the data folder. The installer's output goes to log.

@@ -50,6 +50,9 @@ func (l *lease) Close() error { return l.box.Close() }
 
 // acquire passes over a brief sandbox for a program that may handle signals, since one could interrupt its sockets there.
 func (r *Run) acquire(ctx context.Context, plan retryPlan) (*lease, error) {
+	if r.session == nil {
+		r.engine.sandboxes.places.note(r.job.Policy.key)
+	}
 	l, err := r.source(plan).acquire(ctx)
 	if err != nil || l.poolKey == "" || !slices.ContainsFunc(r.job.Program.Files, mentionsSignals) {
 		return l, err
@@ -103,6 +106,7 @@ type sandboxes struct {
 	pool        *pool.Pool[*lease]
 	forkServers *forkserver.Set
 	unusual     unusualBuckets
+	places      warmPlaces
 }
 
 // A blueprint is all that it takes to make a program's sandbox. It holds nothing of any one program.

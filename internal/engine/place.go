@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandpit/sandpit/internal/packages"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
 	"github.com/sandpit/sandpit/internal/toolchain"
@@ -19,9 +18,8 @@ import (
 
 // A placer chooses the tier that a language runs in, and finds its toolchain there.
 type placer struct {
-	tiers    *tiers.Set
-	finder   *toolchain.Finder
-	packages *packages.Manager
+	tiers  *tiers.Set
+	finder *toolchain.Finder
 }
 
 // place chooses the first tier that the policy allows, that works and that has l's toolchain.
@@ -124,7 +122,7 @@ func inImage(
 
 // placeOrFetch is place, but gets a toolchain that a package index has, where the best tier lacks it.
 func (p *placer) placeOrFetch(ctx context.Context, policy *Policy, l *toolchain.Language) (*toolchain.Runtime, error) {
-	if !p.packages.Fetches(l) {
+	if !policy.packages.Fetches(l) {
 		return p.place(ctx, policy, l)
 	}
 	backend := p.bestBackend(ctx, policy, l)
@@ -135,7 +133,7 @@ func (p *placer) placeOrFetch(ctx context.Context, policy *Policy, l *toolchain.
 	if !isMissing(err) {
 		return rt, err
 	}
-	path, err := p.packages.FetchToolchain(ctx, backend, l)
+	path, err := policy.packages.FetchToolchain(ctx, backend, l)
 	if err != nil {
 		return nil, err
 	}

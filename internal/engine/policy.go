@@ -2,13 +2,18 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/engine/queue"
 	"github.com/sandpit/sandpit/internal/engine/service"
+	"github.com/sandpit/sandpit/internal/lang/build"
+	"github.com/sandpit/sandpit/internal/packages"
+	"github.com/sandpit/sandpit/internal/packages/ecosystems"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/sandbox/egress"
 	"github.com/sandpit/sandpit/internal/sandbox/tiers"
@@ -36,17 +41,32 @@ type Policy struct {
 	Env []string
 	// HostPackages also shows the packages installed beside the host's interpreters.
 	HostPackages bool
+	Packages     PackageRules
+	// NoInstall and NoRunInstall are as in packages.Options.
+	NoInstall, NoRunInstall      bool
+	BuildTimeout, InstallTimeout time.Duration
 
 	// Limits and MaxTimeout are the most that a job may ask for.
 	Limits     sandbox.Limits
 	MaxTimeout time.Duration
+	// Share is the most slots that the policy's jobs hold at once. Zero means all.
+	Share int
 	// MaxSessions is for each caller.
 	MaxSessions int
 	SessionIdle time.Duration
 	// OutDir, when set, receives the files that programs make.
 	OutDir string
 
-	cache *cache.Store
+	// covered are further paths that no mount may reveal: the callers' OutDirs.
+	covered []string
+
+	engine   *Engine
+	packages *packages.Manager
+	builder  *build.Builder
+	// area holds the packages that its programs see.
+	area cache.Area
+	// share is nil where Share does not bind.
+	share *queue.Queue
 	// proxy is nil unless Egress allows something.
 	proxy    *egress.Proxy
 	services service.Set
@@ -54,17 +74,21 @@ type Policy struct {
 	spec sandbox.Spec
 	// key is the same for policies whose sandboxes are interchangeable.
 	key string
+	// sessionKey also covers what a session keeps from its first call, such as its tier and its gateway.
+	sessionKey string
 }
 
 // NewPolicy readies p for jobs.
-func (e *Engine) NewPolicy(p Policy) (_ *Policy, err error) {
-	for _, dir := range append(p.writableFolders(), p.OutDir) {
-		if dir != "" && !slices.Contains(e.config.Writable, dir) {
-			// A program could plant a toolchain there.
-			return nil, fmt.Errorf("the policy lets programs fill %s, which is not among the engine's writable folders", dir)
-		}
-	}
-	p.cache = e.cache
+func (e *Engine) NewPolicy(p Policy) (*Policy, error) {
+	e.policies.mu.Lock()
+	defer e.policies.mu.Unlock()
+	e.distrust(p.Mounts, p.OutDir)
+	return e.newPolicy(p, e.policies.store)
+}
+
+// newPolicy takes the rules of cache.Packages.
+func (e *Engine) newPolicy(p Policy, store PackageRules) (_ *Policy, err error) {
+	p.engine, p.area, p.share = e, p.Packages.area(store), e.admission.newShare(p.Share)
 	if p.proxy = nil; p.Egress.Public || len(p.Egress.Allow) > 0 {
 		if p.proxy, err = egress.New(p.Egress); err != nil {
 			return nil, err
@@ -77,7 +101,29 @@ func (e *Engine) NewPolicy(p Policy) (_ *Policy, err error) {
 	// A sandbox has only the names of services. Each call brings its own policy's addresses and secrets.
 	services := fmt.Sprint(p.services.Variables())
 	p.key = cache.Key(p.spec.Key(), services, fmt.Sprintf("%q %t %q %t", p.Env, p.Egress.Public, p.Egress.Allow, p.HostPackages))
+	p.sessionKey = cache.Key(p.key, p.Packages.key(), fmt.Sprintf("%q %q %q %q %q %t %t",
+		p.Isolation, p.LanguageIsolation, p.Images, p.Languages, p.Services, p.NoInstall, p.NoRunInstall))
+	p.builder = e.builder.With(p.buildOptions(p.area))
+	p.packages = e.packages.With(packages.Options{
+		Ecosystems: ecosystems.All(), Runtime: p.runtimeOf, Area: p.area,
+		Allow: p.Packages.Allow, ImportHosts: p.Packages.ImportHosts, AsOf: p.Packages.AsOf,
+		NoInstall: p.NoInstall, NoRunInstall: p.NoRunInstall,
+		Timeout: p.InstallTimeout, Writable: e.placer.finder.Writable, Hidden: p.Hidden,
+	})
 	return &p, nil
+}
+
+func (p *Policy) buildOptions(packages cache.Area) build.Options {
+	return build.Options{Timeout: p.BuildTimeout, Limits: p.Limits, Hidden: p.Hidden, Packages: packages}
+}
+
+// runtimeOf places the language with that id.
+func (p *Policy) runtimeOf(ctx context.Context, id string) (*toolchain.Runtime, error) {
+	l, err := p.engine.config.Table.Lookup(id)
+	if err != nil {
+		return nil, err
+	}
+	return p.engine.placer.place(ctx, p, l)
 }
 
 // sandboxSpec returns the spec of l's sandbox, and gives l what the host has of that sandbox's network.
@@ -85,10 +131,10 @@ func (p *Policy) sandboxSpec(l *lease) sandbox.Spec {
 	contacts := new(contacts)
 	l.contacts = contacts
 	// Dir makes the folder again if the cache has been deleted.
-	store := sandbox.Mount{Source: p.cache.Dir(cache.Packages), Kind: sandbox.Own}
+	store := sandbox.Mount{Source: p.engine.cache.Dir(p.area), Kind: sandbox.Own}
 	spec := sandbox.Spec{
-		Mounts: append([]sandbox.Mount{store}, p.Mounts...), Hidden: p.Hidden, HostNetwork: p.HostNetwork, Limits: p.Limits,
-		Outputs: true,
+		Mounts: append([]sandbox.Mount{store}, p.Mounts...), Hidden: slices.Concat(p.Hidden, p.covered),
+		OthersWritable: p.engine.writableMounts, HostNetwork: p.HostNetwork, Limits: p.Limits, Outputs: true,
 	}
 	if p.proxy != nil {
 		spec.Proxy = func(conn io.ReadWriteCloser) { p.proxy.Serve(conn, contacts) }
@@ -106,11 +152,13 @@ func (p *Policy) snapshot() sandbox.Snapshot {
 	if len(p.Mounts) == 0 {
 		return sandbox.Snapshot{}
 	}
-	return sandbox.TakeSnapshot(sandbox.Spec{Mounts: p.Mounts, Hidden: p.Hidden})
+	return sandbox.TakeSnapshot(sandbox.Spec{Mounts: p.Mounts, Hidden: p.spec.Hidden})
 }
 
 // startsAhead says whether sandboxes may wait for their programs. One with a copy would miss the host's later edits.
-func (p *Policy) startsAhead() bool { return !p.spec.HasCopies() }
+func (p *Policy) startsAhead() bool { return !p.spec.HasCopies() && p.keepsWarm() }
+
+func (p *Policy) keepsWarm() bool { return p.engine.sandboxes.places.holds(p.key) }
 
 func (p *Policy) offers(id string) bool {
 	return len(p.Languages) == 0 || slices.Contains(p.Languages, id)
@@ -125,7 +173,7 @@ func (p *Policy) image(l *toolchain.Language) string { return cmp.Or(p.Images[l.
 
 // reachesOut says whether a program in that tier could change anything outside its sandbox.
 func (p *Policy) reachesOut(tier sandbox.Traits) bool {
-	return !tier.Confines || p.HostNetwork || p.proxy != nil || len(p.services) > 0 || len(p.writableFolders()) > 0
+	return !tier.Confines || p.HostNetwork || p.proxy != nil || len(p.services) > 0 || len(writableFolders(p.Mounts)) > 0
 }
 
 // isOffline says that a program in that tier has no network but the package gateway and services.
@@ -145,8 +193,8 @@ func (r *Run) mountPaths(test func(sandbox.Mount) bool) (paths []string) {
 }
 
 // writableFolders lists the writable mounts as the host names them.
-func (p *Policy) writableFolders() (dirs []string) {
-	for _, mount := range p.Mounts {
+func writableFolders(mounts []sandbox.Mount) (dirs []string) {
+	for _, mount := range mounts {
 		if mount.Writable {
 			dirs = append(dirs, mount.Source)
 		}

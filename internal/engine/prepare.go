@@ -54,7 +54,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 	}
 	p.driver = r.engine.drivers[p.runtime.Language.Driver]
 	p.own = p.runtime
-	combined, err := r.engine.packages.Runtime(ctx, r.need())
+	combined, err := r.job.Policy.packages.Runtime(ctx, r.need())
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	p.warnings = r.engine.packages.Warnings(ctx, r.need())
+	p.warnings = r.job.Policy.packages.Warnings(ctx, r.need())
 	if !p.abilities().ReportsImports {
 		install := func() error { return r.install(ctx, &lang.Call{Modules: p.analysis.Imports}) }
 		if err := r.slot.yieldDuring(ctx, install, nil); err != nil {
@@ -145,7 +145,7 @@ func (r *Run) install(ctx context.Context, asked *lang.Call) error {
 }
 
 func (r *Run) resolve(ctx context.Context, need packages.Need) error {
-	installed, err := r.engine.packages.Resolve(ctx, need)
+	installed, err := r.job.Policy.packages.Resolve(ctx, need)
 	if err == nil {
 		r.holdPackages(installed)
 		r.prepared.environment.Store(installed)

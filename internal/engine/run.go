@@ -78,7 +78,7 @@ func (r *Run) execute(ctx context.Context) (err error) {
 	}
 
 	// Wait for a slot on the machine, and in a container for memory: admit.go.
-	r.slot, err = r.engine.admission.admit(ctx, r.job.Options)
+	r.slot, err = r.engine.admission.admit(ctx, r.job.Policy, r.job.Options)
 	r.event.QueueWait = time.Since(r.arrived)
 	if err != nil {
 		return err

@@ -53,9 +53,9 @@ func TestTwoPoliciesNeverShareASandbox(t *testing.T) {
 		return outcome, pool
 	}
 
-	e.Prewarm("bash")
+	e.Prewarm(e.DefaultPolicy(), "bash")
 	for count := 0; count == 0; time.Sleep(time.Millisecond) {
-		if count, err = e.WarmSandboxes(t.Context(), "bash"); err != nil {
+		if count, err = e.WarmSandboxes(t.Context(), e.DefaultPolicy(), "bash"); err != nil {
 			t.Fatal(err)
 		}
 	}

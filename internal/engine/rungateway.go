@@ -20,10 +20,10 @@ import (
 // wantsGateway says whether the program gets the package gateway. The names that it asks for could
 // carry what it has read, so a library that it imports gets no way out unless its own code names a package manager.
 func (r *Run) wantsGateway() bool {
-	job, config := &r.job, &r.engine.config
+	job := &r.job
 	tier := r.prepared.runtime.Backend.Traits()
 	switch {
-	case config.NoRunInstall, config.NoInstall && !job.Policy.isOffline(tier):
+	case job.Policy.NoRunInstall, job.Policy.NoInstall && !job.Policy.isOffline(tier):
 		return false
 	case slices.ContainsFunc(job.Policy.Env, namesProxy):
 		// Package managers would send their requests for the gateway there.
@@ -32,7 +32,7 @@ func (r *Run) wantsGateway() bool {
 	// A script that has nothing but itself can start only what it names.
 	alone := len(job.Program.Files) == 1 && len(job.Dependencies)+len(job.Policy.Mounts) == 0 && r.session == nil
 	shell := job.Language.AllToolchains
-	return shell && !alone || r.engine.packages.NamesManager(job.Program.Code, shell)
+	return shell && !alone || r.job.Policy.packages.NamesManager(job.Program.Code, shell)
 }
 
 func namesProxy(variable string) bool {
@@ -51,7 +51,7 @@ func (r *Run) openGateway(ctx context.Context) (err error) {
 	}
 	if l.gateway == nil {
 		var files []sandbox.File
-		if l.gateway, files, err = r.engine.packages.OpenRunGateway(ctx, r.runSite()); err != nil {
+		if l.gateway, files, err = r.job.Policy.packages.OpenRunGateway(ctx, r.runSite()); err != nil {
 			return err
 		}
 		if err := r.putGatewayFiles(files); err != nil {

@@ -130,9 +130,9 @@ func withoutPath(err error) error {
 	return err
 }
 
-// locateOutDir follows no link within a writable mount, where a program could have put one in OutDir's place.
+// locateOutDir follows no link within any policy's writable mount, where a program could have put one in OutDir's place.
 func (r *Run) locateOutDir() (outdir.Place, error) {
-	writable := sandbox.WritableFolders(r.job.Policy.Mounts)
+	writable := r.engine.writableMounts()
 	real, err := sandbox.RealPath(r.job.Policy.OutDir, writable)
 	if err != nil {
 		return outdir.Place{}, err

@@ -112,7 +112,7 @@ func (s *Series) release() {
 
 // Admit waits for a slot, which must be ended. A series gets one a core, and is never refused as busy.
 func (s *Series) Admit(ctx context.Context) (*Slot, error) {
-	return s.engine.admission.admit(ctx, s.job.Options)
+	return s.engine.admission.admit(ctx, s.job.Policy, s.job.Options)
 }
 
 // ShareOutput divides the output that a reply may hold among that many trials. It comes before any is concluded.

@@ -84,7 +84,7 @@ func (s *session) close() {
 func (s *session) accepts(policy *Policy, rt *toolchain.Runtime) error {
 	var reason string
 	switch {
-	case policy.key != s.policy.key:
+	case policy.sessionKey != s.policy.sessionKey:
 		reason = "the session began under another policy"
 	case s.sandbox == nil:
 		return nil

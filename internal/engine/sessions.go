@@ -13,7 +13,8 @@ import (
 
 // sessions are an Engine's open sessions. One that nobody uses expires.
 type sessions struct {
-	life *lifetime
+	life     *lifetime
+	policies *policies
 
 	mu   sync.Mutex
 	open map[sessionName]*session
@@ -28,6 +29,9 @@ func NoSession(id string) error {
 func (all *sessions) start(name sessionName, policy *Policy, store *spool.Store) (*session, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	if !all.policies.current().allows(name.caller, policy) {
+		return nil, Refuse(ErrUnavailable, "the policy changed just as this call came; try again")
+	}
 	count := 0
 	for other := range all.open {
 		if other.caller == name.caller {
@@ -90,6 +94,18 @@ func (all *sessions) end(s *session, onlyIdle bool) {
 		defer leave()
 		s.close()
 	}()
+}
+
+// endWhere ends the sessions that match, and any call that is running in one.
+func (all *sessions) endWhere(match func(*session) bool) {
+	all.mu.Lock()
+	open := slices.Collect(maps.Values(all.open))
+	all.mu.Unlock()
+	for _, s := range open {
+		if match(s) {
+			all.end(s, false)
+		}
+	}
 }
 
 func (all *sessions) closeAll() {

@@ -178,7 +178,7 @@ func (r *Run) evidence(denied []string) hint.Evidence {
 		Output: redraw.String(r.output.Stdout.Tail(evidenceSize)),
 		Errors: redraw.String(hint.Condense(r.output.Stderr.Tail(longestTrace), evidenceSize)),
 
-		HasPackages: rt.Language.Packages != "", Provides: r.prepared.packages().Provides, NoInstall: r.engine.config.NoInstall,
+		HasPackages: rt.Language.Packages != "", Provides: r.prepared.packages().Provides, NoInstall: r.job.Policy.NoInstall,
 		WouldInstall: r.wouldInstall,
 
 		Tier: tier, Offline: policy.isOffline(tier.Traits), CanInstall: r.visit != nil,
@@ -197,7 +197,7 @@ func (r *Run) wouldInstall(dependency string) bool {
 	onHost := func(l *toolchain.Language) bool {
 		return r.engine.placer.finder.Present([]*toolchain.Language{l})[l.ID]
 	}
-	return r.engine.packages.WouldInstall(r.prepared.own, r.prepared.packages(), dependency, onHost)
+	return r.job.Policy.packages.WouldInstall(r.prepared.own, r.prepared.packages(), dependency, onHost)
 }
 
 // mayHaveGoneOn spares most successful runs the search of their output for an error that they went on after.
@@ -224,7 +224,7 @@ func (r *Run) allowForHost(outcome *Outcome) {
 	}
 	printed := r.ending.report.Failure + r.output.Stdout.Tail(evidenceSize) + r.output.Stderr.Tail(evidenceSize)
 	policy := r.job.Policy
-	if err := r.lease.box.HostDiskFull(printed, policy.Limits.Disk, policy.writableFolders()...); err != nil {
+	if err := r.lease.box.HostDiskFull(printed, policy.Limits.Disk, writableFolders(policy.Mounts)...); err != nil {
 		outcome.Retry, outcome.Message = true, err.Error()
 	}
 }

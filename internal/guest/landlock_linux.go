@@ -31,10 +31,17 @@ func (sb *sandbox) makeRuleset() error {
 	return nil
 }
 
+func openRule(rule confine.Rule) (int, error) {
+	if rule.Resolved {
+		return unix.Openat2(unix.AT_FDCWD, rule.Path, &confine.SourceOpening)
+	}
+	return unix.Open(rule.Path, unix.O_PATH|unix.O_CLOEXEC, 0)
+}
+
 // allow adds a rule. With keep the path stays open: a rule follows an inode, and /proc
 // makes new ones for files that fall out of use.
 func allow(ruleset int, rule confine.Rule, keep bool) error {
-	fd, err := unix.Open(rule.Path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	fd, err := openRule(rule)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {
 		return nil // What the guest cannot reach needs no rule.
 	} else if err != nil {

@@ -36,7 +36,7 @@ func (m *Manager) WouldInstall(
 		// What an image has is not known.
 		return rt.Image == "" && onHost(l)
 	}
-	q := newQuery(rt, e)
+	q := m.newQuery(rt, e)
 	if err = m.configure(&q, Project{}); err == nil {
 		_, err = e.Routes(q, m.options)
 	}

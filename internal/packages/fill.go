@@ -65,9 +65,9 @@ func (m *Manager) fill(ctx context.Context, q Query) (*Part, error) {
 
 // install makes the environment that a lock describes, as part of in if there is one.
 func (m *Manager) install(ctx context.Context, q Query, key, lock string, in *Install) (*cache.Entry, bool, error) {
-	return m.fillShared(ctx, cache.Packages, q.Language.ID, key, func(ctx context.Context, dir string) error {
+	return m.fillShared(ctx, m.options.Area, q.Language.ID, key, func(ctx context.Context, dir string) error {
 		fill := func(in *Install) error {
-			in.FinalDir = m.store.Path(cache.Packages, key)
+			in.FinalDir = m.store.Path(m.options.Area, key)
 			contents, err := q.ecosystem.Install(in, lock, dir)
 			if err != nil {
 				return in.Explain(err)
@@ -84,7 +84,16 @@ func (m *Manager) install(ctx context.Context, q Query, key, lock string, in *In
 // errAbandoned is a query whose caller left before a slot was free.
 var errAbandoned = errors.New("the install was abandoned")
 
+// A fillError says whose rules a fill failed under.
+type fillError struct {
+	error
+	by *Manager
+}
+
+func (e fillError) Unwrap() error { return e.error }
+
 // fillWhenFree is Store.Fill for a whole query, which waits for a slot only while its caller does.
+// A failure under other rules, such as a shorter timeout, is no answer.
 func (m *Manager) fillWhenFree(
 	ctx context.Context, area cache.Area, language, key string, fill cache.FillFunc,
 ) (*cache.Entry, bool, error) {
@@ -93,11 +102,17 @@ func (m *Manager) fillWhenFree(
 			select {
 			case m.installSlots <- struct{}{}:
 				defer func() { <-m.installSlots }()
-				return fill(work, dir)
+				if err := fill(work, dir); err != nil {
+					return fillError{err, m}
+				}
+				return nil
 			case <-ctx.Done():
 				return errAbandoned
 			}
 		})
+		if failed, ok := errors.AsType[fillError](err); ok && failed.by != m {
+			continue
+		}
 		if !errors.Is(err, errAbandoned) {
 			return entry, made, err
 		}

@@ -89,7 +89,7 @@ func (m *Manager) queryFor(ctx context.Context, rt *toolchain.Runtime, e Ecosyst
 	if err != nil {
 		return Query{}, err
 	}
-	q := newQuery(installer, e)
+	q := m.newQuery(installer, e)
 	if e.Name() == rt.Language.Packages {
 		return q, nil
 	}
@@ -107,7 +107,7 @@ func (m *Manager) runtimeFor(ctx context.Context, rt *toolchain.Runtime, e Ecosy
 	switch {
 	case l == nil:
 		// What no toolchain loads may have its own path built in.
-		bare := rt.Bare(rt.Backend.Path(m.store.Dir(cache.Packages)))
+		bare := rt.Bare(rt.Backend.Path(m.store.Dir(m.options.Area)))
 		return &toolchain.Runtime{Toolchain: bare, Backend: rt.Backend}, nil
 	case e.Name() == rt.Language.Packages:
 		return rt, nil

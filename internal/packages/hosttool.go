@@ -16,7 +16,7 @@ import (
 // HostTool holds a folder with a copy of an installer of the user's, whose own folder may hold anything.
 // It gives nil where the host has none that the install's sandboxes can use.
 func (in *Install) HostTool(name string) (*cache.Entry, error) {
-	own, info := findHostTool(name, in.m.options.Writable)
+	own, info := findHostTool(name, in.m.options.Writable())
 	if own == "" || in.Image != "" {
 		return nil, nil
 	}

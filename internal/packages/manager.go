@@ -28,6 +28,8 @@ import (
 type Options struct {
 	// Ecosystems are the ways to install packages: ecosystems.All().
 	Ecosystems []Ecosystem
+	// Area holds the installed packages. The default is cache.Packages.
+	Area cache.Area
 	// NoInstall serves only what is cached.
 	NoInstall bool
 	// NoRunInstall keeps running programs from the gateway.
@@ -39,8 +41,8 @@ type Options struct {
 	Allow []string
 	// ImportHosts are where imports by URL may come from, besides the hosts that their ecosystem trusts.
 	ImportHosts []string
-	// Writable are the host folders that programs can fill, where no tool may be trusted.
-	Writable []string
+	// Writable gives the host folders that programs can fill, where no tool may be trusted.
+	Writable func() []string
 	// Hidden are the host paths that no sandbox may see.
 	Hidden []string
 	// Timeout bounds one install. Zero means five minutes.
@@ -52,8 +54,19 @@ type Options struct {
 // A Manager installs packages into a store. It is safe for concurrent use.
 // Installs outlive their callers, and end when the store is closed.
 type Manager struct {
-	store   *cache.Store
+	*shared
 	options Options
+	// failedGuesses has when each foreign ecosystem was last out of order for a guess.
+	failedGuesses sync.Map
+
+	settings SettingsReader
+	// toolSettings are without Options.AsOf, which is not about Sandpit's own tools.
+	toolSettings SettingsReader
+}
+
+// shared is what Managers with different rules have in common.
+type shared struct {
+	store *cache.Store
 	// sources is by the value of "packages" in the table of languages.
 	sources map[string]source
 	// sandboxSlots bound the installers' sandboxes, which no queue of runs counts.
@@ -62,25 +75,30 @@ type Manager struct {
 	installSlots chan struct{}
 	// tools holds the cache's entries for fetched toolchains, by folder.
 	tools sync.Map
-	// failedGuesses has when each foreign ecosystem was last out of order for a guess.
-	failedGuesses sync.Map
 
-	settings SettingsReader
-	// toolSettings are without Options.AsOf, which is not about Sandpit's own tools.
-	toolSettings SettingsReader
-	resolutions  filecache.Cache[resolution]
-	contents     filecache.Cache[Contents]
+	resolutions filecache.Cache[resolution]
+	contents    filecache.Cache[Contents]
 }
 
 // New returns a Manager. It does no work until a program needs a package.
 func New(store *cache.Store, options Options) *Manager {
-	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
-	m := &Manager{
-		store: store, options: options,
+	return newManager(options, &shared{
+		store:        store,
 		sources:      sourcesOf(options.Ecosystems),
 		sandboxSlots: make(chan struct{}, MaxSandboxes),
 		installSlots: make(chan struct{}, MaxSandboxes),
+	})
+}
+
+// With returns a Manager with other rules for the same ecosystems. It shares m's bounds on work, and closes with m.
+func (m *Manager) With(options Options) *Manager { return newManager(options, m.shared) }
+
+func newManager(options Options, common *shared) *Manager {
+	options.Timeout, options.Area = cmp.Or(options.Timeout, 5*time.Minute), cmp.Or(options.Area, cache.Packages)
+	if options.Writable == nil {
+		options.Writable = func() []string { return nil }
 	}
+	m := &Manager{shared: common, options: options}
 	m.settings.Writable, m.settings.AsOf = m.writable, options.AsOf
 	m.toolSettings.Writable = m.writable
 	return m

@@ -88,7 +88,7 @@ func (plan *Plan) Fork() *Plan {
 // What it returns is cached under inputs, which must cover all that it uses.
 func (plan *Plan) ReadImports(inputs []string, read func(in *Install) (string, error)) (string, error) {
 	const file = "imports"
-	m, q := plan.m, newQuery(plan.Need.Runtime, plan.own())
+	m, q := plan.m, plan.m.newQuery(plan.Need.Runtime, plan.own())
 	// Messages name what a query is for by its specs.
 	q.Specs = []Spec{{Kind: &Kind{}, Name: "the program's imports"}}
 	key := "imports-" + cache.Key(slices.Concat([]string{layout}, inputs, []string{q.target})...)

@@ -24,20 +24,26 @@ type Query struct {
 	ecosystem Ecosystem
 	// foreignTo is the program's language, where the ecosystem is not its own.
 	foreignTo *toolchain.Language
-	// target identifies the ecosystem and the toolchain.
+	area      cache.Area
+	// target identifies the ecosystem, the toolchain and the area.
 	target                   string
 	settingsKey, operatorKey string
 	// variant tells the query from others that have the same specs.
 	variant []string
 }
 
-func newQuery(rt *toolchain.Runtime, e Ecosystem) Query {
+func (m *Manager) newQuery(rt *toolchain.Runtime, e Ecosystem) Query {
 	// Not the fingerprint where it can be helped, so that two languages on one interpreter share packages.
 	identity := rt.Version
 	if rt.Image != "" || identity == "" {
 		identity = rt.Fingerprint
 	}
-	return Query{Runtime: rt, ecosystem: e, target: cache.Key(e.Name(), rt.Tool(), identity)[:16]}
+	target := []string{e.Name(), rt.Tool(), identity}
+	if m.options.Area != cache.Packages {
+		// Every key derives from this, so no resolution, build or fork server of one partition serves another.
+		target = append(target, string(m.options.Area))
+	}
+	return Query{Runtime: rt, ecosystem: e, area: m.options.Area, target: cache.Key(target...)[:16]}
 }
 
 // Key names something that is made for the query's toolchain from the given inputs.
@@ -54,7 +60,7 @@ func (q Query) cacheKey() (cache.Area, string) {
 	if q.Pinned != nil {
 		parts = append(parts, q.Pinned.Environment)
 	}
-	area := cache.Packages
+	area := q.area
 	if q.Warming {
 		area = cache.Tools
 	}

@@ -98,7 +98,7 @@ func (m *Manager) configure(q *Query, p Project) (err error) {
 func (m *Manager) writable(file string) bool {
 	folder, _ := filepath.EvalSymlinks(filepath.Dir(file))
 	real, _ := filepath.EvalSymlinks(file)
-	return slices.ContainsFunc(m.options.Writable, func(dir string) bool {
+	return slices.ContainsFunc(m.options.Writable(), func(dir string) bool {
 		dir, err := filepath.EvalSymlinks(dir)
 		return err == nil && (sandbox.Within(folder, dir) || sandbox.Within(real, dir))
 	})

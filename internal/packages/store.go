@@ -102,7 +102,7 @@ func (m *Manager) hold(q Query, r resolution) *Part {
 		return p
 	}
 	var ok bool
-	if p.entry, ok = m.store.Get(cache.Packages, r.Environment); ok {
+	if p.entry, ok = m.store.Get(m.options.Area, r.Environment); ok {
 		p.Contents, ok = m.readContents(p.entry.Dir)
 	}
 	if !ok {

@@ -24,7 +24,7 @@ func (m *Manager) superset(q Query) *Part {
 func (m *Manager) supersetUnder(q Query, settingsKey string) *Part {
 	areas := []cache.Area{cache.Tools}
 	if m.options.NoInstall {
-		areas = append(areas, cache.Packages)
+		areas = append(areas, m.options.Area)
 	}
 	for _, area := range areas {
 		for _, key := range m.store.Keys(area, q.keyPrefix(settingsKey)) {
@@ -33,7 +33,7 @@ func (m *Manager) supersetUnder(q Query, settingsKey string) *Part {
 				continue
 			}
 			p := &Part{resolution: r}
-			p.Contents, ok = m.readContents(m.store.Path(cache.Packages, r.Environment))
+			p.Contents, ok = m.readContents(m.store.Path(m.options.Area, r.Environment))
 			if !ok || !p.covers(q.Specs) || !p.keeps(q.Pinned) {
 				continue
 			}

@@ -58,7 +58,7 @@ func (m *Manager) FetchToolchain(ctx context.Context, backend sandbox.Backend, l
 		return "", fmt.Errorf("no package index has the toolchain of %s", l.Name)
 	}
 	tool := fetcher.Toolchain(backend)
-	entry, _, err := m.store.Fill(ctx, cache.Tools, "", tool.Key, func(ctx context.Context, dir string) error {
+	entry, _, err := m.fillShared(ctx, cache.Tools, "", tool.Key, func(ctx context.Context, dir string) error {
 		if m.options.NoInstall {
 			return Failure("%s is not installed and --no-install forbids fetching it; run: sandpit warm %s",
 				tool.Name, l.Packages)

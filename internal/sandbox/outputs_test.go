@@ -16,7 +16,7 @@ func TestTheOperatorsMountsComeBeforeOutputFolders(t *testing.T) {
 		"/tmp":           "[/mnt/data /mnt/user-data/outputs] [/mnt/data /mnt/user-data] [/mnt/data /mnt/user-data/uploads]",
 	} {
 		var d Dirs
-		d.AddOutputs(View{Mounts: []ResolvedMount{{Mount{Source: mount}, "/real"}}}, func(host string) string { return host })
+		d.AddOutputs(View{Mounts: []ResolvedMount{{Mount: Mount{Source: mount}, Real: "/real"}}}, func(host string) string { return host })
 		if got := fmt.Sprint(d.Outputs, d.OutputMounts, d.Inputs); got != want {
 			t.Errorf("%s: got %s", mount, got)
 		}

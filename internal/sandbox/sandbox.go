@@ -18,6 +18,8 @@ type Spec struct {
 	Mounts []Mount
 	// Hidden are host paths that no mount may reveal, unless it is Own.
 	Hidden []string
+	// OthersWritable, when set, gives the real folders that other sandboxes can write. No link in one is followed.
+	OthersWritable func() []string
 	// HostNetwork shares the host's network. Otherwise there is at most a private loopback.
 	HostNetwork bool
 	// Proxy, when set, serves each connection that a program makes to the
@@ -61,6 +63,7 @@ func (s Spec) HasOperatorMounts() bool {
 func (s Spec) Key() string {
 	proxied, served, within := s.Proxy != nil, s.Services != nil, s.Within != nil
 	s.Proxy, s.Services, s.Within = nil, nil, nil
+	s.OthersWritable = nil // It decides only whether a sandbox starts.
 	forwards := fmt.Sprint(s.Forwards)
 	s.Forwards = nil
 	return cache.Key(fmt.Sprintf("%#v", s), fmt.Sprint(proxied, served, within), forwards)

@@ -23,6 +23,9 @@ type ResolvedMount struct {
 	Mount
 	// Real is Source with no link in it.
 	Real string
+	// Swappable says that it lies in a folder that only other sandboxes can write.
+	// Their programs can put a link in its place at any moment.
+	Swappable bool
 }
 
 // HasWritable says whether files written in the view can outlive the sandbox.
@@ -33,7 +36,11 @@ func (v View) HasWritable() bool {
 // Resolve works out what spec shows. A mount that would be unsafe is a *PolicyError.
 func Resolve(spec Spec) (View, error) {
 	var view View
-	writable := WritableFolders(spec.Mounts)
+	own := WritableFolders(spec.Mounts)
+	writable := own
+	if spec.OthersWritable != nil {
+		writable = slices.Concat(own, spec.OthersWritable())
+	}
 	for _, path := range spec.Hidden {
 		real, err := RealPath(path, writable)
 		if err != nil {
@@ -54,7 +61,10 @@ func Resolve(spec Spec) (View, error) {
 		case err != nil:
 			return View{}, fmt.Errorf("mounting %s: %w", mount.Source, err)
 		}
-		shown := ResolvedMount{mount, real}
+		shown := ResolvedMount{Mount: mount, Real: real}
+		// The sandbox's own come first.
+		i := slices.IndexFunc(writable, func(dir string) bool { return dir != real && Within(real, dir) })
+		shown.Swappable = i >= len(own) && mount.Kind == Operator
 		if err := view.check(shown); err != nil {
 			return View{}, err
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -21,7 +22,7 @@ import (
 type Finder struct {
 	cacheDir, dataDir string
 	// writable are the folders that programs can write to.
-	writable []string
+	writable *atomic.Pointer[[]string]
 	// public passes over toolchains that other users cannot reach.
 	public bool
 
@@ -45,6 +46,8 @@ type finding struct {
 
 	toolchain *Toolchain
 	checks    *rate.Limiter
+	// writable is the Finder's when the search began.
+	writable *[]string
 }
 
 // Each call checks a finding's stamps, of which a shell has hundreds. In a stream of calls
@@ -73,16 +76,27 @@ func (e *MissingError) Error() string {
 // outside the sandbox, for its version.
 func NewFinder(cacheDir, dataDir string, writable ...string) *Finder {
 	f := &Finder{
-		cacheDir: cacheDir, dataDir: dataDir, writable: writable,
+		cacheDir: cacheDir, dataDir: dataDir, writable: new(atomic.Pointer[[]string]),
 		queries: newVersionQueries(), pythonTurn: semaphore.NewWeighted(1), recipeTurn: semaphore.NewWeighted(1),
 	}
+	f.writable.Store(&writable)
 	f.other = sync.OnceValue(func() *Finder {
-		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: writable, queries: f.queries, public: true}
+		public := &Finder{cacheDir: cacheDir, dataDir: dataDir, writable: f.writable, queries: f.queries, public: true}
 		public.other, public.pythonTurn, public.recipeTurn = f.other, f.pythonTurn, f.recipeTurn
 		return public
 	})
 	return f
 }
+
+// SetWritable replaces the folders that programs can write to.
+func (f *Finder) SetWritable(dirs []string) {
+	if !slices.Equal(dirs, f.Writable()) {
+		f.writable.Store(&dirs)
+	}
+}
+
+// Writable lists the folders that programs can write to.
+func (f *Finder) Writable() []string { return *f.writable.Load() }
 
 // Close ends the tools that are being asked for their versions, and waits for them.
 func (f *Finder) Close() { f.queries.close() }
@@ -94,7 +108,8 @@ func (f *Finder) Public() *Finder { return f.other() }
 // Find returns a language's toolchain, or a *MissingError. The same pointer
 // comes back until something changes on disk.
 func (f *Finder) Find(ctx context.Context, l *Language) (*Toolchain, error) {
-	if known, ok := f.known.Load(l); ok && known.(*finding).holds() {
+	writable := f.writable.Load()
+	if known, ok := f.known.Load(l); ok && known.(*finding).writable == writable && known.(*finding).holds() {
 		return known.(*finding).toolchain, nil
 	}
 	f.known.Delete(l)
@@ -110,6 +125,7 @@ func (f *Finder) Find(ctx context.Context, l *Language) (*Toolchain, error) {
 		f.save(l.ID, key, found)
 	}
 	found.toolchain, found.checks = f.toolchain(l, found), rate.NewLimiter(rate.Every(checkInterval), checkBurst)
+	found.writable = writable
 	f.known.Store(l, found)
 	return found.toolchain, nil
 }
@@ -177,7 +193,7 @@ func (f *Finder) toolchain(l *Language, found *finding) *Toolchain {
 
 // searchKey covers all that a search depends on, apart from files.
 func (f *Finder) searchKey(l *Language) string {
-	parts := []string{l.definition, f.dataDir, fmt.Sprint(f.public, f.writable, runtime.NumCPU())}
+	parts := []string{l.definition, f.dataDir, fmt.Sprint(f.public, f.Writable(), runtime.NumCPU())}
 	if l.AllToolchains {
 		parts = append(parts, builtIn, l.table.extra)
 	}

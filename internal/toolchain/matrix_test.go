@@ -114,7 +114,7 @@ func TestBashSeesEveryInstalledToolchain(t *testing.T) {
 		t.Skip("root's own toolchains are out of this tier's reach")
 	}
 	var tools []string
-	for _, id := range engine.Of(r).InstalledLanguages() {
+	for _, id := range engine.InstalledLanguages(r) {
 		l, _ := table.Lookup(id)
 		tools = append(tools, l.Tools[0])
 	}

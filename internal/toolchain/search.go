@@ -47,7 +47,7 @@ func (f *Finder) newSearch() *search {
 		home: realPath(home), public: f.public,
 		seen: map[string]stamp{}, tools: map[string]bool{}, bins: map[string]bool{},
 	}
-	for _, dir := range f.writable {
+	for _, dir := range f.Writable() {
 		if dir, err := filepath.Abs(dir); err == nil {
 			s.writable = append(s.writable, realPath(dir))
 		}

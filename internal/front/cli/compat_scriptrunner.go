@@ -77,7 +77,7 @@ func (c *scriptCLI) runCommand(name, language string) *cobra.Command {
 }
 
 func (c *scriptCLI) run(ctx context.Context, language string, script compat.Script) error {
-	runner, _, err := c.openSurface(compat.ScriptRunner)
+	runner, err := c.openSurface(compat.ScriptRunner)
 	if err == nil && c.clearCache {
 		err = clearScriptCache(runner, language)
 	}
@@ -139,7 +139,7 @@ func (c *scriptCLI) clearCommand() *cobra.Command {
 			return cobra.NoArgs(cmd, args)
 		},
 		RunE: func(*cobra.Command, []string) error {
-			runner, _, err := c.openSurface(compat.ScriptRunner)
+			runner, err := c.openSurface(compat.ScriptRunner)
 			for short, language := range scriptLanguages() {
 				if err == nil && (name == "all" || name == short) {
 					err = clearScriptCache(runner, language)

@@ -30,7 +30,7 @@ func configCommand(app *app) *cobra.Command {
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			// A bad policy is best found here, where the user sees the error.
-			runner, _, err := app.openSurface(surface)
+			runner, err := app.openSurface(surface)
 			if err != nil {
 				return err
 			}

@@ -52,7 +52,7 @@ func (a *app) install(ctx context.Context, runner *sandpit.Runner, id string, fo
 		all := runner.Languages(ctx)
 		return all[slices.IndexFunc(all, func(l sandpit.LanguageInfo) bool { return l.ID == id })]
 	}
-	if l := describe(); !force && l.Hint == "" && slices.Contains(engine.Of(runner).InstalledLanguages(), id) {
+	if l := describe(); !force && l.Hint == "" && slices.Contains(engine.InstalledLanguages(runner), id) {
 		fmt.Fprintln(a.stdout, id, l.Version, "is already installed")
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,6 +15,7 @@ import (
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/compat"
+	"github.com/sandpit/sandpit/internal/front/config"
 	"github.com/sandpit/sandpit/internal/front/mcpserver"
 	"github.com/sandpit/sandpit/internal/front/mcpserver/stdio"
 )
@@ -75,36 +77,46 @@ func verboseFlag(cmd *cobra.Command, verbose *bool) {
 	cmd.Flags().BoolVarP(verbose, "verbose", "v", false, "log each run on stderr")
 }
 
-// openSurface opens a Runner with the operator's policy over the defaults of
-// a --compat surface, where "" is Sandpit's own. No mount may reveal hidden.
-func (a *app) openSurface(name string, hidden ...string) (runner *sandpit.Runner, surface *compat.Surface, err error) {
-	policy, err := a.policy()
+// readSurface gives the operator's policies over the defaults of a --compat
+// surface, where "" is Sandpit's own. No mount may reveal hidden.
+func (a *app) readSurface(name string, hidden ...string) (*config.Loaded, error) {
+	loaded, err := a.flags.Read()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if name != "" {
-		if surface, err = compat.Lookup(name); err != nil {
-			return nil, nil, err
+		surface, err := compat.Lookup(name)
+		if err != nil {
+			return nil, err
 		}
-		policy = surface.Policy(policy)
+		loaded.Policy = surface.Policy(loaded.Policy)
+		for caller, policy := range loaded.Callers {
+			loaded.Callers[caller] = surface.Policy(policy)
+		}
 	}
-	policy.Hidden = append(policy.Hidden, hidden...)
-	runner, err = a.open(policy)
-	return runner, surface, err
+	loaded.Hidden = slices.Concat(loaded.Hidden, hidden)
+	return loaded, nil
 }
 
-// mcpServer is openSurface with the surface's server. observe may be nil.
-func (a *app) mcpServer(name string, observe func(engine.Event), hidden ...string) (*sandpit.Runner, *mcp.Server, error) {
-	runner, surface, err := a.openSurface(name, hidden...)
+// openSurface opens a Runner with the policy of readSurface.
+func (a *app) openSurface(name string, hidden ...string) (*sandpit.Runner, error) {
+	loaded, err := a.readSurface(name, hidden...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	runner = engine.With(runner, func(o *engine.Options) { o.Observe = observe })
-	if surface == nil {
-		return runner, mcpserver.New(runner), nil
+	return a.open(loaded.Policy)
+}
+
+// surfaceServer offers a Runner as a surface's tools.
+func surfaceServer(name string, runner *sandpit.Runner) (*mcp.Server, error) {
+	if name == "" {
+		return mcpserver.New(runner), nil
 	}
-	server, err := surface.Server(runner)
-	return runner, server, err
+	surface, err := compat.Lookup(name)
+	if err != nil {
+		return nil, err
+	}
+	return surface.Server(runner)
 }
 
 func (a *app) serveStdio(ctx context.Context, surface string, verbose bool) error {
@@ -112,7 +124,11 @@ func (a *app) serveStdio(ctx context.Context, surface string, verbose bool) erro
 	if verbose {
 		observe = a.logCall()
 	}
-	_, server, err := a.mcpServer(surface, observe)
+	runner, err := a.openSurface(surface)
+	if err != nil {
+		return err
+	}
+	server, err := surfaceServer(surface, engine.With(runner, func(o *engine.Options) { o.Observe = observe }))
 	if err != nil {
 		return err
 	}

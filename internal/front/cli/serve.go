@@ -11,9 +11,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/front/config"
 	"github.com/sandpit/sandpit/internal/front/httpserver"
 	"github.com/sandpit/sandpit/internal/text"
 )
@@ -98,9 +101,11 @@ func (a *app) serveHTTP(ctx context.Context, surface string, options httpserver.
 		}
 		hidden = append(hidden, path)
 	}
-	if options.Runner, options.MCP, err = a.mcpServer(surface, nil, hidden...); err != nil {
+	if options.Runner, err = a.openSurface(surface, hidden...); err != nil {
 		return err
 	}
+	options.Config = func() (*config.Loaded, error) { return a.readSurface(surface, hidden...) }
+	options.MCP = func(runner *sandpit.Runner) (*mcp.Server, error) { return surfaceServer(surface, runner) }
 
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)

@@ -34,16 +34,25 @@ offline and with --no-install. One failure does not stop the rest.`,
 					request.Dependencies[name] = dependencies
 				}
 			}
-			runner, err := app.runner(cmd)
+			policy, err := app.policy()
 			if err != nil {
 				return err
 			}
-			outcomes, err := runner.Warm(cmd.Context(), request)
-			bar.Clear()
-			if err == nil && !app.printWarmed(outcomes) {
-				return exitCode(1)
+			runner, err := app.open(policy)
+			if err != nil {
+				return err
 			}
-			return err
+			plan, failure := planWarmUps(runner, policy, request)
+			for _, w := range plan {
+				outcomes, err := w.runner.Warm(cmd.Context(), w.request)
+				if bar.Clear(); err != nil {
+					return err
+				}
+				if !app.printWarmed(w.label(), outcomes) {
+					failure = exitCode(1)
+				}
+			}
+			return failure
 		},
 	}
 	cmd.Flags().StringArrayVar(&dependencies, "dep", nil, "a package `SPEC` to warm in place of the default list (repeatable)")
@@ -51,20 +60,20 @@ offline and with --no-install. One failure does not stop the rest.`,
 }
 
 // printWarmed gives a line to each language and to each failure, and says whether there was none.
-func (a *app) printWarmed(outcomes []sandpit.Warmed) (ok bool) {
+func (a *app) printWarmed(label string, outcomes []sandpit.Warmed) (ok bool) {
 	ok = true
 	var ready []string
 	for _, o := range outcomes {
 		switch {
 		case o.Err != nil:
 			ok = false
-			fmt.Fprintf(a.stderr, "%s failed: %v\n", strings.TrimSpace(o.Language+" "+o.Package), o.Err)
+			fmt.Fprintf(a.stderr, "%s%s failed: %v\n", label, strings.TrimSpace(o.Language+" "+o.Package), o.Err)
 		case o.Package != "":
 			ready = append(ready, o.Package)
 		case len(ready) > 0:
-			fmt.Fprintf(a.stdout, "%s is ready, with %s\n", o.Language, strings.Join(ready, ", "))
+			fmt.Fprintf(a.stdout, "%s%s is ready, with %s\n", label, o.Language, strings.Join(ready, ", "))
 		default:
-			fmt.Fprintf(a.stdout, "%s is ready\n", o.Language)
+			fmt.Fprintf(a.stdout, "%s%s is ready\n", label, o.Language)
 		}
 		if o.Package == "" {
 			ready = nil

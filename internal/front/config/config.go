@@ -5,36 +5,57 @@ package config
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/sandpit/sandpit"
 )
 
+// Loaded is a policy with the file that it came from.
+type Loaded struct {
+	sandpit.Policy
+	// Path is empty where there is no file.
+	Path string
+
+	source string
+	// callers is the value of callerKey, and server the policy that its tables start from.
+	callers any
+	server  sandpit.Policy
+}
+
+func (l *Loaded) dir() string { return filepath.Dir(l.Path) }
+
 // Load returns the policy that the flags, the variables and the file give.
 // What none of them sets stays zero, which the Runner takes as its default.
 func (f *Flags) Load() (sandpit.Policy, error) {
-	var p sandpit.Policy
-	file, err := f.applyFile(&p)
-	if err != nil {
-		return p, err
+	l, err := f.Read()
+	return l.Policy, err
+}
+
+// Read is Load for a server, which must be able to say where a caller's policy is at fault.
+func (f *Flags) Read() (*Loaded, error) {
+	l := new(Loaded)
+	if err := f.applyFile(l); err != nil {
+		return l, err
 	}
+	p := &l.Policy
 	for _, flag := range f.flags {
 		name := flag.variable()
 		if values := splitCommas(os.Getenv(name), flag.shape != single); len(values) > 0 {
-			if err := flag.apply(&p, values, ""); err != nil {
-				return p, fmt.Errorf("%s: %w", name, err)
+			if err := flag.apply(p, values, ""); err != nil {
+				return l, fmt.Errorf("%s: %w", name, err)
 			}
 		}
 		if len(flag.given) > 0 {
-			if err := flag.apply(&p, flag.values(), ""); err != nil {
-				return p, fmt.Errorf("--%s: %w", flag.name, err)
+			if err := flag.apply(p, flag.values(), ""); err != nil {
+				return l, fmt.Errorf("--%s: %w", flag.name, err)
 			}
 		}
 	}
-	if file != "" {
-		p.Hidden = append(p.Hidden, file)
+	if l.Path != "" {
+		p.Hidden = append(p.Hidden, l.Path)
 	}
-	return p, nil
+	return l, l.applyCallers()
 }
 
 // splitCommas returns the items of text, or all of it as one item. Blank items are left out.

@@ -70,6 +70,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 	source = append([]byte("host-packages = true\nno-run-install = true\npackages-as-of = 2025-01-31T12:00:00Z\n"), source...)
 	source = append(source, "\n[service.api]\nurl = 'https://api.test/v1'\nheaders = { X-Key = '${HOME}' }\n"...)
 	source = append([]byte("upload-quota = \"1GiB\"\nmax-uploads = 3\nupload-lifetime = \"2h\"\n"), source...)
+	source = append(source, "\n[caller.ann]\n"...)
 	crlf := strings.ReplaceAll(string(source), "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	if err != nil {
@@ -107,6 +108,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 			}
 		}
 		got.LanguageTable = ""
+		got.Callers = nil
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
@@ -229,8 +231,8 @@ func TestADateIncludesItsWholeDayInUTC(t *testing.T) {
 		`2025-01-31T12:00:00+02:00`: "2025-01-31T10:00:00Z",
 		`2025-01-31T12:00:00`:       "is not a date", `"7 days"`: "is not a date", `"2025-02-30"`: "is not a date",
 	} {
-		var p policy
-		err := decodeFile(&p, []byte("packages-as-of = "+value), ".")
+		p := Loaded{source: "packages-as-of = " + value}
+		err := p.decodeFile()
 		if got := p.PackagesAsOf.UTC().Format(time.RFC3339Nano); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s gives %s, %v; want %s", value, got, err, want)
 		}

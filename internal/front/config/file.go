@@ -43,30 +43,42 @@ func (f *Flags) File() (path string, named bool, err error) {
 	return path, true, err
 }
 
-// applyFile applies the file, if there is one, and returns its path.
-func (f *Flags) applyFile(p *policy) (string, error) {
+// applyFile applies the file, if there is one, apart from its callers' tables.
+func (f *Flags) applyFile(l *Loaded) error {
 	path, named, err := f.File()
-	if err != nil {
-		return "", err
-	}
-	data, err := os.ReadFile(path)
-	if !named && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
-		return "", nil
-	}
-	if err != nil {
-		return "", fmt.Errorf("reading the config file: %w", err)
-	}
-	if err := decodeFile(p, data, filepath.Dir(path)); err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	return path, nil
-}
-
-func decodeFile(p *policy, data []byte, dir string) error {
-	source, err := text.Decode(data)
 	if err != nil {
 		return err
 	}
+	data, err := f.readFile(path)
+	if !named && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("reading the config file: %w", err)
+	}
+	l.Path = path
+	if l.source, err = text.Decode(data); err == nil {
+		err = l.decodeFile()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func (f *Flags) readFile(path string) ([]byte, error) {
+	if f.piped != nil {
+		return f.piped, nil
+	}
+	data, err := os.ReadFile(path)
+	if info, statErr := os.Stat(path); err == nil && statErr == nil && !info.Mode().IsRegular() {
+		f.piped = data
+	}
+	return data, err
+}
+
+func (l *Loaded) decodeFile() (err error) {
+	p, source := &l.Policy, l.source
 	var document map[string]any
 	if _, err := toml.Decode(source, &document); err != nil {
 		err = withoutSecrets(err)
@@ -75,8 +87,9 @@ func decodeFile(p *policy, data []byte, dir string) error {
 		}
 		return err
 	}
-	table := settings()
-	spelling := map[string]string{}
+	keys := newKeys(l.dir())
+	l.callers = document[callerKey]
+	delete(document, callerKey)
 	for _, key := range slices.Sorted(maps.Keys(document)) {
 		if key == serviceKey {
 			if p.Services, err = decodeServices(document[key], source); err != nil {
@@ -92,25 +105,45 @@ func decodeFile(p *policy, data []byte, dir string) error {
 			p.LanguageTable = string(rows)
 			continue
 		}
-		name := strings.ReplaceAll(key, "_", "-")
-		if other, twice := spelling[name]; twice {
-			return fmt.Errorf("%s and %s are the same key; keep one", other, key)
-		}
-		spelling[name] = key
-		i := slices.IndexFunc(table, func(s setting) bool { return s.name == name })
-		if i < 0 {
-			return unknownKey(key, table)
-		}
-		values, err := flatten(document[key], &table[i])
-		// An empty string leaves a single value unset, as an empty variable does.
-		if err == nil && (values != nil || table[i].shape != single) {
-			err = table[i].apply(p, values, dir)
-		}
-		if err != nil {
+		if err := keys.apply(p, key, document[key]); errors.As(err, new(keyError)) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
 	return nil
+}
+
+// keys applies those of one table.
+type keys struct {
+	table []setting
+	// dir is where relative paths start.
+	dir string
+	// spelling has how each setting that was seen was written.
+	spelling map[string]string
+}
+
+func newKeys(dir string) *keys { return &keys{settings(), dir, map[string]string{}} }
+
+// A keyError is about a key and not its value, and so names the key itself.
+type keyError struct{ error }
+
+func (k *keys) apply(p *policy, key string, value any) error {
+	name := strings.ReplaceAll(key, "_", "-")
+	if other, twice := k.spelling[name]; twice {
+		return keyError{fmt.Errorf("%s and %s are the same key; keep one", other, key)}
+	}
+	k.spelling[name] = key
+	i := slices.IndexFunc(k.table, func(s setting) bool { return s.name == name })
+	if i < 0 {
+		return keyError{unknownKey(key, k.table)}
+	}
+	values, err := flatten(value, &k.table[i])
+	// An empty string leaves a single value unset, as an empty variable does.
+	if err == nil && (values != nil || k.table[i].shape != single) {
+		err = k.table[i].apply(p, values, k.dir)
+	}
+	return err
 }
 
 // flatten turns a TOML value into what the setting's flags would carry.

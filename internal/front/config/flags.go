@@ -12,6 +12,8 @@ type Flags struct {
 	flags []*flag
 	// file is the value of --config.
 	file string
+	// piped is what the file held, if it is a pipe. A second read would find nothing, and so the default policy.
+	piped []byte
 }
 
 // flag is a setting with the values that the command line gave it.

@@ -33,7 +33,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 		return
 	}
 	if route.path == uploadsPath {
-		route.serve(w, r, admitted{caller: caller, draining: draining})
+		s.serve(w, r, route, admitted{caller: caller, draining: draining})
 		return
 	}
 	body, err := reservation.readBody(r)
@@ -67,12 +67,22 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 			return
 		}
 	}
-	route.serve(w, withBody(ctx, r, body), admitted{caller: caller, draining: draining, forwarded: !mayForward, body: body})
+	s.serve(w, withBody(ctx, r, body), route, admitted{caller: caller, draining: draining, forwarded: !mayForward, body: body})
+}
+
+// serve looks the caller's policy up last, so that a slow request cannot keep one that has been replaced.
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route, in admitted) {
+	if in.offer = s.offerFor(in.caller); in.offer == nil {
+		challenge(w, r, errNoToken)
+		return
+	}
+	route.serve(w, r, in)
 }
 
 // admitted is what is known of a request that may be served here.
 type admitted struct {
 	caller string
+	offer  *offer
 	// draining says that the server was shutting down when it came.
 	draining bool
 	// forwarded says that another replica sent it.
@@ -93,7 +103,7 @@ func (s *Server) describe(in admitted, o *engine.Options) {
 
 // runnerFor returns the runner for an admitted request.
 func (s *Server) runnerFor(in admitted) *sandpit.Runner {
-	return engine.With(s.options.Runner, func(o *engine.Options) { s.describe(in, o) })
+	return engine.With(in.offer.runner, func(o *engine.Options) { s.describe(in, o) })
 }
 
 func withBody(ctx context.Context, r *http.Request, body []byte) *http.Request {

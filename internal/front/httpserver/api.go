@@ -32,8 +32,8 @@ func (s *Server) readFile(w http.ResponseWriter, r *http.Request, in admitted) {
 	http.ServeContent(w, r, "", time.Time{}, file)
 }
 
-func (s *Server) languages(w http.ResponseWriter, r *http.Request, _ admitted) {
-	writeJSON(w, http.StatusOK, s.options.Runner.Languages(r.Context()))
+func (s *Server) languages(w http.ResponseWriter, r *http.Request, in admitted) {
+	writeJSON(w, http.StatusOK, s.runnerFor(in).Languages(r.Context()))
 }
 
 func fail(w http.ResponseWriter, r *http.Request, err error) {

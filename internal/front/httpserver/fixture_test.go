@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/front/httpserver"
 	"github.com/sandpit/sandpit/internal/front/mcpserver"
@@ -56,7 +58,7 @@ func start(t *testing.T, policy sandpit.Policy, options httpserver.Options) *ser
 	options.Listen = "127.0.0.1:0"
 	options.Runner = sandpittest.Runner(t, policy)
 	if options.MCP == nil {
-		options.MCP = mcpserver.New(options.Runner)
+		options.MCP = func(runner *sandpit.Runner) (*mcp.Server, error) { return mcpserver.New(runner), nil }
 	}
 	options.Log = slog.New(slog.NewJSONHandler(s, nil))
 	var err error
@@ -78,6 +80,11 @@ func start(t *testing.T, policy sandpit.Policy, options httpserver.Options) *ser
 		}
 	})
 	return s
+}
+
+// only offers one MCP server under every policy.
+func only(server *mcp.Server) func(*sandpit.Runner) (*mcp.Server, error) {
+	return func(*sandpit.Runner) (*mcp.Server, error) { return server, nil }
 }
 
 type reply struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/front/sockowner"
 )
 
@@ -21,11 +22,16 @@ func (s *Server) guardListener(inner *net.TCPListener) (net.Listener, error) {
 	if !errors.Is(err, sockowner.ErrCannotTell) {
 		return watched, err
 	}
-	if policy := s.options.Runner.Policy(); len(policy.Mounts) > 0 || len(policy.Env) > 0 || policy.OutDir != "" {
-		return nil, fmt.Errorf("a server with --mount, --env or --out needs SANDPIT_TOKEN or --token-file here, as %w", err)
-	}
 	s.whyOpenToAll = err
-	return inner, nil
+	return inner, s.checkOpenToAll(s.callers.Load().offers[""].runner.Policy())
+}
+
+func (s *Server) checkOpenToAll(policy sandpit.Policy) error {
+	if s.whyOpenToAll == nil || len(policy.Mounts)+len(policy.Env)+len(policy.Services) == 0 && policy.OutDir == "" {
+		return nil
+	}
+	return fmt.Errorf("a server with a service, --mount, --env or --out needs SANDPIT_TOKEN or --token-file here, as %w",
+		s.whyOpenToAll)
 }
 
 func withOwnUser(ctx context.Context, conn net.Conn) context.Context {

@@ -27,10 +27,12 @@ const mcpPath = "/mcp"
 type (
 	requestContextKey struct{}
 	refusalKey        struct{}
+	serverKey         struct{}
 )
 
 func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, admitted) {
-	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.options.MCP }, &mcp.StreamableHTTPOptions{
+	serverOf := func(r *http.Request) *mcp.Server { return r.Context().Value(serverKey{}).(*mcp.Server) }
+	sdk := mcp.NewStreamableHTTPHandler(serverOf, &mcp.StreamableHTTPOptions{
 		Stateless: true,
 		// The Host header and the body's size have been checked, as for every route.
 		DisableLocalhostProtection: true,
@@ -43,6 +45,11 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, admitted)
 			writeRPCError(w, http.StatusBadRequest, nil, code, message)
 			return
 		}
+		server, err := in.offer.mcp()
+		if err != nil {
+			refuse(w, r, http.StatusInternalServerError, err.Error())
+			return
+		}
 		held := holdLongArguments(messages)
 		calls := s.followSession(w, r, in.caller, messages)
 		if !isBatch {
@@ -51,6 +58,7 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, admitted)
 			body, _ = fastjson.Append(nil, messages, 0) // each is valid JSON
 		}
 		ctx := context.WithValue(r.Context(), requestContextKey{}, r.Context())
+		ctx = context.WithValue(ctx, serverKey{}, server)
 		ctx = tool.WithArguments(ctx, held.find)
 		ctx = context.WithValue(ctx, cancellableKey{}, calls)
 		if _, client := mcpSessionOf(r); client != "" {

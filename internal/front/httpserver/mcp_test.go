@@ -105,7 +105,7 @@ func TestAPanicFailsOneCall(t *testing.T) {
 	faulty.AddTool(&mcp.Tool{Name: "fail", InputSchema: object{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		panic("a fault")
 	})
-	s := start(t, sandpit.Policy{}, httpserver.Options{MCP: faulty})
+	s := start(t, sandpit.Policy{}, httpserver.Options{MCP: only(faulty)})
 	s.expect(200, "-32603", "POST", "/mcp", toolCall("fail", object{}))
 	if !strings.Contains(s.logged(), "a fault") {
 		t.Errorf("the log is %s", s.logged())
@@ -116,7 +116,7 @@ func TestASubscriptionDoesNotHoldUpADrain(t *testing.T) {
 	t.Parallel()
 	changing := mcp.NewServer(&mcp.Implementation{Name: "changing", Version: "1"},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}})
-	s := start(t, sandpit.Policy{}, httpserver.Options{MCP: changing})
+	s := start(t, sandpit.Policy{}, httpserver.Options{MCP: only(changing)})
 	s.connect("2026-07-28", &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {}})
 	s.awaitOpen(1)
 	s.drain()

@@ -33,7 +33,7 @@ func (s *Server) sandboxWorks() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.works && time.Since(c.at) > recheckAfter && s.draining.Err() == nil {
-		diagnosis := s.options.Runner.Doctor(s.draining)
+		diagnosis := s.callers.Load().offers[""].runner.Doctor(s.draining)
 		if c.works, c.at = diagnosis.Isolation != "", time.Now(); !c.works {
 			s.log.Warn("no sandbox works", "tiers", diagnosis.Tiers)
 		}

@@ -58,8 +58,7 @@ func (s *Server) publicRoutes() http.Handler {
 			if err := s.checkBrowser(r); err != nil {
 				refuse(w, r, http.StatusForbidden, err.Error())
 			} else if caller, err := s.authenticate(r); err != nil {
-				w.Header().Set("WWW-Authenticate", `Bearer realm="sandpit"`)
-				refuse(w, r, http.StatusUnauthorized, err.Error())
+				challenge(w, r, err)
 			} else {
 				s.admit(w, r, route, caller, true)
 			}
@@ -80,6 +79,11 @@ func (s *Server) publicRoutes() http.Handler {
 		refuse(w, r, http.StatusNotFound, notFound)
 	})
 	return mux
+}
+
+func challenge(w http.ResponseWriter, r *http.Request, err error) {
+	w.Header().Set("WWW-Authenticate", `Bearer realm="sandpit"`)
+	refuse(w, r, http.StatusUnauthorized, err.Error())
 }
 
 // peerRoutes is what other replicas reach. They have checked the client, and

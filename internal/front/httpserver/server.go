@@ -20,6 +20,7 @@ import (
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/cluster"
+	"github.com/sandpit/sandpit/internal/front/config"
 	"github.com/sandpit/sandpit/internal/front/uploads"
 )
 
@@ -40,8 +41,10 @@ const (
 type Options struct {
 	Listen string
 	Runner *sandpit.Runner
-	// MCP is served at /mcp. New adds middleware to it.
-	MCP *mcp.Server
+	// Config, when set, reads the policies at start-up and at each Reload. Otherwise every caller has Runner's.
+	Config func() (*config.Loaded, error)
+	// MCP makes what /mcp serves to the callers of one policy. Middleware is added to that.
+	MCP func(*sandpit.Runner) (*mcp.Server, error)
 	// MCPOnly leaves out the JSON API.
 	MCPOnly bool
 
@@ -70,7 +73,7 @@ type Server struct {
 	uploads       *uploads.Store
 	sandbox       sandboxCheck
 	cancellations cancellations
-	tokens        atomic.Pointer[tokens]
+	callers       atomic.Pointer[callers]
 	certificate   atomic.Pointer[tls.Certificate]
 
 	listener, peerListener net.Listener
@@ -106,9 +109,6 @@ func New(options Options) (_ *Server, err error) {
 	if err := s.Reload(); err != nil {
 		return nil, err
 	}
-	if options.TokenFile != "" && len(*s.tokens.Load()) == 0 {
-		return nil, fmt.Errorf("%s holds no token; add a line of the form NAME TOKEN", options.TokenFile)
-	}
 
 	listen := cmp.Or(options.Listen, DefaultListen)
 	address, err := net.ResolveTCPAddr("tcp", listen)
@@ -139,7 +139,6 @@ func New(options Options) (_ *Server, err error) {
 	s.drained = make(chan struct{})
 	s.uploads = uploads.NewStore(options.Runner.Policy().CacheDir)
 	s.metrics.watchUploads(s.uploads)
-	options.MCP.AddReceivingMiddleware(s.guardMCP)
 	return s, nil
 }
 
@@ -164,27 +163,27 @@ func (s *Server) URL() string {
 	return "http://" + s.listener.Addr().String()
 }
 
-// Reload reads the token file and the certificate again. What cannot be read stays as it was.
+// Reload reads the tokens with the policies again, and apart from them the certificate.
+// What cannot be read stays as it was. It is not for concurrent use.
 func (s *Server) Reload() error {
-	known, tokenErr := loadTokens(s.options.Token, s.options.TokenFile)
-	if tokenErr == nil {
-		s.tokens.Store(&known)
-	}
+	callersErr := s.loadCallers()
 	if s.options.CertFile == "" {
-		return tokenErr
+		return callersErr
 	}
 	certificate, err := tls.LoadX509KeyPair(s.options.CertFile, s.options.KeyFile)
 	if err != nil {
-		return errors.Join(tokenErr, fmt.Errorf("load --tls-cert and --tls-key: %w", err))
+		return errors.Join(callersErr, fmt.Errorf("load --tls-cert and --tls-key: %w", err))
 	}
 	s.certificate.Store(&certificate)
-	return tokenErr
+	return callersErr
 }
 
 // Serve answers requests until ctx ends. It then drains: /readyz fails and no
 // session starts, but calls are served until those that were running have finished
 // and DrainDelay has passed, and then until the long runs have ended. It returns when the last call has its reply.
 func (s *Server) Serve(ctx context.Context) error {
+	// Making it warms the sandboxes of the server's own policy. Whoever calls /mcp gets its error.
+	_, _ = s.callers.Load().offers[""].mcp()
 	var public *tls.Config
 	if s.options.CertFile != "" {
 		public = &tls.Config{
@@ -228,10 +227,10 @@ func (s *Server) Serve(ctx context.Context) error {
 	return err
 }
 
-func (s *Server) start(listener net.Listener, config *tls.Config, routes http.Handler, failed chan<- error) *http.Server {
+func (s *Server) start(listener net.Listener, secure *tls.Config, routes http.Handler, failed chan<- error) *http.Server {
 	server := &http.Server{
 		Handler:           boundWrites(routes),
-		TLSConfig:         config,
+		TLSConfig:         secure,
 		ConnContext:       withOwnUser,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
@@ -242,7 +241,7 @@ func (s *Server) start(listener net.Listener, config *tls.Config, routes http.Ha
 	}
 	listener = netutil.LimitListener(listener, maxConnections)
 	go func() {
-		if config != nil {
+		if secure != nil {
 			failed <- server.ServeTLS(listener, "", "")
 		} else {
 			failed <- server.Serve(listener)

@@ -14,6 +14,8 @@ import (
 // variableCaller is the name of the token that comes from the environment.
 const variableCaller = "SANDPIT_TOKEN"
 
+var errNoToken = errors.New("send one of this server's tokens in the header Authorization: Bearer TOKEN")
+
 // tokens maps a token's digest to its name. Looking up a digest leaks nothing of a token through timing.
 type tokens map[[sha256.Size]byte]string
 
@@ -76,9 +78,9 @@ func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 		return "", s.checkUser(r.Context())
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	caller, ok := (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(token)))]
+	caller, ok := s.callers.Load().tokens[sha256.Sum256([]byte(strings.TrimSpace(token)))]
 	if !ok || !strings.EqualFold(scheme, "Bearer") {
-		return "", errors.New("send one of this server's tokens in the header Authorization: Bearer TOKEN")
+		return "", errNoToken
 	}
 	return caller, nil
 }

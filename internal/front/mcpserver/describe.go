@@ -48,7 +48,7 @@ func (s *service) description(ctx context.Context) string {
 	defer cancel()
 	tier := s.tier.get(ctx, s.runner)
 	if tier == nil {
-		return describe(s.policy, engine.Of(s.runner).InstalledLanguages(), nil)
+		return describe(s.policy, engine.InstalledLanguages(s.runner), nil)
 	}
 	return describe(s.policy, Runnable(ctx, s.runner, tier.Name), tier)
 }
@@ -68,7 +68,7 @@ func Runnable(ctx context.Context, runner *sandpit.Runner, tier string) []string
 			return ids
 		}
 	}
-	return append([]string{}, engine.Of(runner).InstalledLanguages()...)
+	return append([]string{}, engine.InstalledLanguages(runner)...)
 }
 
 // tierCache keeps the first diagnosis that found a working tier.

@@ -8,8 +8,10 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"strconv"
@@ -35,6 +37,8 @@ type Options struct {
 	Limits sandbox.Limits
 	// Hidden are host paths that no toolchain's folder may reveal.
 	Hidden []string
+	// Packages is the area of the programs' packages. The default is cache.Packages.
+	Packages cache.Area
 	// Compilers are found by a row's "builder". The Builder closes each io.Closer among them.
 	Compilers map[string]Compiler
 }
@@ -75,9 +79,17 @@ func Reject(output, reason string) *Error {
 
 // A Builder builds programs. It is safe for concurrent use.
 type Builder struct {
-	Store *cache.Store
-
+	*common
 	options Options
+	// scope keeps apart the builds of Builders whose sandboxes differ. It is empty for those like the first.
+	scope string
+}
+
+// common is what Builders with different options share.
+type common struct {
+	Store *cache.Store
+	// first is the sandboxKey of the Builder that New returned.
+	first string
 	// slots bounds the builds in progress, which those of callers who left would otherwise not be.
 	slots chan struct{}
 
@@ -91,8 +103,8 @@ type Builder struct {
 	failed map[string]time.Time
 }
 
-// New returns a Builder that keeps its work in store.
-func New(store *cache.Store, options Options) *Builder {
+func (options Options) withDefaults() Options {
+	options.Packages = cmp.Or(options.Packages, cache.Packages)
 	if options.Timeout <= 0 {
 		options.Timeout = defaultTimeout
 	}
@@ -100,13 +112,39 @@ func New(store *cache.Store, options Options) *Builder {
 	limits.Memory = max(limits.Memory, 2<<30)
 	limits.Disk = max(limits.Disk, 1<<30)
 	limits.Processes = max(limits.Processes, 1024)
-	b := &Builder{
-		Store: store, options: options,
+	return options
+}
+
+// sandboxKey covers the options that can change how a build ends.
+func (options Options) sandboxKey() string {
+	return cache.Key(append([]string{fmt.Sprint(options.Timeout, options.Limits)}, options.Hidden...)...)
+}
+
+// New returns a Builder that keeps its work in store.
+func New(store *cache.Store, options Options) *Builder {
+	options = options.withDefaults()
+	b := &Builder{options: options, common: &common{
+		Store: store, first: options.sandboxKey(),
 		slots:  make(chan struct{}, max(8, 2*runtime.NumCPU())),
 		failed: map[string]time.Time{},
-	}
+	}}
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	return b
+}
+
+// With returns a Builder with other options. It shares b's compilers and bounds on work, and closes with b.
+func (b *Builder) With(options Options) *Builder {
+	other := &Builder{common: b.common, options: options.withDefaults()}
+	other.options.Compilers = b.options.Compilers
+	if key := other.options.sandboxKey(); key != b.first {
+		other.scope = key
+	}
+	return other
+}
+
+// PackagesDir is the folder of in's packages.
+func (b *Builder) PackagesDir(in Input) string {
+	return b.Store.Path(b.options.Packages, in.Packages.Key)
 }
 
 // Close ends the builds in progress and waits until their sandboxes are gone.
@@ -146,6 +184,9 @@ func (b *Builder) Build(ctx context.Context, in Input) (*Product, error) {
 		return built.Load().save(dir)
 	}
 	key := in.Key()
+	if b.scope != "" {
+		key = cache.Key(key, b.scope)
+	}
 	entry, _, err := b.Store.Fill(ctx, cache.Builds, in.Runtime.Language.ID, key, fill)
 	defer entry.Release()
 	// A cache that cannot keep the product is no reason to withhold it.
@@ -210,9 +251,9 @@ type Plan func(sandbox.Dirs) []sandbox.Command
 // CompileWith runs a plan in a fresh sandbox that also sees some shared entries.
 func (b *Builder) CompileWith(ctx context.Context, in Input, shared []string, plan Plan) (*Product, error) {
 	if in.Packages != nil {
-		shared = append(shared, b.Store.Path(cache.Packages, in.Packages.Key))
+		shared = append(shared, b.PackagesDir(in))
 		// The caller's hold ends when the caller leaves.
-		held, _ := b.Store.Get(cache.Packages, in.Packages.Key)
+		held, _ := b.Store.Get(b.options.Packages, in.Packages.Key)
 		defer held.Release()
 	}
 	s, err := b.StartStep(ctx, in.Runtime, shared...)

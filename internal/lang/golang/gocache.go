@@ -41,7 +41,7 @@ func compiledModules(ctx context.Context, b *build.Builder, in build.Input, seed
 	bare := build.Input{Runtime: rt, Program: &toolchain.Program{}, Packages: in.Packages}
 	key := "gomod-" + cache.Key(slices.Concat([]string{bare.Key()}, env, imports)...)
 	if in.Packages != nil {
-		shown, env = append(shown, b.Store.Path(cache.Packages, in.Packages.Key)), slices.Concat(in.Packages.Env, env)
+		shown, env = append(shown, b.PackagesDir(in)), slices.Concat(in.Packages.Env, env)
 	}
 	return b.Share(ctx, rt, key, func(ctx context.Context, dir string) error {
 		progress.Report(ctx, "Compiling %s, once", strings.Join(imports, ", "))

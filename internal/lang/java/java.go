@@ -32,13 +32,15 @@ const (
 	startTimeout = 2 * time.Minute
 	// maxCopied bounds the jars that are copied to a waiting jvm. More are shown to a new one.
 	maxCopied = 32 << 20
+	// mostWaiting bounds the waiting jvms, of which each policy with limits of its own would otherwise have one.
+	mostWaiting = 4
 )
 
 // A Compiler is a build.Compiler that keeps one jvm warm for each toolchain.
 type Compiler struct{ warm *pool.Pool[*jvm] }
 
 // NewCompiler starts nothing yet.
-func NewCompiler() Compiler { return Compiler{pool.New[*jvm]()} }
+func NewCompiler() Compiler { return Compiler{pool.NewBounded[*jvm](mostWaiting)} }
 
 // Close ends the waiting JVMs.
 func (c Compiler) Close() error {

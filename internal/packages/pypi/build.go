@@ -126,13 +126,13 @@ func (r *resolver) lockRequirements(release sourceRelease, requires []string) (s
 // follow holds the cache's entry for a recipe. That has a report, and a wheel unless the report has needs.
 func (c recipe) follow(in *packages.Install) (*cache.Entry, error) {
 	key := "built-" + in.Key(settingsOf(in.Query).indexKey, string(frontend), string(packages.Encode(c)))
-	return in.Share(cache.Packages, in.Language.ID, key, func(ctx context.Context, dir string) error {
+	return in.Share(in.Options().Area, in.Language.ID, key, func(ctx context.Context, dir string) error {
 		in := in.Within(ctx)
 		archive, err := c.download(in)
 		if err != nil {
 			return in.Failed(err)
 		}
-		tools, err := in.Share(cache.Packages, in.Language.ID, "buildenv-"+in.Key(settingsOf(in.Query).indexKey, c.Lock),
+		tools, err := in.Share(in.Options().Area, in.Language.ID, "buildenv-"+in.Key(settingsOf(in.Query).indexKey, c.Lock),
 			func(ctx context.Context, dir string) error {
 				_, err := Ecosystem{}.Install(in.Within(ctx), c.Lock, dir)
 				return err

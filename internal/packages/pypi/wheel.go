@@ -17,7 +17,7 @@ import (
 // uv refuses a file that has none of the line's hashes.
 func installWheel(in *packages.Install, line string) (*cache.Entry, error) {
 	key := "wheel-" + in.Key(settingsOf(in.Query).indexKey, line)
-	return in.Share(cache.Packages, in.Language.ID, key, func(_ context.Context, dir string) error {
+	return in.Share(in.Options().Area, in.Language.ID, key, func(_ context.Context, dir string) error {
 		site, scratch := in.Backend.Path(filepath.Join(dir, "site")), filepath.Join(dir, "scratch")
 		spec := packages.StepSpec{Target: dir, Online: true, Files: []sandbox.File{{Path: "wheel.txt", Data: []byte(line)}}}
 		from := []string{"--index-url", gatewayAddress}

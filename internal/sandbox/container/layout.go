@@ -46,6 +46,10 @@ func below(name, dir string) bool { return name == dir || strings.HasPrefix(name
 
 func checkMounts(view sandbox.View) error {
 	for _, mount := range view.Mounts {
+		if mount.Swappable {
+			return sandbox.Refuse("--mount %s is refused: it lies in another caller's writable mount, and the container engine "+
+				"would follow a link that was put in its place; move it out of that folder", mount.Source)
+		}
 		for _, name := range []string{Path(mount.Source), Path(mount.Real)} {
 			if below(name, scratch) || below(name, guestPath) {
 				return sandbox.Refuse("%s cannot be mounted: the sandbox keeps its own files in %s", mount.Source, scratch)

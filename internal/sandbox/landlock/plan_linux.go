@@ -128,10 +128,15 @@ func planAccess(view sandbox.View, spec sandbox.Spec) (a access, err error) {
 		}) {
 			continue
 		}
+		first := len(a.rules)
 		if !mount.Writable {
 			a.rules = append(a.rules, around(mount.Real, hidden)...)
 		} else if err := a.addWritable(mount, view); err != nil {
 			return a, err
+		}
+		// Another caller's programs may be able to write there.
+		for i := first; i < len(a.rules); i++ {
+			a.rules[i].Resolved = mount.Kind == sandbox.Operator
 		}
 	}
 	if spec.ShowSelf {

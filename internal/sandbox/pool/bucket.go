@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,6 +30,11 @@ type made[T Item] struct {
 func (p *Pool[T]) bucket(recipe Recipe[T]) *bucket[T] {
 	b := p.buckets[recipe.Key]
 	if b == nil {
+		if p.mostBuckets > 0 && len(p.buckets) >= p.mostBuckets {
+			p.remove(slices.MinFunc(slices.Collect(maps.Values(p.buckets)), func(a, b *bucket[T]) int {
+				return a.used.Compare(b.used)
+			}))
+		}
 		b = &bucket[T]{recipe: recipe}
 		b.refill = time.AfterFunc(refillDelay, func() { p.refill(recipe.Key) })
 		b.shrink = time.AfterFunc(burstIdle, func() { p.shrink(b) })

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,6 +49,8 @@ type Pool[T Item] struct {
 	end   context.CancelFunc
 	work  sync.WaitGroup
 	cores int
+	// mostBuckets is zero for any number.
+	mostBuckets int
 	// teardowns bounds the teardowns in flight, so that they cannot pile up behind fast calls.
 	teardowns chan struct{}
 	// stopShedding undoes headroom.OnLow.
@@ -63,6 +66,13 @@ func New[T Item]() *Pool[T] {
 	p.teardowns = make(chan struct{}, 8*p.cores)
 	p.life, p.end = context.WithCancel(context.Background())
 	p.stopShedding = headroom.OnLow(p.shed)
+	return p
+}
+
+// NewBounded returns a pool in which, past that many buckets, a new one replaces the least recently used.
+func NewBounded[T Item](buckets int) *Pool[T] {
+	p := New[T]()
+	p.mostBuckets = buckets
 	return p
 }
 
@@ -174,6 +184,17 @@ func (p *Pool[T]) Flush(key string) {
 	defer p.mu.Unlock()
 	if b := p.buckets[key]; b != nil {
 		p.trim(b, 0)
+	}
+}
+
+// Drop removes the buckets whose keys start with prefix.
+func (p *Pool[T]) Drop(prefix string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, b := range p.buckets {
+		if strings.HasPrefix(key, prefix) {
+			p.remove(b)
+		}
 	}
 }
 

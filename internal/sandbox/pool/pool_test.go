@@ -225,3 +225,20 @@ func TestItemsThatArePutBackServeAgainAndAreBounded(t *testing.T) {
 		p.PutBack("key", again)
 	})
 }
+
+func TestBucketsGoWhenDroppedOrPastTheBound(t *testing.T) {
+	scenario(t, func(t *testing.T, p *Pool[*item], f *factory) {
+		p.mostBuckets = 2
+		for _, key := range []string{"a 1", "b 1", "a 1", "a 2"} {
+			p.Warm(Recipe[*item]{Key: key, Make: f.recipe().Make})
+			time.Sleep(time.Second)
+		}
+		if f.open.Load() != 2 || p.Ready("b 1") > 0 {
+			t.Errorf("%d items are open, %d of them in the least recently used bucket", f.open.Load(), p.Ready("b 1"))
+		}
+		p.Drop("a")
+		if synctest.Wait(); f.open.Load() != 0 {
+			t.Errorf("%d items are open after Drop", f.open.Load())
+		}
+	})
+}

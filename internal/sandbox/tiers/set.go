@@ -3,6 +3,8 @@ package tiers
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -70,6 +72,18 @@ func (s *Set) Probe(ctx context.Context, tier sandbox.Tier, spec *sandbox.Spec) 
 		err = t.check(spec)
 	}
 	return report, err
+}
+
+// ForgetSpecs lets go of the specs that were accepted, since some may be out of use. The others are checked again.
+func (s *Set) ForgetSpecs() {
+	s.mu.Lock()
+	states := slices.Collect(maps.Values(s.states))
+	s.mu.Unlock()
+	for _, t := range states {
+		t.mu.Lock()
+		clear(t.accepted)
+		t.mu.Unlock()
+	}
 }
 
 // Close closes the backends that were made.

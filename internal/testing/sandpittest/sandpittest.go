@@ -94,7 +94,7 @@ func AwaitWarm(t testing.TB, runner *sandpit.Runner, language string) {
 	t.Helper()
 	runner.Prewarm(language)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
-		switch count, err := engine.Of(runner).WarmSandboxes(t.Context(), language); {
+		switch count, err := engine.Of(runner).WarmSandboxes(t.Context(), engine.PolicyOf(runner), language); {
 		case err != nil:
 			t.Fatal(err)
 		case count > 0:
@@ -108,7 +108,7 @@ func AwaitWarm(t testing.TB, runner *sandpit.Runner, language string) {
 // Has reports whether the language's toolchain is there. Any other obstacle fails the test.
 func Has(t testing.TB, runner *sandpit.Runner, language string) bool {
 	t.Helper()
-	_, err := engine.Of(runner).WarmSandboxes(t.Context(), language)
+	_, err := engine.Of(runner).WarmSandboxes(t.Context(), engine.PolicyOf(runner), language)
 	if err != nil && !errors.As(err, new(*toolchain.MissingError)) {
 		t.Fatal(err)
 	}
