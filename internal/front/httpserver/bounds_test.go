@@ -19,6 +19,9 @@ func TestOneCallersOpenRequestsLeaveRoomForAnother(t *testing.T) {
 	var all quotas
 	read := func(caller, body string) (*reservation, error) {
 		c := &reservation{quotas: &all, caller: caller}
+		if !c.open() {
+			return c, errCallerBusy
+		}
 		_, err := c.readBody(httptest.NewRequest("POST", "/", strings.NewReader(body)))
 		return c, err
 	}
