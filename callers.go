@@ -18,7 +18,7 @@ import (
 // caller, and under "" one for everybody else. All share r's slots, cache and results, and close with it.
 // Sessions and warm sandboxes end where their policy has changed. After an error nothing has changed.
 //
-// Concurrency, LanguageTable, the cache, DataDir, GuestBinary and ContainerRuntime stay as New had them.
+// Concurrency, LanguageTable, the cache, DataDir, AuditLog, GuestBinary and ContainerRuntime stay as New had them.
 func (r *Runner) Apply(policy Policy) (map[string]*Runner, error) {
 	table := engine.Of(r).Table()
 	policy.keepShared(r.policy)
@@ -73,7 +73,7 @@ func (p *Policy) checkHosts() error {
 // keepShared takes from other what all the Runners of one New have in common.
 func (p *Policy) keepShared(other *Policy) {
 	p.LanguageTable, p.GuestBinary, p.ContainerRuntime = other.LanguageTable, other.GuestBinary, other.ContainerRuntime
-	p.CacheDir, p.CacheSize, p.DataDir = other.CacheDir, other.CacheSize, other.DataDir
+	p.CacheDir, p.CacheSize, p.DataDir, p.AuditLog = other.CacheDir, other.CacheSize, other.DataDir, other.AuditLog
 }
 
 // completeCaller is complete for a caller of the server whose policy is p.

@@ -112,7 +112,7 @@ func (p *Policy) checkNames() error {
 }
 
 func (p *Policy) resolvePaths() (err error) {
-	paths := []*string{&p.CacheDir, &p.DataDir, &p.OutDir, &p.GuestBinary}
+	paths := []*string{&p.CacheDir, &p.DataDir, &p.OutDir, &p.GuestBinary, &p.AuditLog}
 	for i := range p.Hidden {
 		paths = append(paths, &p.Hidden[i])
 	}

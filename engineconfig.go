@@ -18,7 +18,7 @@ func (p *Policy) engineConfig(table *toolchain.Table, callers map[string]Policy)
 	config := engine.Config{
 		Policy: p.enginePolicy(), Table: table, Concurrency: p.Concurrency,
 		CacheDir: p.CacheDir, CacheSize: p.CacheSize, DataDir: p.DataDir,
-		GuestBinary: p.GuestBinary, ContainerRuntime: p.ContainerRuntime,
+		GuestBinary: p.GuestBinary, ContainerRuntime: p.ContainerRuntime, AuditLog: p.AuditLog,
 	}
 	for _, name := range slices.Sorted(maps.Keys(callers)) {
 		caller := callers[name]
@@ -73,6 +73,10 @@ func (p *Policy) hidden() []string {
 	}
 	if p.GuestBinary != "" {
 		paths = append(paths, p.GuestBinary)
+	}
+	// A device or a pipe keeps no lines to read.
+	if info, err := os.Stat(p.AuditLog); p.AuditLog != "" && (err != nil || info.Mode().IsRegular()) {
+		paths = append(paths, p.AuditLog)
 	}
 	return append(paths, sandbox.CarriedGuests()...)
 }

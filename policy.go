@@ -75,6 +75,8 @@ type Policy struct {
 	// OutDir, when set, receives the files that programs make. A run that would
 	// overwrite one there gets a folder of its own inside it.
 	OutDir string
+	// AuditLog, when set, is a file that gets a line of JSON for each call. While it cannot be written, calls are refused.
+	AuditLog string
 	// Hidden are host paths that no mount may reveal, such as a token file.
 	// Sandpit's config folder, cache, data and binary are always hidden.
 	Hidden []string

@@ -83,13 +83,19 @@ func (r *Runner) RunTests(ctx context.Context, request TestRequest) (*TestResult
 
 // newJob returns a job with all of a request that needs no validation.
 func (r *Runner) newJob(q *Request) engine.Job {
-	return engine.Job{
+	job := engine.Job{
 		Policy: engine.PolicyOf(r), Options: engine.OptionsOf(r),
 		Session: q.Session, Dependencies: q.Dependencies, Args: q.Args, MaxOutput: q.MaxOutput, Size: q.size(),
 		Input: q.Input, Stdout: q.Stdout, Stderr: q.Stderr, Progress: q.Progress,
 		// A result keeps the tag, which may lie within the whole request's buffer.
 		Tag: bytes.Clone(q.Tag),
 	}
+	if engine.Of(r).Audits() {
+		if job.CodeSHA256 = engine.Digest(q.Code); job.Options.Taken != nil {
+			job.Options.Taken()
+		}
+	}
+	return job
 }
 
 // ReadFile opens a file that a run made or changed, or any file in a session's

@@ -19,6 +19,9 @@ func (e *Engine) Await(ctx context.Context, options Options, id string, wait tim
 		return &Reply{Outcome: &Outcome{Verdict: Blame(e.noRunToAwait(options.Caller, id))}}
 	}
 	defer l.record.Release()
+	if options.Taken != nil {
+		options.Taken()
+	}
 	if stop && !l.hasEnded() {
 		l.stop(errStoppedByCaller)
 		wait = forever

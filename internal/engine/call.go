@@ -26,6 +26,8 @@ type call struct {
 
 	arrived time.Time
 	event   Event
+	// contacts is nil without an audit log. A Series shares its own with its helpers.
+	contacts *contacts
 
 	listener progress.Listener
 	// reported says that progress is on show, and finished that none may follow.
@@ -41,6 +43,9 @@ type call struct {
 // newCall returns a context whose progress reports reach both its own listener and the job's.
 func (e *Engine) newCall(ctx context.Context, job Job) (context.Context, *call) {
 	c := &call{engine: e, job: job, notes: slices.Clip(job.Notes), arrived: time.Now(), listener: progress.From(ctx)}
+	if e.audit != nil {
+		c.contacts = new(contacts)
+	}
 	if c.listener == nil && job.Progress == nil {
 		return ctx, c
 	}
@@ -106,16 +111,19 @@ func (c *call) releasePackages() {
 	}
 }
 
-// finish tells the observer how the call went. p is nil where nothing was prepared.
+// finish tells the audit log and the observer how the call went. p is nil where nothing was prepared.
 func (c *call) finish(p *prepared, v Verdict, runTime time.Duration) {
 	c.finished.Store(true)
 	if c.job.Uploads != nil {
 		c.job.Uploads.Release()
 	}
-	if c.job.Options.Observe == nil {
+	if c.job.Options.Observe == nil && c.engine.audit == nil {
 		return
 	}
 	e := c.event
+	if e.Call, e.Reason, e.CodeSHA256 = "run", Reason(v.Err), c.job.CodeSHA256; c.testing || c.job.isTest {
+		e.Call = "test"
+	}
 	e.Caller, e.Status, e.Isolation = c.job.Options.Caller, string(v.Status), p.isolation()
 	e.RunTime, e.Total, e.Tag = runTime, time.Since(c.arrived), c.job.Tag
 	if isCancellation(v.Err) {
@@ -132,7 +140,21 @@ func (c *call) finish(p *prepared, v Verdict, runTime time.Duration) {
 	if p != nil && p.packages() != nil {
 		e.Packages = hitOrMiss(len(p.installed()) == 0)
 	}
-	c.job.Options.Observe(e)
+	if c.contacts != nil {
+		e.Contacts = c.contacts.take(true)
+		e.HostsUnseen = e.Isolation != "" && (c.job.Policy.HostNetwork || !p.runtime.Backend.Traits().Confines)
+		c.engine.Record(e)
+	}
+	if c.job.Options.Observe != nil {
+		c.job.Options.Observe(e)
+	}
+}
+
+// finishAnyway is deferred, so that a call that ends in a panic has its line too.
+func (c *call) finishAnyway() {
+	if !c.finished.Load() {
+		c.finish(c.latest.Load(), Verdict{Status: StatusInternalError}, 0)
+	}
 }
 
 func hitOrMiss(hit bool) string {

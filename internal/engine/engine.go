@@ -5,10 +5,12 @@
 package engine
 
 import (
+	"errors"
 	"io"
 	"sync"
 
 	"github.com/sandpit/sandpit/internal/cache"
+	"github.com/sandpit/sandpit/internal/engine/audit"
 	"github.com/sandpit/sandpit/internal/engine/forkserver"
 	"github.com/sandpit/sandpit/internal/engine/output"
 	"github.com/sandpit/sandpit/internal/engine/output/outdir"
@@ -40,6 +42,8 @@ type Config struct {
 	OtherOutDirs []string
 
 	GuestBinary, ContainerRuntime string
+	// AuditLog is an absolute path, or empty.
+	AuditLog string
 }
 
 // An Engine runs jobs. It is safe for concurrent use.
@@ -49,6 +53,8 @@ type Engine struct {
 	policies policies
 	life     *lifetime
 	cache    *cache.Store
+	// audit is nil where there is no log.
+	audit *audit.Log
 
 	// These serve the steps of run.go, in order. Each policy has its own view of packages and builder.
 	sessions  *sessions
@@ -72,6 +78,9 @@ func New(config Config) (_ *Engine, err error) {
 		return nil, err
 	}
 	e := &Engine{config: config, life: newLifetime(), drivers: languages.Drivers(), results: output.NewStore()}
+	if e.audit, err = openAudit(config.AuditLog); err != nil {
+		return nil, err
+	}
 	if e.cache, err = cache.Open(config.CacheDir, config.CacheSize); err != nil {
 		return nil, err
 	}
@@ -86,7 +95,7 @@ func New(config Config) (_ *Engine, err error) {
 	e.sandboxes = &sandboxes{
 		cache: e.cache, finder: finder, drivers: e.drivers, pool: pool.New[*lease](), forkServers: forkserver.New(),
 	}
-	e.sessions = &sessions{life: e.life, policies: &e.policies, open: map[sessionName]*session{}}
+	e.sessions = &sessions{life: e.life, policies: &e.policies, ended: e.recordSessionEnd, open: map[sessionName]*session{}}
 	e.longRuns = newLongRuns(e.results)
 	e.admission = newAdmission(config.Concurrency)
 	e.spool = spool.NewStore(config.CacheDir, output.StoreBudget, e.results.Reclaim)
@@ -128,5 +137,8 @@ func (e *Engine) shutDown() error {
 		}
 	}
 	e.results.Close()
-	return e.placer.tiers.Close()
+	if e.audit == nil {
+		return e.placer.tiers.Close()
+	}
+	return errors.Join(e.audit.Close(), e.placer.tiers.Close())
 }

@@ -56,6 +56,10 @@ type Job struct {
 	Wait time.Duration
 	// Tag is JSON of the caller's own, which the Outcome and the Event repeat.
 	Tag json.RawMessage
+	// CodeSHA256 is for the audit log.
+	CodeSHA256 string
+	// isTest is set for a test request that is refused as a run would be.
+	isTest bool
 
 	// Notes come first among the outcome's.
 	Notes []string
@@ -115,6 +119,8 @@ type Options struct {
 	Watch func(latestLine func() string)
 	// Observe receives each finished call.
 	Observe func(Event)
+	// Taken is called once the engine is sure to Record the call, or finds the run that it asks after.
+	Taken func()
 }
 
 // A Stream is part of a call's output.
@@ -127,15 +133,6 @@ type Stream struct {
 
 // WholeTestResult names the JSON of a long run's TestResult, which takes the place of the one returned.
 var WholeTestResult = Stream{Case: -1}
-
-// An Event describes a finished call. It holds no code, output or secret.
-type Event struct {
-	Caller, Language, Status, Isolation string
-	QueueWait, RunTime, Total           time.Duration
-	// Pool, Build and Packages are "hit", "miss", or empty where they played no part.
-	Pool, Build, Packages string
-	Tag                   json.RawMessage
-}
 
 // Lookup finds a language that the policy offers.
 func (e *Engine) Lookup(policy *Policy, name string) (*toolchain.Language, error) {

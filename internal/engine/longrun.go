@@ -75,7 +75,7 @@ func (e *Engine) Detach(ctx context.Context, job Job, tests Tests) *Reply {
 	l, err := e.longRuns.begin(&job, func() *longRun { return e.startLongRun(job, tests) })
 	if err != nil {
 		// The call is observed and released as any refused one is.
-		job.Refusal = err
+		job.Refusal, job.isTest = err, tests != nil
 		if refused := e.Run(ctx, job); l == nil {
 			return &Reply{Outcome: refused}
 		}
@@ -129,7 +129,10 @@ func (e *Engine) startLongRun(job Job, tests Tests) *longRun {
 		ctx, r := e.newRun(ctx, job)
 		r.long, r.stdout.wrote, r.stderr.wrote = l, l.printed.notify, l.printed.notify
 		l.run, l.record, l.name = r, r.output.Hold(), sessionName{job.Options.Caller, r.id()}
-		work = func() (*Outcome, bool) { return r.conclude(r.execute(ctx)), r.state.hasBegun() }
+		work = func() (*Outcome, bool) {
+			defer r.finishAnyway()
+			return r.conclude(r.execute(ctx)), r.state.hasBegun()
+		}
 	} else {
 		l.record, l.name = output.NewRecord(e.spool, maxTestResultBytes), sessionName{job.Options.Caller, job.Options.newID()}
 		if job.Refusal == nil {

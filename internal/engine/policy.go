@@ -94,6 +94,11 @@ func (e *Engine) newPolicy(p Policy, store PackageRules) (_ *Policy, err error) 
 			return nil, err
 		}
 	}
+	if e.audit != nil {
+		for _, mount := range p.Mounts {
+			e.audit.Beware(mount.Source, mount.Writable)
+		}
+	}
 	if err := p.readyServices(); err != nil {
 		return nil, err
 	}
@@ -141,7 +146,7 @@ func (p *Policy) sandboxSpec(l *lease) sandbox.Spec {
 		spec.Forwards = p.proxy.Loopback()
 	}
 	if len(p.services) > 0 {
-		l.services = service.NewGateway(p.services, contacts.calledService)
+		l.services = service.NewGateway(p.services, contacts.askedService)
 		spec.Services = l.services
 	}
 	return spec

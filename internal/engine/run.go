@@ -47,6 +47,7 @@ func (e *Engine) Run(ctx context.Context, job Job) *Outcome {
 	if job.Options.Watch != nil {
 		job.Options.Watch(r.latestLine)
 	}
+	defer r.finishAnyway()
 	return r.conclude(r.execute(ctx))
 }
 
@@ -84,6 +85,9 @@ func (r *Run) execute(ctx context.Context) (err error) {
 		return err
 	}
 	r.cleanups.add(r.slot.End)
+	if err := r.engine.CheckAudit(); err != nil {
+		return err
+	}
 	if r.long != nil {
 		r.long.place()
 	}
@@ -93,6 +97,7 @@ func (r *Run) execute(ctx context.Context) (err error) {
 
 // tryUntilDone is the one retry loop. decide, in retry.go, never lets a program that may have run be tried again.
 func (r *Run) tryUntilDone(ctx context.Context, plan retryPlan) error {
+	defer r.gatherContacts()
 	for {
 		// Choose the tier, analyse, install and build: prepare.go.
 		err := r.prepare(ctx)
@@ -150,7 +155,8 @@ func (r *Run) conclude(err error) *Outcome {
 	if r.lease != nil && r.session == nil {
 		r.event.Pool = hitOrMiss(r.lease.warm)
 	}
-	r.releaseAfter(copyFiles)
+	// The engine's Close waits only until the release.
+	defer r.releaseAfter(copyFiles)
 	r.finish(r.prepared, outcome.Verdict, outcome.Duration)
 	return outcome
 }

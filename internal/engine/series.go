@@ -38,7 +38,14 @@ type SeriesOutcome struct {
 func (e *Engine) RunSeries(ctx context.Context, job Job, use func(context.Context, *Series) (Verdict, error)) SeriesOutcome {
 	ctx, s := e.newSeries(ctx, job)
 	defer s.release()
-	verdict, err := s.execute(ctx, use)
+	var verdict Verdict
+	// The engine's Close waits for the call's line too.
+	ctx, leave, err := e.life.enter(ctx)
+	if err == nil {
+		defer leave()
+		defer s.finishAnyway()
+		verdict, err = s.execute(ctx, use)
+	}
 
 	p := cmp.Or(s.latest.Load(), s.first.prepared)
 	outcome := SeriesOutcome{Verdict: verdict, Installed: p.installed()}
@@ -65,11 +72,6 @@ func (e *Engine) newSeries(ctx context.Context, job Job) (context.Context, *Seri
 }
 
 func (s *Series) execute(ctx context.Context, use func(context.Context, *Series) (Verdict, error)) (_ Verdict, err error) {
-	ctx, leave, err := s.engine.life.enter(ctx)
-	if err != nil {
-		return Verdict{}, err
-	}
-	defer leave()
 	defer func() { err = whyEnded(ctx, err) }()
 	if s.job.Refusal != nil {
 		return Verdict{}, s.job.Refusal
@@ -79,6 +81,9 @@ func (s *Series) execute(ctx context.Context, use func(context.Context, *Series)
 		return Verdict{}, err
 	}
 	defer release()
+	if err := s.engine.CheckAudit(); err != nil {
+		return Verdict{}, err
+	}
 	if err := s.prepare(ctx); err != nil {
 		return Verdict{}, err
 	}
@@ -98,7 +103,7 @@ func (s *Series) prepare(ctx context.Context) (err error) {
 func (s *Series) Helper(ctx context.Context, job Job) (*Series, error) {
 	job.Policy, job.Options = s.job.Policy, Options{Caller: s.job.Options.Caller, OneShot: s.job.Options.OneShot}
 	ctx, helper := s.engine.newSeries(ctx, job)
-	s.helpers = append(s.helpers, helper)
+	s.helpers, helper.contacts = append(s.helpers, helper), s.contacts
 	return helper, helper.prepare(ctx)
 }
 

@@ -31,6 +31,7 @@ type session struct {
 	turns      *queue.Queue
 	last       atomic.Pointer[lastCall]
 	background *background
+	ended      func(*session)
 
 	// The lock of sessions guards these.
 	users  int
@@ -75,6 +76,7 @@ func (s *session) close() {
 	defer release()
 	if s.sandbox != nil {
 		s.sandbox.Close()
+		s.ended(s)
 	}
 	s.background.close()
 	s.packages.Release()

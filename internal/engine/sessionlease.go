@@ -79,6 +79,7 @@ func (c cell) replaceSandbox(ctx context.Context, b blueprint) error {
 				`and the session's files could not move to a new sandbox (%w); pass session "new"`, err)
 		}
 		old.Close()
+		fresh.contacts.add(old.contacts.take(true))
 		clear(s.drivers)
 		moved := movedNote
 		if len(fresh.box.Copies) > 0 {

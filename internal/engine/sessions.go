@@ -15,6 +15,8 @@ import (
 type sessions struct {
 	life     *lifetime
 	policies *policies
+	// ended is given each session that had a sandbox, once that is gone.
+	ended func(*session)
 
 	mu   sync.Mutex
 	open map[sessionName]*session
@@ -43,6 +45,7 @@ func (all *sessions) start(name sessionName, policy *Policy, store *spool.Store)
 			policy.MaxSessions)
 	}
 	s := newSession(name, policy, store)
+	s.ended = all.ended
 	s.expiry = time.AfterFunc(policy.SessionIdle, func() { all.end(s, true) })
 	all.open[name], s.users, s.opened = s, 1, time.Now()
 	return s, nil

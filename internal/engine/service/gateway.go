@@ -19,13 +19,14 @@ type Gateway struct {
 	variables []string
 	// password starts each path, since others may be able to reach the port.
 	password string
-	reached  func(service, host string)
+	asked    func(service, host string) bool
 	open     atomic.Pointer[Set]
 }
 
-// NewGateway returns one for a sandbox whose programs get the variables of set. reached hears of each request that is sent on.
-func NewGateway(set Set, reached func(service, host string)) *Gateway {
-	return &Gateway{variables: set.Variables(), password: rand.Text(), reached: reached}
+// NewGateway returns one for a sandbox whose programs get the variables of set.
+// asked hears of each request that is about to be sent on, and is false once the run is over.
+func NewGateway(set Set, asked func(service, host string) bool) *Gateway {
+	return &Gateway{variables: set.Variables(), password: rand.Text(), asked: asked}
 }
 
 // Open serves set from now on. It may be called on nil.
@@ -90,7 +91,10 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusServiceUnavailable, "too many requests to services are open")
 		return
 	}
-	g.reached(s.name, hostPort(s.url))
+	if !g.asked(s.name, hostPort(s.url)) {
+		refuse(w, http.StatusServiceUnavailable, "the run has ended")
+		return
+	}
 	s.relay(w, r, target, "http://"+r.Host+prefix)
 }
 

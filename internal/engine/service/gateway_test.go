@@ -36,7 +36,7 @@ func newFixture(t *testing.T, suffix string, serve http.HandlerFunc) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g := NewGateway(set, func(string, string) {})
+	g := NewGateway(set, func(string, string) bool { return true })
 	g.Open(set)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -46,6 +46,10 @@ type heading struct {
 // execute runs one line. Whatever goes wrong is in the record.
 func (p *pipeline) execute(ctx context.Context, l line) record {
 	head := heading{Line: l.number, Digest: l.digest()}
+	var refusal engine.Event
+	if engine.Of(p.runner).Audits() {
+		refusal = schema.Refused("batch", l.text)
+	}
 	request, err := parse(l.text, &head.Tag)
 	if err == nil && request.Session != "" {
 		err = errors.New("a batch has no sessions, as its lines run at the same time; leave out session")
@@ -59,6 +63,8 @@ func (p *pipeline) execute(ctx context.Context, l line) record {
 	}
 	switch {
 	case err != nil:
+		refusal.Reason = "invalid"
+		engine.Of(p.runner).Record(refusal)
 		return runRecord(head, &sandpit.Result{Status: sandpit.StatusRefused, ExitCode: 125, Error: err.Error()})
 	case request.test:
 		result, _ := p.runner.RunTests(ctx, request.TestRequest) // the result tells of any error

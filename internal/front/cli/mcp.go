@@ -136,7 +136,7 @@ func (a *app) serveStdio(ctx context.Context, surface string, verbose bool) erro
 		fmt.Fprintln(a.stderr, `Waiting for an MCP client on standard input. "sandpit config CLIENT" shows how to add one.`)
 	}
 	a.served = true
-	return stdio.Serve(ctx, server, a.stdin, a.stdout)
+	return stdio.Serve(stdio.WithAudit(ctx, engine.Of(runner)), server, a.stdin, a.stdout)
 }
 
 // logCall returns an observer that logs each finished call on standard error.

@@ -81,6 +81,7 @@ func (s *Surface) Policy(p sandpit.Policy) sandpit.Policy {
 func (s *Surface) Server(runner *sandpit.Runner) (*mcp.Server, error) {
 	runner.Prewarm(s.prewarm...)
 	server := tool.NewServer(s.serverName, "", tool.MaxCalls(runner.Policy().Concurrency))
+	tool.Audit(server, runner)
 	return server, s.addTools(server, runner)
 }
 

@@ -18,6 +18,7 @@ var sharedKeys = map[string]func(*policy) any{
 	"cache-dir":         func(p *policy) any { return p.CacheDir },
 	"cache-size":        func(p *policy) any { return p.CacheSize },
 	"data-dir":          func(p *policy) any { return p.DataDir },
+	"audit-log":         func(p *policy) any { return p.AuditLog },
 	"guest-binary":      func(p *policy) any { return p.GuestBinary },
 	"container-runtime": func(p *policy) any { return p.ContainerRuntime },
 	languageKey:         func(p *policy) any { return p.LanguageTable },

@@ -67,7 +67,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The keys of later releases go first, as the file ends in tables.
-	source = append([]byte("host-packages = true\nno-run-install = true\npackages-as-of = 2025-01-31T12:00:00Z\n"), source...)
+	source = append([]byte("audit-log = 'audit.jsonl'\nhost-packages = true\nno-run-install = true\npackages-as-of = 2025-01-31T12:00:00Z\n"), source...)
 	source = append(source, "\n[service.api]\nurl = 'https://api.test/v1'\nheaders = { X-Key = '${HOME}' }\n"...)
 	source = append([]byte("upload-quota = \"1GiB\"\nmax-uploads = 3\nupload-lifetime = \"2h\"\n"), source...)
 	source = append(source, "\n[caller.ann]\n"...)
@@ -93,6 +93,7 @@ func TestFirstReleaseFileLoadsHoweverItWasSaved(t *testing.T) {
 		UploadQuota: 1 << 30, MaxUploads: 3, UploadLifetime: 2 * time.Hour,
 		CacheDir: beside("cache"), CacheSize: 1 << 30, DataDir: beside("toolchains"), OutDir: filepath.Join(home, "out"),
 		Hidden:   []string{beside("data/private"), file},
+		AuditLog: beside("audit.jsonl"),
 		Services: map[string]sandpit.Service{"api": {URL: "https://api.test/v1", Headers: map[string]string{"X-Key": "${HOME}"}}},
 	}
 	for name, content := range map[string]string{"plain": string(source), "Notepad": "\ufeff" + crlf, "PowerShell": utf16} {

@@ -107,7 +107,7 @@ func (f *flag) args(value string) (words []string, err error) {
 // absolute returns one value of the setting as it must be written to mean the same in any folder.
 func (s *setting) absolute(value string) (string, error) {
 	switch s.value {
-	case "PATH", "DIR":
+	case "PATH", "DIR", "FILE":
 		return parsePath(value, "")
 	case "PATH[:MODE]":
 		mount, err := parseMount(value, "")

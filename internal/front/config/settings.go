@@ -114,6 +114,8 @@ func settings() []setting {
 			apply: one(parsePath, func(p *policy) *string { return &p.DataDir })},
 		{name: "out", value: "DIR", usage: "save the files that programs make in this folder",
 			apply: one(parsePath, func(p *policy) *string { return &p.OutDir })},
+		{name: "audit-log", value: "FILE", usage: "append a line of JSON for each call to this file",
+			apply: one(parsePath, func(p *policy) *string { return &p.AuditLog })},
 		{name: "hide", value: "PATH", shape: phrases, usage: "a host path that no mount may reveal",
 			apply: list(parsePath, func(p *policy) *[]string { return &p.Hidden })},
 	}

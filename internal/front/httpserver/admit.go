@@ -16,6 +16,8 @@ import (
 
 // admit reads a known caller's request within its quota, and serves it here or at its owner.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, caller string, mayForward bool) {
+	auditor := auditorOf(r)
+	auditor.describe(caller, nil)
 	draining := s.draining.Err() != nil
 	if draining {
 		// A client that keeps its connection would otherwise never move to another replica.
@@ -42,6 +44,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 		return
 	}
 
+	auditor.describe(caller, body)
 	reply := &quotaWriter{ResponseWriter: w, reservation: reservation}
 	defer reply.abortIfDropped()
 	w = reply
@@ -67,7 +70,8 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 			return
 		}
 	}
-	s.serve(w, withBody(ctx, r, body), route, admitted{caller: caller, draining: draining, forwarded: !mayForward, body: body})
+	in := admitted{caller: caller, draining: draining, forwarded: !mayForward, body: body, auditor: auditor}
+	s.serve(w, withBody(ctx, r, body), route, in)
 }
 
 // serve looks the caller's policy up last, so that a slow request cannot keep one that has been replaced.
@@ -88,6 +92,7 @@ type admitted struct {
 	// forwarded says that another replica sent it.
 	forwarded bool
 	body      []byte
+	auditor   *auditor
 }
 
 // describe tells the engine whose request it is.
@@ -95,6 +100,9 @@ func (s *Server) describe(in admitted, o *engine.Options) {
 	caller := in.caller
 	o.Caller, o.NoNewSessions, o.Observe = caller, in.draining, s.observe
 	o.NoNewLongRuns, o.RequestBytes = s.lastRuns.Load(), len(in.body)
+	if in.auditor != nil {
+		o.Taken = in.auditor.take
+	}
 	o.HoldUploads = func(ids []string) (engine.Uploads, error) { return s.holdUploads(caller, ids) }
 	if s.node != nil {
 		o.NewID = func() string { return s.node.NewID(caller) }

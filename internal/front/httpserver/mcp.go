@@ -50,6 +50,7 @@ func (s *Server) mcpHandler() func(http.ResponseWriter, *http.Request, admitted)
 			refuse(w, r, http.StatusInternalServerError, err.Error())
 			return
 		}
+		defer in.auditor.recordUntaken(messages)()
 		held := holdLongArguments(messages)
 		calls := s.followSession(w, r, in.caller, messages)
 		if !isBatch {
@@ -130,6 +131,7 @@ func (s *Server) guardMCP(next mcp.MethodHandler) mcp.MethodHandler {
 			}
 		}()
 		if refusal, ok := ctx.Value(refusalKey{}).(error); ok && method == "tools/call" {
+			tool.RecordRefusal(ctx, s.options.Runner, request.(*mcp.CallToolRequest), "not_found")
 			return mcpserver.Refusal(refusal.Error()), nil
 		}
 

@@ -34,7 +34,7 @@ func (s *Server) toOwner(
 	if !mayForward {
 		return false, cluster.ErrGone
 	}
-	if err := s.node.Forward(w, r, owner, caller); err != nil && r.Context().Err() == nil {
+	if err := s.forward(w, r, owner, caller); err != nil && r.Context().Err() == nil {
 		s.metrics.forwards.WithLabelValues("gone").Inc()
 		s.log.Warn("owner gone", "owner", owner.String(), "error", err.Error())
 		return false, cluster.ErrGone
@@ -52,7 +52,7 @@ func (s *Server) toKeyHolder(w http.ResponseWriter, r *http.Request, body []byte
 		return false
 	}
 	for _, holder := range s.node.Ahead(r.Context(), caller, key) {
-		err := s.node.Forward(w, withBody(r.Context(), r, body), holder, caller)
+		err := s.forward(w, withBody(r.Context(), r, body), holder, caller)
 		if err == nil || r.Context().Err() != nil {
 			s.metrics.forwards.WithLabelValues("ok").Inc()
 			return true

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/sandpit/sandpit/internal/engine"
 )
 
 const recheckAfter = 10 * time.Second
@@ -17,7 +19,9 @@ type sandboxCheck struct {
 }
 
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	switch {
+	switch unwritable := engine.Of(s.options.Runner).CheckAudit(); {
+	case unwritable != nil:
+		fail(w, r, unwritable)
 	case !s.sandboxWorks():
 		refuse(w, r, http.StatusServiceUnavailable, "no sandbox works on this host; `sandpit doctor` there gives the fix")
 	case s.draining.Err() != nil:

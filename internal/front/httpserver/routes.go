@@ -54,7 +54,7 @@ func (s *Server) publicRoutes() http.Handler {
 		})
 	}
 	for _, route := range s.routes() {
-		handle(route.method, route.path, func(w http.ResponseWriter, r *http.Request) {
+		handle(route.method, route.path, s.audited(route, func(w http.ResponseWriter, r *http.Request) {
 			if err := s.checkBrowser(r); err != nil {
 				refuse(w, r, http.StatusForbidden, err.Error())
 			} else if caller, err := s.authenticate(r); err != nil {
@@ -62,7 +62,7 @@ func (s *Server) publicRoutes() http.Handler {
 			} else {
 				s.admit(w, r, route, caller, true)
 			}
-		})
+		}))
 	}
 	handle(http.MethodGet, "/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	handle(http.MethodGet, "/readyz", s.ready)
@@ -91,9 +91,9 @@ func challenge(w http.ResponseWriter, r *http.Request, err error) {
 func (s *Server) peerRoutes() http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
-		mux.HandleFunc(route.method+" "+route.path, func(w http.ResponseWriter, r *http.Request) {
+		mux.HandleFunc(route.method+" "+route.path, s.audited(route, func(w http.ResponseWriter, r *http.Request) {
 			s.admit(w, r, route, cluster.Caller(r), false)
-		})
+		}))
 	}
 	s.addCancellationRoutes(mux)
 	s.addUploadRoutes(mux)

@@ -46,6 +46,7 @@ func New(runner *sandpit.Runner) *mcp.Server {
 	s.closeSessionTool().AddTo(server)
 	s.listLanguagesTool().AddTo(server)
 	server.AddReceivingMiddleware(s.describeHost, nameClient, embedAudio)
+	tool.Audit(server, runner)
 	return server
 }
 

@@ -3,6 +3,8 @@ package ecosystems_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +33,8 @@ func TestPipInstallsIntoOneRunOrSession(t *testing.T) {
 	x := startIndex(t)
 	x.wheel("§", "1.0", "§dep")
 	x.wheel("§dep", "2.0")
-	runner := sandpittest.Runner(t, sandpit.Policy{AllowPackages: []string{x.name("§")}})
+	audit := filepath.Join(t.TempDir(), "audit")
+	runner := sandpittest.Runner(t, sandpit.Policy{AllowPackages: []string{x.name("§")}, AuditLog: audit})
 	const version = "import importlib.util as u; print(u.find_spec('§dep') is not None)"
 
 	first := x.run(runner, "bash", "pip install -q §", in("new"))
@@ -41,6 +44,14 @@ func TestPipInstallsIntoOneRunOrSession(t *testing.T) {
 
 	const fromPython = "import subprocess, sys\nsubprocess.run([sys.executable, '-m', 'pip', 'install', '-q', '§'], check=True)\n"
 	prints(t, x.run(runner, "python", fromPython+version), "True")
+
+	// The audit log has what pip fetched, twice, and what is declared, both when it is new and when it is cached.
+	for range 2 {
+		prints(t, x.run(runner, "python", version, with("§")), "True")
+	}
+	if log, err := os.ReadFile(audit); strings.Count(string(log), x.name(`"packages":["§==1.0","§dep==2.0"]`)) != 4 {
+		t.Errorf("the audit log is %s, %v", log, err)
+	}
 }
 
 func TestNpmWritesALockFileThatNamesNoMirrorAndInstallsItFromTheCache(t *testing.T) {

@@ -69,7 +69,7 @@ func offline(t *testing.T, rules Rules, request string) (got trace, body string)
 
 type missingEntries struct{ entries *[]string }
 
-func (missingEntries) Reached(string)             {}
+func (missingEntries) Asked(string) bool          { return true }
 func (m missingEntries) Denied(_, missing string) { *m.entries = append(*m.entries, missing) }
 
 func TestRules(t *testing.T) {

@@ -25,9 +25,9 @@ const (
 
 // A Witness hears of each HOST:PORT that a sandbox asks for, before the program has its answer.
 type Witness interface {
-	// Reached is for one that was not refused, whether or not it answered: a look-up alone can carry data.
-	Reached(host string)
-	// Denied also gets the allow-list entry that would have let it through.
+	// Asked comes before even a look-up, which can carry data. If it is false, the connection goes no further.
+	Asked(host string) bool
+	// Denied follows for one that the rules refuse, with the allow-list entry that would have let it through.
 	Denied(host, missing string)
 }
 
@@ -58,12 +58,19 @@ func (p *Proxy) Serve(conn io.ReadWriteCloser, witness Witness) {
 		return
 	}
 
+	asked := to.String()
+	if witness != nil && !witness.Asked(asked) {
+		return
+	}
+	// A client that finds one of the sandbox's two loopback addresses open does
+	// not try the other, so the proxy does.
+	if request.Method == methodForward && slices.Contains(loopbacks(), to.addr) {
+		to.host = host{name: localhost}
+	}
 	upstream, err := p.connect(to)
 	refusal, refused := errors.AsType[*denial](err)
 	if witness != nil && refused {
-		witness.Denied(to.String(), refusal.missing)
-	} else if witness != nil {
-		witness.Reached(to.String())
+		witness.Denied(asked, refusal.missing)
 	}
 	if err != nil {
 		status := http.StatusBadGateway
@@ -110,11 +117,6 @@ func targetOf(request *http.Request) (t target, err error) {
 	}
 	if err != nil {
 		return t, fmt.Errorf("bad host %.300q: %w", request.URL.Host, err)
-	}
-	// A client that finds one of the sandbox's two loopback addresses open does
-	// not try the other, so the proxy does.
-	if request.Method == methodForward && slices.Contains(loopbacks(), t.addr) {
-		t.host = host{name: localhost}
 	}
 	return t, nil
 }

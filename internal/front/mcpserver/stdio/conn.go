@@ -12,6 +12,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandpit/sandpit/internal/engine"
 )
 
 // conn is the SDK's Transport and Connection for one client.
@@ -19,6 +21,8 @@ type conn struct {
 	calls    *callsInFlight
 	incoming chan jsonrpc.Message
 	direct   *directCalls
+	// audit is nil where there is no log.
+	audit *engine.Engine
 
 	// turn is held by the one goroutine that is writing.
 	turn chan struct{}
@@ -115,10 +119,14 @@ func (c *conn) accept(items []item, isBatch bool) {
 			call.ctx, call.stop = context.WithCancel(c.direct.ctx)
 			c.open(call, item.size, group)
 		case request == nil:
+			if item.rejection != nil {
+				c.recordRefusal(nil, "refused", "invalid")
+			}
 			// The server asks nothing, so a response from the client needs no one.
 			c.answer(group, item.rejection)
 		case !request.IsCall():
 			if dropped := c.calls.cancel(request); dropped != nil {
+				c.recordRefusal(dropped, "cancelled", "")
 				c.answer(dropped.batch, nil)
 			}
 			c.deliver(request)
@@ -134,6 +142,7 @@ func (c *conn) open(call *openCall, size int, group *batch) {
 	switch turn, err := c.calls.open(call); {
 	case err != nil:
 		call.stop()
+		c.recordRefusal(call, "refused", "invalid")
 		c.answer(group, reject(nil, jsonrpc.CodeInvalidRequest, err.Error()).rejection)
 	case turn:
 		c.start(call)
@@ -185,6 +194,9 @@ func (c *conn) Write(_ context.Context, message jsonrpc.Message) error {
 	if !ok {
 		c.writeLine(data)
 		return nil
+	}
+	if call := c.calls.find(response.ID); call != nil && !call.handled.Load() {
+		c.recordRefusal(call, "refused", "invalid")
 	}
 	c.finish(response.ID, data)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -48,6 +49,8 @@ type openCall struct {
 	size      int
 	batch     *batch
 	cancelled bool
+	// handled is kept only where there is an audit log.
+	handled atomic.Bool
 }
 
 func newCallsInFlight() *callsInFlight {

@@ -31,6 +31,9 @@ const (
 func Serve(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
 	c := newConn(out)
 	ctx = tool.WithConnection(ctx, func(o *engine.Options) { o.BeforeRun = c.awaitWrites })
+	if c.audit, _ = ctx.Value(auditKey{}).(*engine.Engine); c.audit != nil {
+		server.AddReceivingMiddleware(c.calls.markHandled)
+	}
 	c.direct = newDirectCalls(ctx, server)
 	defer c.direct.cancel()
 	session, err := server.Connect(tool.WithArguments(ctx, c.calls.arguments), c, nil)
