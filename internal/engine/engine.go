@@ -108,8 +108,7 @@ func New(config Config) (_ *Engine, err error) {
 		e.Close()
 		return nil, err
 	}
-	places := &e.sandboxes.places
-	places.most, places.own, places.evict = max(leastWarmPlaces, config.Concurrency), e.policy.key, e.sandboxes.pool.Drop
+	e.sandboxes.places = newWarmPlaces(max(leastWarmPlaces, config.Concurrency), e.policy.key, e.sandboxes.pool.Drop)
 	return e, nil
 }
 

@@ -106,7 +106,7 @@ type sandboxes struct {
 	pool        *pool.Pool[*lease]
 	forkServers *forkserver.Set
 	unusual     unusualBuckets
-	places      warmPlaces
+	places      *warmPlaces
 }
 
 // A blueprint is all that it takes to make a program's sandbox. It holds nothing of any one program.

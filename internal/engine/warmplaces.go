@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
+
+	"golang.org/x/time/rate"
 )
 
 // leastWarmPlaces is how many callers' policies may keep sandboxes warm on a server with few slots.
@@ -12,6 +15,8 @@ const leastWarmPlaces = 8
 // warmPlaces bounds the policies that keep sandboxes warm, besides the server's own. The others start theirs cold.
 type warmPlaces struct {
 	most int
+	// turnover bounds the evictions, since a new holder's fork servers cost more than a few cold starts.
+	turnover *rate.Limiter
 	// evict destroys the warm sandboxes of the policy with that key.
 	evict func(key string)
 
@@ -22,6 +27,10 @@ type warmPlaces struct {
 	lastCall map[string]uint64
 	calls    uint64
 	holders  map[string]bool
+}
+
+func newWarmPlaces(most int, own string, evict func(key string)) *warmPlaces {
+	return &warmPlaces{most: most, own: own, evict: evict, turnover: rate.NewLimiter(1, most)}
 }
 
 // note counts a call. Its policy gets the place of another that has had no call since this one's last,
@@ -37,9 +46,9 @@ func (w *warmPlaces) note(key string) {
 	w.lastCall[key] = w.calls
 	if !w.holders[key] && len(w.holders) >= w.most {
 		idlest := slices.MinFunc(slices.Collect(maps.Keys(w.holders)), func(a, b string) int {
-			return int(w.lastCall[a] - w.lastCall[b])
+			return cmp.Compare(w.lastCall[a], w.lastCall[b])
 		})
-		if previous < w.lastCall[idlest] {
+		if previous < w.lastCall[idlest] || !w.turnover.Allow() {
 			return
 		}
 		delete(w.holders, idlest)

@@ -9,7 +9,7 @@ import (
 
 func TestFewPoliciesKeepSandboxesWarm(t *testing.T) {
 	var evicted []string
-	w := &warmPlaces{most: 2, own: "own", evict: func(key string) { evicted = append(evicted, key) }}
+	w := newWarmPlaces(2, "own", func(key string) { evicted = append(evicted, key) })
 	limitTo := func(own string, keys ...string) {
 		set := policySet{"": {key: own}}
 		for _, key := range keys {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sandpit/sandpit/internal/cache"
@@ -28,4 +29,32 @@ func TestAnInstallWhoseCallerLeftBeforeASlotWasFreeNeverStarts(t *testing.T) {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAFailureUnderOtherRulesFailsNoOneWhoWaitedForIt(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		store, err := cache.Open(dir, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer store.Close()
+		strict, forbidden, proceed := New(store, Options{}), errors.New("forbidden"), make(chan struct{})
+		ask := func(m *Manager, outcome, want error) {
+			entry, _, err := m.fillWhenFree(t.Context(), cache.Builds, "", "key", func(context.Context, string) error {
+				<-proceed
+				return outcome
+			})
+			if entry.Release(); !errors.Is(err, want) {
+				t.Errorf("got %v, want %v", err, want)
+			}
+		}
+		go ask(strict, forbidden, forbidden)
+		synctest.Wait()
+		go ask(strict, nil, forbidden)
+		go ask(strict.With(Options{}), nil, nil)
+		synctest.Wait()
+		close(proceed)
+		synctest.Wait()
+	})
 }

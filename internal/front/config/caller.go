@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandpit/sandpit"
 )
@@ -63,10 +64,18 @@ func (l *Loaded) callerPolicy(table map[string]any) (p policy, key string, err e
 			if p.Services, err = chooseServices(l.server.Services, table[key]); table[serviceKey] != nil && key != serviceKey {
 				err = errors.New("service and services are the same key; keep one")
 			}
+		case name == "out" && table[key] == "":
+			p.OutDir = ""
+		case name == "packages-as-of" && table[key] == "":
+			p.PackagesAsOf = time.Time{}
 		case name == "isolation":
 			err = applyIsolation(&p, keys, key, table[key])
 		default:
 			err = keys.apply(&p, key, table[key])
+		}
+		if err == nil && key == "languages" && p.Languages != nil && len(p.Languages) == 0 {
+			// Whoever writes this hardly means what it does at the top of the file.
+			err = errors.New(`an empty list would offer every language; write "all" for that, or remove the token to offer none`)
 		}
 		if err != nil {
 			return p, key, err

@@ -15,6 +15,8 @@ concurrency = 4
 env = ["A=1"]
 isolation = ["landlock", "bash=none"]
 allow-package = ["six"]
+out = "out"
+packages-as-of = 2025-01-31
 
 [caller.own]
 memory = "64MiB"
@@ -24,6 +26,8 @@ mount = ["data:rw"]
 allow-package = []
 isolation = "container"
 concurrency = 2
+out = ""
+packages_as_of = ""
 
 [caller.plain]
 isolation = { python = "container" }
@@ -33,11 +37,12 @@ isolation = { python = "container" }
 	own, plain := server.Callers["own"], server.Callers["plain"]
 	if own.Memory != 64<<20 || own.MaxTimeout != 5*time.Second || !slices.Equal(own.Env, []string{"B=2"}) ||
 		own.Mounts[0].Path != filepath.Join(filepath.Dir(file), "data") || own.AllowPackages == nil || len(own.AllowPackages) > 0 ||
-		own.Isolation != "container" || own.LanguageIsolation != nil || own.Concurrency != 2 {
+		own.Isolation != "container" || own.LanguageIsolation != nil || own.Concurrency != 2 ||
+		own.OutDir != "" || !own.PackagesAsOf.IsZero() {
 		t.Errorf("with keys of its own: %+v", own)
 	}
 	if plain.Memory != 2<<30 || plain.MaxTimeout != time.Minute || !slices.Equal(plain.Env, []string{"A=1"}) ||
-		len(plain.LanguageIsolation) != 2 || plain.Concurrency != 0 || !slices.Contains(plain.Hidden, file) {
+		len(plain.LanguageIsolation) != 2 || plain.Concurrency != 0 || plain.OutDir == "" || !slices.Contains(plain.Hidden, file) {
 		t.Errorf("with the server's keys: %+v", plain)
 	}
 	if server.Memory != 2<<30 || len(server.Mounts) > 0 || len(server.LanguageIsolation) != 1 {
@@ -56,6 +61,7 @@ func TestAFaultInACallersTableNamesItsLine(t *testing.T) {
 		"[caller.a]\nservices = ['x']":                       "line 2: caller.a.services: the file has no table [service.x]",
 		"[caller.a.service.x]\nurl = 'http://a'":             "line 1: caller.a.service: expected a list of names",
 		"[caller.a]\nservice = []\nservices = []":            "line 3: caller.a.services: service and services are the same key",
+		"[caller.a]\nlanguages = []":                         "line 2: caller.a.languages: an empty list",
 		"[caller.a.caller.b]":                                "line 1: caller.a.caller: unknown key",
 		"[caller]\nmemory = '1GiB'":                          "line 2: caller.memory: expected a table",
 		"\n[[caller]]":                                       "line 2: caller: expected a table",

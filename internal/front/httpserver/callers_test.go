@@ -250,11 +250,15 @@ no-install = true
 
 func TestACallerCannotRedirectAnothersFolders(t *testing.T) {
 	t.Parallel()
-	m := newTeam(t, "all/bob", "host").start(
+	m := newTeam(t, "all", "all/bob", "host").start(
 		"[caller.ann]\nmount = ['all:rw']\n[caller.bob]\nmount = ['all/bob']", "ann", "bob")
 	write(t, m.path("all/bob/file"), "bob's")
 	write(t, m.path("host/file"), "the host's")
-	m.prints("bob", "cat DIR/all/bob/file", "bob's")
+	if sandpittest.Isolation() == "container" {
+		m.expect(503, "lies in another caller's writable mount", "POST", "/v1/run", bash(":"), as("bob"))
+	} else {
+		m.prints("bob", "cat DIR/all/bob/file", "bob's")
+	}
 	m.prints("ann", "cd DIR/all && mv bob old && ln -s DIR/host bob && echo swapped", "swapped")
 	r := m.do("POST", "/v1/run", bash(m.expand("cat DIR/all/bob/file")), as("bob"))
 	if !strings.Contains(r.text("error"), "is a link inside a writable mount") || r.text("stdout") != "" {
