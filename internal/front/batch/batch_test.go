@@ -189,12 +189,13 @@ func TestAResultComesBeforeTheInputEnds(t *testing.T) {
 
 func TestAStalledOutputStopsTheReading(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	runner := sandpittest.Runner(t, sandpit.Policy{})
 	synctest.Test(t, func(t *testing.T) {
 		const size = 1 << 20
 		input := strings.NewReader(strings.Repeat("bad\n", size/4))
 		results, output := io.Pipe()
 		go func() {
-			_, _ = batch.Run(t.Context(), new(sandpit.Runner), input, batch.Stream(output), batch.Options{})
+			_, _ = batch.Run(t.Context(), runner, input, batch.Stream(output), batch.Options{})
 		}()
 		synctest.Wait()
 		if read := size - input.Len(); read == 0 || read > size/8 {
