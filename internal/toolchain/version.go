@@ -84,6 +84,8 @@ func askVersion(ctx context.Context, tc *Toolchain, cacheDir string) string {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir = empty
 	cmd.Env = append([]string{"HOME=" + empty, "TMPDIR=" + empty, "LANG=C.UTF-8"}, tc.Env...)
+	// In a new home, go would start its telemetry process, which outlives it and writes there.
+	cmd.Env = append(cmd.Env, "GO_TELEMETRY_CHILD=2")
 	cmd.Stdin = strings.NewReader(tc.Language.VersionInput)
 	cmd.WaitDelay = time.Second
 	output, err := cmd.CombinedOutput()
