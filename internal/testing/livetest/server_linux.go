@@ -59,6 +59,8 @@ type Server struct {
 	*exec.Cmd
 	URL    string
 	Client *http.Client
+	// Token, when set, goes with each request.
+	Token  string
 	logged chan struct{}
 }
 
@@ -78,7 +80,8 @@ func Serve(cmd *exec.Cmd, log io.Writer) (*Server, error) {
 		_ = cmd.Process.Kill()
 		return nil, fmt.Errorf("the server did not start (%w): %s", cmd.Wait(), lines.Text())
 	}
-	s := &Server{cmd, first.URL, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}, make(chan struct{})}
+	s := At(first.URL)
+	s.Cmd, s.logged = cmd, make(chan struct{})
 	go func() {
 		defer close(s.logged)
 		for lines.Scan() {
@@ -100,13 +103,7 @@ func (s *Server) Stop(signal syscall.Signal) error {
 
 // Do sends one request and returns the reply's body, whatever its status.
 func (s *Server) Do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, s.URL+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json, text/event-stream")
-	reply, err := s.Client.Do(request)
+	reply, err := s.Send(ctx, method, path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
