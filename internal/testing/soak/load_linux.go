@@ -14,16 +14,24 @@ import (
 )
 
 // warmUp has the server make what it keeps between calls: a sandbox for each
-// language, the compiled program and the file that holds long output.
-func warmUp(ctx context.Context, server *livetest.Server) error {
-	t := newCheckedRun(ctx, server)
-	return errors.Join(t.prints(python("print(input())")), t.flood(), t.prints(c()), t.prints(javascript))
+// language and caller, the compiled program and the file that holds long output.
+func warmUp(ctx context.Context, server *livetest.Server) (err error) {
+	for _, caller := range callers {
+		t := newCheckedRun(ctx, server.As(caller.token))
+		err = errors.Join(err, t.prints(python("print(input())")), t.flood(), t.prints(c()), t.prints(javascript), t.service())
+	}
+	return err
+}
+
+// surelyHeard counts the runs whose program is certain to reach the server.
+func surelyHeard() int {
+	return len(slices.DeleteFunc(schedule(*runs), func(k kind) bool { return k.name == cancelled || k.name == badUploads }))
 }
 
 // schedule orders the runs, the same way each time.
 func schedule(count int) []kind {
 	var thousand []kind
-	for _, k := range slices.Concat(behaving, misbehaving) {
+	for _, k := range slices.Concat(behaving, serving, misbehaving) {
 		thousand = append(thousand, slices.Repeat([]kind{k}, k.share)...)
 	}
 	all := slices.Repeat(thousand, count/len(thousand)+1)[:count]
@@ -49,9 +57,11 @@ func load(ctx context.Context, server *livetest.Server) (memory []int64, censuse
 				if i%step == 0 {
 					censuses[i/step] = takeCensus(server.Process.Pid)
 				}
-				t, start := newCheckedRun(ctx, server), time.Now()
+				limited, cancel := context.WithTimeout(ctx, 2*hangTimeout)
+				t, start := newCheckedRun(limited, server.As(callers[client/2%2].token)), time.Now()
 				t.overMCP, t.lastCall = client%2 == 1, lastCall
 				failures[i] = kinds[i].run(t)
+				cancel()
 				lastCall = time.Since(start)
 				memory[i], _ = livetest.Resident(server.Process.Pid)
 			}
@@ -76,7 +86,7 @@ func summarize(kinds []kind, failures []error) (err error) {
 		}
 	}
 	fmt.Print("\n| Kind | Runs | Wrong replies |\n|---|---|---|\n")
-	for _, k := range slices.Concat(behaving, misbehaving) {
+	for _, k := range slices.Concat(behaving, serving, misbehaving) {
 		fmt.Printf("| %s | %d | %d |\n", k.name, made[k.name], wrong[k.name])
 	}
 	return err

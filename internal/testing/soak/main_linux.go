@@ -70,16 +70,18 @@ func soak(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, safefs.RemoveAll(string(dir))) }()
-	server, err := start(ctx, dir)
+	service := startService()
+	defer service.Close()
+	server, err := start(ctx, dir, service.URL)
 	if err != nil {
 		return err
 	}
-	err = measure(ctx, dir, server)
+	err = measure(ctx, dir, server.As(ann.token))
 	err = errors.Join(err, server.Stop(syscall.SIGTERM))
-	return errors.Join(err, checkNothingLeft(dir, server))
+	return errors.Join(err, checkNothingLeft(dir, server), checkAuditLog(dir, surelyHeard()))
 }
 
-func start(ctx context.Context, dir livetest.ServerDir) (*livetest.Server, error) {
+func start(ctx context.Context, dir livetest.ServerDir, serviceURL string) (*livetest.Server, error) {
 	path := *binary
 	if path == "" {
 		path = dir.Path("sandpit")
@@ -87,9 +89,14 @@ func start(ctx context.Context, dir livetest.ServerDir) (*livetest.Server, error
 			return nil, fmt.Errorf("building sandpit: %w", err)
 		}
 	}
+	flags, err := callerFlags(dir, serviceURL)
+	if err != nil {
+		return nil, err
+	}
 	// The limits are low, so that passing them is cheap and harmless.
-	return livetest.Serve(dir.Command(path, "serve", "--isolation", *isolation, "--languages", "python,bash,c,javascript",
-		"--memory", "256MiB", "--processes", "32", "--disk", "16MiB", "--max-sessions", strconv.Itoa(*clients)), os.Stderr)
+	flags = append(flags, "--isolation", *isolation, "--languages", "python,bash,c,javascript",
+		"--memory", "256MiB", "--processes", "32", "--disk", "16MiB", "--max-sessions", strconv.Itoa(*clients))
+	return livetest.Serve(dir.Command(path, append([]string{"serve"}, flags...)...), os.Stderr)
 }
 
 func measure(ctx context.Context, dir livetest.ServerDir, server *livetest.Server) error {
@@ -108,6 +115,6 @@ func measure(ctx context.Context, dir livetest.ServerDir, server *livetest.Serve
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.Join(wrong, checkMemoryIsFlat(memory), checkLongLivedAreFlat(censuses),
+	return errors.Join(wrong, checkMemoryIsFlat(memory), checkLongLivedAreFlat(censuses), checkUploadsAreGone(ctx, server),
 		besideLimitBreakers(ctx, server), besideEndlessPrograms(ctx, server), awaitCounts(ctx, before, dir, server))
 }

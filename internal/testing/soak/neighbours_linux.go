@@ -16,7 +16,7 @@ import (
 // while four clients do nothing but pass limits.
 func besideLimitBreakers(ctx context.Context, server *livetest.Server) error {
 	const calls = 50
-	limitBreakers := slices.DeleteFunc(slices.Clone(misbehaving), func(k kind) bool { return k.name == "cancelled" })
+	limitBreakers := slices.DeleteFunc(slices.Clone(misbehaving), func(k kind) bool { return k.name == cancelled })
 	var done atomic.Bool
 	var wg sync.WaitGroup
 	failures := make([]error, 5)

@@ -28,7 +28,7 @@ var behaving = []kind{
 	{"Python that fails", 20, func(t *checkedRun) error {
 		return t.ends(python("raise ValueError(input())"), sandpit.StatusError, t.token)
 	}},
-	{"Bash", 410, func(t *checkedRun) error { return t.prints(bash(findNothing)) }},
+	{"Bash", 310, func(t *checkedRun) error { return t.prints(bash(findNothing)) }},
 	{"Bash that makes a file", 40, (*checkedRun).file},
 	{"Bash that leaves files and processes", 40, func(t *checkedRun) error { return t.prints(bash(findNothing + leaveThings)) }},
 	{"C, cached", 130, func(t *checkedRun) error { return t.prints(c()) }},
@@ -38,10 +38,12 @@ var behaving = []kind{
 	{"Python session", 5, (*checkedRun).session},
 }
 
+const cancelled = "cancelled"
+
 // Each of these stops by itself a little past its limit, so that it is harmless if the limit fails.
 var misbehaving = []kind{
 	{"timeout", 15, (*checkedRun).timeout},
-	{"cancelled", 20, (*checkedRun).cancel},
+	{cancelled, 20, (*checkedRun).cancel},
 	{"memory limit", 5, (*checkedRun).memory},
 	{"process limit", 5, func(t *checkedRun) error { return t.ends(c("fork"), sandpit.StatusError, "--processes") }},
 	{"disk limit", 5, func(t *checkedRun) error {
