@@ -115,20 +115,27 @@ func (t *scenarioRun) stdio(cmd *exec.Cmd) (*client, error) {
 // mcp starts Sandpit on stdio.
 func (t *scenarioRun) mcp() (*client, error) { return t.stdio(t.sandpit("mcp")) }
 
-// serve starts Sandpit on HTTP. Its client takes calls at once.
-func (t *scenarioRun) serve() (*client, error) {
-	s, err := t.start(t.sandpit("serve", "--listen", "127.0.0.1:0"))
-	if err != nil {
-		return nil, err
+// listen starts Sandpit on HTTP, with more variables.
+func (t *scenarioRun) listen(env ...string) (s *server, url string, err error) {
+	cmd := t.sandpit("serve", "--listen", "127.0.0.1:0")
+	cmd.Env = append(cmd.Env, env...)
+	if s, err = t.start(cmd); err != nil {
+		return nil, "", err
 	}
-	var url string
 	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
-	if err := t.await(s, func() error {
+	err = t.await(s, func() error {
 		if url = address.FindString(s.logged()); url == "" {
 			return io.ErrNoProgress
 		}
 		return nil
-	}); err != nil {
+	})
+	return s, url, err
+}
+
+// serve starts Sandpit on HTTP. Its client takes calls at once.
+func (t *scenarioRun) serve() (*client, error) {
+	s, url, err := t.listen()
+	if err != nil {
 		return nil, err
 	}
 	post := t.poster(url + "/mcp")

@@ -75,7 +75,8 @@ func run(o options, pattern string, list bool) error {
 		return fmt.Errorf("-run: %w", err)
 	}
 	scenarios := slices.Concat(oneLinerRows(o.isolation), startRows(), packageRows(), compiledRows(),
-		sessionRows(), httpRows(), idleRows(), batchRows(), requestRows(), gradingRows(), timeoutRows(), supervisorRows())
+		sessionRows(), httpRows(), servingRows(), idleRows(), batchRows(), requestRows(), gradingRows(), timeoutRows(),
+		supervisorRows())
 	scenarios = append(scenarios, userRows(scenarios)...)
 	scenarios = slices.DeleteFunc(scenarios, func(s scenario) bool { return !chosen.MatchString(s.name) })
 	if len(scenarios) == 0 {
