@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing/iotest"
 
 	"golang.org/x/sync/errgroup"
@@ -61,9 +62,18 @@ func (t *checkedRun) ownPolicy() error {
 	return t.prints(request)
 }
 
+// ballast is a tag that, in a long soak, fills the budgets for kept results before its middle fifth.
+// Small results would go on filling them to the end, and look like a leak. In a short soak they add too little for that.
+var ballast = sync.OnceValue(func() json.RawMessage {
+	if *runs < 75_000 {
+		return nil
+	}
+	return fmt.Appendf(nil, "%q", strings.Repeat("x", 63<<10))
+})
+
 // begin starts a run that may outlast its reply, and returns its path, which the other caller must not find.
 func (t *checkedRun) begin(request sandpit.Request) (path string, err error) {
-	request.Stdin, request.WaitMS = t.token, 1
+	request.Stdin, request.WaitMS, request.Tag = t.token, 1, ballast()
 	var result sandpit.Result
 	if err := t.server.Call(t.ctx, http.StatusOK, &result, http.MethodPost, "/v1/run", livetest.JSON(request)); err != nil {
 		return "", err
@@ -188,7 +198,7 @@ func checkUploadsAreGone(ctx context.Context, server *livetest.Server) (err erro
 // retried sends one request twice at once, and then another with the same key.
 func (t *checkedRun) retried() error {
 	request, key := bash(echoWord), "Idempotency-Key: "+t.token
-	request.Stdin = t.token
+	request.Stdin, request.Tag = t.token, ballast()
 	var results [2]sandpit.Result
 	var both errgroup.Group
 	for i := range results {
