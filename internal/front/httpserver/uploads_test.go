@@ -3,6 +3,7 @@ package httpserver_test
 import (
 	"bufio"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/front/httpserver"
+	"github.com/sandpit/sandpit/internal/testing/sandpittest"
 )
 
 func (s *server) upload(content string, headers ...string) string {
@@ -103,6 +105,14 @@ func TestUploadsServeAsFilesInputAndExpectedOutput(t *testing.T) {
 	}
 	if bytes := s.Uploads().Bytes; bytes != int64(len("#define N 7\n")) {
 		t.Errorf("%d bytes are still held", bytes)
+	}
+}
+
+func TestARunnerWithNoServerSaysThatItHasNoUploads(t *testing.T) {
+	request := sandpit.Request{Language: "bash", Code: "cat", StdinUpload: "x"}
+	_, err := sandpittest.Runner(t, sandpit.Policy{}).Run(t.Context(), request)
+	if !errors.Is(err, sandpit.ErrInvalid) || !strings.Contains(err.Error(), "only with sandpit serve") {
+		t.Errorf("got %v", err)
 	}
 }
 
