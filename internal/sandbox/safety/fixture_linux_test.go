@@ -19,13 +19,34 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// definitions are the names that a program may use, each with the line that defines it.
+var definitions = [][2]string{
+	{"ctypes", "import ctypes"},
+	{"errno", "import errno"},
+	{"fcntl", "import fcntl"},
+	{"signal", "import signal"},
+	{"socket", "import socket"},
+	{"subprocess", "import subprocess"},
+	{"libc", "import ctypes; libc = ctypes.CDLL(None, use_errno=True)"},
+}
+
 // A program that has passed a limit calls await_kill. The guard ends that wait, however late it polls.
 // It has an end only so that a broken guard fails the test instead of hanging it.
-const prelude = `import ctypes, errno, fcntl, os, signal, socket, subprocess, sys, time
-libc = ctypes.CDLL(None, use_errno=True)
+const prelude = `import os, sys, time
 args = sys.argv[1:]
 def await_kill(): time.sleep(120)
 `
+
+// program puts before code only the definitions that it names, since importing all takes longer than most programs run.
+func program(code string) string {
+	head := prelude
+	for _, definition := range definitions {
+		if strings.Contains(code, definition[0]) {
+			head += definition[1] + "\n"
+		}
+	}
+	return head + code
+}
 
 // confined starts a sandbox. With SANDPIT_TEST_NESTED it starts within a fork server, as the namespaces tier's pooled ones do.
 func confined(t *testing.T, spec sandbox.Spec) *sandbox.Box {
@@ -53,7 +74,7 @@ func pythonCommand(t *testing.T, code string, args ...string) sandbox.Command {
 	if _, err := os.Stat("/usr/bin/python3"); err != nil {
 		sandboxtest.Missing(t, "/usr/bin/python3")
 	}
-	return sandbox.Command{Args: append([]string{"python3", "-c", prelude + code}, args...)}
+	return sandbox.Command{Args: append([]string{"python3", "-S", "-c", program(code)}, args...)}
 }
 
 // python returns how code ended and all that it printed.

@@ -33,7 +33,7 @@ print([fd for fd in range(3, 1024) if is_open(fd)] == [], "SERVER_KEY" not in os
 	if got := succeeds(t, confined(t, sandbox.Spec{}), check); got != "True True" {
 		t.Errorf("no descriptor, no variable: %s", got)
 	}
-	if got, _ := exec.Command("/usr/bin/python3", "-c", prelude+check).Output(); string(got) != "False False\n" {
+	if got, _ := exec.Command("/usr/bin/python3", "-c", program(check)).Output(); string(got) != "False False\n" {
 		t.Errorf("a plain child should get both: %s", got)
 	}
 }
