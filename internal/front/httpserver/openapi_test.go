@@ -36,15 +36,26 @@ func at(o object, keys ...string) object {
 	return o
 }
 
+// resolvers holds, for each schema's text, a function that resolves it once. That takes far longer than a request.
+var resolvers sync.Map
+
+func resolve(schema object) (*jsonschema.Resolved, error) {
+	key, _ := json.Marshal(schema)
+	resolver, _ := resolvers.LoadOrStore(string(key), sync.OnceValues(func() (*jsonschema.Resolved, error) {
+		data, _ := json.Marshal(object{"$defs": at(description(), "components", "schemas"), "allOf": []any{schema}})
+		var root jsonschema.Schema
+		if err := json.Unmarshal(data, &root); err != nil {
+			return nil, err
+		}
+		return root.Resolve(nil)
+	}))
+	return resolver.(func() (*jsonschema.Resolved, error))()
+}
+
 func conforms(schema object, text []byte) error {
-	data, _ := json.Marshal(object{"$defs": at(description(), "components", "schemas"), "allOf": []any{schema}})
-	var root jsonschema.Schema
 	var value any
-	if err := errors.Join(json.Unmarshal(data, &root), json.Unmarshal(text, &value)); err != nil {
-		return err
-	}
-	resolved, err := root.Resolve(nil)
-	if err != nil {
+	resolved, err := resolve(schema)
+	if err := errors.Join(err, json.Unmarshal(text, &value)); err != nil {
 		return err
 	}
 	return resolved.Validate(value)
