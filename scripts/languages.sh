@@ -25,4 +25,4 @@ fi
 go run ./cmd/sandpit install "${conda[@]}"
 
 SANDPIT_TEST_STRICT=1 SANDPIT_TEST_LANGUAGES=all \
-	go test ./internal/toolchain -run 'TestLanguages$' -count=1 -timeout=1h -v "$@"
+	go test ./internal/testing/matrix -run 'TestLanguages$' -count=1 -timeout=1h -v "$@"

@@ -1,4 +1,4 @@
-package toolchain_test
+package matrix
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the table in docs/languages.md")
 
-const docsPath = "../../docs/languages.md"
+const docsPath = "../../../docs/languages.md"
 
 func TestDocsMatchTheTable(t *testing.T) {
 	page, err := os.ReadFile(docsPath)
@@ -28,7 +28,7 @@ func TestDocsMatchTheTable(t *testing.T) {
 	if *update {
 		err = os.WriteFile(docsPath, []byte(want), 0o644)
 	} else if want != string(page) {
-		t.Error("docs/languages.md is out of date; run: go test ./internal/toolchain -run Docs -update")
+		t.Error("docs/languages.md is out of date; run: go test ./internal/testing/matrix -run Docs -update")
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -1,4 +1,4 @@
-package toolchain_test
+package matrix
 
 import (
 	"cmp"
