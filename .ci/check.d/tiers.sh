@@ -3,6 +3,7 @@
 # run, which is root's, does not reach: as an ordinary user, with no cgroup, both
 # with user namespaces and on a host that refuses them.
 tiers=$WORK/tiers
+on_exit "rm -rf $tiers"
 mkdir -p "$tiers/home"
 git ls-files -z | xargs -0 cp --parents -t "$tiers"
 for package in . internal/sandbox internal/sandbox/safety; do
@@ -21,8 +22,9 @@ run_suites() {
 			setpriv --reuid 65534 --regid 65534 --clear-groups "$@" ./suite -test.skip "${skip:-}")
 	done
 }
-# Go's first build takes a minute. The main run has it on this tier, and the next line as this user.
-skip='TestEverydayPrograms/.*/go-first-build' run_suites namespaces
+# Go's first build takes a minute. That and the two largest tests of saved files run as root on this tier,
+# and as this user on the next.
+skip='TestEverydayPrograms/.*/go-first-build|TestOfThreeLargeFiles|TestEveryOneOfManyFiles' run_suites namespaces
 refusing=(bwrap --dev-bind / / --unshare-user --disable-userns)
 run_suites landlock "${refusing[@]}"
 

@@ -24,6 +24,7 @@ func TestMvnTestsAProjectWithNoNetwork(t *testing.T) {
 			<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
 			<scope>test</scope></dependency></dependencies>
 			<repositories><repository><id>own</id><url>https://repository.invalid</url></repository></repositories></project>`),
+		file(".mvn/jvm.config", "-XX:TieredStopAtLevel=1"), // Optimizing Maven takes as long as running it.
 		file("src/main/java/Twice.java", "public class Twice { static int of(int n) { return 2 * n; } }"),
 		file("src/test/java/TwiceTest.java",
 			"public class TwiceTest { @org.junit.Test public void doubles() { org.junit.Assert.assertEquals(42, Twice.of(21)); } }"))
