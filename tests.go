@@ -88,6 +88,8 @@ type TestResult struct {
 	Tag    json.RawMessage `json:"tag,omitempty"`
 	Passed int             `json:"passed"`
 	Failed int             `json:"failed"`
+	// NotRun counts the cases that StopOnFailure left out.
+	NotRun int `json:"not_run,omitempty"`
 	// Cases are in the request's order.
 	Cases []CaseResult `json:"cases"`
 }
@@ -105,7 +107,7 @@ func testResultOf(o *judge.Outcome, tag json.RawMessage) *TestResult {
 	result := &TestResult{
 		Status: Status(o.Status), Verdict: Verdict(o.Overall), Error: o.Message, Retry: o.Retry, Stderr: o.Stderr,
 		Notes: o.Notes, Installed: o.Installed, Passed: o.Passed, Failed: o.Failed, Cases: make([]CaseResult, len(o.Cases)),
-		Tag: tag,
+		Tag: tag, NotRun: o.NotRun,
 	}
 	for i, c := range o.Cases {
 		result.Cases[i] = CaseResult{resultOf(c.Run), c.Verdict == judge.Accepted, Verdict(c.Verdict), c.Name}

@@ -64,7 +64,7 @@ func (r *Runner) writingResult(tests judge.Tests) engine.Tests {
 			_, _ = w.Write(bytes.TrimSpace(head.Bytes()))
 		}
 		_, _ = io.WriteString(w, "]}\n")
-		return outcome.Verdict, len(cases) > 0
+		return outcome.Verdict, outcome.Began
 	}
 }
 

@@ -32,6 +32,8 @@ type call struct {
 	listener progress.Listener
 	// reported says that progress is on show, and finished that none may follow.
 	reported, finished atomic.Bool
+	// anyBegan says that one of its runs has begun.
+	anyBegan atomic.Bool
 
 	// latest is the last preparation that succeeded, which test cases share.
 	latest atomic.Pointer[prepared]

@@ -64,7 +64,7 @@ func (job *Job) Detached() bool {
 }
 
 // Tests runs a job's test cases as the long run with that id, and writes their result to w.
-type Tests func(ctx context.Context, job Job, id string, w io.Writer) (v Verdict, anyRan bool)
+type Tests func(ctx context.Context, job Job, id string, w io.Writer) (v Verdict, began bool)
 
 // Detach starts a job as a long run, or finds the one with its key, and waits as Await does, for job.Wait or else to the end.
 // With tests, that is what runs. The end of ctx stops a run that nobody could find again.
@@ -139,8 +139,8 @@ func (e *Engine) startLongRun(job Job, tests Tests) *longRun {
 			l.place() // Tests wait for as long as it takes.
 		}
 		work = func() (*Outcome, bool) {
-			verdict, anyRan := tests(ctx, job, l.name.id, l.record.Result)
-			return &Outcome{Verdict: verdict, Tag: job.Tag}, anyRan
+			verdict, began := tests(ctx, job, l.name.id, l.record.Result)
+			return &Outcome{Verdict: verdict, Tag: job.Tag}, began
 		}
 	}
 	l.stop = stop

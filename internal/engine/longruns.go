@@ -164,6 +164,12 @@ func (all *longRuns) findLocked(name sessionName) *longRun {
 	return l
 }
 
+func (all *longRuns) list() []*longRun {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return slices.Collect(maps.Values(all.running))
+}
+
 // KnowsKey says whether a call with that key would be a repeat here.
 func (e *Engine) KnowsKey(caller, key string) bool {
 	e.longRuns.mu.Lock()
@@ -177,10 +183,7 @@ const collectGrace = 5 * time.Second
 
 // AwaitLongRuns returns when those that are running now have ended, and their callers have had time to get the results.
 func (e *Engine) AwaitLongRuns() {
-	e.longRuns.mu.Lock()
-	running := slices.Collect(maps.Values(e.longRuns.running))
-	e.longRuns.mu.Unlock()
-	for _, l := range running {
+	for _, l := range e.longRuns.list() {
 		<-l.done
 	}
 	for e.longRuns.anyUncollected() {

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -71,9 +72,13 @@ func (e *Engine) SetPolicies(wanted map[string]Policy) (map[string]*Policy, erro
 	for _, caller := range slices.Sorted(maps.Keys(wanted)) {
 		p := wanted[caller]
 		if len(wanted) > 1 {
-			p.covered = outsWithin(p.Mounts, outs)
+			p.covered = outsWithin(p.Mounts, outs, new(wanted[""]))
 		}
 		ready, err := e.newPolicy(p, store)
+		// A server starts whatever its own mounts are, and its calls then say what is wrong.
+		if err == nil && (caller != "" || old != nil) {
+			_, err = sandbox.Resolve(sandbox.Spec{Mounts: ready.Mounts, Hidden: ready.Hidden})
+		}
 		if err != nil && caller != "" {
 			err = &CallerError{caller, err}
 		}
@@ -98,9 +103,21 @@ func (e *Engine) SetPolicies(wanted map[string]Policy) (map[string]*Policy, erro
 	return maps.Clone(set), nil
 }
 
+// Revoke ends the sessions and the long runs of a caller that can no longer end them itself.
+func (e *Engine) Revoke(caller string) {
+	e.sessions.endWhere(func(s *session) bool { return s.name.caller == caller })
+	for _, l := range e.longRuns.list() {
+		if l.name.caller == caller {
+			l.stop(Refuse(ErrInvalid, "the run was stopped, since its caller's token was removed"))
+		}
+	}
+}
+
 // distrust notes folders that programs can fill. That lasts, since what they planted outlasts their policy.
 func (e *Engine) distrust(mounts []sandbox.Mount, outDirs ...string) {
 	finder := e.placer.finder
+	// No sandbox takes the root as a mount, and no toolchain would be left.
+	mounts = slices.DeleteFunc(slices.Clone(mounts), func(m sandbox.Mount) bool { return filepath.Dir(m.Source) == m.Source })
 	finder.SetWritable(addNew(finder.Writable(), append(writableFolders(mounts), outDirs...)...))
 	e.policies.writableMounts.Store(new(addNew(e.writableMounts(), sandbox.WritableFolders(mounts)...)))
 }
@@ -119,11 +136,13 @@ func addNew(list []string, paths ...string) []string {
 
 // outsWithin lists the folders of saved files that the mounts would show without naming them.
 // The rest are left out, so that a new caller's folder changes nobody else's sandbox.
-func outsWithin(mounts []sandbox.Mount, outs []string) (within []string) {
+// So is the server's own within one of its own mounts, which shows it to callers with no table.
+func outsWithin(mounts []sandbox.Mount, outs []string, server *Policy) (within []string) {
 	for _, mount := range mounts {
 		dir, _ := sandbox.RealPath(mount.Source, nil)
 		for _, out := range outs {
-			if real, _ := sandbox.RealPath(out, nil); real != dir && sandbox.Within(real, dir) {
+			isShown := out == server.OutDir && slices.Contains(server.Mounts, mount)
+			if real, _ := sandbox.RealPath(out, nil); !isShown && real != dir && sandbox.Within(real, dir) {
 				within = addNew(within, real)
 			}
 		}

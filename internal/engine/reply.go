@@ -1,8 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -79,7 +80,7 @@ func (r *Run) describeSoFar(outcome *Outcome) {
 func testsReply(l *longRun, outcome *Outcome) *Reply {
 	_, dropped := l.record.Result.Size()
 	if fault := l.record.Result.Fault(); dropped > 0 {
-		outcome.Verdict = Blame(errors.Join(errors.New("the tests ran, but the host could not keep their result:"), fault))
+		outcome.Verdict = Blame(fmt.Errorf("the tests ran, but their result was lost: %w", cmp.Or(fault, ErrTooLarge)))
 	}
 	reply := &Reply{Outcome: outcome, IsTests: true}
 	if written, _ := l.record.Result.Size(); written > 0 && dropped == 0 {

@@ -32,6 +32,8 @@ type SeriesOutcome struct {
 	// Stderr holds the compiler's or the installer's diagnostics.
 	Stderr           string
 	Notes, Installed []string
+	// Began says that the program has begun at least once.
+	Began bool
 }
 
 // RunSeries prepares a job's program and passes it to use, whose verdict or error becomes the outcome's.
@@ -48,7 +50,7 @@ func (e *Engine) RunSeries(ctx context.Context, job Job, use func(context.Contex
 	}
 
 	p := cmp.Or(s.latest.Load(), s.first.prepared)
-	outcome := SeriesOutcome{Verdict: verdict, Installed: p.installed()}
+	outcome := SeriesOutcome{Verdict: verdict, Installed: p.installed(), Began: s.anyBegan.Load()}
 	outcome.Notes = slices.Concat(s.notes, p.notes(), *cmp.Or(s.limitNotes.Load(), new([]string)), isolationNotes(p.isolation()))
 	if err != nil {
 		outcome.Verdict = Blame(err)

@@ -120,6 +120,7 @@ func (r *Run) withdraw(g *guard) {
 func (r *Run) begin(g *guard) {
 	r.clearProgress()
 	r.prepared.used.Store(true)
+	r.anyBegan.Store(true)
 	r.began.Store(new(time.Now()))
 	r.state.set(begun)
 	g.LimitExcusing(r.job.Timeout, r.excusedTime(g), errTimeout)

@@ -11,13 +11,14 @@ spec:
       targetPort: http
       appProtocol: http
 ---
-# Its name gives the address of each replica that is ready.
+# Its name gives the address of each replica. One that drains stays listed, for the repeats of its calls.
 apiVersion: v1
 kind: Service
 metadata:
   name: sandpit-replicas
 spec:
   clusterIP: None
+  publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: sandpit
   ports:

@@ -37,6 +37,12 @@ func (l *Log) Beware(dir string, writable bool) {
 	}
 }
 
+// standard is the process's own stream that the path names, or nil. Opened again, a file would
+// have an offset of its own, and a socket, as under systemd, cannot be opened at all.
+func (f *file) standard() *os.File {
+	return map[string]*os.File{"/dev/stdout": os.Stdout, "/dev/stderr": os.Stderr}[f.path]
+}
+
 func (f *file) open() (*os.File, fs.FileInfo, error) {
 	// Without O_NONBLOCK, opening a pipe would wait for its reader.
 	flags := os.O_RDWR | os.O_APPEND | os.O_CREATE | syscall.O_NONBLOCK
@@ -74,6 +80,10 @@ func (f *file) open() (*os.File, fs.FileInfo, error) {
 
 // append writes a whole line or none of it. With an empty one it finds out whether there is room for more.
 func (f *file) append(line []byte) (err error) {
+	if stream := f.standard(); stream != nil {
+		_, err = stream.Write(line)
+		return err
+	}
 	opened, info, err := f.open()
 	if err != nil {
 		return err

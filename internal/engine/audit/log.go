@@ -30,13 +30,18 @@ type Log struct {
 	waiting            [][]byte
 	waitingBytes, lost int
 	// retry is set while any wait.
-	retry  *time.Timer
-	closed bool
+	retry *time.Timer
+	// stalled is the last error, if it took long to come. Only the timer then tries, so that calls do not wait in turn.
+	stalled error
+	closed  bool
 }
 
 // Open makes the file at an absolute path, if it is missing.
 func Open(path string, warnings io.Writer, lostLine func(count int) []byte) (*Log, error) {
 	l := &Log{file: file{path: path}, warnings: warnings, lostLine: lostLine}
+	if l.file.standard() != nil {
+		return l, nil
+	}
 	f, _, err := l.file.open()
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the audit log %s: %w", path, withoutPath(err))
@@ -53,6 +58,9 @@ func (l *Log) Write(line []byte, expendable bool) {
 		l.lost++
 	} else {
 		l.waiting, l.waitingBytes = append(l.waiting, line), l.waitingBytes+len(line)
+	}
+	if l.stalled != nil && !l.closed {
+		return
 	}
 	if err := l.flush(); err != nil && l.closed {
 		_ = l.giveUp(err) // It has told the warnings.
@@ -74,13 +82,21 @@ func (l *Log) tryAgain() {
 func (l *Log) Check() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.stalled != nil {
+		return l.stalled
+	}
 	if err := l.flush(); err != nil {
 		return err
 	}
 	return withoutPath(l.file.append(nil))
 }
 
-func (l *Log) flush() error {
+func (l *Log) flush() (err error) {
+	defer func(began time.Time) {
+		if l.stalled = nil; time.Since(began) > stallTimeout/2 {
+			l.stalled = err
+		}
+	}(time.Now())
 	for len(l.waiting) > 0 {
 		if err := l.file.append(l.waiting[0]); err != nil {
 			return withoutPath(err)

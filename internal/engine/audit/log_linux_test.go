@@ -137,3 +137,35 @@ func TestInAMountTheLogFollowsNoLinkAndOutlivesItsCover(t *testing.T) {
 	must(t, l.Check())
 	holds(t, path, "mine\n")
 }
+
+func TestOnlyTheTimerTriesAFileThatStalls(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	l, _ := open(t, path)
+	holder, err := os.Open(path)
+	must(t, err)
+	must(t, unix.Flock(int(holder.Fd()), unix.LOCK_EX))
+	l.Write([]byte("first\n"), false)
+	l.mu.Lock()
+	l.retry.Stop()
+	l.mu.Unlock()
+	must(t, holder.Close())
+	if l.Write([]byte("second\n"), false); l.Check() == nil {
+		t.Error("a call was let in")
+	}
+	holds(t, path, "")
+	l.tryAgain()
+	must(t, l.Check())
+	holds(t, path, "first\nsecond\n")
+}
+
+func TestStandardErrorIsWrittenInTurnWithItsOtherText(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	must(t, err)
+	defer func(real *os.File) { os.Stderr = real }(os.Stderr)
+	os.Stderr = file
+	l, _ := open(t, "/dev/stderr")
+	l.Write([]byte("line\n"), false)
+	fmt.Fprintln(file, "summary")
+	holds(t, file.Name(), "line\nsummary\n")
+	must(t, file.Close())
+}

@@ -59,7 +59,9 @@ type Outcome struct {
 	// Overall is CheckerError if any case has that, and otherwise the first failure's.
 	Overall        Verdict
 	Passed, Failed int
-	Cases          []CaseOutcome
+	// NotRun counts the cases that were left out after a failure.
+	NotRun int
+	Cases  []CaseOutcome
 }
 
 // A CaseOutcome is what came of a Case. The Message of its Run gives the reason for the Verdict.
@@ -89,6 +91,9 @@ func Run(ctx context.Context, e *engine.Engine, job engine.Job, tests Tests) *Ou
 		if o.Cases, err = j.run(ctx); err != nil {
 			o.Cases = nil
 			return v, err
+		}
+		if !tests.TestCode {
+			o.NotRun = len(tests.Cases) - len(o.Cases)
 		}
 		return o.sumUp(), nil
 	})

@@ -86,6 +86,7 @@ func TestARequestStaysBeneathTheServicesPath(t *testing.T) {
 	for asked, want := range map[string]string{
 		"": "/v1", "/": "/v1/", "?a=1": "/v1?a=1", "/a/b?c=../d;e": "/v1/a/b?c=../d;e", "/group%2Fproject": "/v1/group%2Fproject",
 		"/a...b/.well-known/c;d": "/v1/a...b/.well-known/c;d", "/100%25": "/v1/100%25", "//x": "/v1//x", "/caf%C3%A9": "/v1/caf%C3%A9",
+		"/a%2Fb/{c|é}": "/v1/a%2Fb/%7Bc%7C%C3%A9%7D",
 	} {
 		if _, got := f.send("GET @@" + asked); got == nil || got.RequestURI != want || got.Header.Get("X-Api-Key") != secret {
 			t.Errorf("%q arrived as %+v, want %s with the secret", asked, got, want)
@@ -146,6 +147,18 @@ func TestOnlyARedirectWithinTheServiceLeadsBackToIt(t *testing.T) {
 	}
 	if reply, _ := f.send("GET @@", "To: /login?next=%2Fv1%3Fkey%3Ds3cr3t"); reply.StatusCode != http.StatusBadGateway {
 		t.Errorf("a redirect that repeats the query got %s", reply.Status)
+	}
+}
+
+func TestARedirectDoesNotSpellOutAVariableInThePath(t *testing.T) {
+	f := newFixture(t, "/hooks/${SERVICE_KEY}/team", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Location", r.Header.Get("To"))
+		w.WriteHeader(http.StatusFound)
+	})
+	for to, want := range map[string]int{"b": http.StatusFound, "/login": http.StatusFound, "../login": http.StatusBadGateway} {
+		if reply, _ := f.send("GET @@/a", "To: "+to); reply.StatusCode != want {
+			t.Errorf("%s got %s", to, reply.Status)
+		}
 	}
 }
 

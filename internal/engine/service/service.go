@@ -46,6 +46,8 @@ type service struct {
 	name    string
 	url     *url.URL
 	headers http.Header
+	// pathSecrets are the values of the variables in its URL's path.
+	pathSecrets []string
 	// multiplexed says that its last reply came over HTTP/2.
 	multiplexed atomic.Bool
 }
@@ -82,6 +84,11 @@ func newService(name string, config Config) (s *service, err error) {
 	s = &service{name: name, headers: http.Header{}}
 	if s.url, err = parseURL(config.URL); err != nil {
 		return nil, &ConfigError{[]string{name, "url"}, err}
+	}
+	for _, variable := range (Config{URL: config.URL}).Needs() {
+		if value, _ := fromEnvironment(variable); strings.Contains(s.url.Path, decode(value)) {
+			s.pathSecrets = append(s.pathSecrets, decode(value))
+		}
 	}
 	for _, header := range slices.Sorted(maps.Keys(config.Headers)) {
 		if !httpguts.ValidHeaderFieldName(header) {

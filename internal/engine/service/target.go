@@ -1,6 +1,7 @@
 package service
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -73,7 +74,7 @@ func (s *service) target(path, query string) (*url.URL, bool) {
 	u := *s.url
 	if path != "" {
 		var err error
-		u.RawPath = s.folder() + path
+		u.RawPath = s.folder() + escapeRest(path)
 		if u.Path, err = url.PathUnescape(u.RawPath); err != nil {
 			return nil, false
 		}
@@ -82,6 +83,19 @@ func (s *service) target(path, query string) (*url.URL, bool) {
 		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&"+query, "&")
 	}
 	return &u, true
+}
+
+// escapeRest escapes what a client left bare that a path may not hold. Go would otherwise encode it afresh, and lose a %2F.
+func escapeRest(path string) string {
+	var escaped strings.Builder
+	for _, b := range []byte(path) {
+		if b <= ' ' || b > '~' || strings.IndexByte("\"#<>?^`{|}", b) >= 0 {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
 }
 
 // withoutOwnParameters drops from a query each parameter that a server might take for one in the service's URL.
@@ -132,6 +146,10 @@ func (s *service) forProgram(reference string, asked *url.URL, own string) (stri
 	} else {
 		u.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), s.isOwnPair), "&")
 		rewritten = u.String()
+		// A relative redirect would otherwise spell out the path that it was relative to.
+		if slices.ContainsFunc(s.pathSecrets, func(secret string) bool { return strings.Contains(decode(rewritten), secret) }) {
+			return "", false
+		}
 	}
 	// A redirect to a login page often has the whole request in one parameter.
 	return rewritten, !slices.ContainsFunc(strings.FieldsFunc(decode(rewritten), isSeparator), s.isOwnPair)

@@ -26,7 +26,7 @@ func cacheInfoCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "info", Short: "Show where the cache is and what it holds", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON object")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		runner, err := app.runner(cmd)
+		runner, err := app.runnerForUpkeep()
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func cacheClearCommand(app *app) *cobra.Command {
 		if cmd.Flags().Changed("language") && *language == "" {
 			return errors.New("--language is empty; name a language, or leave the flag out to clear everything")
 		}
-		runner, err := app.runner(cmd)
+		runner, err := app.runnerForUpkeep()
 		if err != nil {
 			return err
 		}

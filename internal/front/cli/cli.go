@@ -114,9 +114,6 @@ func completeFlag(cmd *cobra.Command, name string, choices []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// policy returns what the flags, the variables and the config file say.
-func (a *app) policy() (sandpit.Policy, error) { return a.flags.Load() }
-
 // open returns a Runner that is closed when the command returns.
 func (a *app) open(policy sandpit.Policy) (_ *sandpit.Runner, err error) {
 	confine.UseHostTimerSlack()
@@ -125,8 +122,14 @@ func (a *app) open(policy sandpit.Policy) (_ *sandpit.Runner, err error) {
 }
 
 // runner opens a Runner with the operator's policy.
-func (a *app) runner(*cobra.Command) (*sandpit.Runner, error) {
-	policy, err := a.policy()
+func (a *app) runner(*cobra.Command) (*sandpit.Runner, error) { return a.openLoaded(a.flags.Load()) }
+
+// runnerForUpkeep is runner for a command that runs no program.
+func (a *app) runnerForUpkeep() (*sandpit.Runner, error) {
+	return a.openLoaded(a.flags.LoadWithoutServices())
+}
+
+func (a *app) openLoaded(policy sandpit.Policy, err error) (*sandpit.Runner, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ micromamba or pixi, without root. Where it cannot, it prints the command for thi
 		Example: "  sandpit install julia kotlin c#",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			policy, err := app.policy()
+			policy, err := app.flags.LoadWithoutServices()
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ func languagesCommand(app *app) *cobra.Command {
 		Short: "List every language, with its version or how to get it",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			runner, err := app.runner(cmd)
+			runner, err := app.runnerForUpkeep()
 			if err != nil {
 				return err
 			}

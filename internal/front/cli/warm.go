@@ -34,7 +34,7 @@ offline and with --no-install. One failure does not stop the rest.`,
 					request.Dependencies[name] = dependencies
 				}
 			}
-			policy, err := app.policy()
+			policy, err := app.flags.LoadWithoutServices()
 			if err != nil {
 				return err
 			}

@@ -354,14 +354,27 @@ func (m *team) testDraining(t *testing.T, ann, _ [2]client) {
 	wait, open := m.gate(t, "drain")
 	id := ann[0].run(200, `"running"`, bash(wait+"echo outlasted", object{"wait_ms": 1})).ID
 	upload := ann[0].expect(200, "", "POST", "/v1/uploads", "x").Upload
+	// Some of these keys are the draining replica's.
+	keyed, earlier := bash("echo $SRANDOM$RANDOM", object{"wait_ms": 300000}), map[string]answer{}
+	for i := range 6 {
+		key := fmt.Sprint("Idempotency-Key: earlier-", i)
+		earlier[key] = ann[1].run(200, `"ok"`, keyed, key)
+	}
 	must(t, m.replicas[0].Process.Signal(syscall.SIGTERM))
 	await(t, "the drain", func() bool { return ann[0].Call(t.Context(), 503, nil, "GET", "/readyz", nil) == nil })
 	ann[0].expect(503, `"retry":true`, "POST", "/v1/uploads", "x")
 	ann[1].expect(200, `"running"`, "GET", "/v1/runs/"+id, nil)
+	for key, first := range earlier {
+		fresh := ann[1].run(200, `"ok"`, keyed, key+"-later")
+		if ann[1].run(200, "", keyed, key) != first || ann[0].run(200, "", keyed, key+"-later") != fresh {
+			t.Errorf("a repeat of %s ran again", key)
+		}
+	}
 	open()
 	ann[1].expect(200, "outlasted", "GET", "/v1/runs/"+id+"?wait_ms=300000", nil)
 	// Signal 0 only waits, where a second SIGTERM would cut the drain short.
 	must(t, m.replicas[0].Stop(0))
+	ann[1].expect(404, "held this run is gone", "GET", "/v1/runs/"+id, nil)
 	ann[1].run(404, "is gone", bash("cat", object{"stdin_upload": upload}))
 	must(t, m.replicas[1].Stop(syscall.SIGTERM))
 }

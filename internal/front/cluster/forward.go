@@ -56,7 +56,11 @@ func newTransport(config *tls.Config) *http.Transport {
 		DisableCompression:  true,
 		// Pings tell a long run from a machine that has vanished.
 		ForceAttemptHTTP2: true,
-		HTTP2:             &http.HTTP2Config{SendPingTimeout: peerTimeout, PingTimeout: 2 * peerTimeout},
+		HTTP2: &http.HTTP2Config{
+			SendPingTimeout: peerTimeout, PingTimeout: 2 * peerTimeout,
+			// Each client that stops reading holds this much, and the default is 4 MiB.
+			MaxReceiveBufferPerStream: 128 << 10,
+		},
 	}
 }
 
@@ -81,11 +85,28 @@ func (n *Node) Forward(w http.ResponseWriter, r *http.Request, owner netip.AddrP
 			p.Out.Header.Del("Expect")
 			p.Out.Header.Set(callerHeader, url.QueryEscape(caller))
 		},
+		ModifyResponse: func(response *http.Response) error {
+			if response.StatusCode == StatusDeclined {
+				return errDeclined
+			}
+			return nil
+		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) { err = cause },
 		ErrorLog:     log.New(io.Discard, "", 0),
 	}
 	proxy.ServeHTTP(w, r)
 	return err
+}
+
+// StatusDeclined answers a forwarded request that another replica should serve.
+const StatusDeclined = http.StatusMisdirectedRequest
+
+var errDeclined = errors.New("the replica declined the request")
+
+// NotTaken reports whether an error of Forward shows that the other replica has done nothing for the request.
+func NotTaken(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "dial" || errors.Is(err, errDeclined)
 }
 
 // Ask sends another replica a request with no body, and fails unless the answer is 200.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -74,22 +73,16 @@ func (n *Node) Peers(ctx context.Context) (others []netip.AddrPort) {
 	return others
 }
 
-// Ahead returns the replicas that come before this one for a caller's key, in order. Every replica finds the same order,
+// Order returns the replicas that come before and after this one for a caller's key. Every replica finds the same order,
 // and one that joins or leaves changes the first place only for its own share of the keys (rendezvous hashing).
-func (n *Node) Ahead(ctx context.Context, caller, key string) []netip.AddrPort {
+func (n *Node) Order(ctx context.Context, caller, key string) (ahead, behind []netip.AddrPort) {
 	rank := func(replica netip.AddrPort) []byte {
 		return new(sha256.Sum256(fmt.Appendf(nil, "%s %q %q", replica, caller, key)))[:]
 	}
-	own := rank(n.self)
-	ahead := slices.DeleteFunc(n.Peers(ctx), func(peer netip.AddrPort) bool { return bytes.Compare(rank(peer), own) > 0 })
-	slices.SortFunc(ahead, func(a, b netip.AddrPort) int { return bytes.Compare(rank(a), rank(b)) })
-	return ahead
-}
-
-// NeverSent reports whether Forward failed before the other replica had any of the request.
-func NeverSent(err error) bool {
-	failed, ok := errors.AsType[*net.OpError](err)
-	return ok && failed.Op == "dial"
+	all := append(n.Peers(ctx), n.self)
+	slices.SortFunc(all, func(a, b netip.AddrPort) int { return bytes.Compare(rank(a), rank(b)) })
+	own := slices.Index(all, n.self)
+	return slices.Clip(all[:own]), all[own+1:]
 }
 
 // Get reads another replica's JSON answer on a caller's behalf.

@@ -17,7 +17,8 @@ type Loaded struct {
 	// Path is empty where there is no file.
 	Path string
 
-	source string
+	source          string
+	withoutServices bool
 	// callers is the value of callerKey, and server the policy that its tables start from.
 	callers any
 	server  sandpit.Policy
@@ -32,9 +33,21 @@ func (f *Flags) Load() (sandpit.Policy, error) {
 	return l.Policy, err
 }
 
+// LoadWithoutServices is Load for a command that runs no program, and so needs none of the services' secrets.
+func (f *Flags) LoadWithoutServices() (sandpit.Policy, error) {
+	l, err := f.read(&Loaded{withoutServices: true})
+	l.Services = nil
+	for name, caller := range l.Callers {
+		caller.Services = nil
+		l.Callers[name] = caller
+	}
+	return l.Policy, err
+}
+
 // Read is Load for a server, which must be able to say where a caller's policy is at fault.
-func (f *Flags) Read() (*Loaded, error) {
-	l := new(Loaded)
+func (f *Flags) Read() (*Loaded, error) { return f.read(new(Loaded)) }
+
+func (f *Flags) read(l *Loaded) (*Loaded, error) {
 	if err := f.applyFile(l); err != nil {
 		return l, err
 	}

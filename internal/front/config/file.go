@@ -92,7 +92,7 @@ func (l *Loaded) decodeFile() (err error) {
 	delete(document, callerKey)
 	for _, key := range slices.Sorted(maps.Keys(document)) {
 		if key == serviceKey {
-			if p.Services, err = decodeServices(document[key], source); err != nil {
+			if p.Services, err = decodeServices(document[key], source, !l.withoutServices); err != nil {
 				return err
 			}
 			continue

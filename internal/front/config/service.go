@@ -16,8 +16,8 @@ import (
 // serviceKey holds a table for each service. No error here quotes a value, which may be a secret.
 const serviceKey = "service"
 
-// decodeServices takes the value of serviceKey in source. It leaves each ${VAR} for the Runner, but sees that it is set.
-func decodeServices(value any, source string) (map[string]sandpit.Service, error) {
+// decodeServices takes the value of serviceKey in source. It leaves each ${VAR} for the Runner. check sees that it is set.
+func decodeServices(value any, source string, check bool) (map[string]sandpit.Service, error) {
 	at := func(err error, key ...string) error {
 		return atLine(source, err, append([]string{serviceKey}, key...)...)
 	}
@@ -32,6 +32,9 @@ func decodeServices(value any, source string) (map[string]sandpit.Service, error
 			return nil, at(err, append([]string{name}, key...)...)
 		}
 		services[name], configs[name] = s, service.Config(s)
+	}
+	if !check {
+		return services, nil
 	}
 	_, err := service.NewSet(configs)
 	if fault, ok := errors.AsType[*service.ConfigError](err); ok {
@@ -67,7 +70,9 @@ func decodeService(value any) (s sandpit.Service, key []string, err error) {
 
 // withoutSecrets replaces a syntax error within a service's table, since the TOML package quotes what it cannot read.
 func withoutSecrets(err error) error {
-	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, serviceKey+".") {
+	// The table's name may be misspelt or misplaced.
+	isSecret := func(key string) bool { return key == serviceKey || key == "url" || key == "headers" }
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && slices.ContainsFunc(strings.Split(syntax.LastKey, "."), isSecret) {
 		return fmt.Errorf("line %d: this is not valid TOML; put each value of a service in quotes, and give each key once",
 			syntax.Position.Line)
 	}

@@ -56,8 +56,11 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 			ids = route.ids(r, body)
 		}
 		forwarded, err := s.toOwner(w, withBody(r.Context(), r, body), ids, caller, mayForward)
+		if err != nil && isAboutRun(route, body) {
+			err = lostRun(err)
+		}
 		switch {
-		case forwarded, len(ids) == 0 && mayForward && s.toKeyHolder(w, r, body, caller):
+		case forwarded, len(ids) == 0 && s.toKeyHolder(w, r, body, caller, mayForward):
 			return
 		case err != nil && route.path == mcpPath:
 			// Only the SDK knows how each revision frames a tool's result.

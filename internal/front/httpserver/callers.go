@@ -1,9 +1,11 @@
 package httpserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/config"
+	"github.com/sandpit/sandpit/internal/sandbox"
 )
 
 // callers says who may call and under which policy. A reload replaces all of it at once.
@@ -75,7 +78,14 @@ func (s *Server) loadCallers() (err error) {
 	for name, runner := range runners {
 		next.offers[name] = s.newOffer(runner)
 	}
-	s.callers.Store(next)
+	if s.callers.Store(next); old == nil {
+		return nil
+	}
+	for name := range old.named {
+		if !next.named[name] {
+			engine.Of(s.options.Runner).Revoke(name)
+		}
+	}
 	return nil
 }
 
@@ -96,7 +106,7 @@ func (s *Server) applyConfig(old, next *callers) (map[string]*sandpit.Runner, er
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkOpenToAll(loaded.Policy); err != nil {
+	if err := cmp.Or(s.checkOpenToAll(loaded.Policy), s.checkOutOfReach(loaded)); err != nil {
 		return nil, err
 	}
 	runners, err := s.options.Runner.Apply(loaded.Policy)
@@ -113,6 +123,35 @@ func (s *Server) applyConfig(old, next *callers) (map[string]*sandpit.Runner, er
 		s.log.Warn("these keys have changed, and take effect only after a restart", "keys", keys)
 	}
 	return runners, nil
+}
+
+// checkOutOfReach keeps callers from editing the files that say what they may do. Hiding the file itself is not enough:
+// an editor that saves by renaming takes its cover away in the sandboxes that are running.
+func (s *Server) checkOutOfReach(loaded *config.Loaded) error {
+	if len(loaded.Callers)+len(loaded.Services) == 0 {
+		return nil
+	}
+	within := func(path, dir string) bool {
+		path, _ = sandbox.RealPath(path, nil) // Only a list of writable folders can make it fail.
+		dir, _ = sandbox.RealPath(dir, nil)
+		return path != dir && sandbox.Within(path, dir)
+	}
+	hidden := slices.Concat(loaded.Hidden, engine.Of(s.options.Runner).DefaultPolicy().Hidden)
+	for _, policy := range slices.AppendSeq([]sandpit.Policy{loaded.Policy}, maps.Values(loaded.Callers)) {
+		for _, name := range []string{loaded.Path, s.options.TokenFile} {
+			file, err := filepath.Abs(name)
+			if err != nil || name == "" || slices.ContainsFunc(hidden, func(dir string) bool { return within(file, dir) }) {
+				continue
+			}
+			for _, mount := range policy.Mounts {
+				if mount.Writable && within(file, mount.Path) {
+					return fmt.Errorf("programs could come to change %s through the writable mount %s; "+
+						"move the file out of that, or into a folder that the key hide names", file, mount.Path)
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // withoutToken lists the callers whose table is left from before their token was removed, since revoking must not

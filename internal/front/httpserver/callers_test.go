@@ -332,6 +332,38 @@ func TestAReloadEndsOnlyWhatItsChangesForbid(t *testing.T) {
 	m.expect(200, "kept=yes", "POST", "/v1/run", cells["bob"], as("bob"))
 }
 
+func TestARemovedTokensProgramsEnd(t *testing.T) {
+	t.Parallel()
+	const file = "timeout = '5m'\nmount = ['all:rw']\nout = 'all/out'\n"
+	m := newTeam(t, "all/out").start(file, "ann", "bob")
+	ids := map[string]string{}
+	for _, name := range []string{"ann", "bob"} {
+		m.expect(200, `"ok"`, "POST", "/v1/run", with(bash(":"), object{"session": "new"}), as(name))
+		ids[name] = "/v1/runs/" + m.do("POST", "/v1/run", with(bash("sleep 1000"), object{"wait_ms": 1}), as(name)).text("id")
+	}
+	m.reload(file, "bob")
+	// The first table changes nothing for those without one.
+	m.reload(file+"[caller.ann]\ntimeout = '1m'", "ann", "bob")
+	m.expect(400, "token was removed", "GET", ids["ann"]+"?wait_ms=600000", nil, as("ann"))
+	m.expect(200, "[]", "GET", "/v1/sessions", nil, as("ann"))
+	m.expect(200, "age_ms", "GET", "/v1/sessions", nil, as("bob"))
+	m.expect(200, "stopped on request", "DELETE", ids["bob"], nil, as("bob"))
+}
+
+func TestAMountThatWouldHarmOtherCallersIsAnError(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t).start("", "ann", "bob")
+	for mount, want := range map[string]string{
+		"/": "whole file system", "/:rw": "could come to change", "/proc": "control of the host", "DIR:rw": "could come to change",
+	} {
+		m.configure("[caller.ann]\nmount = ['"+mount+"']", "ann", "bob")
+		if err := m.Reload(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %q", mount, err, want)
+		}
+	}
+	m.prints("bob", "echo served", "served")
+}
+
 func TestAFaultInThePoliciesStopsAStartAndChangesNothingLater(t *testing.T) {
 	t.Parallel()
 	const good = "[caller.ann]\nenv = ['WHO=ann']\n"

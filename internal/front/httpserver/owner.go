@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/netip"
 
-	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/cluster"
 	"github.com/sandpit/sandpit/internal/front/mcpserver/rpc"
 	"github.com/sandpit/sandpit/internal/text"
@@ -43,27 +42,19 @@ func (s *Server) toOwner(
 	return true, nil
 }
 
-// toKeyHolder forwards a request with an Idempotency-Key to the replica that its repeats will reach too.
-// It reports whether the request has been answered.
-func (s *Server) toKeyHolder(w http.ResponseWriter, r *http.Request, body []byte, caller string) bool {
-	key := r.Header.Get(keyHeader)
-	takesKey := r.URL.Path == runPath || r.URL.Path == testPath
-	if key == "" || !takesKey || engine.Of(s.options.Runner).KnowsKey(caller, key) {
-		return false
+// isAboutRun says that a request waits for a run, and so is not helped by advice about sessions.
+func isAboutRun(route route, body []byte) bool {
+	if call := rpc.ParseToolCall(text.TrimBOM(body)); route.path == mcpPath && call != nil {
+		return call.Params.Name == "wait_run"
 	}
-	for _, holder := range s.node.Ahead(r.Context(), caller, key) {
-		err := s.forward(w, withBody(r.Context(), r, body), holder, caller)
-		if err == nil || r.Context().Err() != nil {
-			s.metrics.forwards.WithLabelValues("ok").Inc()
-			return true
-		}
-		s.metrics.forwards.WithLabelValues("gone").Inc()
-		if !cluster.NeverSent(err) {
-			refuse(w, r, http.StatusServiceUnavailable, "the server that held this Idempotency-Key is gone, and may have begun the run")
-			return true
-		}
+	return route.path == runsPath
+}
+
+func lostRun(err error) error {
+	if errors.Is(err, cluster.ErrGone) {
+		return errors.New("the server that held this run is gone, and its result with it")
 	}
-	return false
+	return errors.New("no run has this id; pass it exactly as it was returned")
 }
 
 // arguments holds the fields of a tool call that can name an owner.

@@ -19,16 +19,23 @@ type sandboxCheck struct {
 }
 
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	if err := s.whyNotReady(); err != nil {
+		fail(w, r, err)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}
+
+func (s *Server) whyNotReady() error {
 	switch unwritable := engine.Of(s.options.Runner).CheckAudit(); {
 	case unwritable != nil:
-		fail(w, r, unwritable)
+		return unwritable
 	case !s.sandboxWorks():
-		refuse(w, r, http.StatusServiceUnavailable, "no sandbox works on this host; `sandpit doctor` there gives the fix")
+		return engine.Refuse(engine.ErrUnavailable, "no sandbox works on this host; `sandpit doctor` there gives the fix")
 	case s.draining.Err() != nil:
-		refuse(w, r, http.StatusServiceUnavailable, "the server is shutting down")
-	default:
-		_, _ = io.WriteString(w, "ok\n")
+		return engine.Refuse(engine.ErrUnavailable, "the server is shutting down")
 	}
+	return nil
 }
 
 // sandboxWorks probes until the first success, and seldom, as anyone may ask.

@@ -1,9 +1,11 @@
 package httpserver
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -53,10 +55,14 @@ func beginJSON(w http.ResponseWriter, status int) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
-	beginJSON(w, status)
-	encoder := json.NewEncoder(w)
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
+	// With its length, a reply is whole before its handler returns.
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	beginJSON(w, status)
+	_, _ = body.WriteTo(w)
 }
 
 // boundWrites drops a client that stops reading. A timeout on the whole reply

@@ -14,6 +14,7 @@ import (
 const (
 	runPath   = "/v1/run"
 	testPath  = "/v1/test"
+	runsPath  = "/v1/runs/{id}"
 	keyHeader = "Idempotency-Key"
 )
 

@@ -114,6 +114,8 @@ func TestTestsCanBeALongRun(t *testing.T) {
 	id := s.expect(200, "running", "POST", "/v1/test", request).text("id")
 	open()
 	s.expect(200, `"tag":{"cases":[]},"passed":1,"failed":1`, "GET", "/v1/runs/"+id+"?wait_ms=600000", nil)
+	short := s.do("POST", "/v1/test", with(request, object{"stop_on_failure": true, "cases": []object{{"expected_stdout": "no"}, {}}}))
+	s.expect(200, "1 failed, 1 not run", "POST", "/mcp", toolCall("wait_run", object{"id": short.text("id")}))
 	s.expect(200, "case 2 failed", "POST", "/mcp", toolCall("wait_run", object{"id": id}))
 	s.expect(200, `"tag":{"cases":[]},"passed":1,"failed":1`, "POST", "/v1/test", with(request, object{"wait_ms": 0}))
 }

@@ -46,6 +46,8 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request, in admitted) {
 	if r.ProtoMajor == 1 {
 		// The server would otherwise wait for more of the body before it replies.
 		w.Header().Set("Connection", "close")
+		_ = body.controller.EnableFullDuplex() // Every HTTP/1 connection can.
+		defer body.discard()
 	}
 	switch {
 	case errors.Is(err, uploads.ErrDiskFull):
@@ -74,6 +76,18 @@ func (b *uploadBody) Read(p []byte) (n int, err error) {
 		return 0, errUploadWhileDraining
 	}
 	return n, err
+}
+
+// discard sends the refusal, and then lets a client that reads no reply before it has sent everything go on for a while.
+// It would otherwise see only a broken connection.
+func (b *uploadBody) discard() {
+	const longest, silence = 10 * time.Second, time.Second
+	err := b.controller.Flush()
+	for end := time.Now().Add(longest); err == nil && b.draining.Err() == nil && time.Now().Before(end); {
+		if err = b.controller.SetReadDeadline(time.Now().Add(silence)); err == nil {
+			_, err = io.CopyN(io.Discard, b.body, 64<<10)
+		}
+	}
 }
 
 // endOnDrain interrupts a Read that waits. The controller must not be used once the handler has returned, so stop waits.

@@ -203,3 +203,24 @@ func TestARunReadsUploadsFromTheirOwnersEvenOnceTheyAreDeleted(t *testing.T) {
 	}
 	b.expect(404, "is gone", "POST", "/v1/run", extended(bash("cat"), object{"stdin_upload": far}), ann)
 }
+
+func TestAClientThatSendsAllBeforeItReadsStillGetsItsRefusal(t *testing.T) {
+	s := start(t, sandpit.Policy{UploadQuota: 1 << 10}, httpserver.Options{})
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	request := s.request(t.Context(), "POST", "/v1/uploads", strings.Repeat("x", 16<<20))
+	if err := request.Write(conn); err != nil {
+		t.Fatal(err)
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusRequestEntityTooLarge {
+		t.Errorf("got %s", response.Status)
+	}
+}

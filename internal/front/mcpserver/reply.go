@@ -24,6 +24,13 @@ const (
 	cutAdvice   = "read_file with this id and the path :stdout, :stderr or :result gives what was cut"
 )
 
+func cutAdviceFor(result *sandpit.Result) string {
+	if result.Status == sandpit.StatusRunning {
+		return "once the run has ended, " + cutAdvice
+	}
+	return cutAdvice
+}
+
 // runReply is the structured half of a run's reply.
 type runReply struct {
 	sandpit.Result
@@ -37,7 +44,7 @@ func structured(result *sandpit.Result, groups []fileGroup) runReply {
 		half.Notes = append(slices.Clip(half.Notes), retryAdvice)
 	}
 	if result.Truncated && result.ID != "" {
-		half.Notes = append(slices.Clip(half.Notes), cutAdvice)
+		half.Notes = append(slices.Clip(half.Notes), cutAdviceFor(result))
 	}
 	return half
 }

@@ -37,8 +37,6 @@ type testReply struct {
 	Cases []numberedCase `json:"cases"`
 	// FailedCases has the number of every failure.
 	FailedCases []int `json:"failed_cases,omitempty"`
-	// NotRun counts the cases that stop_on_failure left out.
-	NotRun int `json:"not_run,omitempty"`
 }
 
 type numberedCase struct {
@@ -94,9 +92,6 @@ func comparesItself(q *sandpit.TestRequest) bool {
 func testsReply(result *sandpit.TestResult, request *sandpit.TestRequest, room int) *mcp.CallToolResult {
 	short := testReply{TestResult: *result, Cases: []numberedCase{}}
 	short.Error, short.Stderr = tool.Cut(short.Error, maxLine), tool.Cut(short.Stderr, min(room/2, tool.MaxReply/16))
-	if len(result.Cases) > 0 {
-		short.NotRun = max(0, len(request.Cases)-len(result.Cases))
-	}
 	if result.Status == sandpit.StatusRunning {
 		short.Notes = append(short.Notes, runningAdvice)
 	}

@@ -56,7 +56,7 @@ func resultText(result *sandpit.Result, groups []fileGroup) string {
 	p.fact("installed", strings.Join(result.Installed, ", "))
 	p.notes(result.Notes)
 	if result.Truncated && result.ID != "" {
-		p.fact("truncated", cutAdvice)
+		p.fact("truncated", cutAdviceFor(result))
 	}
 	p.output(result)
 	p.section("files", fileList{result.Files, groups}.String())

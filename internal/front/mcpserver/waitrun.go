@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -47,10 +48,18 @@ func (s *service) waitRun(ctx context.Context, in *waitRunArguments, notes []str
 	result, tests, _ := s.runnerFor(ctx).WaitRun(ctx, request)
 	if tests != nil {
 		tests.Notes = append(tests.Notes, notes...)
-		usual := sandpit.TestRequest{Request: sandpit.Request{MaxOutput: schema.DefaultMaxOutput}}
-		return testsReply(tests, &usual, clientOf(ctx).halfRoom(false))
+		var asked sandpit.TestRequest
+		for i := range tests.Cases {
+			asked.MaxOutput = max(asked.MaxOutput, leastMaxOutput(&tests.Cases[i].Result))
+		}
+		return testsReply(tests, &asked, clientOf(ctx).halfRoom(asked.MaxOutput > schema.DefaultMaxOutput))
 	}
 	result.Notes = append(result.Notes, notes...)
-	// Output is this long only if the run asked for more than usual.
-	return s.runReply(ctx, result, max(len(result.Stdout), len(result.Stderr), len(result.Result)) > 4*schema.DefaultMaxOutput)
+	return s.runReply(ctx, result, leastMaxOutput(result) > schema.DefaultMaxOutput)
+}
+
+// leastMaxOutput is the usual max_output, or as much more as the result shows that its request asked for.
+func leastMaxOutput(result *sandpit.Result) int {
+	return max(schema.DefaultMaxOutput,
+		utf8.RuneCountInString(result.Stdout), utf8.RuneCountInString(result.Stderr), utf8.RuneCount(result.Result))
 }
