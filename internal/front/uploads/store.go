@@ -80,7 +80,8 @@ func (s *Store) Add(caller, id string, body io.Reader, size int64, limits Limits
 	if u.file, err = createUnnamed(s.dir); err != nil {
 		return nil, diskError(err)
 	}
-	if sandbox.HasLessRoom(s.dir, u.Size) {
+	// An allocation that cannot succeed would first take all the room that there is.
+	if sandbox.HasLessRoom(s.dir, u.Size) || isDiskFull(allocate(u.file, u.Size)) {
 		return nil, ErrDiskFull
 	}
 	if err := s.fill(u, body, limits); err != nil {
@@ -94,9 +95,15 @@ func (s *Store) Add(caller, id string, body io.Reader, size int64, limits Limits
 	return u, nil
 }
 
+const maxBuffer = 1 << 20
+
 func (s *Store) fill(u *Upload, body io.Reader, limits Limits) error {
-	buffer := make([]byte, 256<<10)
+	buffer := make([]byte, 32<<10)
 	for written := int64(0); ; {
+		// A large buffer is faster. In proportion to the upload, the quota bounds what a caller's buffers take.
+		if len(buffer) < maxBuffer && u.Size/64 >= 2*int64(len(buffer)) {
+			buffer = make([]byte, 2*len(buffer))
+		}
 		n, readErr := body.Read(buffer)
 		written += int64(n)
 		if err := s.grow(u, written, limits); err != nil {
