@@ -124,8 +124,10 @@ func Digest(code string) string {
 
 // Reason names the kind of a refusal, and is empty for any other error.
 func Reason(err error) string {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return reasons[refusal.Kind]
+	for kind, reason := range reasons {
+		if errors.Is(err, kind) {
+			return reason
+		}
 	}
 	return ""
 }
