@@ -72,7 +72,8 @@ func decodeService(value any) (s sandpit.Service, key []string, err error) {
 func withoutSecrets(err error) error {
 	// The table's name may be misspelt or misplaced.
 	isSecret := func(key string) bool { return key == serviceKey || key == "url" || key == "headers" }
-	if syntax, ok := errors.AsType[toml.ParseError](err); ok && slices.ContainsFunc(strings.Split(syntax.LastKey, "."), isSecret) {
+	syntax, ok := errors.AsType[toml.ParseError](err)
+	if ok && slices.ContainsFunc(strings.Split(syntax.LastKey, "."), isSecret) {
 		return fmt.Errorf("line %d: this is not valid TOML; put each value of a service in quotes, and give each key once",
 			syntax.Position.Line)
 	}
