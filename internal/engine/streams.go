@@ -162,9 +162,9 @@ func (r *Run) sendFromSpool(name Stream, part *spool.Buffer, chars int) bool {
 
 // fit is part.Text(chars), cut further until it has at most size bytes.
 func fit(part *spool.Buffer, chars, size int) (text string, cut bool) {
-	for chars = min(cmp.Or(chars, size), size); ; chars /= 2 {
-		if text, cut = part.Text(chars); len(text) <= size {
-			return text, cut
-		}
+	chars = min(cmp.Or(chars, size), size)
+	for part.TextSize(chars) > int64(size) {
+		chars /= 2
 	}
+	return part.Text(chars)
 }

@@ -27,8 +27,8 @@ var (
 	hugeRequests int
 )
 
-// Expect says that a request has grown to size bytes. For a large one the collector
-// runs often for a while, and what is then free goes back to the system.
+// Expect says that a request has grown to size bytes, or that a reply will take as many. For a large one
+// the collector runs often for a while, and what is then free goes back to the system.
 func Expect(size int) {
 	if size < large {
 		return

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/front/heap"
 	"github.com/sandpit/sandpit/internal/front/mcpserver/tool"
 )
 
@@ -15,10 +16,13 @@ const (
 	maxNotes = 20
 	// fixedSize covers a result's short fields, names and headings, and the advice that a reply adds.
 	fixedSize = 1 << 10
+	// outputCopies is about how often output is copied on its way into both halves of a reply, and then into JSON.
+	outputCopies = 16
 )
 
 // fit cuts a result until all but its list of files takes at most room bytes, as text or as JSON.
 func fit(result *sandpit.Result, room int) {
+	heap.Expect(outputCopies * (len(result.Stdout) + len(result.Stderr) + len(result.Result)))
 	result.Error = tool.Cut(result.Error, maxLine)
 	result.Notes = result.Notes[:min(len(result.Notes), maxNotes)]
 	// Only in a small room can the rest take two thirds, and then the output matters more than the limit.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -14,14 +15,20 @@ func mark(bytes int64) string { return fmt.Sprintf("\n[... %d bytes cut ...]\n",
 // a positive limit it has at most that many characters: the head, a mark and the
 // tail. Only a limit too small to share with the mark leaves the mark uncounted.
 func (b *Buffer) Text(limit int) (text string, cut bool) {
+	head, middle, tail, cut := b.pieces(limit)
+	return valid(head, middle, tail), cut
+}
+
+// pieces gives the bytes of Text(limit): the two ends, and between them the mark of a cut.
+func (b *Buffer) pieces(limit int) (head, middle, tail string, cut bool) {
 	written, dropped := b.Size()
 	r := b.Reader()
 	if limit <= 0 || int64(limit) >= r.Size() {
-		return valid(read(r, 0, r.Size())), dropped > 0
+		return read(r, 0, r.Size()), "", "", dropped > 0
 	}
 	if dropped == 0 && r.Size() <= int64(limit)*utf8.UTFMax {
 		if firstRunes(r, r.Size(), limit) == r.Size() {
-			return valid(read(r, 0, r.Size())), false
+			return read(r, 0, r.Size()), "", "", false
 		}
 	}
 	if size := len(mark(written)); limit >= 2*size {
@@ -31,9 +38,9 @@ func (b *Buffer) Text(limit int) (text string, cut bool) {
 	if dropped > 0 {
 		tailRoom = written - dropped - headRoom
 	}
-	head := read(r, 0, firstRunes(r, headRoom, limit/2))
-	tail := lastRunes(r, tailRoom, limit-limit/2)
-	return valid(head) + mark(written-int64(len(head)+len(tail))) + valid(tail), true
+	head = read(r, 0, firstRunes(r, headRoom, limit/2))
+	tail = lastRunes(r, tailRoom, limit-limit/2)
+	return head, mark(written - int64(len(head)+len(tail))), tail, true
 }
 
 // Spoils reports whether a Fault has changed Text(limit). One does not where only the ends are wanted.
@@ -47,8 +54,8 @@ func (b *Buffer) Spoils(limit int) bool {
 func (b *Buffer) TextSize(limit int) (size int64) {
 	r := b.Reader()
 	if limit > 0 && int64(limit) < r.Size() {
-		text, _ := b.Text(limit)
-		return int64(len(text))
+		head, middle, tail, _ := b.pieces(limit)
+		return int64(validSize(head, middle, tail))
 	}
 	for runes := bufio.NewReaderSize(r, int(min(r.Size(), blockSize))); ; {
 		character, _, err := runes.ReadRune()
@@ -77,12 +84,29 @@ func read(r io.ReaderAt, offset, size int64) string {
 	return text.String()
 }
 
-// valid turns each byte that is not UTF-8 into U+FFFD.
-func valid(s string) string {
-	if utf8.ValidString(s) {
-		return s
+// valid joins pieces, and turns each byte that is not UTF-8 into U+FFFD. That can treble them, so it allocates once.
+func valid(pieces ...string) string {
+	if !slices.ContainsFunc(pieces, func(piece string) bool { return !utf8.ValidString(piece) }) {
+		// Join does not copy a piece that stands alone.
+		return strings.Join(slices.DeleteFunc(pieces, func(piece string) bool { return piece == "" }), "")
 	}
-	return strings.Map(func(r rune) rune { return r }, s)
+	var text strings.Builder
+	text.Grow(validSize(pieces...))
+	for _, piece := range pieces {
+		for _, character := range piece {
+			text.WriteRune(character)
+		}
+	}
+	return text.String()
+}
+
+func validSize(pieces ...string) (size int) {
+	for _, piece := range pieces {
+		for _, character := range piece {
+			size += utf8.RuneLen(character)
+		}
+	}
+	return size
 }
 
 // firstRunes is the size of the first n characters within the first room bytes.
