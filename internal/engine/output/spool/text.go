@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -15,20 +14,20 @@ func mark(bytes int64) string { return fmt.Sprintf("\n[... %d bytes cut ...]\n",
 // a positive limit it has at most that many characters: the head, a mark and the
 // tail. Only a limit too small to share with the mark leaves the mark uncounted.
 func (b *Buffer) Text(limit int) (text string, cut bool) {
-	head, middle, tail, cut := b.pieces(limit)
-	return valid(head, middle, tail), cut
+	text, cut = b.rawText(limit)
+	return valid(text), cut
 }
 
-// pieces gives the bytes of Text(limit): the two ends, and between them the mark of a cut.
-func (b *Buffer) pieces(limit int) (head, middle, tail string, cut bool) {
+// rawText is Text(limit) with its bytes as they were written.
+func (b *Buffer) rawText(limit int) (text string, cut bool) {
 	written, dropped := b.Size()
 	r := b.Reader()
 	if limit <= 0 || int64(limit) >= r.Size() {
-		return read(r, 0, r.Size()), "", "", dropped > 0
+		return read(r, 0, r.Size()), dropped > 0
 	}
 	if dropped == 0 && r.Size() <= int64(limit)*utf8.UTFMax {
 		if firstRunes(r, r.Size(), limit) == r.Size() {
-			return read(r, 0, r.Size()), "", "", false
+			return read(r, 0, r.Size()), false
 		}
 	}
 	if size := len(mark(written)); limit >= 2*size {
@@ -38,9 +37,9 @@ func (b *Buffer) pieces(limit int) (head, middle, tail string, cut bool) {
 	if dropped > 0 {
 		tailRoom = written - dropped - headRoom
 	}
-	head = read(r, 0, firstRunes(r, headRoom, limit/2))
-	tail = lastRunes(r, tailRoom, limit-limit/2)
-	return head, mark(written - int64(len(head)+len(tail))), tail, true
+	head := read(r, 0, firstRunes(r, headRoom, limit/2))
+	tail := lastRunes(r, tailRoom, limit-limit/2)
+	return head + mark(written-int64(len(head)+len(tail))) + tail, true
 }
 
 // Spoils reports whether a Fault has changed Text(limit). One does not where only the ends are wanted.
@@ -54,8 +53,8 @@ func (b *Buffer) Spoils(limit int) bool {
 func (b *Buffer) TextSize(limit int) (size int64) {
 	r := b.Reader()
 	if limit > 0 && int64(limit) < r.Size() {
-		head, middle, tail, _ := b.pieces(limit)
-		return int64(validSize(head, middle, tail))
+		text, _ := b.rawText(limit)
+		return int64(validSize(text))
 	}
 	for runes := bufio.NewReaderSize(r, int(min(r.Size(), blockSize))); ; {
 		character, _, err := runes.ReadRune()
@@ -84,27 +83,22 @@ func read(r io.ReaderAt, offset, size int64) string {
 	return text.String()
 }
 
-// valid joins pieces, and turns each byte that is not UTF-8 into U+FFFD. That can treble them, so it allocates once.
-func valid(pieces ...string) string {
-	if !slices.ContainsFunc(pieces, func(piece string) bool { return !utf8.ValidString(piece) }) {
-		// Join does not copy a piece that stands alone.
-		return strings.Join(slices.DeleteFunc(pieces, func(piece string) bool { return piece == "" }), "")
+// valid turns each byte that is not UTF-8 into U+FFFD. That can treble s, so it allocates once.
+func valid(s string) string {
+	if utf8.ValidString(s) {
+		return s
 	}
 	var text strings.Builder
-	text.Grow(validSize(pieces...))
-	for _, piece := range pieces {
-		for _, character := range piece {
-			text.WriteRune(character)
-		}
+	text.Grow(validSize(s))
+	for _, character := range s {
+		text.WriteRune(character)
 	}
 	return text.String()
 }
 
-func validSize(pieces ...string) (size int) {
-	for _, piece := range pieces {
-		for _, character := range piece {
-			size += utf8.RuneLen(character)
-		}
+func validSize(s string) (size int) {
+	for _, character := range s {
+		size += utf8.RuneLen(character)
 	}
 	return size
 }
