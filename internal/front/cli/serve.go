@@ -24,10 +24,12 @@ import (
 func serveCommand(app *app) *cobra.Command {
 	var options httpserver.Options
 	var surface, secretFile string
+	var apis []string
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	flags.StringVar(&options.Listen, "listen", httpserver.DefaultListen, "listen on `ADDR`; any but loopback needs a token")
 	flags.StringVar(&options.TokenFile, "token-file", "",
 		"`FILE` of NAME TOKEN lines, read again on SIGHUP; SANDPIT_TOKEN gives one token")
+	flags.StringSliceVar(&apis, "api", nil, "also serve the API of the service `NAME`: "+apiNames())
 	flags.StringVar(&options.CertFile, "tls-cert", "", "serve HTTPS with the PEM certificate chain in `FILE`")
 	flags.StringVar(&options.KeyFile, "tls-key", "", "`FILE` with that certificate's private key")
 	flags.StringSliceVar(&options.ServerNames, "server-name", nil, "answer to the host `NAME`, as behind a reverse proxy")
@@ -47,6 +49,9 @@ func serveCommand(app *app) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err := fillFromVariables(flags); err != nil {
+				return err
+			}
+			if options.APIs, err = newAPIs(apis); err != nil {
 				return err
 			}
 			if options.ClusterSecret, err = clusterSecret(secretFile); err != nil {

@@ -34,7 +34,12 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 		refuseBody(w, r, errCallerBusy)
 		return
 	}
-	if route.path == uploadsPath {
+	if route.streams {
+		body := &uploadBody{r.Body, http.NewResponseController(w), s.draining}
+		defer body.endOnDrain()()
+		// The server goes by the original's body when the handler has returned.
+		r = r.WithContext(r.Context())
+		r.Body = body
 		s.serve(w, r, route, admitted{caller: caller, draining: draining})
 		return
 	}
@@ -56,7 +61,9 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, route route, call
 			ids = route.ids(r, body)
 		}
 		forwarded, err := s.toOwner(w, withBody(r.Context(), r, body), ids, caller, mayForward)
-		if err != nil && isAboutRun(route, body) {
+		if err != nil && route.api != nil {
+			err = lostInAPI(err)
+		} else if err != nil && isAboutRun(route, body) {
 			err = lostRun(err)
 		}
 		switch {

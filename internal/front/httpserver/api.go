@@ -2,13 +2,13 @@ package httpserver
 
 import (
 	"errors"
-	"mime"
 	"net/http"
-	"path"
 	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/api"
+	"github.com/sandpit/sandpit/internal/front/uploads"
 )
 
 func (s *Server) readFile(w http.ResponseWriter, r *http.Request, in admitted) {
@@ -23,20 +23,19 @@ func (s *Server) readFile(w http.ResponseWriter, r *http.Request, in admitted) {
 		return
 	}
 	defer file.Close()
-	// A program's HTML must not run with this server's origin.
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
-	w.Header().Set("Content-Security-Policy", "sandbox")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Content-Type", info.MIMEType)
+	api.SetDownloadHeaders(w, name, info.MIMEType)
 	http.ServeContent(w, r, "", time.Time{}, file)
 }
 
 func (s *Server) languages(w http.ResponseWriter, r *http.Request, in admitted) {
-	writeJSON(w, http.StatusOK, s.runnerFor(in).Languages(r.Context()))
+	api.WriteJSON(w, http.StatusOK, s.runnerFor(in).Languages(r.Context()))
 }
 
 func fail(w http.ResponseWriter, r *http.Request, err error) {
+	if body, ok := r.Body.(*uploadBody); ok {
+		body.refuse(w, r, err)
+		return
+	}
 	refuse(w, r, statusOf(err), err.Error())
 }
 
@@ -56,6 +55,8 @@ func statusOf(err error) int {
 		return http.StatusTooManyRequests
 	case errors.Is(err, sandpit.ErrUnavailable):
 		return http.StatusServiceUnavailable
+	case errors.Is(err, uploads.ErrDiskFull):
+		return http.StatusInsufficientStorage
 	default:
 		return http.StatusInternalServerError
 	}

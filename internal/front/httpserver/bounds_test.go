@@ -13,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/sandpit/sandpit/internal/front/api"
 )
 
 func TestOneCallersOpenRequestsLeaveRoomForAnother(t *testing.T) {
@@ -79,9 +81,9 @@ func TestSlowClientsAreDroppedAndSlowRunsAreNot(t *testing.T) {
 				}
 				select {
 				case <-time.After(time.Hour):
-					writeJSON(w, http.StatusOK, "done")
+					api.WriteJSON(w, http.StatusOK, "done")
 				case <-r.Context().Done():
-					writeJSON(w, http.StatusInternalServerError, "cancelled")
+					api.WriteJSON(w, http.StatusInternalServerError, "cancelled")
 				}
 			}), make(chan error, 1))
 			defer server.Close()

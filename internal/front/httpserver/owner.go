@@ -11,6 +11,8 @@ import (
 	"github.com/sandpit/sandpit/internal/text"
 )
 
+var errManyOwners = errors.New("the calls in this JSON-RPC batch belong to different servers; send them one by one")
+
 // toOwner forwards a request whose ids belong to another replica. When it did
 // not and gives no error, the request is this replica's to serve.
 func (s *Server) toOwner(
@@ -23,7 +25,7 @@ func (s *Server) toOwner(
 			return false, err
 		}
 		if i > 0 && next != owner {
-			return false, errors.New("the calls in this JSON-RPC batch belong to different servers; send them one by one")
+			return false, errManyOwners
 		}
 		owner = next
 	}
@@ -55,6 +57,17 @@ func lostRun(err error) error {
 		return errors.New("the server that held this run is gone, and its result with it")
 	}
 	return errors.New("no run has this id; pass it exactly as it was returned")
+}
+
+// lostInAPI words an error of toOwner for another service's clients, which have no sessions of Sandpit's kind.
+func lostInAPI(err error) error {
+	switch {
+	case errors.Is(err, cluster.ErrGone):
+		return errors.New("the server that held this id is gone")
+	case errors.Is(err, errManyOwners):
+		return errors.New("these ids belong to different servers; ask for them one by one")
+	}
+	return errors.New("this id is unknown here")
 }
 
 // arguments holds the fields of a tool call that can name an owner.

@@ -1,16 +1,15 @@
 package httpserver
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/front/api"
 )
 
 // A client must take each writeChunk of a reply within writeTimeout.
@@ -21,6 +20,10 @@ const (
 
 // refuse answers with an error in the form that the route's clients read.
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	if service := apiOf(r); service != nil {
+		service.Refuse(w, status, message)
+		return
+	}
 	if r.URL.Path == mcpPath {
 		writeRPCError(w, status, nil, jsonrpc.CodeInvalidRequest, message)
 		return
@@ -33,7 +36,7 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, message string) 
 	if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
 		reply["retry"] = true
 	}
-	writeJSON(w, status, reply)
+	api.WriteJSON(w, status, reply)
 }
 
 // writeRPCError leaves out an id that is not known, since MCP allows no null there.
@@ -42,27 +45,7 @@ func writeRPCError(w http.ResponseWriter, status int, id json.RawMessage, code i
 	if id != nil {
 		response["id"] = id
 	}
-	writeJSON(w, status, response)
-}
-
-func beginJSON(w http.ResponseWriter, status int) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if status == http.StatusTooManyRequests {
-		w.Header().Set("Retry-After", "1")
-	}
-	w.WriteHeader(status)
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	// With its length, a reply is whole before its handler returns.
-	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
-	beginJSON(w, status)
-	_, _ = body.WriteTo(w)
+	api.WriteJSON(w, status, response)
 }
 
 // boundWrites drops a client that stops reading. A timeout on the whole reply

@@ -4,8 +4,10 @@ import (
 	_ "embed"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/front/cluster"
 )
 
@@ -18,34 +20,39 @@ type route struct {
 	// ids returns the sessions and runs that a request is about.
 	ids   func(r *http.Request, body []byte) []string
 	serve func(w http.ResponseWriter, r *http.Request, in admitted)
+	// streams leaves the body for serve to read, as an uploadBody.
+	streams bool
+	// api is set for a route of another service's. Only such a route can be public, and so need no admission.
+	api    *api.API
+	public bool
 }
 
 func (s *Server) routes() []route {
-	routes := []route{{http.MethodPost, mcpPath, idsInMCP, s.mcpHandler()}}
+	routes := []route{{method: http.MethodPost, path: mcpPath, ids: idsInMCP, serve: s.mcpHandler()}}
 	if s.options.MCPOnly {
 		return routes
 	}
-	return append(routes,
-		route{http.MethodPost, runPath, idsInRun, s.run},
-		route{http.MethodPost, testPath, nil, s.test},
-		route{http.MethodGet, runsPath, idsInPath, s.waitRun},
-		route{http.MethodDelete, runsPath, idsInPath, s.waitRun},
-		route{http.MethodGet, "/v1/sessions", nil, s.listSessions},
-		route{http.MethodGet, "/v1/files/{id}", idsInPath, s.readFile},
-		route{http.MethodDelete, "/v1/sessions/{id}", idsInPath, s.closeSession},
-		route{http.MethodPost, uploadsPath, nil, s.upload},
-		route{http.MethodDelete, uploadsPath + "/{id}", idsInPath, s.deleteUpload},
-		route{http.MethodGet, "/v1/languages", nil, s.languages},
-	)
+	return slices.Concat(routes, s.adapterRoutes(), []route{
+		{method: http.MethodPost, path: runPath, ids: idsInRun, serve: s.run},
+		{method: http.MethodPost, path: testPath, serve: s.test},
+		{method: http.MethodGet, path: runsPath, ids: idsInPath, serve: s.waitRun},
+		{method: http.MethodDelete, path: runsPath, ids: idsInPath, serve: s.waitRun},
+		{method: http.MethodGet, path: "/v1/sessions", serve: s.listSessions},
+		{method: http.MethodGet, path: "/v1/files/{id}", ids: idsInPath, serve: s.readFile},
+		{method: http.MethodDelete, path: "/v1/sessions/{id}", ids: idsInPath, serve: s.closeSession},
+		{method: http.MethodPost, path: uploadsPath, serve: s.upload, streams: true},
+		{method: http.MethodDelete, path: uploadsPath + "/{id}", ids: idsInPath, serve: s.deleteUpload},
+		{method: http.MethodGet, path: "/v1/languages", serve: s.languages},
+	})
 }
 
 // publicRoutes is what clients reach.
 func (s *Server) publicRoutes() http.Handler {
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
-	handle := func(method, path string, handler http.HandlerFunc) {
-		mux.HandleFunc(method+" "+path, handler)
-		if methods[path] = append(methods[path], method); len(methods[path]) > 1 {
+	handle := func(method, path string, service *api.API, handler http.HandlerFunc) {
+		mux.HandleFunc(method+" "+path, speaking(service, handler))
+		if methods[path] = append(methods[path], method); len(methods[path]) > 1 || service != nil {
 			return
 		}
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
@@ -54,23 +61,19 @@ func (s *Server) publicRoutes() http.Handler {
 		})
 	}
 	for _, route := range s.routes() {
-		handle(route.method, route.path, s.audited(route, func(w http.ResponseWriter, r *http.Request) {
-			if err := s.checkBrowser(r); err != nil {
-				refuse(w, r, http.StatusForbidden, err.Error())
-			} else if caller, err := s.authenticate(r); err != nil {
-				challenge(w, r, err)
-			} else {
-				s.admit(w, r, route, caller, true)
-			}
-		}))
+		if !route.public {
+			handle(route.method, route.path, route.api, s.audited(route, s.guarded(route)))
+		} else if !slices.Contains(methods[route.path], route.method) {
+			handle(route.method, route.path, route.api, func(w http.ResponseWriter, r *http.Request) { route.serve(w, r, admitted{}) })
+		}
 	}
-	handle(http.MethodGet, "/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	handle(http.MethodGet, "/readyz", s.ready)
-	handle(http.MethodGet, "/metrics", s.metrics.handler().ServeHTTP)
+	handle(http.MethodGet, "/healthz", nil, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	handle(http.MethodGet, "/readyz", nil, s.ready)
+	handle(http.MethodGet, "/metrics", nil, s.metrics.handler().ServeHTTP)
 	notFound := "no such route; MCP is at /mcp"
 	if !s.options.MCPOnly {
 		notFound += ", and /openapi.json describes the rest"
-		handle(http.MethodGet, "/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		handle(http.MethodGet, "/openapi.json", nil, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = w.Write(openAPI)
 		})
@@ -79,6 +82,19 @@ func (s *Server) publicRoutes() http.Handler {
 		refuse(w, r, http.StatusNotFound, notFound)
 	})
 	return mux
+}
+
+// guarded admits a client that may call.
+func (s *Server) guarded(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := s.checkBrowser(r); err != nil {
+			refuse(w, r, http.StatusForbidden, err.Error())
+		} else if caller, err := s.authenticate(r); err != nil {
+			challenge(w, r, err)
+		} else {
+			s.admit(w, r, route, caller, true)
+		}
+	}
 }
 
 func challenge(w http.ResponseWriter, r *http.Request, err error) {
@@ -91,9 +107,11 @@ func challenge(w http.ResponseWriter, r *http.Request, err error) {
 func (s *Server) peerRoutes() http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
-		mux.HandleFunc(route.method+" "+route.path, s.audited(route, func(w http.ResponseWriter, r *http.Request) {
-			s.admit(w, r, route, cluster.Caller(r), false)
-		}))
+		if route.public {
+			continue
+		}
+		admit := func(w http.ResponseWriter, r *http.Request) { s.admit(w, r, route, cluster.Caller(r), false) }
+		mux.HandleFunc(route.method+" "+route.path, speaking(route.api, s.audited(route, admit)))
 	}
 	s.addCancellationRoutes(mux)
 	s.addUploadRoutes(mux)

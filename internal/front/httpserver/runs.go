@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/front/schema"
 )
 
@@ -103,6 +104,6 @@ func (s *Server) answer(
 		events.event("result", write)
 		return
 	}
-	beginJSON(w, statusOf(err))
+	api.BeginJSON(w, statusOf(err))
 	write(w)
 }

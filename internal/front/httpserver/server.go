@@ -19,6 +19,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/front/cluster"
 	"github.com/sandpit/sandpit/internal/front/config"
 	"github.com/sandpit/sandpit/internal/front/uploads"
@@ -47,6 +48,8 @@ type Options struct {
 	MCP func(*sandpit.Runner) (*mcp.Server, error)
 	// MCPOnly leaves out the JSON API.
 	MCPOnly bool
+	// APIs are other services' routes, which are served beside Sandpit's own.
+	APIs []*api.API
 
 	// Token and the NAME TOKEN lines of TokenFile are the bearer tokens. With
 	// neither, the server listens only on loopback and lets in only its own user.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/front/api"
 )
 
 // unansweredHeader counts the replicas whose sessions a list lacks.
@@ -37,7 +38,7 @@ func (s *Server) listSessions(w http.ResponseWriter, r *http.Request, in admitte
 		w.Header().Set(unansweredHeader, strconv.Itoa(unanswered))
 	}
 	w.Header().Set("Cache-Control", "no-store")
-	writeJSON(w, http.StatusOK, sessions)
+	api.WriteJSON(w, http.StatusOK, sessions)
 }
 
 func (s *Server) closeSession(w http.ResponseWriter, r *http.Request, in admitted) {

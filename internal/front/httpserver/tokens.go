@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -77,10 +78,18 @@ func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 	if !s.needsToken() {
 		return "", s.checkUser(r.Context())
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	var token string
+	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		token = rest
+	}
+	missing := errNoToken
+	if service := apiOf(r); service != nil && service.KeyHeader != "" {
+		token = cmp.Or(r.Header.Get(service.KeyHeader), token)
+		missing = fmt.Errorf("send one of this server's tokens in the header %s", service.KeyHeader)
+	}
 	caller, ok := s.callers.Load().tokens[sha256.Sum256([]byte(strings.TrimSpace(token)))]
-	if !ok || !strings.EqualFold(scheme, "Bearer") {
-		return "", errNoToken
+	if !ok {
+		return "", missing
 	}
 	return caller, nil
 }

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/front/cluster"
 	"github.com/sandpit/sandpit/internal/front/uploads"
 	"github.com/sandpit/sandpit/internal/sandbox"
@@ -165,7 +166,7 @@ func (s *Server) lend(w http.ResponseWriter, r *http.Request) {
 	for id, content := range held.contents {
 		answer.Sizes[id] = content.Size()
 	}
-	writeJSON(w, http.StatusOK, answer)
+	api.WriteJSON(w, http.StatusOK, answer)
 	if http.NewResponseController(w).Flush() == nil {
 		<-r.Context().Done()
 	}

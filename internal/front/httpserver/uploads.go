@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/front/uploads"
 )
 
@@ -25,35 +26,48 @@ const uploadStallTimeout = 30 * time.Second
 var errUploadWhileDraining = engine.Refuse(engine.ErrUnavailable,
 	"the server is shutting down, and its uploads end with it; send the upload again")
 
-// upload is the one handler that reads its own request's body.
 func (s *Server) upload(w http.ResponseWriter, r *http.Request, in admitted) {
-	id := rand.Text()
-	if s.node != nil {
-		id = s.node.NewID(in.caller)
-	}
-	policy := s.runnerFor(in).Policy()
-	limits := uploads.Limits{Bytes: policy.UploadQuota, Count: policy.MaxUploads, Lifetime: policy.UploadLifetime}
-	body := &uploadBody{r.Body, http.NewResponseController(w), s.draining}
-	defer body.endOnDrain()()
-
-	stored, err := s.uploads.Add(in.caller, id, body, r.ContentLength, limits)
-	if err == nil {
-		writeJSON(w, http.StatusOK, map[string]any{
-			"upload": id, "size": stored.Size, "expires_at": stored.Expires.UTC().Format(time.RFC3339),
-		})
+	stored, err := s.storeUpload(in, r.Body, r.ContentLength)
+	if err != nil {
+		fail(w, r, err)
 		return
 	}
+	api.WriteJSON(w, http.StatusOK, map[string]any{
+		"upload": stored.ID, "size": stored.Size, "expires_at": stored.Expires.UTC().Format(time.RFC3339),
+	})
+}
+
+func (s *Server) storeUpload(in admitted, content io.Reader, size int64) (*uploads.Upload, error) {
+	policy := s.runnerFor(in).Policy()
+	limits := uploads.Limits{Bytes: policy.UploadQuota, Count: policy.MaxUploads, Lifetime: policy.UploadLifetime}
+	return s.uploads.Add(in.caller, s.newID(in.caller), content, size, limits)
+}
+
+func (s *Server) newID(caller string) string {
+	if s.node != nil {
+		return s.node.NewID(caller)
+	}
+	return rand.Text()
+}
+
+// An uploadBody is the body of a route that streams. It fails when it stalls or the server drains.
+type uploadBody struct {
+	io.ReadCloser
+	controller *http.ResponseController
+	draining   context.Context
+}
+
+// refuse answers a request that may not have arrived whole.
+func (b *uploadBody) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if r.ProtoMajor == 1 {
 		// The server would otherwise wait for more of the body before it replies.
 		w.Header().Set("Connection", "close")
-		_ = body.controller.EnableFullDuplex() // Every HTTP/1 connection can.
-		defer body.discard()
+		_ = b.controller.EnableFullDuplex() // Every HTTP/1 connection can.
+		defer b.discard()
 	}
 	switch {
-	case errors.Is(err, uploads.ErrDiskFull):
-		refuse(w, r, http.StatusInsufficientStorage, err.Error())
-	case errors.As(err, new(*engine.Refusal)):
-		fail(w, r, err)
+	case errors.Is(err, uploads.ErrDiskFull), errors.As(err, new(*engine.Refusal)):
+		refuse(w, r, statusOf(err), err.Error())
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		refuse(w, r, http.StatusRequestTimeout, fmt.Sprintf("no part of the upload arrived for %v", uploadStallTimeout))
 	default:
@@ -61,16 +75,9 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request, in admitted) {
 	}
 }
 
-// An uploadBody fails when it stalls or the server drains.
-type uploadBody struct {
-	body       io.Reader
-	controller *http.ResponseController
-	draining   context.Context
-}
-
 func (b *uploadBody) Read(p []byte) (n int, err error) {
 	if err = b.controller.SetReadDeadline(time.Now().Add(uploadStallTimeout)); err == nil && b.draining.Err() == nil {
-		n, err = b.body.Read(p)
+		n, err = b.ReadCloser.Read(p)
 	}
 	if b.draining.Err() != nil {
 		return 0, errUploadWhileDraining
@@ -85,7 +92,7 @@ func (b *uploadBody) discard() {
 	err := b.controller.Flush()
 	for end := time.Now().Add(longest); err == nil && b.draining.Err() == nil && time.Now().Before(end); {
 		if err = b.controller.SetReadDeadline(time.Now().Add(silence)); err == nil {
-			_, err = io.CopyN(io.Discard, b.body, 64<<10)
+			_, err = io.CopyN(io.Discard, b.ReadCloser, 64<<10)
 		}
 	}
 }
