@@ -24,6 +24,7 @@ import (
 func serveCommand(app *app) *cobra.Command {
 	var options httpserver.Options
 	var surface, secretFile string
+	var private bool
 	var apis []string
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	flags.StringVar(&options.Listen, "listen", httpserver.DefaultListen, "listen on `ADDR`; any but loopback needs a token")
@@ -48,6 +49,9 @@ func serveCommand(app *app) *cobra.Command {
   curl http://127.0.0.1:8787/v1/run -d '{"language": "python", "code": "print(6 * 7)"}'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if private {
+				return app.servePrivate(cmd.Context())
+			}
 			if err := fillFromVariables(flags); err != nil {
 				return err
 			}
@@ -62,6 +66,10 @@ func serveCommand(app *app) *cobra.Command {
 	}
 	cmd.Flags().AddFlagSet(flags)
 	compatFlag(cmd, &surface)
+	cmd.Flags().BoolVar(&private, "private", false,
+		"serve only the parent process, and end with it: read settings from stdin, and print a URL and a token")
+	cmd.MarkFlagsMutuallyExclusive("private", "compat")
+	flags.VisitAll(func(flag *pflag.Flag) { cmd.MarkFlagsMutuallyExclusive("private", flag.Name) })
 	return cmd
 }
 

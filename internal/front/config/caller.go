@@ -27,7 +27,7 @@ var sharedKeys = map[string]func(*policy) any{
 
 // applyCallers comes after the flags and variables, since a caller's table stands in for those too.
 func (l *Loaded) applyCallers() error {
-	if l.callers == nil {
+	if l.callers == nil || l.withoutCallers {
 		return nil
 	}
 	tables, ok := l.callers.(map[string]any)

@@ -3,9 +3,12 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandpit/sandpit"
@@ -19,6 +22,8 @@ type Loaded struct {
 
 	source          string
 	withoutServices bool
+	withoutFile     bool
+	withoutCallers  bool
 	// callers is the value of callerKey, and server the policy that its tables start from.
 	callers any
 	server  sandpit.Policy
@@ -42,6 +47,38 @@ func (f *Flags) LoadWithoutServices() (sandpit.Policy, error) {
 		l.Callers[name] = caller
 	}
 	return l.Policy, err
+}
+
+// LoadWith is Load for a server with one caller, whose settings beat the flags. Their values are neither split nor
+// trimmed, and a list may be empty. The setting "config" names the file or, if empty, does without one.
+func (f *Flags) LoadWith(settings map[string][]string) (sandpit.Policy, error) {
+	file, given := settings["config"]
+	if len(file) > 0 {
+		f.file = file[0]
+	}
+	l, err := f.read(&Loaded{withoutCallers: true, withoutFile: given && len(file) == 0})
+	if err != nil {
+		return l.Policy, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		switch i := slices.IndexFunc(f.flags, func(f *flag) bool { return f.name == name }); {
+		case name == "config":
+		case i < 0:
+			err = errors.New("there is no such setting")
+		case f.flags[i].shape == single && len(settings[name]) != 1:
+			err = errors.New("expected one value")
+		default:
+			err = f.flags[i].apply(&l.Policy, settings[name], "")
+		}
+		if err != nil {
+			return l.Policy, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	// The setting "hide" has replaced the list that held it.
+	if l.Path != "" && !slices.Contains(l.Hidden, l.Path) {
+		l.Hidden = append(l.Hidden, l.Path)
+	}
+	return l.Policy, nil
 }
 
 // Read is Load for a server, which must be able to say where a caller's policy is at fault.

@@ -46,7 +46,7 @@ func (f *Flags) File() (path string, named bool, err error) {
 // applyFile applies the file, if there is one, apart from its callers' tables.
 func (f *Flags) applyFile(l *Loaded) error {
 	path, named, err := f.File()
-	if err != nil {
+	if err != nil || l.withoutFile {
 		return err
 	}
 	data, err := f.readFile(path)
