@@ -52,8 +52,9 @@ type callerRuns struct {
 
 type usedKey struct {
 	name, request [sha256.Size]byte
-	id            string
-	expires       time.Time
+	// id is empty for a key that was stopped before its request came.
+	id      string
+	expires time.Time
 }
 
 func newLongRuns(results *output.Store) *longRuns {
@@ -62,18 +63,23 @@ func newLongRuns(results *output.Store) *longRuns {
 	}
 }
 
+// of needs the lock.
+func (all *longRuns) of(caller string) *callerRuns {
+	if all.callers[caller] == nil {
+		all.callers[caller] = &callerRuns{keys: map[[sha256.Size]byte]*usedKey{}}
+	}
+	return all.callers[caller]
+}
+
 // begin starts the job's run. For a repeat it returns the earlier one, with errRepeated. The run's record is held.
 func (all *longRuns) begin(job *Job, start func() *longRun) (*longRun, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	caller, key := job.Options.Caller, job.Options.Key
-	c := all.callers[caller]
-	if c == nil {
-		c = &callerRuns{keys: map[[sha256.Size]byte]*usedKey{}}
-		all.callers[caller] = c
-	}
-	name := sha256.Sum256([]byte(key.Name))
+	c, name := all.of(caller), sha256.Sum256([]byte(key.Name))
 	switch used := c.keys[name]; {
+	case used != nil && used.id == "":
+		return nil, Refuse(ErrNotFound, "this Idempotency-Key was stopped before its request came; a new key runs it")
 	case used != nil && used.request != key.Request:
 		return nil, Refuse(ErrKeyReused, "this Idempotency-Key came with another request before; give each request its own")
 	case used != nil:
@@ -115,10 +121,15 @@ func (all *longRuns) end(l *longRun, job *Job, forgetKey bool) {
 	case forgetKey:
 		delete(c.keys, used.name)
 	default:
-		used.expires = time.Now().Add(output.Lifetime)
-		c.ended.PushBack(used)
-		all.expireKeys(c)
+		all.retire(c, used)
 	}
+}
+
+// retire starts the time for which a key is remembered. It needs the lock.
+func (all *longRuns) retire(c *callerRuns, used *usedKey) {
+	used.expires = time.Now().Add(output.Lifetime)
+	c.ended.PushBack(used)
+	all.expireKeys(c)
 }
 
 // expireKeys needs the lock.
@@ -176,6 +187,25 @@ func (e *Engine) KnowsKey(caller, key string) bool {
 	defer e.longRuns.mu.Unlock()
 	c := e.longRuns.callers[caller]
 	return c != nil && c.keys[sha256.Sum256([]byte(key))] != nil
+}
+
+// RunToStop returns the id of the run with that key, which must not be empty. A stop can overtake its
+// request, so a key that has no run is barred from starting one.
+func (e *Engine) RunToStop(caller, key string) (id string, err error) {
+	all := e.longRuns
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	c, name := all.of(caller), sha256.Sum256([]byte(key))
+	used := c.keys[name]
+	if used == nil {
+		used = &usedKey{name: name}
+		c.keys[name] = used
+		all.retire(c, used)
+	}
+	if used.id == "" {
+		return "", Refuse(ErrNotFound, "no run has this Idempotency-Key, and none will start with it")
+	}
+	return used.id, nil
 }
 
 // collectGrace is how long a stopping server keeps a result for a caller that polls.

@@ -306,6 +306,13 @@ func (m *team) testRetries(t *testing.T, ann, bob [2]client) {
 			c.run(422, "Idempotency-Key", bash(":"), key)
 		}
 	}
+	session := ann[0].run(200, "", bash(":", object{"session": "new"})).Session
+	for i, in := range []string{"", "", session, session} {
+		key := fmt.Sprint("Idempotency-Key: stop-", i)
+		ann[0].run(200, `"running"`, bash("sleep 1000", object{"wait_ms": 1, "session": in}), key)
+		ann[i%2].expect(200, "stopped", "DELETE", "/v1/runs?session="+in, nil, key)
+	}
+	ann[0].expect(204, "", "DELETE", "/v1/sessions/"+session, nil)
 }
 
 func (m *team) testSessions(t *testing.T, ann, bob [2]client) {

@@ -3,10 +3,12 @@ package httpserver
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/engine/output/outdir"
 	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/front/uploads"
 )
@@ -24,6 +26,7 @@ func (s *Server) readFile(w http.ResponseWriter, r *http.Request, in admitted) {
 	}
 	defer file.Close()
 	api.SetDownloadHeaders(w, name, info.MIMEType)
+	w.Header().Set("Sandpit-Save-As", url.PathEscape(outdir.InertPath(info.Path)))
 	http.ServeContent(w, r, "", time.Time{}, file)
 }
 

@@ -11,7 +11,7 @@ import (
 // order that knows the key or is ready. It reports whether the request has been answered.
 func (s *Server) toKeyHolder(w http.ResponseWriter, r *http.Request, body []byte, caller string, mayForward bool) bool {
 	key := r.Header.Get(keyHeader)
-	takesKey := r.URL.Path == runPath || r.URL.Path == testPath
+	takesKey := r.URL.Path == runPath || r.URL.Path == testPath || r.URL.Path == byKeyPath
 	if key == "" || !takesKey || engine.Of(s.options.Runner).KnowsKey(caller, key) {
 		return false
 	}

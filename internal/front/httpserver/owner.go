@@ -85,6 +85,8 @@ func existing(id string) []string {
 
 func idsInPath(r *http.Request, _ []byte) []string { return []string{r.PathValue("id")} }
 
+func idsInQuery(r *http.Request, _ []byte) []string { return existing(r.URL.Query().Get("session")) }
+
 // The functions that read a body ignore its faults, which the handler then reports.
 
 func idsInRun(_ *http.Request, body []byte) []string {

@@ -35,6 +35,7 @@ func (s *Server) routes() []route {
 	return slices.Concat(routes, s.adapterRoutes(), []route{
 		{method: http.MethodPost, path: runPath, ids: idsInRun, serve: s.run},
 		{method: http.MethodPost, path: testPath, serve: s.test},
+		{method: http.MethodDelete, path: byKeyPath, ids: idsInQuery, serve: s.stopByKey},
 		{method: http.MethodGet, path: runsPath, ids: idsInPath, serve: s.waitRun},
 		{method: http.MethodDelete, path: runsPath, ids: idsInPath, serve: s.waitRun},
 		{method: http.MethodGet, path: "/v1/sessions", serve: s.listSessions},

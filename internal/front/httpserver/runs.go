@@ -16,6 +16,7 @@ const (
 	runPath   = "/v1/run"
 	testPath  = "/v1/test"
 	runsPath  = "/v1/runs/{id}"
+	byKeyPath = "/v1/runs"
 	keyHeader = "Idempotency-Key"
 )
 
@@ -73,6 +74,22 @@ func (s *Server) waitRun(w http.ResponseWriter, r *http.Request, in admitted) {
 	s.answer(w, r, in, engine.Key{}, func(runner *sandpit.Runner) (*sandpit.Result, *sandpit.TestResult, error) {
 		return runner.WaitRun(r.Context(), request)
 	})
+}
+
+// stopByKey serves a client that gives up on a request before a reply has told it the run's id.
+func (s *Server) stopByKey(w http.ResponseWriter, r *http.Request, in admitted) {
+	key := r.Header.Get(keyHeader)
+	if key == "" {
+		refuse(w, r, http.StatusBadRequest, "name the run with its Idempotency-Key header, or use /v1/runs/ID")
+		return
+	}
+	id, err := engine.Of(s.options.Runner).RunToStop(in.caller, key)
+	if err != nil {
+		fail(w, r, err)
+		return
+	}
+	r.SetPathValue("id", id)
+	s.waitRun(w, r, in)
 }
 
 // answer makes a call, and sends its result as JSON or as the last of its events.

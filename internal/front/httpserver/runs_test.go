@@ -159,6 +159,33 @@ func TestARepeatWithTheSameKeyRunsNothing(t *testing.T) {
 	}
 }
 
+func TestARunCanBeStoppedByItsKeyEvenBeforeItComes(t *testing.T) {
+	policy, program, _ := gate(t)
+	s := startWithTokens(t, policy)
+	const key, early = "Idempotency-Key: one", "Idempotency-Key: early"
+	id := s.expect(200, "running", "POST", "/v1/run", with(program, object{"wait_ms": 1}), ann, key).text("id")
+	s.expect(400, "Idempotency-Key", "DELETE", "/v1/runs", nil, ann)
+	s.expect(404, "no run has", "DELETE", "/v1/runs", nil, bob, key)
+	s.expect(200, "running", "GET", "/v1/runs/"+id, nil, ann)
+	s.expect(200, "stopped on request", "DELETE", "/v1/runs", nil, ann, key)
+
+	s.expect(404, "no run has", "DELETE", "/v1/runs", nil, ann, early)
+	s.expect(404, "stopped before", "POST", "/v1/run", bash("echo ran"), ann, early)
+	s.expect(200, "ran", "POST", "/v1/run", bash("echo ran"), bob, early)
+}
+
+func TestAFileComesWithAnInertPathToSaveItAt(t *testing.T) {
+	s := start(t, sandpit.Policy{}, httpserver.Options{})
+	id := s.do("POST", "/v1/run", bash("mkdir .vscode a; touch .vscode/tasks.json a/AGENTS.md 'a/b c'")).text("id")
+	for file, want := range map[string]string{
+		".vscode/tasks.json": "_vscode.inert%2Ftasks.json", "a/AGENTS.md": "a%2FAGENTS.md.inert", "a/b+c": "a%2Fb%20c",
+	} {
+		if got := s.expect(200, "", "GET", "/v1/files/"+id+"?path="+file, nil).header.Get("Sandpit-Save-As"); got != want {
+			t.Errorf("%s is to be saved as %q, want %q", file, got, want)
+		}
+	}
+}
+
 func TestAKeyThatWasTurnedAwayCanBeUsedAgain(t *testing.T) {
 	s := start(t, sandpit.Policy{MaxSessions: 1}, httpserver.Options{})
 	request := with(bash("echo ran"), object{"session": "new"})

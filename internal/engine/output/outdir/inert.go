@@ -104,6 +104,18 @@ func inert(name string) string {
 	return strings.NewReplacer(":", "_", `\`, "_").Replace(name) + inertSuffix
 }
 
+// InertPath is a program's file's path with the names changed that a tool may obey in any folder.
+// It is for a client that saves the file on a machine of its own.
+func InertPath(file string) string {
+	names := strings.Split(file, "/")
+	for i, name := range names {
+		if obeyed(name, i == len(names)-1) {
+			names[i] = inert(name)
+		}
+	}
+	return strings.Join(names, "/")
+}
+
 // A survey knows the folders of the host where a tool may act on a file of any name.
 type survey struct {
 	// commands are the folded folders in which a shell finds commands.
