@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Makes the archives and .mcpb bundles for every system in dist/, and publishes
-# nothing. It needs Go and goreleaser. The version is the argument, or the commit's tag.
+# Makes the archives, .mcpb bundles and Python wheels for every system in dist/, and publishes nothing.
+# It needs Go, goreleaser and Python with pip. The version is the argument, or the commit's tag.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -28,6 +28,17 @@ manifest darwin darwin sandpit
 manifest windows win32 sandpit.exe
 
 goreleaser release --snapshot --clean
+
+# Each wheel gets the binaries of that platform's archive.
+for platform in {linux,darwin,windows}_{amd64,arm64}; do
+	binaries=$PWD/$EXTRAS/wheel_$platform
+	mkdir "$binaries"
+	cp dist/*_"$platform"_*/sandpit* "$binaries"
+	if [[ $platform != linux_* ]]; then cp "$EXTRAS"/sandpit-guest-* "$binaries"; fi
+	GOOS=${platform%_*} GOARCH=${platform#*_} SANDPIT_WHEEL_VERSION=$VERSION SANDPIT_WHEEL_BINARIES=$binaries \
+		python3 -m pip wheel --quiet --no-deps --wheel-dir dist ./python
+done
+
 cd dist
 for bundle in *.mcpb.zip; do mv "$bundle" "${bundle%.zip}"; done
-shasum -a 256 sandpit_*.* >SHA256SUMS
+shasum -a 256 sandpit_*.* sandpit-*.whl >SHA256SUMS

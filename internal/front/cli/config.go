@@ -88,9 +88,34 @@ func ownPath() (string, error) {
 		return "", fmt.Errorf("%s is a temporary file of the go command; build or install Sandpit first", self)
 	}
 	if started, err := exec.LookPath(os.Args[0]); err == nil && sameFile(started, self) {
-		return filepath.Abs(started)
+		if self, err = filepath.Abs(started); err != nil {
+			return "", err
+		}
+	}
+	if cache := cacheAround(self); cache != "" {
+		return "", fmt.Errorf("this sandpit is in the cache %s, and goes when that is cleared; "+
+			"install it first, as with: uv tool install WHEEL, or: pipx install WHEEL", cache)
 	}
 	return self, nil
+}
+
+// cacheAround returns the cache in which uvx or pipx run has made the Python environment of a program, if any.
+func cacheAround(program string) string {
+	has := func(dir, name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	dir := filepath.Dir(filepath.Dir(program))
+	if !has(dir, "pyvenv.cfg") {
+		return ""
+	}
+	// The environment's own tag says nothing, since uv puts one in each.
+	for dir != filepath.Dir(dir) {
+		if dir = filepath.Dir(dir); has(dir, "CACHEDIR.TAG") {
+			return dir
+		}
+	}
+	return ""
 }
 
 func sameFile(a, b string) bool {

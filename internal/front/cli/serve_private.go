@@ -87,6 +87,9 @@ func (a *app) privatePolicy(stdin *bufio.Reader) (policy sandpit.Policy, err err
 	if policy, err = a.flags.LoadWith(settings); err != nil {
 		return policy, err
 	}
+	if policy.AuditLog == "/dev/stdout" || policy.AuditLog == "/dev/stderr" {
+		return policy, fmt.Errorf("audit-log: nobody reads a private server's %s; name a file", policy.AuditLog)
+	}
 	return policy, policy.Check()
 }
 

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import weakref
 from typing import IO
 
@@ -64,6 +65,8 @@ class _Child:
     def __init__(self, binary: str) -> None:
         self.owner = os.getpid()
         self.last_words: str | None = None
+        # Closing the server breaks the calls of other threads, which then ask why.
+        self.log_lock = threading.RLock()
         with contextlib.ExitStack() as undo:
             try:
                 # It writes here only as it fails. Unlike a pipe, a file needs no thread to read it.
@@ -100,22 +103,25 @@ class _Child:
             return
         # Closing the pipe would not do while a fork of this process has it too.
         with contextlib.suppress(OSError), self.process.stdin as stdin:
-            stdin.write(b"\n")
+            if self.process.poll() is None:
+                stdin.write(b"\n")
         try:
             self.process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
-        self.last_words = self.why_ended()
-        self.log.close()
+        with self.log_lock:
+            self.last_words = self.why_ended()
+            self.log.close()
 
     def why_ended(self) -> str | None:
-        if self.last_words is not None or os.getpid() != self.owner:
-            return self.last_words
-        status = self.process.poll()
-        if status is None:
+        if os.getpid() != self.owner:
             return None
+        with self.log_lock:
+            status = self.process.poll()
+            if status is None or self.log.closed:
+                return self.last_words
+            self.log.seek(max(0, self.log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
+            tail = self.log.read().decode(errors="replace").strip()
         how = f"killed by signal {-status}" if status < 0 else f"exit status {status}"
-        self.log.seek(max(0, self.log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
-        tail = self.log.read().decode(errors="replace").strip()
         return f"{how}: {tail}" if tail else how
