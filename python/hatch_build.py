@@ -61,7 +61,7 @@ def git_version() -> str:
 
 def go_sources() -> Iterator[Path]:
     """The files that a build of the command may read, on any platform."""
-    unused = {"testing", "testdata", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache"}
+    unused = {"testdata", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache"}
     for pattern in ("go.mod", "go.sum", "*.go", "cmd/**/*", "internal/**/*"):
         for path in sorted(MODULE.glob(pattern)):
             used = unused.isdisjoint(path.relative_to(MODULE).parts)

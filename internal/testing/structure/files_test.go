@@ -22,7 +22,7 @@ func sourceFiles(t *testing.T, root string, extensions ...string) []string {
 		}
 		name := entry.Name()
 		isHidden := file != "." && strings.HasPrefix(name, ".")
-		if entry.IsDir() && (isHidden || name == "node_modules") {
+		if entry.IsDir() && (isHidden || name == "node_modules" || name == "site-packages") {
 			return fs.SkipDir
 		}
 		if !entry.IsDir() && slices.Contains(extensions, path.Ext(name)) {
