@@ -77,7 +77,8 @@ func loadUploads(files []File, decoded []sandbox.File, job *engine.Job) error {
 	room := int64(maxLoadedFiles)
 	for _, i := range order {
 		file, size := &decoded[i], content(i).Size()
-		if size > room || rank(i) > maxLoadedFile {
+		isData := job.Options.UploadsAreData && !job.Language.Compiled() && !layout.IsSource(job.Language, file.Path)
+		if isData || size > room || rank(i) > maxLoadedFile {
 			job.Streamed = append(job.Streamed,
 				engine.StreamedFile{Path: file.Path, Content: content(i), Executable: file.Executable})
 			continue

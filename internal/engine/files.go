@@ -36,6 +36,27 @@ func (r *Run) listFiles(outcome *Outcome) {
 	}
 }
 
+// reportRemoved serves Options.Removed. It reports nothing where the folder cannot be listed whole.
+func (r *Run) reportRemoved() {
+	removed := r.job.Options.Removed
+	if removed == nil || !r.state.hasBegun() || len(r.job.Program.Files)+len(r.job.Streamed) == 1 {
+		return
+	}
+	listed, err := r.lease.box.List(r.engine.life.ctx, r.lease.box.Dirs.Workspace)
+	if err != nil {
+		return
+	}
+	present := make(map[string]bool, len(listed))
+	for _, file := range listed {
+		present[file.Path] = true
+	}
+	for _, name := range r.job.inputNames() {
+		if !present[name] {
+			removed(name)
+		}
+	}
+}
+
 // noteMissingOutputFolder is for a program that may have saved files where its tier does not look for them.
 func (r *Run) noteMissingOutputFolder(outcome *Outcome) {
 	if r.prepared.runtime.Backend.Traits().OwnRoot {

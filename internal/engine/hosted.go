@@ -35,12 +35,9 @@ func (r *Run) readyHostedFolders() (err error) {
 	if h.named == nil {
 		h.named, h.inputs = map[string]bool{}, map[string]bool{}
 	}
-	var added []string
-	for _, file := range r.job.Program.Files[1:] {
-		added, h.inputs[file.Path] = append(added, file.Path), true
-	}
-	for _, file := range r.job.Streamed {
-		added, h.inputs[file.Path] = append(added, file.Path), true
+	added := r.job.inputNames()
+	for _, name := range added {
+		h.inputs[name] = true
 	}
 	for _, dir := range box.Dirs.Inputs {
 		if h.named[dir] {

@@ -100,6 +100,12 @@ type Options struct {
 	OnlyNewOutput bool
 	// Compat says that the caller uses a replaced tool's arguments, so errors do not advise run_code's.
 	Compat bool
+	// WorkInData makes sandbox.DataFolder the working folder of a run that has no session: datafolder.go.
+	WorkInData bool
+	// UploadsAreData keeps an interpreted program's uploads, apart from its own language's sources, from its install.
+	UploadsAreData bool
+	// Removed is told of each of the request's files that the program has removed, before the call returns.
+	Removed func(path string)
 	// Dialect is passed to the driver, and Log receives each console or print call that the dialect reports.
 	Dialect string
 	Log     func(entry string)

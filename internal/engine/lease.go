@@ -116,6 +116,8 @@ type blueprint struct {
 	runtime *toolchain.Runtime
 	// start is how its driver starts.
 	start lang.Start
+	// workInData is the one part of its spec that is not the policy's.
+	workInData bool
 	// key is its bucket's in the pool. It is empty for a sandbox that no bucket would hold.
 	key string
 }
@@ -126,7 +128,7 @@ func (s *sandboxes) blueprint(policy *Policy, rt *toolchain.Runtime) blueprint {
 
 func (r *Run) blueprint() blueprint {
 	b := r.engine.sandboxes.blueprint(r.job.Policy, r.prepared.runtime)
-	b.start = r.start()
+	b.start, b.workInData = r.start(), r.job.Options.WorkInData
 	return b
 }
 
@@ -135,7 +137,9 @@ func (b blueprint) newLease() (*lease, sandbox.Spec) {
 	l := &lease{snapshot: b.policy.snapshot(), poolKey: b.key}
 	// Even a sandbox that was never in the pool is destroyed by it, off the request's path.
 	l.release = func() { b.pool.Discard(b.key, l) }
-	return l, b.policy.sandboxSpec(l)
+	spec := b.policy.sandboxSpec(l)
+	spec.WorkInData = b.workInData
+	return l, spec
 }
 
 func (b blueprint) driver() lang.Driver { return b.drivers[b.runtime.Language.Driver] }

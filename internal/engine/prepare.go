@@ -49,6 +49,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 	if p.runtime, err = r.place(ctx, r.job.Language); err != nil {
 		return err
 	}
+	r.standInForDataFolder()
 	if err := r.analyze(ctx); err != nil {
 		return err
 	}

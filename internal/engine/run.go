@@ -144,6 +144,7 @@ func (r *Run) conclude(err error) *Outcome {
 
 	// List, save and keep the program's files: files.go, save.go and copies.go.
 	r.listFiles(outcome)
+	r.reportRemoved()
 	r.findChanges(outcome)
 	r.saveFiles(outcome)
 	copyFiles := r.keep(outcome)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -105,7 +106,8 @@ type pooled struct {
 // pooled keys the bucket on the sandbox's whole spec and its driver's command, so that two policies never share a sandbox.
 func (b blueprint) pooled() *pooled {
 	b.key = strings.Join([]string{
-		b.policy.key, b.runtime.Backend.Name(), b.runtime.Fingerprint, b.cache.Generation(), b.commandKey(),
+		b.policy.key, strconv.FormatBool(b.workInData),
+		b.runtime.Backend.Name(), b.runtime.Fingerprint, b.cache.Generation(), b.commandKey(),
 	}, " ")
 	return &pooled{b, forkedOrCold{b}}
 }

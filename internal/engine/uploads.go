@@ -30,6 +30,17 @@ func (j *Job) streamedSize() (size int64) {
 	return size
 }
 
+// inputNames are the paths of the request's files.
+func (j *Job) inputNames() (names []string) {
+	for _, file := range j.Program.Files[1:] {
+		names = append(names, file.Path)
+	}
+	for _, file := range j.Streamed {
+		names = append(names, file.Path)
+	}
+	return names
+}
+
 // FilesSize is the room that the job's files take in a sandbox.
 func (j *Job) FilesSize() int64 {
 	size := j.streamedSize()

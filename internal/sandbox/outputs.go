@@ -7,18 +7,21 @@ import (
 	"github.com/sandpit/sandpit/internal/wire"
 )
 
+// DataFolder is the working folder of some hosted interpreters.
+const DataFolder = "/mnt/data"
+
 // InputFolders are where programs written for hosted interpreters look for the request's files.
-var InputFolders = []string{"/mnt/data", "/mnt/user-data/uploads"}
+var InputFolders = []string{DataFolder, "/mnt/user-data/uploads"}
 
 // TmpOutputs is the one of the OutputFolders that a program could make for itself anywhere.
 const TmpOutputs = "/tmp/outputs"
 
 // OutputFolders are where programs written for hosted interpreters save what is to be returned. Each
 // is a folder of its own, and no link to the workspace, so that a file can be copied from one to the other.
-var OutputFolders = []string{"/mnt/data", "/mnt/user-data/outputs", TmpOutputs}
+var OutputFolders = []string{DataFolder, "/mnt/user-data/outputs", TmpOutputs}
 
 // OutputMounts are the writable folders that hold those of the OutputFolders that /tmp does not.
-var OutputMounts = []string{"/mnt/data", "/mnt/user-data"}
+var OutputMounts = []string{DataFolder, "/mnt/user-data"}
 
 // CutOutputFolder returns the rest of a clean path that lies in one of the OutputFolders.
 func CutOutputFolder(path string) (rest string, found bool) { return cutFolder(OutputFolders, path) }
@@ -35,15 +38,27 @@ func cutFolder(folders []string, path string) (rest string, found bool) {
 	return path, false
 }
 
-// AddOutputs gives d the OutputFolders and InputFolders that no mount of the view covers. inside is Backend.Path.
-// The tier must then make each of d.OutputMounts.
+// WorkspaceName is the working folder of a tier with Traits.OwnRoot. A mount at, above or beneath DataFolder keeps that name.
+func (s Spec) WorkspaceName(view View, inside func(host string) string) string {
+	if s.WorkInData {
+		var free Dirs
+		if free.AddOutputs(view, inside); slices.Contains(free.Inputs, DataFolder) {
+			return DataFolder
+		}
+	}
+	return "/workspace"
+}
+
+// AddOutputs gives d the OutputFolders and InputFolders that no mount of the view covers, and that are not its Workspace.
+// inside is Backend.Path. The tier must then make each of d.OutputMounts.
 func (d *Dirs) AddOutputs(view View, inside func(host string) string) {
 	var mounted []string
 	for _, mount := range view.Mounts {
 		mounted = append(mounted, inside(mount.Source)+"/", inside(mount.Real)+"/")
 	}
 	for _, dir := range OutputFolders {
-		if !slices.ContainsFunc(mounted, func(mount string) bool { return strings.HasPrefix(dir+"/", mount) }) {
+		covers := func(mount string) bool { return strings.HasPrefix(dir+"/", mount) }
+		if dir != d.Workspace && !slices.ContainsFunc(mounted, covers) {
 			d.Outputs = append(d.Outputs, dir)
 		}
 	}

@@ -38,6 +38,8 @@ type Spec struct {
 	ShowSelf bool
 	// Outputs asks for the OutputFolders, which need Traits.OwnRoot. Dirs.Outputs says which there are.
 	Outputs bool
+	// WorkInData asks for the working folder to be DataFolder, which needs Traits.OwnRoot too. See WorkspaceName.
+	WorkInData bool
 	// ForkServer lets sandboxes of the same Spec start Within this one. They inherit its root,
 	// and its one process, if it has any, forks into them. Both need Traits.ForkServers.
 	ForkServer bool

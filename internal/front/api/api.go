@@ -13,7 +13,8 @@ import (
 
 // An API is one service's routes. It lives as long as its server.
 type API struct {
-	// KeyHeader, if set, is where the service's clients send their key. Authorization: Bearer works too.
+	// KeyHeader, if set, is where the service's clients send their key. Authorization: Bearer works too,
+	// and so does Basic, which a client that knows no key makes of a URL such as http://TOKEN@host.
 	KeyHeader string
 	// Refuse writes an error in the service's own form. It is given the status that the JSON API would send.
 	Refuse func(w http.ResponseWriter, status int, message string)
@@ -27,6 +28,8 @@ type Route struct {
 	// Public lets anyone in, as a health check does, and gives Serve an empty Call.
 	// Where two APIs have the same public route, the first answers.
 	Public bool
+	// Claims is for a route that has the pattern of one of Sandpit's own. It says which requests are the adapter's.
+	Claims func(*http.Request) bool
 	// Streams leaves the request's body for Serve to read, with an upload's limits in place of a request's.
 	Streams bool
 	// IDs, if set, returns the ids that a request is about, so that it can be sent to the replica that owns them.
@@ -56,6 +59,7 @@ type Uploads interface {
 	Add(content io.Reader, size int64) (*uploads.Upload, error)
 	// Open finds an upload at any replica, and keeps it readable until it is closed.
 	Open(id string) (content io.ReadCloser, size int64, _ error)
-	// Remove finds only an upload of this replica's.
+	// Renew starts an upload's lifetime again. It and Remove find only an upload of this replica's.
+	Renew(id string) error
 	Remove(id string) error
 }

@@ -14,7 +14,8 @@ func (s *Server) adapterRoutes() (routes []route) {
 	for _, service := range s.options.APIs {
 		for _, given := range service.Routes {
 			routes = append(routes, route{
-				method: given.Method, path: given.Path, ids: given.IDs, streams: given.Streams, public: given.Public, api: service,
+				method: given.Method, path: given.Path, ids: given.IDs, streams: given.Streams, public: given.Public,
+				claims: given.Claims, api: service,
 				serve: func(w http.ResponseWriter, r *http.Request, in admitted) {
 					var call api.Call
 					if !given.Public {
@@ -26,6 +27,25 @@ func (s *Server) adapterRoutes() (routes []route) {
 		}
 	}
 	return routes
+}
+
+// withClaimed serves the requests that an adapter claims, and leaves the rest to next.
+func (s *Server) withClaimed(next http.Handler) http.Handler {
+	for _, route := range s.adapterRoutes() {
+		if route.claims == nil {
+			continue
+		}
+		claimed, others := http.NewServeMux(), next
+		claimed.HandleFunc(route.method+" "+route.path, speaking(route.api, s.audited(route, s.guarded(route))))
+		next = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if _, pattern := claimed.Handler(r); pattern != "" && route.claims(r) {
+				claimed.ServeHTTP(w, r)
+			} else {
+				others.ServeHTTP(w, r)
+			}
+		})
+	}
+	return next
 }
 
 func (s *Server) callFor(w http.ResponseWriter, r *http.Request, in admitted) api.Call {
@@ -74,6 +94,10 @@ func (u callerUploads) Open(id string) (io.ReadCloser, int64, error) {
 		return nil, 0, err
 	}
 	return heldContent{content, held.Release}, held.Content(id).Size(), nil
+}
+
+func (u callerUploads) Renew(id string) error {
+	return u.server.uploads.Renew(u.in.caller, id, u.in.offer.runner.Policy().UploadLifetime)
 }
 
 func (u callerUploads) Remove(id string) error { return u.server.uploads.Remove(u.in.caller, id) }

@@ -25,6 +25,8 @@ type route struct {
 	// api is set for a route of another service's. Only such a route can be public, and so need no admission.
 	api    *api.API
 	public bool
+	// claims is set for an adapter's route that shares its pattern. Only withClaimed serves it.
+	claims func(*http.Request) bool
 }
 
 func (s *Server) routes() []route {
@@ -32,7 +34,8 @@ func (s *Server) routes() []route {
 	if s.options.MCPOnly {
 		return routes
 	}
-	return slices.Concat(routes, s.adapterRoutes(), []route{
+	unshared := slices.DeleteFunc(s.adapterRoutes(), func(r route) bool { return r.claims != nil })
+	return slices.Concat(routes, unshared, []route{
 		{method: http.MethodPost, path: runPath, ids: idsInRun, serve: s.run},
 		{method: http.MethodPost, path: testPath, serve: s.test},
 		{method: http.MethodDelete, path: byKeyPath, ids: idsInQuery, serve: s.stopByKey},
@@ -82,7 +85,7 @@ func (s *Server) publicRoutes() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusNotFound, notFound)
 	})
-	return mux
+	return s.withClaimed(mux)
 }
 
 // guarded admits a client that may call.

@@ -82,6 +82,9 @@ func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		token = rest
 	}
+	if user, password, ok := r.BasicAuth(); ok && apiOf(r) != nil {
+		token = cmp.Or(password, user)
+	}
 	missing := errNoToken
 	if service := apiOf(r); service != nil && service.KeyHeader != "" {
 		token = cmp.Or(r.Header.Get(service.KeyHeader), token)

@@ -200,6 +200,18 @@ func (s *Store) hold(caller, id string, evenRemoved bool) (_ sandbox.Content, re
 	return sandbox.StreamedContent(u.Size, open), sync.OnceFunc(func() { s.release(u) }), nil
 }
 
+// Renew starts an upload's lifetime again.
+func (s *Store) Renew(caller, id string, lifetime time.Duration) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u := s.byID[id]
+	if u == nil || u.caller != caller || !u.expiry.Stop() {
+		return Unknown(id)
+	}
+	u.expiry.Reset(lifetime)
+	return nil
+}
+
 // Remove keeps further runs from using an upload.
 func (s *Store) Remove(caller, id string) error {
 	s.mu.Lock()

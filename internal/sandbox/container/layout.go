@@ -117,7 +117,8 @@ func (h host) layOut(
 		addWritable(name)
 		return name
 	}
-	l.dirs = sandbox.Dirs{Workspace: place("/workspace"), Tmp: place("/tmp"), Home: home, Private: place(scratch) + "/private"}
+	workspace := place(spec.WorkspaceName(view, h.inside))
+	l.dirs = sandbox.Dirs{Workspace: workspace, Tmp: place("/tmp"), Home: home, Private: place(scratch) + "/private"}
 	place("/dev/shm")
 	if spec.Outputs {
 		l.dirs.AddOutputs(view, h.inside)

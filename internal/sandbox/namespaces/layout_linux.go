@@ -93,15 +93,16 @@ func (l *layout) addScratch(view sandbox.View, spec sandbox.Spec) {
 		l.rules = append(l.rules, confine.Rule{Path: usual, Access: confine.Write})
 		return usual
 	}
+	inside := func(host string) string { return host }
 	l.dirs = sandbox.Dirs{
-		Workspace: place("workspace", "/workspace"),
+		Workspace: place("workspace", spec.WorkspaceName(view, inside)),
 		Tmp:       place("tmp", "/tmp"),
 		Home:      home,
 		Private:   scratch + "/private",
 	}
 	place("shm", "/dev/shm")
 	if spec.Outputs {
-		l.dirs.AddOutputs(view, func(host string) string { return host })
+		l.dirs.AddOutputs(view, inside)
 	}
 	for _, dir := range l.dirs.OutputMounts {
 		place(path.Base(dir), dir)
