@@ -80,10 +80,13 @@ func (r *Runner) validate(q *Request, testCode string, job *engine.Job) (err err
 	if err := job.Language.CheckFlags(q.Flags); err != nil {
 		return engine.Refuse(ErrInvalid, "%v", err)
 	}
-	if testCode == "" {
-		job.Program, err = layout.Program(job.Language, q.Code, files)
-	} else {
+	switch {
+	case testCode != "":
 		job.Program, err = harness.Program(job.Language, q.Code, testCode, files)
+	case job.Options.Plain:
+		job.Program, err = layout.PlainProgram(job.Language, q.Code, files)
+	default:
+		job.Program, err = layout.Program(job.Language, q.Code, files)
 	}
 	if err != nil {
 		return engine.Refuse(ErrInvalid, "%v", err)

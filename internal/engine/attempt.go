@@ -137,7 +137,7 @@ func (r *Run) runCommand(ctx context.Context, g *guard) error {
 	command.Stdout, command.Stderr = r.stdout, r.stderr
 
 	// The compiler's warnings come ahead of the program's own stderr.
-	if product := r.prepared.product; product != nil && product.Warnings != "" && !r.testing {
+	if product := r.prepared.product; product != nil && product.Warnings != "" && !r.testing && r.job.Options.Built == nil {
 		r.clearProgress()
 		r.stderr.writeLines(product.Warnings)
 	}

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/sandpit/sandpit/internal/lang/build"
 	"github.com/sandpit/sandpit/internal/packages"
@@ -15,10 +17,17 @@ const maxRebuilds = 3
 // build compiles the program. Where the errors name packages, it installs those and compiles again.
 func (r *Run) build(ctx context.Context) (err error) {
 	p, need := r.prepared, r.need()
+	var took time.Duration
+	if built := r.job.Options.Built; built != nil {
+		defer func() { built(cmp.Or(p.product, new(build.Product)).Warnings, took) }()
+	}
 	for rebuilds := 0; ; rebuilds++ {
 		input := build.Input{Runtime: p.own, Program: r.job.Program, Packages: p.packages().Own()}
 		input.OneShot = r.job.Options.OneShot || !r.job.Policy.keepsWarm()
+		input.Timeout = r.job.Options.BuildTimeout
+		began := time.Now()
 		p.product, err = r.job.Policy.builder.Build(ctx, input)
+		took += time.Since(began)
 		failed, ok := errors.AsType[*build.Error](err)
 		if !ok {
 			return err

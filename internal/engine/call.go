@@ -44,6 +44,9 @@ type call struct {
 
 // newCall returns a context whose progress reports reach both its own listener and the job's.
 func (e *Engine) newCall(ctx context.Context, job Job) (context.Context, *call) {
+	if job.Options.Offline {
+		job.Policy = job.Policy.offline()
+	}
 	c := &call{engine: e, job: job, notes: slices.Clip(job.Notes), arrived: time.Now(), listener: progress.From(ctx)}
 	if e.audit != nil {
 		c.contacts = new(contacts)

@@ -84,7 +84,7 @@ func (r *Run) driverRequest() lang.Request {
 	job, p := &r.job, r.prepared
 	request := lang.Request{
 		Program: job.Program, Args: r.trial.Args, Params: job.Params, Fields: p.analysis.Fields, Timeout: job.Timeout,
-		Entry: job.Entry, Call: r.trial.Call, Graded: r.testing,
+		Entry: job.Entry, Call: r.trial.Call, Graded: r.testing || job.Options.Plain,
 		Mounts: r.mountPaths(anyMount), Outputs: r.lease.box.Dirs.Outputs,
 		Echo: job.Options.Echo, Dialect: job.Options.Dialect, Log: job.Options.Log, Limit: MaxOutputBytes,
 	}

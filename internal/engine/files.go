@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -134,6 +135,14 @@ func (r *Run) keep(outcome *Outcome) (copyFiles func()) {
 }
 
 func (r *Run) workspace() output.Source { return workspaceOf(r.engine.life.ctx, r.lease.box) }
+
+// readAnywhere also takes an absolute path, in any of the sandbox's writable folders.
+func (r *Run) readAnywhere(name string, limit int64, w io.Writer) error {
+	if !path.IsAbs(name) {
+		return r.workspace()(name, limit, w)
+	}
+	return r.lease.box.Fetch(r.engine.life.ctx, path.Dir(name), path.Base(name), limit, w)
+}
 
 // workspaceOf reads from a sandbox's working folder.
 func workspaceOf(ctx context.Context, box *sandbox.Box) output.Source {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandpit/sandpit/internal/engine/output"
 	"github.com/sandpit/sandpit/internal/lang"
 	"github.com/sandpit/sandpit/internal/sandbox"
 	"github.com/sandpit/sandpit/internal/toolchain"
@@ -92,6 +93,13 @@ type Options struct {
 	// KeepNothing keeps no files or output for ReadFile once the call returns.
 	KeepNothing bool
 
+	// Offline takes away the network and the services that the policy gives. It is not for sessions.
+	Offline bool
+	// BuildTimeout, if positive, lowers the policy's.
+	BuildTimeout time.Duration
+
+	// Plain runs the code as its own toolchain would: a Markdown fence stays, and Python takes no notebook's habits.
+	Plain bool
 	// Echo makes a final bare expression the result.
 	Echo bool
 	// CollapseRedraws gives only the last state of a redrawn line, also in output that needs no cut.
@@ -114,6 +122,11 @@ type Options struct {
 	QueueFull func(refusal error)
 	// BeforeRun is called when a program has been admitted, and may hold it back until the context ends.
 	BeforeRun func(context.Context)
+	// Built is told when a build has ended, however it did. It gets the warnings of one that succeeded, in place of stderr.
+	Built func(warnings string, took time.Duration)
+	// Inspect may read the sandbox's files as the program left them, by a relative path or one in a writable folder.
+	// It is not called for a program that did not run.
+	Inspect func(read output.Source)
 	// SendStream receives each long stream that the call would return whole, and must close
 	// it. The outcome then leaves that stream out. Test cases may call it at the same time.
 	SendStream func(name Stream, content io.ReadCloser)

@@ -118,6 +118,17 @@ func (e *Engine) newPolicy(p Policy, store PackageRules) (_ *Policy, err error) 
 	return &p, nil
 }
 
+// offline returns p without its network and services. A server keeps no sandboxes warm for that, unless it is p itself.
+func (p *Policy) offline() *Policy {
+	if !p.HostNetwork && p.proxy == nil && len(p.services) == 0 {
+		return p
+	}
+	narrow := *p
+	narrow.HostNetwork, narrow.Egress, narrow.proxy, narrow.Services, narrow.services = false, egress.Rules{}, nil, nil, nil
+	narrow.spec, narrow.key = narrow.sandboxSpec(new(lease)), cache.Key(p.key, "offline")
+	return &narrow
+}
+
 func (p *Policy) buildOptions(packages cache.Area) build.Options {
 	return build.Options{Timeout: p.BuildTimeout, Limits: p.Limits, Hidden: p.Hidden, Packages: packages}
 }

@@ -143,6 +143,9 @@ func (r *Run) conclude(err error) *Outcome {
 	outcome.Installed = union(r.prepared.installed(), outcome.Installed)
 
 	// List, save and keep the program's files: files.go, save.go and copies.go.
+	if inspect := r.job.Options.Inspect; inspect != nil && err == nil && r.state.hasBegun() {
+		inspect(r.readAnywhere)
+	}
 	r.listFiles(outcome)
 	r.reportRemoved()
 	r.findChanges(outcome)

@@ -16,6 +16,8 @@ type API struct {
 	// KeyHeader, if set, is where the service's clients send their key. Authorization: Bearer works too,
 	// and so does Basic, which a client that knows no key makes of a URL such as http://TOKEN@host.
 	KeyHeader string
+	// KeyAsPassword takes the key from Basic authentication too, for clients whose only setting is a URL.
+	KeyAsPassword bool
 	// Refuse writes an error in the service's own form. It is given the status that the JSON API would send.
 	Refuse func(w http.ResponseWriter, status int, message string)
 	Routes []Route

@@ -89,6 +89,10 @@ func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 	if service := apiOf(r); service != nil && service.KeyHeader != "" {
 		token = cmp.Or(r.Header.Get(service.KeyHeader), token)
 		missing = fmt.Errorf("send one of this server's tokens in the header %s", service.KeyHeader)
+	} else if service != nil && service.KeyAsPassword {
+		_, password, _ := r.BasicAuth()
+		token = cmp.Or(password, token)
+		missing = fmt.Errorf("%w, or as the password in the URL: http://sandpit:TOKEN@HOST", errNoToken)
 	}
 	caller, ok := s.callers.Load().tokens[sha256.Sum256([]byte(strings.TrimSpace(token)))]
 	if !ok {

@@ -58,6 +58,8 @@ type Input struct {
 	Packages *packages.Environment
 	// OneShot says that no build follows, so nothing is warmed for one.
 	OneShot bool
+	// Timeout, if positive, lowers the Builder's. Work that builds share does not count towards it.
+	Timeout time.Duration
 }
 
 // Error is a build that the program is to blame for.
@@ -187,6 +189,10 @@ func (b *Builder) Build(ctx context.Context, in Input) (*Product, error) {
 	if b.scope != "" {
 		key = cache.Key(key, b.scope)
 	}
+	if in.Timeout > 0 {
+		// Calls with one key share a build, and so its limit.
+		key = cache.Key(key, in.Timeout.String())
+	}
 	entry, _, err := b.Store.Fill(ctx, cache.Builds, in.Runtime.Language.ID, key, fill)
 	defer entry.Release()
 	// A cache that cannot keep the product is no reason to withhold it.
@@ -264,7 +270,7 @@ func (b *Builder) CompileWith(ctx context.Context, in Input, shared []string, pl
 	if err := s.PutInput(in); err != nil {
 		return nil, err
 	}
-	limited, cancel := s.WithTimeout(ctx)
+	limited, cancel := s.WithTimeout(ctx, in)
 	defer cancel()
 	for _, command := range plan(s.Dirs) {
 		if err := s.Run(limited, command); err != nil {

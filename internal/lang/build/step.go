@@ -73,7 +73,10 @@ func (b *Builder) StartStep(ctx context.Context, rt *toolchain.Runtime, shared .
 func (s *Step) Close() { s.end() }
 
 // WithTimeout starts the clock of one build.
-func (s *Step) WithTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+func (s *Step) WithTimeout(ctx context.Context, in Input) (context.Context, context.CancelFunc) {
+	if in.Timeout > 0 {
+		s.options.Timeout = min(s.options.Timeout, in.Timeout)
+	}
 	return watchdog.WithTimeout(ctx, s.options.Timeout)
 }
 

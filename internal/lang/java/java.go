@@ -154,7 +154,7 @@ func (j *jvm) compile(ctx context.Context, in build.Input, jars []sandbox.File) 
 		program.Jars = append(program.Jars, folder+"/"+jar.Path)
 	}
 	in.Program, in.Packages = &program, nil
-	limited, cancel := s.WithTimeout(ctx)
+	limited, cancel := s.WithTimeout(ctx, in)
 	defer cancel()
 	// A write to a sandbox that hangs ends only when it is closed.
 	stop := context.AfterFunc(limited, s.Close)

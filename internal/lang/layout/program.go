@@ -18,7 +18,15 @@ import (
 // Program lays out code and files. It scans the code in linear time and never
 // parses it: that is left to the toolchain, inside a sandbox. It uses up the data of unshared files.
 func Program(l *toolchain.Language, code string, files []sandbox.File) (*toolchain.Program, error) {
-	given := Clean(code)
+	return arrange(l, Clean(code), files)
+}
+
+// PlainProgram is Program for code whose Markdown fence, if it has one, is to stay.
+func PlainProgram(l *toolchain.Language, code string, files []sandbox.File) (*toolchain.Program, error) {
+	return arrange(l, normalize(code), files)
+}
+
+func arrange(l *toolchain.Language, given string, files []sandbox.File) (*toolchain.Program, error) {
 	p := &toolchain.Program{Code: withoutShebang(l, given)}
 	// A folder given with the program often holds the program's own file. It is no further source, and in nothing's way.
 	var copies []sandbox.File
