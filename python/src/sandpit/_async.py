@@ -1,0 +1,336 @@
+"""The client for asyncio. Each call blocks in a thread, so both clients share all their logic."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import ssl
+import threading
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+
+from . import _async_map, _map, _runs, _uploads
+from ._client import DEFAULT_RETRIES, Sandpit, check_arguments
+from ._downloads import StrPath
+from ._requests import Options, RunOptions, TestOptions
+from ._results import AnyResult, FileInfo, Language, Result, SessionInfo, TestResult, Upload
+from ._session import Session
+from ._stream import Event, Stream
+from ._threads import Threads
+from .errors import ClosedError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._policy import Policy
+
+# The requests that a server lets one token have open.
+MAX_OPEN_REQUESTS = 1024
+
+_Value = TypeVar("_Value")
+
+
+class AsyncSandpit:
+    """`Sandpit` for asyncio, with the same arguments and methods.
+
+    Cancelling a task stops its program. A private server starts with `async with` or the first
+    call. Past `max_runs` calls of `run` and `run_tests`, further ones wait their turn here.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        retries: int = DEFAULT_RETRIES,
+        ssl_context: ssl.SSLContext | None = None,
+        max_runs: int = 128,
+        **policy: Unpack[Policy],
+    ) -> None:
+        check_arguments(url, token, retries, ssl_context, policy)
+        if not isinstance(max_runs, int) or max_runs < 1:
+            raise ValueError("max_runs must be a whole number, at least 1")
+        self._make = functools.partial(
+            Sandpit, url, token, retries=retries, ssl_context=ssl_context, **policy
+        )
+        self._started = None if url is None else self._make()
+        self._starting = threading.Lock()
+        self._closed = False
+        self._for_runs = Threads(max_runs)
+        # A stop or a download does not wait behind the runs.
+        self._for_others = Threads(MAX_OPEN_REQUESTS)
+
+    @property
+    def _client(self) -> Sandpit:
+        if self._started is None:
+            with self._starting:
+                if self._closed:
+                    raise ClosedError("this client has been closed")
+                self._started = self._started or self._make()
+        return self._started
+
+    @property
+    def url(self) -> str:
+        return self._client.url
+
+    @property
+    def token(self) -> str | None:
+        return self._client.token
+
+    async def run(
+        self, code: str, language: str = "python", **options: Unpack[RunOptions]
+    ) -> Result:
+        return await self._for_runs.call(
+            lambda: self._client.run(code, language, **options), self._abandon
+        )
+
+    async def run_tests(
+        self, code: str, language: str = "python", **options: Unpack[TestOptions]
+    ) -> TestResult:
+        return await self._for_runs.call(
+            lambda: self._client.run_tests(code, language, **options), self._abandon
+        )
+
+    def stream(
+        self, code: str, language: str = "python", **options: Unpack[RunOptions]
+    ) -> AsyncStream[Result]:
+        """The program starts with `async with`, or with the first event that is asked for."""
+        return AsyncStream(self, lambda: self._client.stream(code, language, **options))
+
+    @overload
+    def map(
+        self,
+        requests: Iterable[Mapping[str, Any]] | AsyncIterable[Mapping[str, Any]],
+        *,
+        concurrency: int | None = None,
+        progress: bool = False,
+        return_exceptions: Literal[False],
+    ) -> AsyncGenerator[Result | TestResult, None]: ...
+    @overload
+    def map(
+        self,
+        requests: Iterable[Mapping[str, Any]] | AsyncIterable[Mapping[str, Any]],
+        *,
+        concurrency: int | None = None,
+        progress: bool = False,
+        return_exceptions: bool = True,
+    ) -> AsyncGenerator[_map.Outcome, None]: ...
+    async def map(
+        self,
+        requests: Iterable[Mapping[str, Any]] | AsyncIterable[Mapping[str, Any]],
+        *,
+        concurrency: int | None = None,
+        progress: bool = False,
+        return_exceptions: bool = True,
+    ) -> AsyncGenerator[_map.Outcome, None]:
+        client = await self._call(lambda: self._client)
+        window = client._window(requests, concurrency, progress, return_exceptions)
+        async with contextlib.aclosing(_async_map.results(window, requests)) as results:
+            async for result in results:
+                yield result
+
+    def session(self, language: str = "python", *, id: str | None = None) -> AsyncSession:
+        return AsyncSession(self, language, id)
+
+    async def sessions(self) -> list[SessionInfo]:
+        return await self._call(lambda: self._client.sessions())
+
+    @overload
+    async def wait(self, run: AnyResult, wait_ms: int | None = None) -> AnyResult: ...
+    @overload
+    async def wait(self, run: str, wait_ms: int | None = None) -> Result | TestResult: ...
+    async def wait(self, run: _runs.RunOrId, wait_ms: int | None = None) -> Any:
+        return await self._call(lambda: self._client.wait(run, wait_ms))
+
+    @overload
+    async def stop(self, run: AnyResult) -> AnyResult: ...
+    @overload
+    async def stop(self, run: str) -> Result | TestResult: ...
+    async def stop(self, run: _runs.RunOrId) -> Any:
+        return await self._call(lambda: self._client.stop(run))
+
+    @overload
+    def follow(self, run: AnyResult) -> AsyncStream[AnyResult]: ...
+    @overload
+    def follow(self, run: str) -> AsyncStream[Result | TestResult]: ...
+    def follow(self, run: _runs.RunOrId) -> AsyncStream[Any]:
+        return AsyncStream(self, lambda: self._client.follow(run))
+
+    async def upload(self, source: _uploads.Source) -> Upload:
+        return await self._call(lambda: self._client.upload(source))
+
+    async def delete_upload(self, upload: Upload | str) -> None:
+        await self._call(lambda: self._client.delete_upload(upload))
+
+    @overload
+    async def download(self, source: Result | str, file: FileInfo | str) -> bytes: ...
+    @overload
+    async def download(self, source: Result | str, file: FileInfo | str, to: StrPath) -> Path: ...
+    async def download(
+        self, source: Result | str, file: FileInfo | str, to: Any = None
+    ) -> bytes | Path:
+        return await self._call(lambda: self._client.download(source, file, to))
+
+    async def download_all(
+        self, result: Result, folder: StrPath, *, overwrite: bool = False
+    ) -> list[Path]:
+        return await self._call(
+            lambda: self._client.download_all(result, folder, overwrite=overwrite)
+        )
+
+    async def languages(self) -> list[Language]:
+        return await self._call(lambda: self._client.languages())
+
+    async def close(self) -> None:
+        def close() -> None:
+            with self._starting:
+                self._closed = True
+            if self._started:
+                self._started.close()
+
+        await Threads.finish(close)
+        self._for_runs.release()
+        self._for_others.release()
+
+    # The name that contextlib.aclosing calls.
+    aclose = close
+
+    async def __aenter__(self) -> AsyncSandpit:
+        await self._call(lambda: self._client)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _call(self, work: Callable[[], _Value]) -> _Value:
+        return await self._for_others.call(work)
+
+    def _abandon(self, result: Result | TestResult) -> None:
+        """The task was cancelled just as this came, so nobody else has its id."""
+        if result.status == "running":
+            self._client.stop(result)
+
+
+class AsyncSession:
+    """`Session` for asyncio. Its calls run in the order in which their tasks make them."""
+
+    def __init__(self, client: AsyncSandpit, language: str, id: str | None) -> None:
+        self.language = language
+        self._client, self._first_id = client, id
+        self._session: Session | None = None
+        self._turn = asyncio.Lock()
+        self._making = threading.Lock()
+
+    @property
+    def id(self) -> str | None:
+        return self._session.id if self._session else self._first_id
+
+    async def run(
+        self, code: str, language: str | None = None, **options: Unpack[Options]
+    ) -> Result:
+        async with self._turn:
+            return await self._client._for_runs.call(
+                lambda: self._get().run(code, language or self.language, **options),
+                self._client._abandon,
+            )
+
+    def stream(
+        self, code: str, language: str | None = None, **options: Unpack[Options]
+    ) -> AsyncStream[Result]:
+        return AsyncStream(
+            self._client, lambda: self._get().stream(code, language or self.language, **options)
+        )
+
+    @overload
+    async def download(self, file: FileInfo | str) -> bytes: ...
+    @overload
+    async def download(self, file: FileInfo | str, to: StrPath) -> Path: ...
+    async def download(self, file: FileInfo | str, to: Any = None) -> bytes | Path:
+        return await self._client._call(lambda: self._get().download(file, to))
+
+    async def close(self) -> None:
+        await Threads.finish(lambda: self._get().close())
+
+    aclose = close
+
+    async def __aenter__(self) -> AsyncSession:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _get(self) -> Session:
+        """It may have to start the server, so it is called in a thread."""
+        with self._making:
+            if self._session is None:
+                self._session = self._client._client.session(self.language, id=self._first_id)
+            return self._session
+
+
+class AsyncStream(Generic[AnyResult]):
+    """`Stream` for asyncio. Cancelling a task that is reading it closes it."""
+
+    def __init__(self, client: AsyncSandpit, start: Callable[[], Stream[AnyResult]]) -> None:
+        self._threads, self._start = client._for_others, start
+        self._stream: Stream[AnyResult] | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._closed = False
+
+    @property
+    def id(self) -> str:
+        return self._require_started().id
+
+    @property
+    def result(self) -> AnyResult:
+        return self._require_started().result
+
+    def __aiter__(self) -> AsyncStream[AnyResult]:
+        return self
+
+    async def __anext__(self) -> Event[AnyResult]:
+        if self._closed:
+            raise StopAsyncIteration
+        try:
+            stream = await self._begin()
+            event = await self._threads.call(lambda: next(stream, None), interrupt=stream.close)
+        except BaseException:
+            self._closed = True
+            raise
+        self._closed = event is None or event.kind == "result"
+        if event is None:
+            raise StopAsyncIteration
+        return event
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._stream:
+            await Threads.finish(self._stream.close)
+
+    aclose = close
+
+    async def __aenter__(self) -> AsyncStream[AnyResult]:
+        await self._begin()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def __del__(self) -> None:
+        # The stream's own finalizer would stop the program too, but block the loop meanwhile.
+        if self._stream and self._loop and not self._closed:
+            with contextlib.suppress(RuntimeError):
+                close = functools.partial(self._loop.run_in_executor, None, self._stream.close)
+                self._loop.call_soon_threadsafe(close)
+
+    async def _begin(self) -> Stream[AnyResult]:
+        if self._stream is None:
+            self._loop = asyncio.get_running_loop()
+            self._stream = await self._threads.call(self._start, Stream.close)
+        return self._stream
+
+    def _require_started(self) -> Stream[AnyResult]:
+        if self._stream is None:
+            raise RuntimeError("this stream has not started; use it in `async with` or `async for`")
+        return self._stream

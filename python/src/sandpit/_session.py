@@ -1,0 +1,105 @@
+"""One sandbox that is kept across calls."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+from urllib.parse import quote
+
+from . import _downloads, _runs
+from ._downloads import StrPath
+from ._reply import Reply
+from ._requests import Options
+from ._results import FileInfo, Json, Result, parse_json
+from ._stream import Stream
+from ._transport import Request, Transport
+from .errors import ClosedError, NotFoundError, ServerEndedError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Session:
+    """Made by `Sandpit.session`. Its first call opens it, and gives it its `id`."""
+
+    def __init__(self, transport: Transport, language: str, id: str | None) -> None:
+        self.id, self.language = id, language
+        self._transport = transport
+        self._owner = os.getpid()
+        self._opening = threading.Lock()
+        self._closed = False
+
+    def run(self, code: str, language: str | None = None, **options: Unpack[Options]) -> Result:
+        """As `Sandpit.run`, with what earlier calls left, and by default in its language."""
+        result: Result = _runs.result_of(self._transport, self._submit(code, language, options))
+        return result
+
+    def stream(
+        self, code: str, language: str | None = None, **options: Unpack[Options]
+    ) -> Stream[Result]:
+        """As `Sandpit.stream`. Closing it interrupts the call, and the session stays."""
+        content = self._submit(code, language, {**options, "wait_ms": 1})
+        return Stream(self._transport, _runs.id_in(content), options.get("wait_ms"), stops=True)
+
+    @overload
+    def download(self, file: FileInfo | str) -> bytes: ...
+    @overload
+    def download(self, file: FileInfo | str, to: StrPath) -> Path: ...
+    def download(self, file: FileInfo | str, to: StrPath | None = None) -> bytes | Path:
+        """As `Sandpit.download`, for any file in the session's working folder."""
+        if not self.id:
+            raise NotFoundError("this session has run nothing yet, so it has no files")
+        return _downloads.download(self._transport, self.id, file, to)
+
+    def close(self) -> None:
+        """Ends the session, with its processes and its files."""
+        self._closed = True
+        if self.id:
+            # It has ended already, or the client that could end it has.
+            with contextlib.suppress(NotFoundError, ServerEndedError, ClosedError):
+                self._transport.call(self._deletion(), Reply.read)
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # A fork that exits passes through its parent's blocks.
+        if os.getpid() == self._owner:
+            self.close()
+
+    def _submit(self, code: str, language: str | None, options: Options) -> bytes:
+        if "session" in options:
+            raise TypeError("a call in a session takes no session argument")
+        request = {"language": language or self.language, "code": code, **options}
+        if not self.id:
+            with self._opening:
+                if not self.id:
+                    return self._open(request)
+        self._check_open()
+        return _runs.submit(self._transport, _runs.RUN, {**request, "session": self.id})
+
+    def _open(self, request: dict[str, Any]) -> bytes:
+        self._check_open()
+        transport = self._transport
+        content = _runs.submit(transport, _runs.RUN, {**request, "session": "new"}, self._take_id)
+        self._take_id(reply := parse_json(content))
+        while not self.id and reply.get("status") == "running":
+            # A stalled server can answer a short wait before it has made the session.
+            self._take_id(reply := _runs.wait(transport, reply["id"], 50).to_dict())
+        return content
+
+    def _take_id(self, reply: Json) -> None:
+        self.id = reply.get("session")
+        if self._closed and self.id:
+            # Another thread closed it while it had no id.
+            self._transport.clean_up(self._deletion())
+
+    def _deletion(self) -> Request:
+        return Request("DELETE", f"/v1/sessions/{quote(str(self.id), safe='')}")
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise ClosedError("this session has been closed")
