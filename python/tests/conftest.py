@@ -4,6 +4,8 @@ SANDPIT_TEST_CACHE and SANDPIT_TEST_ISOLATION mean what they do for the Go tests
 """
 
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +24,14 @@ def _test_environment(tmp_path_factory):
         patch.setenv("SANDPIT_CACHE_DIR", os.getenv("SANDPIT_TEST_CACHE") or str(folder / "cache"))
         patch.setenv("SANDPIT_ISOLATION", os.getenv("SANDPIT_TEST_ISOLATION") or "auto")
         yield
+
+
+@pytest.fixture
+def open_folder():
+    """Like tmp_path, but within reach of the user that a root server's programs run as."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import difflib
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, timedelta
 from typing import Literal, TypedDict, get_type_hints
@@ -124,6 +125,6 @@ def _text(name: str, value: object) -> str:
         raise TypeError(f"{name} cannot be a {type(value).__name__}")
     text = value if isinstance(value, str) else str(value)
     # JSON would bring the binary another character in place of a surrogate.
-    if any("\ud800" <= character <= "\udfff" for character in text):
+    if re.search(r"[\ud800-\udfff]", text):
         raise ValueError(f"{name} is not valid Unicode")
     return text
