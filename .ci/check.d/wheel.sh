@@ -11,13 +11,18 @@ without_go=$(tr : '\n' <<<"$PATH" | while read -r dir; do [ -e "$dir/go" ] || ec
 "$lint/ruff" check --no-cache python
 
 echo "from a git URL, with pip"
-# In a new folder Go compiles Sandpit's own packages again, which is quicker unoptimized.
-GOFLAGS="$GOFLAGS '-gcflags=work=-dwarf=false -N -l'" \
-	"$python" -m pip install --quiet --root-user-action ignore --target "$wheel/target" "git+file://$PWD#subdirectory=python"
+"$python" -m pip install --quiet --root-user-action ignore --target "$wheel/target" "git+file://$PWD#subdirectory=python"
 [ "$(PYTHONPATH=$wheel/target "$python" -m sandpit run -l bash -c 'expr 6 \* 7')" = 42 ]
 
-echo "a wheel, by way of an sdist"
-uv build --quiet --out-dir "$wheel/dist" python
+# Each new folder costs Go half a minute. So this wheel gets a finished binary, as a release's do, and
+# go list says whether the sdist has every package and embedded file.
+echo "by way of an sdist"
+SANDPIT_WHEEL_BINARIES=$wheel/target/bin uv build --quiet --out-dir "$wheel/sdist" python
+tar -xf "$wheel"/sdist/*.tar.gz -C "$wheel/sdist" --strip-components 1
+for system in linux darwin windows; do GOOS=$system go -C "$wheel/sdist/go" list -deps ./cmd/sandpit >/dev/null; done
+
+echo "from the checkout"
+uv build --quiet --wheel --out-dir "$wheel/dist" python
 cp -r python/tests python/pyproject.toml "$wheel"
 cd "$wheel" || exit
 PATH=$without_go
@@ -31,11 +36,11 @@ uv venv --quiet venv
 export VIRTUAL_ENV=$wheel/venv PATH=$wheel/venv/bin:$PATH
 uv pip install --quiet --python venv dist/*.whl
 [ "$(sandpit run -l python -c 'print(6 * 7)')" = 42 ]
-sandpit config claude-code | grep -F "\"$wheel/venv/bin/sandpit\""
+sandpit config cursor | grep -F "\"$wheel/venv/bin/sandpit\""
 
 echo "through uvx"
 "$TOOLS/agents/bin/python" "$package/tests/call_mcp.py" uvx --quiet --from dist/*.whl sandpit mcp
-if said=$(uvx --quiet --from dist/*.whl sandpit config claude-code 2>&1); then exit 1; fi
+if said=$(uvx --quiet --from dist/*.whl sandpit config cursor 2>&1); then exit 1; fi
 grep 'install it first' <<<"$said"
 
 uv pip install --quiet --python venv --group test
