@@ -74,6 +74,9 @@ func (r *Runner) RunTests(ctx context.Context, request TestRequest) (*TestResult
 	job := r.newJob(&request.Request)
 	var tests judge.Tests
 	tests, job.Refusal = r.validateTests(&request, &job)
+	if own := job.Options.Judge; own != nil {
+		return r.testResultIn(engine.Of(r).Detach(ctx, job, own))
+	}
 	if job.Detached() {
 		return r.testResultIn(engine.Of(r).Detach(ctx, job, r.writingResult(tests)))
 	}

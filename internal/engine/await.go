@@ -32,6 +32,9 @@ func (e *Engine) Await(ctx context.Context, options Options, id string, wait tim
 	return e.reply(l, options)
 }
 
+// Forget removes what is kept of a caller's run that has ended.
+func (e *Engine) Forget(caller, id string) { e.results.Remove(caller, id) }
+
 func (e *Engine) noRunToAwait(caller, id string) error {
 	if s := e.sessions.use(caller, id); s != nil {
 		e.sessions.release(s)

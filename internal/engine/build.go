@@ -33,7 +33,7 @@ func (r *Run) build(ctx context.Context) (err error) {
 			return err
 		}
 		missing := r.job.Policy.packages.MissingImports(need, failed.Output)
-		if len(missing) == 0 || rebuilds == maxRebuilds {
+		if len(missing) == 0 || r.job.Options.NoPackages || rebuilds == maxRebuilds {
 			if rebuilds > 0 && p.packages() != nil {
 				p.warnings = append(p.warnings, p.packages().Notes...)
 			}

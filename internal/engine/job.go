@@ -95,11 +95,17 @@ type Options struct {
 
 	// Offline takes away the network and the services that the policy gives. It is not for sessions.
 	Offline bool
+	// NoPackages installs nothing, whatever the program imports or its files list, and keeps it from the package gateway.
+	NoPackages bool
 	// BuildTimeout, if positive, lowers the policy's.
 	BuildTimeout time.Duration
 
 	// Plain runs the code as its own toolchain would: a Markdown fence stays, and Python takes no notebook's habits.
 	Plain bool
+	// MergeOutput makes the program's stderr the same pipe as its stdout. It is not for sessions.
+	MergeOutput bool
+	// Judge takes the place of Sandpit's own, for tests that have a Wait. Its result is for Await alone.
+	Judge Tests
 	// Echo makes a final bare expression the result.
 	Echo bool
 	// CollapseRedraws gives only the last state of a redrawn line, also in output that needs no cut.

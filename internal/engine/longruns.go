@@ -14,7 +14,8 @@ import (
 
 // What one caller's long runs may hold. No open request bounds them, and tests are never refused by the queue.
 const (
-	maxLongRuns     = 1024
+	// MaxLongRuns counts those that have not ended.
+	MaxLongRuns     = 1024
 	maxLongRunBytes = 8 * MaxRequestBytes
 	// maxKeys takes about 12 MiB. The oldest key goes first.
 	maxKeys = 50_000
@@ -90,7 +91,7 @@ func (all *longRuns) begin(job *Job, start func() *longRun) (*longRun, error) {
 			"to make room for later ones; a new key runs it again")
 	case job.Wait > 0 && job.Options.NoNewLongRuns:
 		return nil, Refuse(ErrUnavailable, "this server is stopping, and starts no more runs with wait_ms; try again shortly")
-	case c.runs >= maxLongRuns || c.bytes+job.heldBytes() > maxLongRunBytes:
+	case c.runs >= MaxLongRuns || c.bytes+job.heldBytes() > maxLongRunBytes:
 		return nil, Refuse(ErrBusy, "busy: too many of your runs are unfinished; try again when some have ended")
 	}
 	l := start()

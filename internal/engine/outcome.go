@@ -61,6 +61,9 @@ type Outcome struct {
 	Installed   []string
 	Isolation   string
 
+	// Signal is the one that ended the program, or zero.
+	Signal int
+
 	Duration, CPU time.Duration
 	PeakMemory    int64
 }

@@ -135,6 +135,9 @@ func (r *Run) need() packages.Need {
 
 // install resolves the program's packages. Test cases share the first answer.
 func (r *Run) install(ctx context.Context, asked *lang.Call) error {
+	if r.job.Options.NoPackages {
+		return nil
+	}
 	p := r.prepared
 	p.installOnce.Do(func() {
 		need := r.need()

@@ -23,7 +23,7 @@ func (r *Run) wantsGateway() bool {
 	job := &r.job
 	tier := r.prepared.runtime.Backend.Traits()
 	switch {
-	case job.Policy.NoRunInstall, job.Policy.NoInstall && !job.Policy.isOffline(tier):
+	case job.Options.NoPackages, job.Policy.NoRunInstall, job.Policy.NoInstall && !job.Policy.isOffline(tier):
 		return false
 	case slices.ContainsFunc(job.Policy.Env, namesProxy):
 		// Package managers would send their requests for the gateway there.

@@ -24,6 +24,7 @@ func usualStart(policy *Policy, l *toolchain.Language) lang.Start {
 func (r *Run) start() lang.Start {
 	l := r.prepared.runtime.Language
 	start := lang.Start{Limits: l.Limits(r.job.Memory, r.job.Stack), Flags: r.job.Program.Flags, InputFile: !r.pipesInput()}
+	start.MergeOutput = r.job.Options.MergeOutput
 	if r.testing {
 		start.Env = l.TestEnv
 	}
@@ -65,8 +66,9 @@ func (b blueprint) startsAhead() bool {
 	return b.unusual.admit(b.pooled().key, time.Now(), b.pool.Flush)
 }
 
+// hasFlaggedDriver says that its driver's command is the request's own.
 func (b blueprint) hasFlaggedDriver() bool {
-	return len(b.start.Flags) > 0 && lang.AbilitiesOf(b.driver()).SingleRuns
+	return (len(b.start.Flags) > 0 || b.start.MergeOutput) && lang.AbilitiesOf(b.driver()).SingleRuns
 }
 
 const (

@@ -28,6 +28,7 @@ func (r *Run) judge(err error) *Outcome {
 	exit := &r.ending.exit
 	outcome := &Outcome{
 		Duration: r.ending.duration, CPU: exit.CPU, PeakMemory: exit.PeakMemory, Isolation: r.prepared.isolation(),
+		Signal: exit.Signal,
 	}
 	var denied []string
 	if r.lease != nil {

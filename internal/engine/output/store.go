@@ -60,6 +60,9 @@ type entry struct {
 	run           *Record
 	cost          int
 	used, expires time.Time
+	// place is its element in the group's entries.
+	group *group
+	place *list.Element
 }
 
 // NewStore returns an empty store.
@@ -75,7 +78,7 @@ func NewStore() *Store {
 func (s *Store) Add(caller, id string, run *Record, kind Kind) {
 	now := time.Now()
 	// One run with a vast list of files must not push out all the others, nor go with the next.
-	e := &entry{name{caller, id}, run, min(run.memory(), rooms[kind]/3), now, now.Add(Lifetime)}
+	e := &entry{name: name{caller, id}, run: run, cost: min(run.memory(), rooms[kind]/3), used: now, expires: now.Add(Lifetime)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.groups[kind]
@@ -84,7 +87,7 @@ func (s *Store) Add(caller, id string, run *Record, kind Kind) {
 	}
 	r.room -= e.cost
 	r.held[caller] += e.cost
-	r.entries.PushBack(e)
+	e.group, e.place = r, r.entries.PushBack(e)
 	s.runs[e.name] = e
 	if s.expiry == nil {
 		s.expiry = time.AfterFunc(Lifetime, s.expire)
@@ -101,6 +104,15 @@ func (s *Store) Get(caller, id string) *Record {
 	}
 	e.used = time.Now()
 	return e.run.Hold()
+}
+
+// Remove lets a run go, if it is there.
+func (s *Store) Remove(caller, id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.runs[name{caller, id}]; e != nil {
+		s.drop(e.group, e.place)
+	}
 }
 
 // Evicted reports whether a run is known to have gone early, for its space on disk.

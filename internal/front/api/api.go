@@ -51,6 +51,9 @@ type Call struct {
 	Uploads Uploads
 	// NewID makes an id that cannot be guessed, and that among replicas names this one.
 	NewID func() string
+	// AskOwner is for a request whose ids may have several owners. If another replica owns id, it
+	// decodes the JSON that a GET of target has from there. The error is for an owner that gave none.
+	AskOwner func(id, target string, answer any) (isElsewhere bool, _ error)
 	// Fail answers with an error of Runner, of Uploads or of a streamed body, through the API's Refuse.
 	Fail func(error)
 }

@@ -53,6 +53,16 @@ func (s *Server) callFor(w http.ResponseWriter, r *http.Request, in admitted) ap
 		Caller: in.caller, Runner: s.runnerFor(in), Body: in.body, Uploads: callerUploads{s, in},
 		NewID: func() string { return s.newID(in.caller) },
 		Fail:  func(err error) { fail(w, r, err) },
+		AskOwner: func(id, target string, answer any) (bool, error) {
+			if s.node == nil || in.forwarded {
+				return false, nil
+			}
+			owner, err := s.node.Owner(id, in.caller)
+			if err != nil || !owner.IsValid() {
+				return false, nil
+			}
+			return true, s.node.Get(r.Context(), owner, target, in.caller, answer)
+		},
 	}
 }
 
