@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/front/api"
+	"github.com/sandpit/sandpit/internal/front/api/judge0"
 )
 
 // adapters are the values of serve's --api.
 var adapters = map[string]func() *api.API{
 	// dify
 
-	// judge0
+	"judge0": judge0.New,
 
 	// librechat
 
