@@ -239,3 +239,18 @@ func TestADateIncludesItsWholeDayInUTC(t *testing.T) {
 		}
 	}
 }
+
+func TestGivenSettingsBeatFlagsAndStayWhole(t *testing.T) {
+	newUser(t)
+	flags := parse(t, "--memory", "1GiB", "--processes", "7", "--allow-package", "numpy")
+	p, err := flags.LoadWith(map[string][]string{"memory": {"2GiB"}, "allow-package": {}, "allow-host": {"a, b"}})
+	want := sandpit.Policy{Memory: 2 << 30, Processes: 7, AllowPackages: []string{}, AllowHosts: []string{"a, b"}}
+	if diff := cmp.Diff(want, p); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	for name, want := range map[string]string{"memory": "memory: expected one value", "listen": "listen: there is no such setting"} {
+		if _, err := flags.LoadWith(map[string][]string{name: {}}); err == nil || err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

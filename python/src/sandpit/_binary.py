@@ -22,7 +22,7 @@ def find_binary() -> str:
         recorded = [str(file) for file in install.files or [] if file.name == NAME]
         # After `pip install --target` the binary is in bin, and not where the record says.
         for file in (f"bin/{NAME}", *recorded):
-            path = os.path.realpath(str(install.locate_file(file)))
+            path = os.path.abspath(str(install.locate_file(file)))
             if os.path.isfile(path):
                 return path
         break
