@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/front/api/judge0"
+	"github.com/sandpit/sandpit/internal/front/api/librechat"
 )
 
 // adapters are the values of serve's --api.
@@ -17,6 +18,7 @@ var adapters = map[string]func() *api.API{
 	"judge0": judge0.New,
 
 	// librechat
+	"librechat": librechat.New,
 
 	// sandboxfusion
 }
