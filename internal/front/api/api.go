@@ -13,10 +13,10 @@ import (
 
 // An API is one service's routes. It lives as long as its server.
 type API struct {
-	// KeyHeader, if set, is where the service's clients send their key. Authorization: Bearer works too,
-	// and so does Basic, which a client that knows no key makes of a URL such as http://TOKEN@host.
+	// KeyHeader, if set, is where the service's clients send their key. Authorization: Bearer works too.
 	KeyHeader string
 	// KeyAsPassword takes the key from Basic authentication too, for clients whose only setting is a URL.
+	// Where there is no password, the user's name is the key.
 	KeyAsPassword bool
 	// Refuse writes an error in the service's own form. It is given the status that the JSON API would send.
 	Refuse func(w http.ResponseWriter, status int, message string)

@@ -17,7 +17,6 @@ var adapters = map[string]func() *api.API{
 
 	"judge0": judge0.New,
 
-	// librechat
 	"librechat": librechat.New,
 
 	// sandboxfusion

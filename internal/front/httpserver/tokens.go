@@ -3,12 +3,14 @@ package httpserver
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
 
+	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/text"
 )
 
@@ -79,20 +81,21 @@ func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 		return "", s.checkUser(r.Context())
 	}
 	var token string
+	service, missing := cmp.Or(apiOf(r), &api.API{}), errNoToken
 	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		token = rest
-	}
-	if user, password, ok := r.BasicAuth(); ok && apiOf(r) != nil {
+	} else if strings.EqualFold(scheme, "Basic") && service.KeyAsPassword {
+		// Request.BasicAuth insists on the colon, which node-fetch leaves out where a URL has no password.
+		pair, _ := base64.StdEncoding.DecodeString(rest)
+		user, password, _ := strings.Cut(string(pair), ":")
 		token = cmp.Or(password, user)
 	}
-	missing := errNoToken
-	if service := apiOf(r); service != nil && service.KeyHeader != "" {
+	if service.KeyHeader != "" {
 		token = cmp.Or(r.Header.Get(service.KeyHeader), token)
 		missing = fmt.Errorf("send one of this server's tokens in the header %s", service.KeyHeader)
-	} else if service != nil && service.KeyAsPassword {
-		_, password, _ := r.BasicAuth()
-		token = cmp.Or(password, token)
-		missing = fmt.Errorf("%w, or as the password in the URL: http://sandpit:TOKEN@HOST", errNoToken)
+	}
+	if service.KeyAsPassword {
+		missing = fmt.Errorf("%w, or as the password in the URL: http://sandpit:TOKEN@HOST", missing)
 	}
 	caller, ok := s.callers.Load().tokens[sha256.Sum256([]byte(strings.TrimSpace(token)))]
 	if !ok {

@@ -81,7 +81,7 @@ func TestAKeyComesInAHeaderOrTheURL(t *testing.T) {
 	}
 	for header, status := range map[string]int{
 		key: 200, "Authorization: Bearer " + apitest.FirstToken: 200,
-		basic(apitest.FirstToken + ":"): 200, basic("any:" + apitest.FirstToken): 200,
+		basic(apitest.FirstToken): 200, basic(apitest.FirstToken + ":"): 200, basic("any:" + apitest.FirstToken): 200,
 		"X: y": 401, "X-API-Key: wrong": 401, basic("wrong:"): 401,
 	} {
 		s.expect(status, "", "GET", "/files/a", nil, header)

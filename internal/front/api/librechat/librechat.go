@@ -27,7 +27,8 @@ func New() *api.API {
 		{Method: http.MethodDelete, Path: "/sessions/{session}/objects/{file}", Serve: all.delete},
 		{Method: http.MethodDelete, Path: "/files/{session}/{file}", Serve: all.delete},
 	}
-	service := &api.API{KeyHeader: "X-API-Key", Refuse: refuse}
+	// Newer clients have no setting for a key.
+	service := &api.API{KeyHeader: "X-API-Key", KeyAsPassword: true, Refuse: refuse}
 	for _, route := range routes {
 		route.Serve = statelessOnly(route.Serve)
 		// The service's own base URL ends in /v1, and those of its stand-ins do not.
