@@ -81,9 +81,11 @@ type Availability struct {
 	Hint string
 }
 
-// Languages describes every language. It may ask toolchains for their versions.
-func (e *Engine) Languages(ctx context.Context, policy *Policy) []Availability {
-	all := e.config.Table.All()
+// Languages describes those with the given ids, or else every language. It may ask toolchains for their versions.
+func (e *Engine) Languages(ctx context.Context, policy *Policy, ids ...string) []Availability {
+	all := slices.DeleteFunc(slices.Clone(e.config.Table.All()), func(l *toolchain.Language) bool {
+		return len(ids) > 0 && !slices.Contains(ids, l.ID)
+	})
 	found := make([]Availability, len(all))
 	ctx, leave, closed := e.life.enter(ctx)
 	if closed == nil {

@@ -114,7 +114,11 @@ type gate struct {
 func (s *server) submit(
 	ctx context.Context, call api.Call, batch []params, isBase64 bool,
 ) (replies []any, tokens []string, _ error) {
-	offers, limits := offersOf(ctx, call.Runner), limitsUnder(new(call.Runner.Policy()))
+	var ids []int
+	for _, p := range batch {
+		ids = append(ids, p.languageID())
+	}
+	offers, limits := offersOf(ctx, call.Runner, ids...), limitsUnder(new(call.Runner.Policy()))
 	g := &gate{open: make(chan struct{})}
 	defer close(g.open)
 	for _, p := range batch {

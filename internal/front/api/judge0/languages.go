@@ -3,12 +3,14 @@ package judge0
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/api"
 )
 
@@ -92,33 +94,46 @@ type offer struct {
 	hint      string
 }
 
-// offersOf returns one for each id, in Judge0's order.
-func offersOf(ctx context.Context, runner *sandpit.Runner) (offers []offer) {
-	found := map[string]sandpit.LanguageInfo{}
-	for _, info := range runner.Languages(ctx) {
-		found[info.ID] = info
-	}
+// offersOf describes those of the ids that exist. Each language that it asks after costs a search of the host.
+func offersOf(ctx context.Context, runner *sandpit.Runner, ids ...int) map[int]offer {
+	offers := map[int]offer{}
+	var wanted []string
 	for _, l := range languages {
-		info := found[l.runs]
-		title := strings.Replace(l.name, "*", cmp.Or(info.Version, "unknown version"), 1)
 		for _, id := range l.ids {
-			offers = append(offers, offer{l, id, title, info.Available, info.Hint})
+			if slices.Contains(ids, id) {
+				offers[id], wanted = offer{language: l, id: id}, append(wanted, l.runs)
+			}
 		}
 	}
-	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(strings.ToLower(a.name), strings.ToLower(b.name)) })
+	if wanted == nil {
+		return nil
+	}
+	for _, found := range engine.Of(runner).Languages(ctx, engine.PolicyOf(runner), wanted...) {
+		for id, o := range offers {
+			if o.runs == found.Language.ID {
+				o.title = strings.Replace(o.name, "*", cmp.Or(found.Version, "unknown version"), 1)
+				o.available, o.hint = found.Available, found.Hint
+				offers[id] = o
+			}
+		}
+	}
 	return offers
 }
 
-func findOffer(offers []offer, id int) (_ offer, found bool) {
-	if i := slices.IndexFunc(offers, func(o offer) bool { return o.id == id }); i >= 0 {
-		return offers[i], true
+// allOffers has Judge0's order, which is by name.
+func allOffers(ctx context.Context, runner *sandpit.Runner) []offer {
+	var ids []int
+	for _, l := range languages {
+		ids = append(ids, l.ids...)
 	}
-	return offer{}, false
+	return slices.SortedFunc(maps.Values(offersOf(ctx, runner, ids...)), func(a, b offer) int {
+		return cmp.Or(cmp.Compare(strings.ToLower(a.name), strings.ToLower(b.name)), a.id-b.id)
+	})
 }
 
 func listLanguages(w http.ResponseWriter, r *http.Request, call api.Call) {
 	list := []object{}
-	for _, o := range offersOf(r.Context(), call.Runner) {
+	for _, o := range allOffers(r.Context(), call.Runner) {
 		if o.available {
 			list = append(list, object{"id": o.id, "name": o.title})
 		}
@@ -129,7 +144,7 @@ func listLanguages(w http.ResponseWriter, r *http.Request, call api.Call) {
 // listAllLanguages calls those archived that cannot run here, since that is Judge0's word for one that it refuses.
 func listAllLanguages(w http.ResponseWriter, r *http.Request, call api.Call) {
 	var list []object
-	for _, o := range offersOf(r.Context(), call.Runner) {
+	for _, o := range allOffers(r.Context(), call.Runner) {
 		list = append(list, object{"id": o.id, "name": o.title, "is_archived": !o.available})
 	}
 	api.WriteJSON(w, http.StatusOK, list)
@@ -137,7 +152,7 @@ func listAllLanguages(w http.ResponseWriter, r *http.Request, call api.Call) {
 
 func showLanguage(w http.ResponseWriter, r *http.Request, call api.Call) {
 	id, _ := strconv.Atoi(r.PathValue("id"))
-	o, found := findOffer(offersOf(r.Context(), call.Runner), id)
+	o, found := offersOf(r.Context(), call.Runner, id)[id]
 	if !found {
 		refuse(w, http.StatusNotFound, "Not Found")
 		return

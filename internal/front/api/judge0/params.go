@@ -7,6 +7,7 @@ import (
 	"mime"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/text"
@@ -74,6 +75,12 @@ func isBlank(value string) bool { return strings.TrimSpace(value) == "" }
 // isOn reads a submission's switch.
 func (p params) isOn(name string) bool {
 	return !slices.Contains([]string{"", "0", "f", "F", "false", "FALSE", "off", "OFF"}, p[name])
+}
+
+// languageID is zero, which no language has, where it is not a number.
+func (p params) languageID() int {
+	id, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(p["language_id"]), ".0"))
+	return id
 }
 
 // list splits a value at its commas. As in Ruby, empty items at the end are dropped.

@@ -97,11 +97,11 @@ func TestBase64(t *testing.T) {
 func TestLanguagesAndInformation(t *testing.T) {
 	t.Parallel()
 	s := start(t, sandpit.Policy{Languages: []string{"python"}})
-	version := decode[object](t, s.expect(t, 201, "", "POST", "/submissions?wait=true",
-		program(113, "import platform; print(platform.python_version(), end='')")))["stdout"]
+	shown := decode[object](t, s.expect(t, 201, "", "POST", "/submissions?wait=true",
+		program(113, "import platform; print(platform.python_version(), end='')")))
 	listed := decode[[]object](t, s.expect(t, 200, `{"id":71,`, "GET", "/languages/", nil))
 	for _, language := range listed {
-		check(t, language, object{"name": fmt.Sprintf("Python (%s)", version)})
+		check(t, language, object{"name": fmt.Sprintf("Python (%s)", shown["stdout"])})
 	}
 	s.expect(t, 200, `"source_file":"script.py"`, "GET", "/languages/71", nil)
 	s.expect(t, 200, `"id":46,"is_archived":true`, "GET", "/languages/all", nil)
@@ -114,7 +114,7 @@ func TestLanguagesAndInformation(t *testing.T) {
 	s.expect(t, 401, `"error"`, "GET", "/about", nil, "X-Auth-Token: wrong")
 
 	uuid := regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
-	if token := s.submit(t, program(python, "pass")); !uuid.MatchString(token) {
+	if token := shown["token"].(string); !uuid.MatchString(token) {
 		t.Errorf("the token %q is no UUID", token)
 	}
 }

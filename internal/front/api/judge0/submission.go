@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -44,7 +43,7 @@ func (all problems) add(field, format string, args ...any) {
 }
 
 // newSubmission checks one submission's params.
-func newSubmission(p params, isBase64 bool, offers []offer, limits []limit) (*submission, problems) {
+func newSubmission(p params, isBase64 bool, offers map[int]offer, limits []limit) (*submission, problems) {
 	wrong := problems{}
 	s := &submission{
 		inputs: map[string]string{}, limits: map[string]float64{}, created: time.Now(),
@@ -75,14 +74,14 @@ func newSubmission(p params, isBase64 bool, offers []offer, limits []limit) (*su
 	return s, nil
 }
 
-func (s *submission) readLanguage(p params, offers []offer, wrong problems) {
+func (s *submission) readLanguage(p params, offers map[int]offer, wrong problems) {
 	given := strings.TrimSpace(p["language_id"])
 	if given == "" {
 		wrong.add("language_id", "can't be blank")
 	}
-	id, _ := strconv.Atoi(strings.TrimSuffix(given, ".0"))
+	id := p.languageID()
 	var found bool
-	if s.language, found = findOffer(offers, id); !found {
+	if s.language, found = offers[id]; !found {
 		wrong.add("language_id", "language with id %.20s doesn't exist", given)
 	} else if !s.language.available {
 		wrong.add("language_id", "language with id %d is not available: %s", id, s.language.hint)
