@@ -76,7 +76,7 @@ func run(o options, pattern string, list bool) error {
 	}
 	scenarios := slices.Concat(oneLinerRows(o.isolation), startRows(), packageRows(), compiledRows(),
 		sessionRows(), httpRows(), servingRows(), idleRows(), batchRows(), requestRows(), gradingRows(), timeoutRows(),
-		supervisorRows())
+		supervisorRows(), clientRows())
 	scenarios = append(scenarios, userRows(scenarios)...)
 	scenarios = slices.DeleteFunc(scenarios, func(s scenario) bool { return !chosen.MatchString(s.name) })
 	if len(scenarios) == 0 {
