@@ -23,6 +23,8 @@ class Encoder:
 
     def request(self, request: Mapping[str, Any]) -> bytes:
         fields = self._program(request)
+        if type(params := fields.get("params")) in (int, str) and not params:
+            raise ValueError(f"the API reads params={params!r} as none; put it in a list or a dict")
         self._place_text(fields, "stdin", "stdin_upload")
         for name in ("checker", "interactor"):
             if isinstance(fields.get(name), Mapping):

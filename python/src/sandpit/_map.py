@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _cancel, _runs
-from ._requests import is_for_tests
+from ._requests import ONLY_OF_TESTS
 from ._results import Result, TestResult
 from ._transport import Transport
 from .errors import HostError, ProtocolError, RefusedError, RequestError
@@ -155,10 +155,8 @@ class Window:
             job.outcome = RefusedError(f"a request must be a dict, not {type(request).__name__}")
             return
         failure: RequestError
-        route = _runs.TEST if is_for_tests(request) else _runs.RUN
         try:
-            # As in a batch, each request gets its final result.
-            content = _runs.submit(self._transport, route, {**request, "wait_ms": None})
+            content = _runs.submit(self._transport, *_read_as_batch(request))
             job.size = len(content)
             result = _runs.result_of(self._transport, content, with_pictures=self._with_pictures)
         except RequestError as error:
@@ -178,6 +176,13 @@ class Window:
             return
         failure.tag = request.get("tag")
         job.outcome = failure
+
+
+def _read_as_batch(request: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """It is a test if it sets a field that only tests have, and it gets its final result."""
+    given = ONLY_OF_TESTS.intersection(request)
+    unset = {name for name in given if request[name] is False or request[name] in (None, "")}
+    return _runs.TEST if given - unset else _runs.RUN, request | dict.fromkeys({"wait_ms", *unset})
 
 
 class _Fatal(Exception):

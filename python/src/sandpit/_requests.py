@@ -100,8 +100,4 @@ class TestRequest(_Source, TestOptions):
     """A request for `map` that tests a program."""
 
 
-_ONLY_OF_TESTS = TestOptions.__optional_keys__ - Options.__optional_keys__
-
-
-def is_for_tests(request: Mapping[str, Any]) -> bool:
-    return any(request[name] is not None for name in _ONLY_OF_TESTS.intersection(request))
+ONLY_OF_TESTS = TestOptions.__optional_keys__ - Options.__optional_keys__
