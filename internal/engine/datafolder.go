@@ -28,7 +28,8 @@ func (r *Run) standInForDataFolder() {
 	}
 	changed := false
 	relative := func(given string) string {
-		replaced := dataPath().ReplaceAllString(given, "$1.$2")
+		// Where one character parts two paths, the first match takes it, so the second needs another pass.
+		replaced := dataPath().ReplaceAllString(dataPath().ReplaceAllString(given, "$1.$2"), "$1.$2")
 		changed = changed || replaced != given
 		return replaced
 	}

@@ -22,3 +22,14 @@ func TestTheOperatorsMountsComeBeforeOutputFolders(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWorkingFolderIsNeverAtAMount(t *testing.T) {
+	for mount, want := range map[string]string{
+		"/mnt/database": "/mnt/data", "/mnt": "/workspace", "/mnt/data": "/workspace", "/mnt/data/in": "/workspace",
+	} {
+		view := View{Mounts: []ResolvedMount{{Mount: Mount{Source: mount}, Real: "/real"}}}
+		if got := (Spec{WorkInData: true}).WorkspaceName(view, func(host string) string { return host }); got != want {
+			t.Errorf("with a mount at %s it is %s, want %s", mount, got, want)
+		}
+	}
+}
