@@ -2,6 +2,8 @@ package librechat_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -45,13 +47,15 @@ print(os.path.exists("out/copy.bin"))`, files...)
 
 func TestTheWorkingFolderIsMntDataOrANoteSaysWhatStandsIn(t *testing.T) {
 	s := start(t, sandpit.Policy{})
-	request := object{"lang": "bash", "code": `echo /mnt/data/a "$1" /mnt/database /x/mnt/data`, "args": []string{"/mnt/data"}}
+	request := object{
+		"lang": "bash", "code": `echo /mnt/data /mnt/data/a "$1" /mnt/database /x/mnt/data`, "args": []string{"/mnt/data"},
+	}
 	if got := s.send(request); !s.hasOwnRoot() {
-		if got.Stdout != "./a . /mnt/database /x/mnt/data\n" || !strings.Contains(got.Stderr, `replaced with "."`) {
+		if got.Stdout != ". ./a . /mnt/database /x/mnt/data\n" || !strings.Contains(got.Stderr, `replaced with "."`) {
 			t.Errorf("without a root of its own it gave %+v", got)
 		}
 		return
-	} else if got.Stdout != "/mnt/data/a /mnt/data /mnt/database /x/mnt/data\n" || got.Stderr != "" {
+	} else if got.Stdout != "/mnt/data /mnt/data/a /mnt/data /mnt/database /x/mnt/data\n" || got.Stderr != "" {
 		t.Errorf("it gave %+v", got)
 	}
 	// Warm sandboxes of the two kinds do not mix.
@@ -67,9 +71,10 @@ func TestEachLanguageGetsItsArgumentsAndFiles(t *testing.T) {
 	s := start(t, sandpit.Policy{})
 	files := s.upload("in.txt", "text")
 	for lang, code := range map[string]string{
-		"py":   `import sys; print(sys.argv[1], open("/mnt/data/in.txt").read())`,
-		"js":   `console.log(process.argv[2], require("fs").readFileSync("/mnt/data/in.txt", "utf8"))`,
-		"ts":   `import fs from "fs"; const a: string = process.argv[2]; console.log(a, fs.readFileSync("/mnt/data/in.txt", "utf8"))`,
+		"py": `import sys; print(sys.argv[1], open("/mnt/data/in.txt").read())`,
+		"js": `console.log(process.argv[2], require("fs").readFileSync("/mnt/data/in.txt", "utf8"))`,
+		"ts": `import fs from "fs"; const a: string = process.argv[2];
+			console.log(a, fs.readFileSync("/mnt/data/in.txt", "utf8"))`,
 		"bash": `echo "$1" "$(</mnt/data/in.txt)"`,
 		"php":  `<?php echo $argv[1], " ", file_get_contents("/mnt/data/in.txt"), "\n";`,
 		"c": `#include <stdio.h>
@@ -90,12 +95,35 @@ func TestEachLanguageGetsItsArgumentsAndFiles(t *testing.T) {
 func TestEveryCodeOfTheClientsNamesItsLanguage(t *testing.T) {
 	s := start(t, sandpit.Policy{Languages: []string{"lua"}})
 	for lang, id := range map[string]string{
-		"py": "python", "js": "javascript", "ts": "typescript", "c": "c", "cpp": "cpp", "java": "java", "php": "php", "rs": "rust",
-		"go": "go", "d": "d", "f90": "fortran", "r": "r", "bash": "bash", "Bun": "javascript",
+		"py": "python", "js": "javascript", "ts": "typescript", "c": "c", "cpp": "cpp", "java": "java", "php": "php",
+		"rs": "rust", "go": "go", "d": "d", "f90": "fortran", "r": "r", "bash": "bash", "Bun": "javascript",
 	} {
 		want := `{"code":"unsupported_capability","error":"` + id + " is not offered"
 		s.expect(400, want, "POST", "/exec", object{"lang": lang, "code": "1"}, key)
 	}
+}
+
+func TestAMissingToolchainIsNoPassingFault(t *testing.T) {
+	const row = `[language.absent]
+name = "Absent"
+extensions = [".absent"]
+tools = ["absent-tool"]
+run = ["{absent-tool}", "{main}"]`
+	s := start(t, sandpit.Policy{LanguageTable: row})
+	s.expect(400, `"unsupported_capability","error":"absent is not installed`, "POST", "/exec",
+		object{"lang": "absent", "code": "1"}, key)
+}
+
+func TestAnIndexThatIsDownIsNotTheProgramsFault(t *testing.T) {
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer index.Close()
+	for _, name := range []string{"PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"} {
+		t.Setenv(name, index.URL+"/simple")
+	}
+	s := start(t, sandpit.Policy{})
+	s.expect(503, "", "POST", "/exec", object{"lang": "bash", "code": "python3 -c 'import gpxpy'"}, key)
 }
 
 func TestAProgramRunsAsAPlainScript(t *testing.T) {
@@ -146,7 +174,8 @@ func TestFilesThatAreNotKeptAreReported(t *testing.T) {
 func TestASkillsFilesNeverComeBack(t *testing.T) {
 	s := start(t, sandpit.Policy{})
 	files := s.upload("kind=", "skill", "read_only=", "true", "skill/a.md", "A", "skill/b.md", "B")
-	if got := s.prints("AB", "bash", "cat skill/*; echo >skill/a.md; rm skill/b.md", files...); len(got.Files)+len(got.Deleted) > 0 {
+	got := s.prints("AB", "bash", "cat skill/*; echo >skill/a.md; rm skill/b.md", files...)
+	if len(got.Files)+len(got.Deleted) > 0 {
 		t.Errorf("it gave %+v", got)
 	}
 }
@@ -156,7 +185,8 @@ func TestShellCodeGetsTheLibrariesThatItsPythonImports(t *testing.T) {
 	s.prints("tabulate\n", "bash", "python3 <<'PY'\nimport os, tabulate as t\nprint(t.__name__)\nPY")
 	files := s.upload("run.py", "import helper", "helper.py", "from tabulate import tabulate; print('found')")
 	s.prints("found\n", "bash", "python3 /mnt/data/run.py", files...)
-	if got := s.exec("bash", "python3 -c \"__import__('tabulate')\"", files...); !strings.Contains(got.Stderr, "No module named") {
+	got := s.exec("bash", "python3 -c \"__import__('tabulate')\"", files...)
+	if !strings.Contains(got.Stderr, "No module named") {
 		t.Errorf("code that names no script gave %+v", got)
 	}
 

@@ -15,7 +15,8 @@ const whyMissing = "it has expired or been deleted, or is another token's or ano
 // objectName is how the service's bucket names a file. Clients cut the file's id out of it.
 func (f file) objectName(sessionID string) string { return sessionID + "/" + f.id + path.Ext(f.name) }
 
-// summary has lastModified, by which LibreChat decides whether to upload a file again. A file never changes, so its id is its etag.
+// summary has lastModified, by which LibreChat decides whether to upload a file again.
+// A file never changes, so its id is its etag.
 func (f file) summary(sessionID string) object {
 	return object{
 		"name": f.objectName(sessionID), "id": f.id, "size": f.size, "etag": f.id, "contentType": output.MIMEType(f.name),

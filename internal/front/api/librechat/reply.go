@@ -32,7 +32,8 @@ func replyOf(result *sandpit.Result, sessionID string, made outputs) execReply {
 	}
 	if kept, failed := len(made.files), len(made.failed); failed > 0 {
 		reply.ArtifactDelivery = object{
-			"code": "artifact_delivery_failed", "status": "partial", "attempted": kept + failed, "delivered": kept, "failed": failed,
+			"code": "artifact_delivery_failed", "status": "partial",
+			"attempted": kept + failed, "delivered": kept, "failed": failed,
 		}
 		if kept == 0 {
 			reply.ArtifactDelivery["status"] = "failed"

@@ -67,8 +67,8 @@ async function driveNewest(address) {
   assert.match(first.content, /^stdout:\ntotal 6\n.*2 persisted file\(s\).*1 image/s);
   await checkChart(base, first.artifact);
 
-  const later = { lang: "py", code: "import os, sys; print(open(sys.argv[1]).read()); os.remove('chart.png')", args: ["last.csv"] };
-  const second = await call(code, later, { _injected_files: first.artifact.files });
+  const later = "import os, sys; print(open(sys.argv[1]).read()); os.remove('chart.png')";
+  const second = await call(code, { lang: "py", code: later, args: ["last.csv"] }, { _injected_files: first.artifact.files });
   assert.match(second.content, /feb,5/);
   assert.deepEqual(second.artifact.deleted_files, ["chart.png"]);
 
