@@ -7,19 +7,21 @@ import (
 	"strings"
 
 	"github.com/sandpit/sandpit/internal/front/api"
+	"github.com/sandpit/sandpit/internal/front/api/dify"
 	"github.com/sandpit/sandpit/internal/front/api/judge0"
 	"github.com/sandpit/sandpit/internal/front/api/librechat"
+	"github.com/sandpit/sandpit/internal/front/api/sandboxfusion"
 )
 
 // adapters are the values of serve's --api.
 var adapters = map[string]func() *api.API{
-	// dify
+	"dify": dify.New,
 
 	"judge0": judge0.New,
 
 	"librechat": librechat.New,
 
-	// sandboxfusion
+	"sandboxfusion": sandboxfusion.New,
 }
 
 func apiNames() string { return strings.Join(slices.Sorted(maps.Keys(adapters)), ", ") }
