@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,7 +23,8 @@ func readImports(plan *packages.Plan) (imports []string, err error) {
 	files := []sandbox.File{{Path: "go.mod", Data: []byte(moduleLine)}}
 	var inputs []string
 	for _, file := range plan.Need.Files() {
-		if path.Ext(file.Path) == ".go" && quotedModule().Match(file.Data) {
+		isUnbuiltTest := strings.HasSuffix(file.Path, "_test.go") && !slices.Contains(plan.Need.Program.Sources, file.Path)
+		if path.Ext(file.Path) == ".go" && !isUnbuiltTest && quotedModule().Match(file.Data) {
 			files, inputs = append(files, file), append(inputs, file.Path, string(file.Data))
 		}
 	}
@@ -47,9 +49,10 @@ func readImports(plan *packages.Plan) (imports []string, err error) {
 }
 
 func listImports(in *packages.Install, files []sandbox.File) (listed string, err error) {
+	const format = `{{join .Imports " "}} {{join .TestImports " "}} {{join .XTestImports " "}}`
 	spec := packages.StepSpec{Files: files, Env: baseEnv("GOPROXY=off", "GOFLAGS=-mod=mod -buildvcs=false")}
 	err = in.Step(spec, func(step *packages.Step) (err error) {
-		listed, err = step.Run("", in.Tool(), "list", "-e", "-f", `{{range .Imports}}{{println .}}{{end}}`, "./...")
+		listed, err = step.Run("", in.Tool(), "list", "-e", "-f", format, "./...")
 		if packages.IsFinal(err) {
 			// What is wrong with the source is for the compiler to say.
 			return context.Cause(step.Ctx)
