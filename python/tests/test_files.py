@@ -9,7 +9,7 @@ import pytest
 from proxy import answer
 
 import sandpit
-from sandpit import Sandpit
+from sandpit import Sandpit, _downloads
 
 pytest_plugins = ["client_fixtures"]
 
@@ -115,6 +115,12 @@ def test_a_link_in_the_folder_is_not_followed(pit, tmp_path):
     with pytest.raises(ValueError, match="link"):
         pit.download_all(pit.run("mkdir sub; touch sub/a", "bash"), folder, overwrite=True)
     assert os.listdir(outside) == []
+
+
+def test_names_that_windows_reads_as_more_than_a_name():
+    special = ["C:x", "..\\x", "a:stream", "NUL", "com1.txt", "CON .md", ".. ", "a."]
+    plain = ["console.txt", "null", "a b.c", ".gitignore"]
+    assert [name for name in special + plain if _downloads._is_special(name)] == special
 
 
 @pytest.mark.parametrize("name", ["../escaped", "a/../../escaped", "{}/escaped", "..%2Fescaped"])

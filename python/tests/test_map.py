@@ -38,13 +38,6 @@ def test_results_come_in_order_and_a_bad_request_loses_no_other(pit, tmp_path):
         next(results)
 
 
-def test_a_value_too_deep_to_read_loses_no_other(pit):
-    code = "function main() { let a = []; for (let i = 0; i < 2000; i++) a = [a]; return a }"
-    deep, other = pit.map([{"language": "javascript", "code": code, "params": {}}, printing(1)])
-    assert deep.status in ("ok", "error", "internal_error")
-    assert other.stdout == "1\n"
-
-
 def test_what_would_fail_every_request_is_raised(pit):
     with pytest.raises(sandpit.AuthenticationError):
         next(Sandpit(pit.url, token="wrong").map([printing(1)]))

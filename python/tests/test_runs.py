@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import pickle
 import signal
@@ -68,6 +69,19 @@ def test_a_huge_integer_does_not_break_the_reply(pit):
     result = pit.run("def main(x): return 10 ** 5000", params={"x": 1})
     assert result.result == 10**5000
     assert repr(result)
+
+
+def test_a_value_too_deep_for_python_is_cut_with_a_note(proxy, proxied):
+    def deepen(reply):
+        deep = "[" * 200_000 + "]" * 200_000
+        return json.dumps({**reply, "result": ["DEEP", 1]}).replace('"DEEP"', deep).encode()
+
+    proxy.faults = [rewrite(deepen)]
+    printed = '\\"' + "[" * 200 + "\\"
+    result = proxied.run(f"print({printed!r}, end='')")
+    assert (result.status, result.stdout, result.result[1]) == ("ok", printed, 1)
+    assert "[None]" in repr(result.result)
+    assert "too deep" in result.notes[0]
 
 
 def test_a_newer_servers_fields_and_statuses_pass(proxy, proxied):

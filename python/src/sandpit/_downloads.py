@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Callable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ._notebook import PICTURE_TYPES
@@ -94,7 +95,8 @@ def _place_within(folder: Path, name: str) -> Path:
 
 def _is_special(name: str) -> bool:
     """Whether Windows reads a drive, a folder, a stream or a device in the name."""
-    return ":" in name or "\\" in name or name[-1] in ". " or PureWindowsPath(name).is_reserved()
+    device = r"^(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)"
+    return re.search(rf"[:\\]|[. ]$|{device}", name, re.IGNORECASE) is not None
 
 
 def _save(transport: Transport, request: Request, choose: Callable[[Reply], Path]) -> Path:

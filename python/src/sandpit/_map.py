@@ -15,7 +15,7 @@ from . import _cancel, _runs
 from ._requests import ONLY_OF_TESTS
 from ._results import Result, TestResult
 from ._transport import Transport
-from .errors import HostError, ProtocolError, RefusedError, RequestError
+from .errors import RefusedError, RequestError
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -164,11 +164,6 @@ class Window:
             failure = error.with_traceback(None)
         except (TypeError, ValueError, OSError, RecursionError) as error:
             failure = RefusedError(f"the request cannot be sent: {error}")
-        except ProtocolError as error:
-            if not job.size:
-                raise
-            # A program can return a value that is too deep for Python to read.
-            failure = HostError(str(error))
         else:
             if isinstance(result, Result):
                 job.size += sum(map(len, result.pictures.values()))
@@ -221,7 +216,7 @@ def default_concurrency(transport: Transport) -> int:
     if not transport.server:
         return 8  # The fewest that a server runs at once by default.
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    # One core's request is on its way while the others run. More would slow each program down.
+    # This keeps each core busy. More would only bring each program nearer to its timeout.
     return 2 * cores
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from http.client import HTTPException, HTTPResponse
 from typing import Any, TypeVar
 
-from ._results import Json, parse_json
+from ._decode import parse_json
+from ._results import Json
 from .errors import (
     AuthenticationError,
     BusyError,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -175,24 +174,3 @@ class Language(Record):
 
 
 AnyResult = TypeVar("AnyResult", bound=Result | TestResult)
-
-
-def parse_json(content: bytes) -> Any:
-    try:
-        try:
-            return json.loads(content)
-        except ValueError:
-            # A program can return an integer with more digits than Python agrees to read.
-            return json.loads(content, parse_int=_parse_long_integer)
-    except (ValueError, RecursionError) as error:
-        raise ProtocolError(f"cannot read the reply {content[:100]!r}: {error}") from None
-
-
-def _parse_long_integer(digits: str) -> object:
-    try:
-        return int(digits)
-    except ValueError:
-        from decimal import Decimal
-
-        # It equals the int, and takes linear time to make.
-        return Decimal(digits)

@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote
 
+from ._decode import parse_json
 from ._downloads import fetch_pictures
 from ._encode import Encoder
 from ._reply import Reply, error_of
-from ._results import Json, Result, TestResult, parse_json
+from ._results import Json, Result, TestResult
 from ._transport import Request, Transport
 from ._uploads import deletion_of, upload
 from .errors import AuthenticationError, HostError, ProtocolError, RequestError

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, overload
 from urllib.parse import quote
 
 from . import _downloads, _runs
+from ._decode import parse_json
 from ._downloads import StrPath
 from ._reply import Reply
 from ._requests import Options
-from ._results import FileInfo, Json, Result, parse_json
+from ._results import FileInfo, Json, Result
 from ._stream import Stream
 from ._transport import Request, Transport
 from .errors import ClosedError, NotFoundError, ServerEndedError

@@ -12,8 +12,9 @@ from typing import Any, Generic, Literal, cast
 
 from . import _runs
 from ._cancel import Cancellation, CancelledError
+from ._decode import parse_json
 from ._reply import LostError, Reply
-from ._results import AnyResult, parse_json
+from ._results import AnyResult
 from ._transport import Backoff, Request, Transport
 from .errors import BusyError, ConnectionFailedError, ProtocolError
 
