@@ -33,7 +33,7 @@ func extract(archive, sourceFile string) (files []sandpit.File, _ error) {
 			continue
 		}
 		if err := safefs.CheckPath(name); err != nil {
-			return nil, fmt.Errorf("%.300v", err)
+			return nil, fmt.Errorf("%.300w", err)
 		}
 		if !entry.Mode().IsRegular() {
 			return nil, fmt.Errorf("%.200q is not a regular file", name)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"sync"
-	"time"
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
@@ -49,7 +48,7 @@ func (s *submission) execute(ctx context.Context, runner *sandpit.Runner, job en
 func (s *submission) configure(o *engine.Options) {
 	// Judge0 has no packages beyond the standard ones, and a contest's rules may count on that.
 	o.NoPackages, o.Plain = true, true
-	o.BeforeRun = func(context.Context) { s.started.CompareAndSwap(nil, new(time.Now())) }
+	o.BeforeRun = func(context.Context) { s.started.Store(true) }
 }
 
 // try runs the program once.

@@ -158,7 +158,9 @@ func showLanguage(w http.ResponseWriter, r *http.Request, call api.Call) {
 		return
 	}
 	// No shell command stands behind a language here.
-	shown := object{"id": id, "name": o.title, "is_archived": !o.available, "source_file": nil, "compile_cmd": nil, "run_cmd": nil}
+	shown := object{
+		"id": id, "name": o.title, "is_archived": !o.available, "source_file": nil, "compile_cmd": nil, "run_cmd": nil,
+	}
 	if !o.isMultiFile() {
 		shown["source_file"] = o.sourceFile
 	}

@@ -43,8 +43,10 @@ func (s *submission) compileProject(ctx context.Context, runner *sandpit.Runner,
 	case err != nil:
 	case built.Retry:
 		err = errors.New("the host disturbed the compile script; submit it again")
+	case built.Status == sandpit.StatusTimeout:
+		outcome.Status, outcome.ExitCode = engine.StatusCompileError, exitTimeout
 	case built.Status != sandpit.StatusOK:
-		outcome.Status, outcome.ExitCode = engine.StatusCompileError, built.ExitCode
+		outcome.Status = engine.StatusCompileError
 	default:
 		err = addProducts(ctx, runner, built, p)
 	}

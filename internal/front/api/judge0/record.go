@@ -32,19 +32,10 @@ type record struct {
 // record describes the submission. Its result is nil until it has ended.
 func (s *submission) record(r *result) *record {
 	values, texts := maps.Clone(s.settings), maps.Clone(s.inputs)
-	setTime := func(at time.Time, names ...string) {
-		for _, name := range append(names, "updated_at") {
-			values[name] = at.UTC().Format("2006-01-02T15:04:05.000Z")
-		}
-	}
+	const layout = "2006-01-02T15:04:05.000Z"
 	state := s.state()
-	setTime(s.created, "created_at", "queued_at")
-	if started := s.started.Load(); started != nil {
-		setTime(*started, "started_at")
-	}
-	if r != nil {
-		state = r.status
-		setTime(time.Now(), "finished_at")
+	if values["created_at"] = s.created.UTC().Format(layout); r != nil {
+		state, values["finished_at"] = r.status, time.Now().UTC().Format(layout)
 		r.addTo(values, texts)
 	}
 	return newRecord(s.token, state, values, texts)

@@ -32,7 +32,7 @@ type submission struct {
 	mergesOutput, hasNetwork, choseWallTime bool
 
 	created time.Time
-	started atomic.Pointer[time.Time]
+	started atomic.Bool
 }
 
 // problems are the body of a 422: what is wrong with each field.
@@ -63,7 +63,7 @@ func newSubmission(p params, isBase64 bool, offers map[int]offer, limits []limit
 	s.readProgram(wrong)
 	s.flags, s.args = s.readWords(p, "compiler_options", wrong), s.readWords(p, "command_line_arguments", wrong)
 	if len(s.flags) > 0 && s.language.language != nil && !s.language.takesOptions {
-		wrong.add("compiler_options", "setting compiler options is only allowed for compiled languages")
+		wrong.add("compiler_options", "setting compiler options is only allowed for compiled languages, apart from TypeScript")
 	}
 	if !isBlank(p["callback_url"]) {
 		wrong.add("callback_url", "setting callback is not allowed")
@@ -168,7 +168,7 @@ func (s *submission) request() sandpit.Request {
 }
 
 func (s *submission) state() status {
-	if s.started.Load() == nil {
+	if !s.started.Load() {
 		return inQueue
 	}
 	return processing

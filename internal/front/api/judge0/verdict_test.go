@@ -130,7 +130,7 @@ func TestOptionsAndFiles(t *testing.T) {
 		"multi-file": {program(multiFile, "", project, object{"stdin": "x", "memory_limit": 8000}),
 			object{"status_id": 3, "stdout": "x", "compile_output": "building\n"}},
 		"multi-file with no compile script": {program(multiFile, "", zipped("run", "echo ran")), prints("ran\n")},
-		"multi-file that fails to compile": {program(multiFile, "", zipped("compile.sh", "echo no; exit 2", "run", "echo ran")),
+		"multi-file that fails to compile": {program(multiFile, "", zipped("compile.sh", "echo no; exit 124", "run", "echo ran")),
 			object{"status_id": 6, "compile_output": "no\n", "stdout": nil}},
 		"plain text": {program(plainText, "as it\r\nis"), prints("as it\r\nis")},
 		"executable": {program(executable, "#!/bin/sh\necho $1", object{"command_line_arguments": "word"}), prints("word\n")},

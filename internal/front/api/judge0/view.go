@@ -12,11 +12,11 @@ import (
 
 var (
 	usualFields = []string{"stdout", "time", "memory", "stderr", "token", "compile_output", "message", "status"}
-	allFields   = slices.Concat(usualFields, inputFields, perProcessLimits, []string{
+	// allFields are those of release 1.13. The Python SDK fails on any other, such as a later one's started_at.
+	allFields = slices.Concat(usualFields, inputFields, perProcessLimits, []string{
 		cpuTimeLimit, cpuExtraTime, wallTimeLimit, memoryLimit, stackLimit, maxProcesses, maxFileSize, numberOfRuns,
 		"language_id", "language", "compiler_options", "command_line_arguments", "redirect_stderr_to_stdout", "callback_url",
-		"enable_network", "status_id", "exit_code", "exit_signal", "wall_time",
-		"created_at", "queued_at", "started_at", "finished_at", "updated_at", "queue_host", "execution_host",
+		"enable_network", "status_id", "exit_code", "exit_signal", "wall_time", "created_at", "finished_at",
 	})
 )
 
