@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -153,7 +154,8 @@ func zipped(files ...string) object {
 func held(t *testing.T) (policy sandpit.Policy, submission object, release func()) {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.Chmod(dir, 0o755); err != nil {
+	// A root server's programs run as another user.
+	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(filepath.Dir(dir), 0o755)); err != nil {
 		t.Fatal(err)
 	}
 	source := fmt.Sprintf("until [ -e %q/go ]; do sleep 0.02; done; echo released", dir)

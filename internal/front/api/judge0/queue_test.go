@@ -104,14 +104,12 @@ func TestASubmissionSurvivesADrain(t *testing.T) {
 	s := start(t, policy)
 	token := s.submit(t, waiting)
 	s.Drain()
-	// It takes more submissions until it waits only for those that it has.
-	for {
-		reply := s.Do(t, "POST", "/submissions?wait=true", program(bash, ":"), first)
-		if reply.Status != http.StatusCreated {
-			check(t, decode[object](t, reply), object{"error": containing("stopping")})
-			break
-		}
+	// The engine finds this one's fault for as long as it takes submissions.
+	invalid := program(bash, ":", zipped("a", "", "a/b", ""))
+	for s.Do(t, "POST", "/submissions", invalid, first).Status == http.StatusUnprocessableEntity {
+		time.Sleep(10 * time.Millisecond)
 	}
+	s.expect(t, 503, "stopping", "POST", "/submissions", program(bash, ":"))
 	release()
 	check(t, s.poll(t, token, 3), object{"status_id": 3})
 }
