@@ -114,3 +114,13 @@ func (s *Server) Do(t *testing.T, method, path string, body any, headers ...stri
 	}
 	return Reply{response.StatusCode, response.Header, string(data)}
 }
+
+// EmptyCache returns a cache folder with no packages. The landlock tier's user can reach it, unlike a plain t.TempDir.
+func EmptyCache(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.Chmod(filepath.Dir(dir), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}

@@ -195,11 +195,12 @@ func TestTheDependenciesAreThoseThatProgramsCanImport(t *testing.T) {
 }
 
 func TestAPackageThatThePolicyWithholdsIsNoFaultOfThePrograms(t *testing.T) {
-	server := apitest.Start(t, New(), sandpit.Policy{NoInstall: true, CacheDir: t.TempDir()})
-	if got := execute(t, server, python, "", "import jinja2"); got.Code != -400 || !strings.Contains(got.Message, "--no-install") {
+	server := apitest.Start(t, New(), sandpit.Policy{NoInstall: true, CacheDir: apitest.EmptyCache(t)})
+	got := execute(t, server, python, "", "import jinja2")
+	if got.Code != -400 || !strings.Contains(got.Message, "--no-install") {
 		t.Errorf("a run: %+v", got)
 	}
-	got := send(t, server, http.MethodGet, "/v1/sandbox/dependencies?language=python3", nil)
+	got = send(t, server, http.MethodGet, "/v1/sandbox/dependencies?language=python3", nil)
 	if got.Code != 0 || len(got.Data.Dependencies) > 0 {
 		t.Errorf("the list: %+v", got)
 	}
@@ -211,7 +212,7 @@ func TestAFaultOfTheHostIsNotThePrograms(t *testing.T) {
 	}))
 	defer index.Close()
 	t.Setenv("UV_DEFAULT_INDEX", index.URL)
-	got := execute(t, apitest.Start(t, New(), sandpit.Policy{CacheDir: t.TempDir()}), python, "", "import six")
+	got := execute(t, apitest.Start(t, New(), sandpit.Policy{CacheDir: apitest.EmptyCache(t)}), python, "", "import six")
 	if got.Code != -http.StatusInternalServerError || got.Data.Error != "" {
 		t.Errorf("got %+v", got)
 	}

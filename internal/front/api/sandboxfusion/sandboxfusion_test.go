@@ -262,7 +262,7 @@ func TestAFaultOfTheHostHasTheStatusThatVerlRetries(t *testing.T) {
 	keepAliveInterval = time.Hour
 
 	var got response
-	reply := post(t, apitest.Start(t, New(), sandpit.Policy{CacheDir: t.TempDir()}), "python", "import six", nil)
+	reply := post(t, apitest.Start(t, New(), sandpit.Policy{CacheDir: apitest.EmptyCache(t)}), "python", "import six", nil)
 	if reply.Decode(t, &got); reply.Status != http.StatusGatewayTimeout || got.summary() != refused {
 		t.Errorf("with the index down: %d %v", reply.Status, got)
 	}
