@@ -67,6 +67,8 @@ class Stream(Generic[AnyResult]):
         if event.result is not None:
             self._result = event.result
             self.close()
+        elif not self._close.alive:
+            self._reader.events.close()  # The thread that closed the stream could not.
         return event
 
     def close(self) -> None:
