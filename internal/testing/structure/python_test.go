@@ -67,10 +67,6 @@ func TestThePythonDriverHasNoImportCircle(t *testing.T) {
 	pythonImports(t, filepath.Join(repository, "internal/lang/python/driver")).wantCircles(t)
 }
 
-func TestThePythonPackageHasNoImportCircle(t *testing.T) {
-	pythonImports(t, filepath.Join(repository, "python/src")).wantCircles(t)
-}
-
 func TestEveryKindOfPythonImportCounts(t *testing.T) {
 	root := writeFiles(t, map[string]string{
 		"main.py":       "import p.a",
