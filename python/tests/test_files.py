@@ -17,9 +17,9 @@ BINARY = bytes(range(256))
 
 
 def upload_bytes(pit):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-        pit.url + "/metrics"
-    ) as reply:
+    headers = {"Authorization": f"Bearer {pit.token}"}
+    request = urllib.request.Request(pit.url + "/metrics", headers=headers)
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
         return next(line for line in reply if line.startswith(b"sandpit_upload_bytes"))
 
 

@@ -146,6 +146,8 @@ def test_another_user_can_neither_find_the_secrets_nor_call():
         -H "Authorization: Bearer $1" -d '{"language": "bash", "code": "true"}'"""
     assert as_nobody(call, server.url, "").stdout == b"401"
     assert as_nobody(call, server.url, server.token).stdout == b"200"
+    metrics = "curl -s --noproxy '*' -o /dev/null -w '%{http_code}' $0/metrics"
+    assert as_nobody(metrics, server.url).stdout == b"401"
 
 
 def test_each_server_has_its_own_token(server):

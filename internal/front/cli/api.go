@@ -15,12 +15,9 @@ import (
 
 // adapters are the values of serve's --api.
 var adapters = map[string]func() *api.API{
-	"dify": dify.New,
-
-	"judge0": judge0.New,
-
-	"librechat": librechat.New,
-
+	"dify":          dify.New,
+	"judge0":        judge0.New,
+	"librechat":     librechat.New,
 	"sandboxfusion": sandboxfusion.New,
 }
 

@@ -50,7 +50,7 @@ func (a *app) servePrivate(ctx context.Context) error {
 	}
 	token := rand.Text()
 	server, err := httpserver.New(httpserver.Options{
-		Listen: "127.0.0.1:0", Token: token, Runner: runner,
+		Listen: "127.0.0.1:0", Token: token, Runner: runner, PrivateMetrics: true,
 		MCP: func(runner *sandpit.Runner) (*mcp.Server, error) { return surfaceServer("", runner) },
 	})
 	if err != nil {

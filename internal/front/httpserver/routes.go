@@ -68,12 +68,18 @@ func (s *Server) publicRoutes() http.Handler {
 		if !route.public {
 			handle(route.method, route.path, route.api, s.audited(route, s.guarded(route)))
 		} else if !slices.Contains(methods[route.path], route.method) {
-			handle(route.method, route.path, route.api, func(w http.ResponseWriter, r *http.Request) { route.serve(w, r, admitted{}) })
+			serve := func(w http.ResponseWriter, r *http.Request) { route.serve(w, r, admitted{}) }
+			handle(route.method, route.path, route.api, serve)
 		}
 	}
 	handle(http.MethodGet, "/healthz", nil, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	handle(http.MethodGet, "/readyz", nil, s.ready)
-	handle(http.MethodGet, "/metrics", nil, s.metrics.handler().ServeHTTP)
+	if metrics := s.metrics.handler().ServeHTTP; s.options.PrivateMetrics {
+		serve := func(w http.ResponseWriter, r *http.Request, _ admitted) { metrics(w, r) }
+		handle(http.MethodGet, "/metrics", nil, s.guarded(route{serve: serve}))
+	} else {
+		handle(http.MethodGet, "/metrics", nil, metrics)
+	}
 	notFound := "no such route; MCP is at /mcp"
 	if !s.options.MCPOnly {
 		notFound += ", and /openapi.json describes the rest"

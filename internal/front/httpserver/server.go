@@ -48,6 +48,8 @@ type Options struct {
 	MCP func(*sandpit.Runner) (*mcp.Server, error)
 	// MCPOnly leaves out the JSON API.
 	MCPOnly bool
+	// PrivateMetrics makes /metrics need a token.
+	PrivateMetrics bool
 	// APIs are other services' routes, which are served beside Sandpit's own.
 	APIs []*api.API
 
