@@ -132,7 +132,7 @@ func (r *Run) runCommand(ctx context.Context, g *guard) error {
 	start.Session, program.Limits = r.session != nil, start.Limits
 	command := start.Apply(rt.RunCommand(&program, box.Dirs, r.trial.Args))
 	command.Env = slices.Concat(command.Env, r.liveEnv(), r.visit.Exports(), r.job.Policy.Env)
-	command = start.Redirect(r.lease.venv.Activate(rt.Toolchain, command))
+	command = r.lease.venv.Activate(rt.Toolchain, command)
 	command.Env = append(command.Env, venv.PackageEnv(command.Env, r.prepared.packages())...)
 	command.Stdout, command.Stderr = r.stdout, r.stderr
 

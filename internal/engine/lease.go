@@ -167,7 +167,7 @@ func (b blueprint) launch(l *lease, env []string) lang.Launch {
 	launch := b.driver().Launch(b.runtime.Toolchain, l.box.Dirs, b.start)
 	launch.Command = b.start.Apply(launch.Command)
 	launch.Command.Env = slices.Concat(launch.Command.Env, b.policy.Env, env)
-	launch.Command = b.start.Redirect(l.venv.Activate(b.runtime.Toolchain, launch.Command))
+	launch.Command = l.venv.Activate(b.runtime.Toolchain, launch.Command)
 	return launch
 }
 

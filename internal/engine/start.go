@@ -50,7 +50,7 @@ func (b blueprint) commandKey() string {
 		return ""
 	}
 	command := b.start.Apply(b.driver().Launch(b.runtime.Toolchain, sandbox.Dirs{}, b.start).Command)
-	return fmt.Sprintf("%q %q %d %t", command.Args, command.Env, command.Stack, command.InputFile)
+	return fmt.Sprintf("%q %q %d %t %t", command.Args, command.Env, command.Stack, command.InputFile, command.MergeOutput)
 }
 
 // startsAhead says whether its sandboxes may be made before their requests.
@@ -66,9 +66,8 @@ func (b blueprint) startsAhead() bool {
 	return b.unusual.admit(b.pooled().key, time.Now(), b.pool.Flush)
 }
 
-// hasFlaggedDriver says that its driver's command is the request's own.
 func (b blueprint) hasFlaggedDriver() bool {
-	return (len(b.start.Flags) > 0 || b.start.MergeOutput) && lang.AbilitiesOf(b.driver()).SingleRuns
+	return len(b.start.Flags) > 0 && lang.AbilitiesOf(b.driver()).SingleRuns
 }
 
 const (

@@ -59,6 +59,10 @@ func (g *guest) start(id uint32, cmd wire.Command) error {
 	}
 	theirs, err = p.makePipes(theirs, cmd.Channel)
 	defer closeAll(theirs)
+	if err == nil && cmd.MergeOutput {
+		theirs = slices.Clone(theirs)
+		theirs[fdStderr] = theirs[fdStdout]
+	}
 	// The lock holds back an early end until the process is fully known.
 	g.mu.Lock()
 	defer g.mu.Unlock()

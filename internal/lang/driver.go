@@ -31,24 +31,15 @@ type Start struct {
 	Flags []string
 	// Env adds to the toolchain's variables.
 	Env []string
-	// InputFile is sandbox.Command's.
-	InputFile bool
-	// MergeOutput gives the process one pipe for both streams, since the order of writes to two cannot be told.
-	MergeOutput bool
+	// InputFile and MergeOutput are sandbox.Command's.
+	InputFile, MergeOutput bool
 }
 
 // Apply adds to a command the part of s that depends on no language.
 func (s Start) Apply(command sandbox.Command) sandbox.Command {
 	command.Linger, command.InputFile, command.Stack = s.Session, s.InputFile, s.Limits.Stack
+	command.MergeOutput = s.MergeOutput
 	command.Env = slices.Concat(command.Env, s.Env)
-	return command
-}
-
-// Redirect serves MergeOutput. It comes last, since the command then no longer starts with its own program.
-func (s Start) Redirect(command sandbox.Command) sandbox.Command {
-	if s.MergeOutput {
-		command.Args = slices.Concat([]string{"sh", "-c", `exec "$@" 2>&1`, "sh"}, command.Args)
-	}
 	return command
 }
 

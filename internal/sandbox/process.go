@@ -43,7 +43,7 @@ func (b *Box) Start(cmd Command) (*Process, error) {
 	err = b.sent(b.conn.Send(wire.Start, r.id, wire.Encode(wire.Command{
 		Args: cmd.Args, Env: lastWins(slices.Concat(b.env, cmd.Env)), Dir: cmd.Dir,
 		Channel: cmd.Channel, Linger: cmd.Linger, Fork: cmd.Fork, InputFile: cmd.InputFile, Stack: cmd.Stack,
-		Announce: cmd.Announce, Unlisted: cmd.Unlisted,
+		Announce: cmd.Announce, Unlisted: cmd.Unlisted, MergeOutput: cmd.MergeOutput,
 	})))
 	if errors.Is(err, wire.ErrTooLarge) {
 		return nil, &StartError{"the argument list is too long"}

@@ -158,6 +158,8 @@ type Command struct {
 	Fork bool
 	// InputFile makes its standard input the file of Box.NewInput, in place of a pipe from Process.Stdin.
 	InputFile bool
+	// MergeOutput gives it one pipe for both streams, since the order of writes to two cannot be told. Stderr then gets nothing.
+	MergeOutput bool
 	// Announce has Process.Heard wait for the guest's word, and starts nothing after a Put that failed since the last Sync.
 	// Unlisted leaves Exit.Files empty.
 	Announce, Unlisted bool

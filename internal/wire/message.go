@@ -94,6 +94,7 @@ type Command struct {
 	Dir                           string
 	Channel, Linger, Fork         bool
 	InputFile, Announce, Unlisted bool
+	MergeOutput                   bool
 	Stack                         int64
 }
 
