@@ -97,7 +97,10 @@ func (r *Run) analyze(ctx context.Context) (err error) {
 	if !ok {
 		return nil
 	}
-	use := lang.Use{Params: r.job.Params != nil, Entry: r.job.Entry, Call: r.job.HasCalls, Dialect: r.job.Options.Dialect}
+	use := lang.Use{
+		Params: r.job.Params != nil, Entry: r.job.Entry, Call: r.job.HasCalls,
+		Dialect: r.job.Options.Dialect, Plain: r.job.Options.Plain,
+	}
 	if r.session != nil {
 		use.Session, use.Running = true, slices.Collect(maps.Keys(r.session.drivers))
 	}

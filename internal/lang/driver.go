@@ -91,6 +91,8 @@ type Use struct {
 	Entry   string
 	Call    bool
 	Dialect string
+	// Plain keeps the program on its own language's toolchain, whatever it mentions.
+	Plain bool
 }
 
 // NoEntry is the Entry that calls nothing.

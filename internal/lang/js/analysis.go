@@ -18,7 +18,7 @@ func (a *Analyzer) Analyze(
 	ctx context.Context, rt *toolchain.Runtime, p *toolchain.Program, use lang.Use,
 ) (lang.Analysis, error) {
 	request := newRequest(p)
-	request.Session = use.Session
+	request.Session, request.KeepRuntime = use.Session, use.Plain
 	request.Deno = slices.Contains(use.Running, deno) || use.Dialect != "" || rt.Language.Driver == deno
 	request.Names = !use.Session && (use.Call || use.Entry != "" && use.Entry != lang.NoEntry || p.Tests != "")
 	var reply esbuild.Reply

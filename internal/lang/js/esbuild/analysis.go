@@ -19,8 +19,10 @@ type Request struct {
 	// Files are the paths of all the request's files, where it has a Config.
 	Files []string
 	// Deno says that the program runs on Deno, whatever it imports.
-	Deno    bool
-	Session bool
+	Deno bool
+	// KeepRuntime leaves a program on Node even if it uses what only Deno has.
+	KeepRuntime bool
+	Session     bool
 	// Names asks for Reply.Names.
 	Names bool
 	// Tests is the test code, if there is any.
@@ -130,7 +132,9 @@ func Analyze(request Request) Reply {
 		reply.Tests, reply.Imports = tests, append(reply.Imports, imports...)
 		reply.Deno = reply.Deno || usesDeno(request, *request.Tests, request.Tests.Text)
 	}
-	if !request.Deno && (reply.Deno || slices.ContainsFunc(reply.Imports, isURL)) {
+	if !request.Deno && request.KeepRuntime {
+		reply.Deno, reply.Imports = false, slices.DeleteFunc(reply.Imports, isURL)
+	} else if !request.Deno && (reply.Deno || slices.ContainsFunc(reply.Imports, isURL)) {
 		request.Deno = true
 		return Analyze(request)
 	}
