@@ -103,7 +103,7 @@ func (s *javaScanner) endDeclaration(mark string) {
 	s.declared, s.isPublic, s.isStatic, s.inPackage = "", false, false, false
 }
 
-// foundMain prefers a static method, then the public class, then a top-level one, then the first.
+// foundMain prefers a static method, then the public class, then a top-level one, then Main, then the first.
 func (s *javaScanner) foundMain() {
 	if s.depth == 0 {
 		s.implicit = true
@@ -119,7 +119,7 @@ func (s *javaScanner) foundMain() {
 	if s.depth == 1 {
 		rank++
 	}
-	if rank > s.mainRank {
+	if rank > s.mainRank || rank == s.mainRank && s.depth == 1 && s.types[0] == "Main" {
 		s.main, s.mainRank = strings.Join(s.types, "$"), rank
 	}
 }

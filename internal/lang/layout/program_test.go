@@ -170,6 +170,7 @@ var entryPoints = []struct{ id, code, file, class string }{
 	{"java", "package org . demo;\nimport java.util.*;\nclass A {} class B {" + javaMain + "}", "B.java", "org.demo.B"},
 	{"java", "public class Shape {} class Start {" + javaMain + "}", "Shape.java", "Start"},
 	{"java", "class A {" + javaMain + "} public class B {" + javaMain + "}", "B.java", "B"},
+	{"java", "class A {" + javaMain + "} class Main {" + javaMain + "} class B {" + javaMain + "}", "Main.java", "Main"},
 	{"java", "public class A { public static class B {" + javaMain + "} }", "A.java", "A$B"},
 	{"java", "// public class No {\n/* class No { */ class A { String s = \"} class No {\"; char c = '}', d = '\\'';" + javaMain + "}", "A.java", "A"},
 	{"java", "class A { String s = \"\"\"\n } \\\"\"\" public class No {\n\"\"\";" + javaMain + "}", "A.java", "A"},
