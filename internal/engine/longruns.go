@@ -90,7 +90,7 @@ func (all *longRuns) begin(job *Job, start func() *longRun) (*longRun, error) {
 		return nil, Refuse(ErrNotFound, "the request with this Idempotency-Key has run, and its result was removed "+
 			"to make room for later ones; a new key runs it again")
 	case job.Wait > 0 && job.Options.NoNewLongRuns:
-		return nil, Refuse(ErrUnavailable, "this server is stopping, and starts no more runs with wait_ms; try again shortly")
+		return nil, Refuse(ErrUnavailable, "this server is stopping, and starts no more long runs; try again shortly")
 	case c.runs >= MaxLongRuns || c.bytes+job.heldBytes() > maxLongRunBytes:
 		return nil, Refuse(ErrBusy, "busy: too many of your runs are unfinished; try again when some have ended")
 	}

@@ -44,6 +44,8 @@ type Program struct {
 	Flags []string
 	// Jars are those of its packages, by their paths in the sandbox.
 	Jars []string
+	// NoAssertions leaves a JVM's assertions off, as they are without Sandpit.
+	NoAssertions bool
 	// Limits are set for a run, and not for a build.
 	Limits Limits
 }
@@ -74,6 +76,9 @@ func (tc *Toolchain) RunCommand(p *Program, dirs sandbox.Dirs, args []string) sa
 	const preview = "--enable-preview"
 	if at := slices.Index(template, "{jvm}"); at >= 0 && slices.Contains(p.Flags, preview) {
 		template = slices.Insert(slices.Clone(template), at+1, preview)
+	}
+	if p.NoAssertions {
+		template = slices.DeleteFunc(slices.Clone(template), func(word string) bool { return word == "-ea" })
 	}
 	built := *p
 	built.Flags = nil

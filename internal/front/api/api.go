@@ -15,6 +15,8 @@ import (
 type API struct {
 	// KeyHeader, if set, is where the service's clients send their key. Authorization: Bearer works too.
 	KeyHeader string
+	// KeyInQuery takes the key from a query parameter of the same name too.
+	KeyInQuery bool
 	// KeyAsPassword takes the key from Basic authentication too, for clients whose only setting is a URL.
 	// Where there is no password, the user's name is the key.
 	KeyAsPassword bool
@@ -54,6 +56,9 @@ type Call struct {
 	// AskOwner is for a request whose ids may have several owners. If another replica owns id, it
 	// decodes the JSON that a GET of target has from there. The error is for an owner that gave none.
 	AskOwner func(id, target string, answer any) (isElsewhere bool, _ error)
+	// AuditInvalid gives the audit log the line of a program that the adapter refuses, where the body does not
+	// have it as "code" or has several. The request then gets no line of its own.
+	AuditInvalid func(code string)
 	// Fail answers with an error of Runner, of Uploads or of a streamed body, through the API's Refuse.
 	Fail func(error)
 }

@@ -51,8 +51,9 @@ func (s *Server) withClaimed(next http.Handler) http.Handler {
 func (s *Server) callFor(w http.ResponseWriter, r *http.Request, in admitted) api.Call {
 	return api.Call{
 		Caller: in.caller, Runner: s.runnerFor(in), Body: in.body, Uploads: callerUploads{s, in},
-		NewID: func() string { return s.newID(in.caller) },
-		Fail:  func(err error) { fail(w, r, err) },
+		NewID:        func() string { return s.newID(in.caller) },
+		Fail:         func(err error) { fail(w, r, err) },
+		AuditInvalid: in.auditor.recordInvalid,
 		AskOwner: func(id, target string, answer any) (bool, error) {
 			if s.node == nil || in.forwarded {
 				return false, nil

@@ -60,6 +60,16 @@ func (a *auditor) take() {
 	}
 }
 
+// recordInvalid is api.Call's AuditInvalid.
+func (a *auditor) recordInvalid(code string) {
+	if a != nil {
+		event := a.refusal
+		event.Reason, event.CodeSHA256 = "invalid", engine.Digest(code)
+		a.take()
+		a.engine.Record(event)
+	}
+}
+
 // forward passes a request to the replica that will write its line, unless that fails.
 func (s *Server) forward(w http.ResponseWriter, r *http.Request, to netip.AddrPort, caller string) error {
 	a := auditorOf(r)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 
@@ -90,6 +91,9 @@ func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 		user, password, _ := strings.Cut(string(pair), ":")
 		token = cmp.Or(password, user)
 	}
+	if service.KeyInQuery {
+		token = cmp.Or(takeFromQuery(r.URL, service.KeyHeader), token)
+	}
 	if service.KeyHeader != "" {
 		token = cmp.Or(r.Header.Get(service.KeyHeader), token)
 		missing = fmt.Errorf("send one of this server's tokens in the header %s", service.KeyHeader)
@@ -102,4 +106,15 @@ func (s *Server) authenticate(r *http.Request) (caller string, err error) {
 		return "", missing
 	}
 	return caller, nil
+}
+
+// takeFromQuery removes the parameter, so that a token goes to no other replica and into no error that quotes the URL.
+func takeFromQuery(u *url.URL, name string) string {
+	query := u.Query()
+	value := query.Get(name)
+	if value != "" {
+		query.Del(name)
+		u.RawQuery = query.Encode()
+	}
+	return value
 }

@@ -123,7 +123,8 @@ func (s *server) submit(
 	defer close(g.open)
 	for _, p := range batch {
 		sub, wrong := newSubmission(p, isBase64, offers, limits)
-		if wrong != nil {
+		if len(wrong) > 0 {
+			call.AuditInvalid(sub.code())
 			replies = append(replies, wrong)
 			continue
 		}
@@ -151,6 +152,10 @@ func (s *server) enqueue(ctx context.Context, call api.Call, sub *submission, g 
 		o.MergeOutput, o.Offline = sub.mergesOutput, !sub.hasNetwork
 		o.Judge = func(ctx context.Context, job engine.Job, _ string, w io.Writer) (engine.Verdict, bool) {
 			defer s.unfinished.Delete(name)
+			if job.CodeSHA256 != "" && sub.language.script != "" {
+				// The script is the same for all.
+				job.CodeSHA256 = engine.Digest(sub.code())
+			}
 			if job.Refusal == nil {
 				<-g.open
 				job.Refusal = g.refusal

@@ -13,8 +13,10 @@ import (
 func (s *submission) execute(ctx context.Context, runner *sandpit.Runner, job engine.Job) (*result, engine.SeriesOutcome) {
 	// A limit on the clock that the site did not choose then leaves out the time spent waiting for a core.
 	job.DefaultTimeout = !s.choseWallTime
-	if job.Refusal == nil && !s.language.findsSources {
-		job.Program.Sources = job.Program.Sources[:1]
+	if job.Refusal == nil {
+		if job.Program.NoAssertions = true; !s.language.findsSources {
+			job.Program.Sources = job.Program.Sources[:1]
+		}
 	}
 	var compileOutput string
 	if job.Refusal == nil && s.language.isMultiFile() {

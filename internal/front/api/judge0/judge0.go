@@ -43,7 +43,7 @@ func New() *api.API {
 		slashed.Path += "/{$}"
 		routes = append(routes, route, slashed)
 	}
-	return &api.API{KeyHeader: "X-Auth-Token", Refuse: refuse, Routes: routes}
+	return &api.API{KeyHeader: "X-Auth-Token", KeyInQuery: true, Refuse: refuse, Routes: routes}
 }
 
 func tokenInPath(r *http.Request, _ []byte) []string { return []string{r.PathValue("token")} }

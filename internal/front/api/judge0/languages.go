@@ -39,11 +39,19 @@ func compiled(name, runs, sourceFile string, ids ...int) *language {
 	return &language{ids: ids, name: name, runs: runs, sourceFile: sourceFile, compiles: true, takesOptions: true}
 }
 
+// byDefault builds C or C++ as Judge0's compilers do with no options. Under Sandpit's, a global named size is ambiguous,
+// and the optimiser changes what a division by zero or a missing return does.
+func (l *language) byDefault(standard string) *language {
+	l.flags = []string{"-O0", "-std=" + standard}
+	return l
+}
+
 var languages = []*language{
 	interpreted("Bash (*)", "bash", "script.sh", 46),
-	compiled("C (GCC *)", "c", "main.c", 48, 49, 50, 75, 103, 104, 110),
+	compiled("C (GCC *)", "c", "main.c", 48, 49, 50, 75, 103, 104, 110).byDefault("gnu17"),
 	compiled("C# (.NET SDK *)", "csharp", "Main.cs", 51),
-	compiled("C++ (GCC *)", "cpp", "main.cpp", 52, 53, 54, 76, 105),
+	compiled("C++ (GCC *)", "cpp", "main.cpp", 52, 53, 54, 76).byDefault("gnu++14"),
+	compiled("C++ (GCC *)", "cpp", "main.cpp", 105).byDefault("gnu++17"),
 	interpreted("Clojure (*)", "clojure", "main.clj", 86),
 	interpreted("Common Lisp (SBCL *)", "lisp", "script.lisp", 55),
 	compiled("D (LDC *)", "d", "main.d", 56),

@@ -41,9 +41,9 @@ func limitsUnder(policy *sandpit.Policy) []limit {
 		{wallTimeLimit, 1, 10, seconds, true},
 		{memoryLimit, 2048, 128000, memory, false},
 		{stackLimit, 0, 64000, memory, false},
-		// The policy's limit takes its place. That will do for a guard against fork bombs, as Judge0's defaults of
-		// 30 and later 60 are, but not for a number that is meant to forbid threads.
-		{maxProcesses, 30, 60, float64(policy.Processes), false},
+		// The policy's limit takes its place. That will do for a guard against fork bombs, as Judge0's default
+		// and sites' 10 or 16 are, but not for a number that is meant to forbid threads.
+		{maxProcesses, 10, 60, float64(policy.Processes), false},
 		{maxFileSize, 0, 1024, engine.MaxOutputBytes >> 10, false},
 		{numberOfRuns, 1, 1, 20, false},
 	}

@@ -1,15 +1,19 @@
 package judge0_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sandpit/sandpit"
+	"github.com/sandpit/sandpit/internal/testing/apitest"
 )
 
 func TestInvalidSubmissions(t *testing.T) {
@@ -31,7 +35,7 @@ func TestInvalidSubmissions(t *testing.T) {
 		`"wall_time_limit":["must be less than or equal to 600"]`:            with("wall_time_limit", 100000),
 		`"memory_limit":["must be less than or equal to 262144"]`:            with("memory_limit", 262145),
 		`"max_processes_and_or_threads":["must be greater`:                   with("max_processes_and_or_threads", 1),
-		`_time_limit":["this option cannot be enabled"]`:                     with("enable_per_process_and_thread_time_limit", true),
+		`_time_limit":["this option cannot be enabled; `:                     with("enable_per_process_and_thread_time_limit", true),
 		`"compiler_options":["setting compiler options is only allowed for`:  with("compiler_options", "-x"),
 		`"command_line_arguments":["is too long (maximum is 512 characters)`: with("command_line_arguments", strings.Repeat("a", 513)),
 		`"command_line_arguments":["cannot be split`:                         with("command_line_arguments", "it's"),
@@ -58,6 +62,7 @@ func TestWaysOfSendingASubmission(t *testing.T) {
 	loose := object{
 		"language_id": "46", "source_code": "cat", "stdin": 12, "expected_output": nil, "unknown": []int{1}, "callback_url": "",
 		"cpu_time_limit": "", "memory_limit": nil, "enable_network": "false", "compiler_options": "", "wait": "true",
+		"max_processes_and_or_threads": 10,
 	}
 	shown := decode[object](t, s.expect(t, 201, `"stdout":"12"`, "POST", "/submissions/", loose))
 	if got := strings.Join(slices.Sorted(maps.Keys(shown)), " "); got != "compile_output memory message status stderr stdout time token" {
@@ -116,6 +121,41 @@ func TestLanguagesAndInformation(t *testing.T) {
 	uuid := regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
 	if token := shown["token"].(string); !uuid.MatchString(token) {
 		t.Errorf("the token %q is no UUID", token)
+	}
+}
+
+func TestTheKeyInTheQuery(t *testing.T) {
+	t.Parallel()
+	s := start(t, sandpit.Policy{})
+	path := "/submissions/" + s.submit(t, program(bash, ":")) + "?fields=language_id&X-Auth-Token="
+	for key, status := range map[string]int{apitest.FirstToken: 200, apitest.SecondToken: 404, "wrong": 401, "": 401} {
+		if reply := s.Do(t, "GET", path+key, nil); reply.Status != status || status == 200 && reply.Body != `{"language_id":46}`+"\n" {
+			t.Errorf("the key %q got %d %s, want %d", key, reply.Status, reply.Body, status)
+		}
+	}
+	if reply := s.Do(t, "GET", "/v1/languages?X-Auth-Token="+apitest.FirstToken, nil); reply.Status != 401 {
+		t.Errorf("Sandpit's own route took the key, with %d", reply.Status)
+	}
+}
+
+func TestEachSubmissionHasItsLineInTheAuditLog(t *testing.T) {
+	t.Parallel()
+	log := filepath.Join(t.TempDir(), "audit")
+	s := start(t, sandpit.Policy{AuditLog: log})
+	s.Do(t, "POST", "/submissions?base64_encoded=true&X-Auth-Token="+apitest.FirstToken, program(70, b64("alone")))
+	s.expect(t, 201, "", "POST", "/submissions?wait=true", program(plainText, "text"))
+	batch := object{"submissions": []object{program(70, "in a batch"), program(bash, ":")}}
+	s.poll(t, decode[[]object](t, s.expect(t, 201, "", "POST", "/submissions/batch", batch))[1]["token"].(string), 3)
+
+	content, _ := os.ReadFile(log)
+	lines := strings.Split(strings.TrimSpace(string(content)), "\n")
+	want := [][2]string{{"alone", "refused"}, {"text", "ok"}, {"in a batch", "refused"}, {":", "ok"}}
+	if len(lines) != len(want) || strings.Contains(string(content), apitest.FirstToken) {
+		t.Fatalf("the log is:\n%s", content)
+	}
+	for i, line := range lines {
+		check(t, decode[object](t, apitest.Reply{Body: line}),
+			object{"caller": "first", "status": want[i][1], "code_sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(want[i][0])))})
 	}
 }
 

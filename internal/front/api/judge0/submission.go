@@ -16,7 +16,7 @@ import (
 	"github.com/sandpit/sandpit/internal/engine"
 )
 
-// A submission is a valid one that has not ended.
+// A submission is one that has not ended.
 type submission struct {
 	token    string
 	language offer
@@ -42,7 +42,7 @@ func (all problems) add(field, format string, args ...any) {
 	all[field] = append(all[field], fmt.Sprintf(format, args...))
 }
 
-// newSubmission checks one submission's params.
+// newSubmission checks one submission's params. One that has problems must not run.
 func newSubmission(p params, isBase64 bool, offers map[int]offer, limits []limit) (*submission, problems) {
 	wrong := problems{}
 	s := &submission{
@@ -68,11 +68,11 @@ func newSubmission(p params, isBase64 bool, offers map[int]offer, limits []limit
 	if !isBlank(p["callback_url"]) {
 		wrong.add("callback_url", "setting callback is not allowed")
 	}
-	if len(wrong) > 0 {
-		return nil, wrong
-	}
-	return s, nil
+	return s, wrong
 }
+
+// code is what the audit log has the digest of: the source, or else a multi-file program's zip.
+func (s *submission) code() string { return cmp.Or(s.inputs[sourceCode], s.inputs[additionalFiles]) }
 
 func (s *submission) readLanguage(p params, offers map[int]offer, wrong problems) {
 	given := strings.TrimSpace(p["language_id"])
@@ -101,7 +101,7 @@ func (s *submission) readLimits(p params, limits []limit, wrong problems) {
 	}
 	for _, name := range perProcessLimits {
 		if s.settings[name] = false; p.isOn(name) {
-			wrong.add(name, "this option cannot be enabled")
+			wrong.add(name, "this option cannot be enabled; leave it out, and the limit is for all processes together")
 		}
 	}
 }

@@ -107,6 +107,24 @@ func TestProgramsGetNoneOfSandpitsConveniences(t *testing.T) {
 	})
 }
 
+func TestProgramsRunAsOnJudge0sToolchains(t *testing.T) {
+	t.Parallel()
+	const standard = `extern "C" int printf(const char *, ...); int main() { printf("%ld", __cplusplus); }`
+	const optimised = "int main() {\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\n}"
+	const twoMains = `class Draft { public static void main(String[] a) { System.out.print("draft"); } }
+		class Main { public static void main(String[] a) { assert false; System.out.print("main"); } }`
+	start(t, sandpit.Policy{}).judge(t, map[string]verdictCase{
+		"C++ of CE":                   {program(cpp, standard), prints("201402")},
+		"C++ of the hosted service":   {program(105, standard), prints("201703")},
+		"no optimiser":                {program(c, optimised), object{"exit_code": 0}},
+		"the site's options win":      {program(c, optimised, object{"compiler_options": "-O2"}), object{"exit_code": 1}},
+		"Java's Main, with no assert": {program(java, twoMains), prints("main")},
+		"Deno's global":               {program(javascript, "console.log(typeof Deno)"), prints("undefined\n")},
+		"Deno's global in TypeScript": {program(typescript, "const t: string = typeof Deno; console.log(t)"), prints("undefined\n")},
+		"Deno's imports":              {program(javascript, "import('npm:none').catch(() => console.log(typeof Deno))"), prints("undefined\n")},
+	})
+}
+
 func TestOptionsAndFiles(t *testing.T) {
 	t.Parallel()
 	merged := object{"redirect_stderr_to_stdout": true}
