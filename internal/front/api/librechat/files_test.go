@@ -115,10 +115,11 @@ func TestARefusedFormKeepsNothing(t *testing.T) {
 }
 
 func TestFilesExpireOnlyOnceTheirSessionIsLeftAlone(t *testing.T) {
-	const lifetime = 1500 * time.Millisecond
+	// A busy machine must not pause the test for this long.
+	const lifetime = 4 * time.Second
 	s := start(t, sandpit.Policy{UploadLifetime: lifetime})
 	used, unused := s.upload("a", "A", "b", "B"), s.upload("c", "C")[0]
-	for !strings.Contains(s.Do(t, "GET", "/metrics", nil).Body, "\nsandpit_upload_bytes 2\n") {
+	for !t.Failed() && !strings.Contains(s.Do(t, "GET", "/metrics", nil).Body, "\nsandpit_upload_bytes 2\n") {
 		s.expect(200, "lastModified", "GET", "/sessions/"+used[0].Session+"/objects/"+used[0].ID, nil, key)
 		time.Sleep(20 * time.Millisecond)
 	}
