@@ -135,10 +135,14 @@ func (r *Run) explainFailure(evidence hint.Evidence) Verdict {
 }
 
 func (r *Run) howToGetMoreTime() string {
-	if r.job.Options.OneShot || r.job.Options.Compat {
+	job, field := &r.job, "timeout_ms"
+	switch {
+	case job.Options.OneShot, job.Options.Compat && job.DefaultTimeout:
 		return "--timeout can raise that"
+	case job.Options.Compat:
+		field = "timeout"
 	}
-	return howToRaise(r.job.Timeout < r.job.Policy.MaxTimeout, "timeout_ms", "--max-timeout")
+	return howToRaise(job.Timeout < job.Policy.MaxTimeout, field, "--max-timeout")
 }
 
 func howToRaise(requestCan bool, field, flag string) string {

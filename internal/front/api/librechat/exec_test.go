@@ -150,7 +150,7 @@ func TestStderrTellsTheModelOfLimitsAndRepeatsNothing(t *testing.T) {
 		t.Errorf("an exception gave %+v", got)
 	}
 	got := s.send(object{"lang": "bash", "code": "sleep 60", "timeout": 200})
-	if !strings.Contains(got.Stderr, "sandpit: timed out after 200ms") {
+	if !strings.Contains(got.Stderr, "sandpit: timed out after 200ms") || !strings.Contains(got.Stderr, "`timeout` can raise") {
 		t.Errorf("a timeout gave %+v", got)
 	}
 	if got := s.exec("bash", "yes | head -c 1100000"); len(got.Stdout) >= 1100000 || !strings.Contains(got.Stderr, "was cut") {
