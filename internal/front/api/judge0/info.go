@@ -35,7 +35,7 @@ func showConfig(w http.ResponseWriter, _ *http.Request, call api.Call) {
 		"enable_network": false, "allow_enable_network": policy.Network != "none" || len(policy.AllowHosts) > 0,
 	}
 	for _, name := range perProcessLimits {
-		config[name], config["allow_"+name] = false, false
+		config[name], config["allow_"+name] = false, true
 	}
 	for _, l := range limitsUnder(&policy) {
 		config[l.name], config["max_"+l.name] = l.usual, l.most

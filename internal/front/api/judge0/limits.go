@@ -21,8 +21,14 @@ const (
 	numberOfRuns  = "number_of_runs"
 )
 
-// perProcessLimits cannot be switched on, since a sandbox's limits are for all its processes together.
-var perProcessLimits = []string{"enable_per_process_and_thread_time_limit", "enable_per_process_and_thread_memory_limit"}
+// Sites switch these on to run Judge0 without cgroups. A sandbox's limits are for all its processes together,
+// which makes no difference to a program that stays within them. One that does not is told.
+const (
+	perProcessTime   = "enable_per_process_and_thread_time_limit"
+	perProcessMemory = "enable_per_process_and_thread_memory_limit"
+)
+
+var perProcessLimits = []string{perProcessTime, perProcessMemory}
 
 // A limit is one of a submission's numbers.
 type limit struct {

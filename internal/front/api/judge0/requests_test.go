@@ -35,7 +35,6 @@ func TestInvalidSubmissions(t *testing.T) {
 		`"wall_time_limit":["must be less than or equal to 600"]`:            with("wall_time_limit", 100000),
 		`"memory_limit":["must be less than or equal to 262144"]`:            with("memory_limit", 262145),
 		`"max_processes_and_or_threads":["must be greater`:                   with("max_processes_and_or_threads", 1),
-		`_time_limit":["this option cannot be enabled; `:                     with("enable_per_process_and_thread_time_limit", true),
 		`"compiler_options":["setting compiler options is only allowed for`:  with("compiler_options", "-x"),
 		`"command_line_arguments":["is too long (maximum is 512 characters)`: with("command_line_arguments", strings.Repeat("a", 513)),
 		`"command_line_arguments":["cannot be split`:                         with("command_line_arguments", "it's"),

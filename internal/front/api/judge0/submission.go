@@ -100,9 +100,7 @@ func (s *submission) readLimits(p params, limits []limit, wrong problems) {
 		}
 	}
 	for _, name := range perProcessLimits {
-		if s.settings[name] = false; p.isOn(name) {
-			wrong.add(name, "this option cannot be enabled; leave it out, and the limit is for all processes together")
-		}
+		s.settings[name] = p.isOn(name)
 	}
 }
 

@@ -35,12 +35,13 @@ func (s *submission) judge(o *engine.Outcome, cpuLimit time.Duration, stdout, st
 	case tooMuch || tooManyErrors:
 		r.killedBy(sigxfsz)
 	case o.Status == engine.StatusTimeout && cpuLimit > 0 && o.CPU > cpuLimit:
-		r.status, r.message = timeLimitExceeded, "Time limit exceeded"
+		r.status, r.message = timeLimitExceeded, "Time limit exceeded"+s.noteOn(perProcessTime)
 	case o.Status == engine.StatusTimeout:
 		r.status, r.message = timeLimitExceeded, "Time limit exceeded (wall clock)"
 	case o.Status == engine.StatusMemoryLimit:
 		// Judge0 has no status for it, so sites look for this exit code.
 		r.exitedWith(o.ExitCode)
+		r.message += s.noteOn(perProcessMemory)
 	case o.Signal != 0:
 		r.killedBy(o.Signal)
 	case o.Status != engine.StatusOK:
@@ -51,6 +52,14 @@ func (s *submission) judge(o *engine.Outcome, cpuLimit time.Duration, stdout, st
 		r.status = accepted
 	}
 	return r
+}
+
+// noteOn is for a program that passed a limit which the site may have meant for each process.
+func (s *submission) noteOn(perProcessLimit string) string {
+	if isOn, _ := s.settings[perProcessLimit].(bool); isOn {
+		return " (the limit was for all processes together)"
+	}
+	return ""
 }
 
 func (r *result) killedBy(signal int) {
@@ -90,12 +99,9 @@ func (r *result) average(runs []*result) {
 }
 
 // matches is Judge0's comparison, which ignores space at the end of each line and of the text.
-// No output at all is null there, and so matches nothing, not even an empty text.
+// Judge0 fails a program that rightly prints nothing, and this does not.
 func matches(expected, output string) bool {
 	const space = " \t\n\v\f\r\x00"
-	if output == "" {
-		return false
-	}
 	expected, output = strings.TrimRight(expected, space), strings.TrimRight(output, space)
 	for expected != "" || output != "" {
 		var want, got string

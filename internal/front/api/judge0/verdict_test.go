@@ -40,6 +40,7 @@ func TestStatuses(t *testing.T) {
 #include <stdlib.h>
 int main(int count, char **words) { int n = atoi(words[1]); return n > 128 ? n : raise(n); }`
 	fault := func(number string) object { return program(c, faults, object{"command_line_arguments": number}) }
+	perProcess := object{"enable_per_process_and_thread_time_limit": true, "enable_per_process_and_thread_memory_limit": true}
 	start(t, sandpit.Policy{}).judge(t, map[string]verdictCase{
 		"accepted": {program(python, "print(input())", object{"stdin": "é"}), object{
 			"status": object{"id": 3, "description": "Accepted"}, "stdout": "é\n", "stderr": nil, "compile_output": nil,
@@ -57,6 +58,9 @@ int main(int count, char **words) { int n = atoi(words[1]); return n > 128 ? n :
 		"an interpreter's signal": {program(python, "import os; os.abort()"), object{"status_id": 10}},
 		"CPU time": {program(bash, "while :; do :; done", object{"cpu_time_limit": 0.1}),
 			object{"status_id": 5, "message": "Time limit exceeded"}},
+		"limits for each process": {program(bash, "echo 1", perProcess), prints("1\n")},
+		"CPU time for each process": {program(bash, "while :; do :; done", perProcess, object{"cpu_time_limit": 0.1}),
+			object{"status_id": 5, "message": containing("for all processes together")}},
 		"wall time": {program(bash, "sleep 60", object{"wall_time_limit": "1"}),
 			object{"status_id": 5, "message": "Time limit exceeded (wall clock)"}},
 		"memory": {program(python, "x = b'1' * (100 << 20); import time; time.sleep(5)", object{"memory_limit": 50000.0}),
@@ -81,8 +85,8 @@ func TestExpectedOutput(t *testing.T) {
 	t.Parallel()
 	cases := map[string]verdictCase{}
 	for pair, status := range map[[2]string]int{
-		{"a\nb", "a \t\r\nb\n\n \n"}: 3, {"a\x00\n", "a"}: 3, {"\n", ""}: 3,
-		{" a", "a"}: 4, {"a\n\nb", "a\nb"}: 4, {"a  b", "a b"}: 4, {"a", "a\nb"}: 4, {"a", ""}: 4, {"", ""}: 4,
+		{"a\nb", "a \t\r\nb\n\n \n"}: 3, {"a\x00\n", "a"}: 3, {"\n", ""}: 3, {"", ""}: 3,
+		{" a", "a"}: 4, {"a\n\nb", "a\nb"}: 4, {"a  b", "a b"}: 4, {"a", "a\nb"}: 4, {"a", ""}: 4, {"", "a"}: 4,
 	} {
 		submission := program(bash, "cat", object{"stdin": pair[0], "expected_output": pair[1]})
 		cases[fmt.Sprintf("%q", pair)] = verdictCase{submission, object{"status_id": status}}
