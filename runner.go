@@ -8,6 +8,7 @@ package sandpit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 
@@ -94,7 +95,7 @@ func (r *Runner) newJob(q *Request) engine.Job {
 		Tag: bytes.Clone(q.Tag),
 	}
 	if engine.Of(r).Audits() {
-		if job.CodeSHA256 = engine.Digest(q.Code); job.Options.Taken != nil {
+		if job.CodeSHA256 = engine.Digest(*cmp.Or(job.Options.SentCode, &q.Code)); job.Options.Taken != nil {
 			job.Options.Taken()
 		}
 	}

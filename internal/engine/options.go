@@ -18,6 +18,8 @@ type Options struct {
 	NoNewSessions, NoNewLongRuns bool
 	// RequestBytes is the size of the request as it was sent, where that is known.
 	RequestBytes int
+	// SentCode, if set, is the caller's code for the audit log, where an adapter has put other code in its place.
+	SentCode *string
 	// Key, if it has a name, makes a repeat of the call join it.
 	Key Key
 	// HoldUploads finds the caller's uploads. It is nil where there are none.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sandpit/sandpit/internal/engine"
 )
 
 func TestAllAPIsShareTheServersTokensPoliciesAndAuditLog(t *testing.T) {
@@ -47,6 +49,23 @@ func TestAllAPIsShareTheServersTokensPoliciesAndAuditLog(t *testing.T) {
 			}
 			log.gained("status=ok language=python caller=" + caller.name)
 		}
+	}
+
+	// These refusals have the status 200, and these adapters give the engine other code than the caller's.
+	digest := " caller=ann code_sha256=" + engine.Digest("pass")
+	for _, c := range []struct {
+		path string
+		body object
+		line string
+	}{
+		{"/run_code", object{"language": "cuda", "code": "pass"}, "status=refused reason=invalid" + digest},
+		{"/run_code", object{"language": "jest", "code": "pass"}, "status=refused reason=invalid" + digest},
+		{"/run_code", object{"language": "python", "code": ""}, "status=ok code_sha256="},
+		{"/v1/sandbox/run", object{"code": "pass"}, "status=refused reason=invalid" + digest},
+		{"/v1/sandbox/run", object{"language": "python3", "code": "pass", "preload": "1"}, "status=ok" + digest},
+	} {
+		post(c.path, c.body, ann)
+		log.gained(c.line)
 	}
 }
 

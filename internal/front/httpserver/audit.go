@@ -89,7 +89,13 @@ var reasons = map[int]string{
 
 // WriteHeader writes the line first, so that a client that has its reply can find it.
 func (a *auditor) WriteHeader(status int) {
-	if status >= http.StatusBadRequest && a.taken.CompareAndSwap(0, rpc.MaxBatch) {
+	a.recordRefusal(status)
+	a.ResponseWriter.WriteHeader(status)
+}
+
+// recordRefusal writes the request's line, unless status is no error or the line is seen to.
+func (a *auditor) recordRefusal(status int) {
+	if a != nil && status >= http.StatusBadRequest && a.taken.CompareAndSwap(0, rpc.MaxBatch) {
 		event := a.refusal
 		if event.Reason = reasons[status]; status == http.StatusInternalServerError {
 			event.Status = string(sandpit.StatusInternalError)
@@ -98,7 +104,6 @@ func (a *auditor) WriteHeader(status int) {
 		}
 		a.engine.Record(event)
 	}
-	a.ResponseWriter.WriteHeader(status)
 }
 
 // Unwrap is what http.ResponseController calls.

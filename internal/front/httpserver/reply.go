@@ -21,6 +21,8 @@ const (
 // refuse answers with an error in the form that the route's clients read.
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	if service := apiOf(r); service != nil {
+		// The service may send another status, even 200.
+		auditorOf(r).recordRefusal(status)
 		service.Refuse(w, status, message)
 		return
 	}

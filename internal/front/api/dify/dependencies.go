@@ -33,7 +33,7 @@ func updateDependencies(w http.ResponseWriter, r *http.Request, call api.Call) {
 
 // install returns the standard packages that the caller's programs can import, or else answers the request.
 func install(w http.ResponseWriter, r *http.Request, call api.Call) (installed []dependency, ok bool) {
-	if _, ok := decode(w, r, call.Body, python); !ok {
+	if _, ok := decode(w, r, call, python); !ok {
 		return nil, false
 	}
 	installed = []dependency{}
@@ -53,7 +53,7 @@ func install(w http.ResponseWriter, r *http.Request, call api.Call) (installed [
 // versionOf imports a package as a node's code would. It is empty where the policy or the index withholds the package.
 func versionOf(ctx context.Context, runner *sandpit.Runner, name string) (string, error) {
 	code := fmt.Sprintf("import %s\nfrom importlib.metadata import version\nprint(version(%q))", name, name)
-	result, err := plain(runner, true).Run(ctx, sandpit.Request{Language: python, Code: code})
+	result, err := plain(runner, request{Code: code, EnableNetwork: true}).Run(ctx, sandpit.Request{Language: python, Code: code})
 	switch {
 	case err != nil && !errors.Is(err, sandpit.ErrInvalid):
 		return "", err

@@ -4,11 +4,11 @@ package dify
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 
+	"github.com/sandpit/sandpit/internal/engine"
 	"github.com/sandpit/sandpit/internal/front/api"
 )
 
@@ -59,10 +59,10 @@ type request struct {
 }
 
 // decode reads JSON, or else a form or the query. It answers a request that is malformed or in none of the languages.
-func decode(w http.ResponseWriter, r *http.Request, body []byte, languages ...string) (q request, ok bool) {
+func decode(w http.ResponseWriter, r *http.Request, call api.Call, languages ...string) (q request, ok bool) {
 	var err error
-	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
-		err = json.Unmarshal(body, &q)
+	if bytes.HasPrefix(bytes.TrimSpace(call.Body), []byte("{")) {
+		err = json.Unmarshal(call.Body, &q)
 	} else {
 		q = request{Language: r.FormValue("language"), Code: r.FormValue("code"), Preload: r.FormValue("preload")}
 		if network := r.FormValue("enable_network"); network != "" {
@@ -71,9 +71,9 @@ func decode(w http.ResponseWriter, r *http.Request, body []byte, languages ...st
 	}
 	switch {
 	case err != nil:
-		refuse(w, http.StatusBadRequest, fmt.Sprintf("%.200v", err))
+		call.Fail(engine.Refuse(engine.ErrInvalid, "%.200v", err))
 	case q.Language == "":
-		refuse(w, http.StatusBadRequest, "language is required")
+		call.Fail(engine.Refuse(engine.ErrInvalid, "language is required"))
 	case !slices.Contains(languages, q.Language):
 		api.WriteJSON(w, http.StatusBadRequest, envelope{Code: -http.StatusBadRequest, Message: "unsupported language"})
 	default:

@@ -110,6 +110,9 @@ func TestAProgramsFailureIsInTheData(t *testing.T) {
 			t.Errorf("%s: %+v", code, got)
 		}
 	}
+	if got := execute(t, server, python, "", "raise SystemExit('bye')"); got.Data.Error != "process exited with code 1\nbye\n" {
+		t.Errorf("the whole error: %+v", got)
+	}
 	got := execute(t, apitest.Start(t, New(), sandpit.Policy{Timeout: 200 * time.Millisecond}), python, "", "while 1: pass")
 	if got.Data.ExitCode != -1 || !strings.HasPrefix(got.Data.Error, "process exited with code -1\nerror: timeout\n") {
 		t.Errorf("a timeout: %+v", got)

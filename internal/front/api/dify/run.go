@@ -35,7 +35,7 @@ type runData struct {
 }
 
 func run(w http.ResponseWriter, r *http.Request, call api.Call) {
-	q, ok := decode(w, r, call.Body, python, node)
+	q, ok := decode(w, r, call, python, node)
 	if !ok {
 		return
 	}
@@ -45,7 +45,7 @@ func run(w http.ResponseWriter, r *http.Request, call api.Call) {
 		load := loaders[q.Language]
 		program.Code, program.Files = q.Preload+"\n"+load.line+"\n", []sandpit.File{{Path: load.file, Content: q.Code}}
 	}
-	result, err := plain(call.Runner, q.EnableNetwork).Run(r.Context(), program)
+	result, err := plain(call.Runner, q).Run(r.Context(), program)
 	switch {
 	case err != nil:
 		call.Fail(err)
@@ -61,10 +61,11 @@ func run(w http.ResponseWriter, r *http.Request, call api.Call) {
 	}
 }
 
-// plain returns a runner with the policy's network, or with none.
-func plain(runner *sandpit.Runner, network bool) *sandpit.Runner {
+// plain returns the runner for a request, which has the policy's network or none.
+func plain(runner *sandpit.Runner, q request) *sandpit.Runner {
 	return engine.With(runner, func(o *engine.Options) {
-		o.Plain, o.Compat, o.KeepNothing, o.Offline = true, true, true, !network
+		o.Plain, o.Compat, o.KeepNothing = true, true, true
+		o.SentCode, o.Offline = &q.Code, !q.EnableNetwork
 	})
 }
 
@@ -84,6 +85,9 @@ func dataOf(result *sandpit.Result) runData {
 		// It may tell of a limit, or of what the policy denied.
 		cause = "error: " + result.Error + "\n"
 	}
-	data.Error = strings.TrimSuffix(fmt.Sprintf("process exited with code %d\n%s%s", data.ExitCode, cause, data.Stderr), "\n")
+	data.Error = fmt.Sprintf("process exited with code %d", data.ExitCode)
+	if detail := cause + data.Stderr; detail != "" {
+		data.Error += "\n" + detail
+	}
 	return data
 }

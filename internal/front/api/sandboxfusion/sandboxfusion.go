@@ -24,11 +24,14 @@ func ping(w http.ResponseWriter, _ *http.Request, _ api.Call) {
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
-	if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
+	switch {
+	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
 		api.WriteJSON(w, statusRetry, sandboxError(message))
-		return
+	case status == http.StatusBadRequest:
+		api.WriteJSON(w, http.StatusOK, sandboxError(message))
+	default:
+		api.WriteJSON(w, status, map[string]string{"detail": message})
 	}
-	api.WriteJSON(w, status, map[string]string{"detail": message})
 }
 
 func runCode(w http.ResponseWriter, r *http.Request, call api.Call) {
@@ -39,7 +42,7 @@ func runCode(w http.ResponseWriter, r *http.Request, call api.Call) {
 	}
 	program, err := q.program()
 	if err != nil {
-		api.WriteJSON(w, http.StatusOK, sandboxError(err.Error()))
+		call.Fail(engine.Refuse(engine.ErrInvalid, "%v", err))
 		return
 	}
 
@@ -48,7 +51,7 @@ func runCode(w http.ResponseWriter, r *http.Request, call api.Call) {
 		// A refusal as busy, or a time limit passed on a shared core, would be a wrong reward.
 		o.Bulk = true
 		o.Plain, o.Compat, o.KeepNothing = true, true, true
-		o.Built, o.Inspect = run.noteBuild, run.files.fetch
+		o.SentCode, o.Built, o.Inspect = q.Code, run.noteBuild, run.files.fetch
 		if q.language.compiles {
 			o.BuildTimeout = q.compileTimeout
 		}
