@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
 // The statuses of a response, and of a command in it.
@@ -66,7 +67,7 @@ func (r *run) noteBuild(warnings string, took time.Duration) {
 func (r *run) response(result *sandpit.Result, err error, policy sandpit.Policy) (status int, _ *response) {
 	switch {
 	// A missing toolchain does not come by asking again.
-	case result.Retry && !errors.Is(err, sandpit.ErrUnavailable):
+	case result.Retry && !errors.As(err, new(*toolchain.MissingError)):
 		return statusRetry, sandboxError(strings.TrimSpace(result.Error + "\n" + strings.Join(result.Notes, "\n")))
 	case err != nil || result.Status == sandpit.StatusInstallError:
 		return http.StatusOK, sandboxError(result.Error)

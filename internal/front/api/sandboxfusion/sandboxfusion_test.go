@@ -3,6 +3,7 @@ package sandboxfusion
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -270,6 +271,27 @@ func TestAFaultOfTheHostHasTheStatusThatVerlRetries(t *testing.T) {
 	overQuota := httptest.NewRecorder()
 	if New().Refuse(overQuota, http.StatusTooManyRequests, "busy"); overQuota.Code != http.StatusGatewayTimeout {
 		t.Errorf("past the caller's quota: %d", overQuota.Code)
+	}
+}
+
+func TestAnUnavailableSandboxIsRetriedUnlessItsToolchainIsMissing(t *testing.T) {
+	runner := sandpittest.Runner(t, sandpit.Policy{})
+	statusFor := func(language string) int {
+		result, err := runner.Run(t.Context(), sandpit.Request{Language: language, Code: "1"})
+		status, reply := new(run).response(result, err, runner.Policy())
+		if !errors.Is(err, sandpit.ErrUnavailable) || reply.summary() != refused {
+			t.Errorf("%s: %v, %v", language, err, reply)
+		}
+		return status
+	}
+	if status := statusFor("autoit"); status != http.StatusOK {
+		t.Errorf("a missing toolchain: %d", status)
+	}
+	if err := runner.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if status := statusFor("bash"); status != http.StatusGatewayTimeout {
+		t.Errorf("at the end of a drain: %d", status)
 	}
 }
 
