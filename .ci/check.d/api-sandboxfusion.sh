@@ -8,3 +8,7 @@ mapfile -t sources < <(git ls-files 'internal/front/api/sandboxfusion/*.py' 'int
 "$lint/ruff" format --no-cache --check --config internal/lang/python/driver/ruff.toml "${sources[@]}"
 "$lint/ruff" check --no-cache --config internal/lang/python/driver/ruff.toml "${sources[@]}"
 "$lint/mypy" --strict --ignore-missing-imports --cache-dir /dev/null "${sources[@]}"
+
+launchers=internal/front/api/sandboxfusion/_launchers node_modules=$TOOLS/javascript/node_modules
+"$node_modules/.bin/tsc" --project "$launchers" --typeRoots "$node_modules/@types"
+"$node_modules/.bin/oxlint" --deny-warnings --config internal/lang/js/driver/.oxlintrc.json "$launchers"

@@ -2,7 +2,7 @@ package sandboxfusion
 
 import (
 	"cmp"
-	"embed"
+	_ "embed"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,18 +51,15 @@ var languages = map[string]language{
 	"cuda": {}, "lean": {}, "python_gpu": {}, "verilog": {},
 }
 
-// launchers are the programs that start a test framework.
-//
-//go:embed _launchers
-var launchers embed.FS
-
-func launcher(name string) string {
-	content, err := launchers.ReadFile("_launchers/" + name)
-	if err != nil {
-		panic(err)
-	}
-	return string(content)
-}
+// The programs that start a test framework.
+var (
+	//go:embed _launchers/run_pytest.py
+	pytestLauncher string
+	//go:embed _launchers/run-jest.cjs
+	jestLauncher string
+	//go:embed _launchers/SandpitJUnit.java
+	junitLauncher string
+)
 
 // moveCode makes a file of the code, whose imports are still installed, and runs another program in its place.
 func moveCode(program *sandpit.Request, name, inItsPlace string) {
@@ -72,14 +69,15 @@ func moveCode(program *sandpit.Request, name, inItsPlace string) {
 
 func withPytest(program *sandpit.Request) {
 	const name = "test_submission.py"
-	moveCode(program, name, launcher("run_pytest.py"))
+	moveCode(program, name, pytestLauncher)
 	program.Args, program.Dependencies = []string{name}, []string{"pytest"}
 }
 
 func withJest(program *sandpit.Request) {
-	moveCode(program, "submission.test.ts", launcher("run-jest.cjs"))
+	moveCode(program, "submission.test.ts", jestLauncher)
 	program.Dependencies = []string{
-		"jest@29", "@babel/core@7", "@babel/preset-env@7", "@babel/preset-typescript@7",
+		"jest@29", "@babel/core@7", "@babel/preset-typescript@7",
+		"@babel/plugin-transform-modules-commonjs@7", "@babel/plugin-transform-dynamic-import@7",
 	}
 }
 
@@ -105,9 +103,8 @@ func withJavatuples(program *sandpit.Request) {
 
 func withJUnit(program *sandpit.Request) {
 	program.Dependencies = []string{"org.junit.platform:junit-platform-console-standalone:1.8.2"}
-	start := launcher("SandpitJUnit.java")
 	if strings.TrimSpace(program.Code) == "" {
-		program.Code = start // The tests are all among the files.
+		program.Code = junitLauncher // The tests are all among the files.
 		return
 	}
 	name := "Main.java"
@@ -115,5 +112,5 @@ func withJUnit(program *sandpit.Request) {
 		name = class[1] + ".java"
 	}
 	program.Files = slices.DeleteFunc(program.Files, func(file sandpit.File) bool { return file.Path == name })
-	moveCode(program, name, start)
+	moveCode(program, name, junitLauncher)
 }
