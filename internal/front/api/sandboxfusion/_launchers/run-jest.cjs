@@ -2,7 +2,7 @@ const fs = require("node:fs");
 // @ts-expect-error Only the sandbox has jest.
 const jest = require("jest");
 
-// For a current Node, SandboxFusion's @babel/preset-env comes to these two plugins, and it is a hundred packages.
+// For a current Node, SandboxFusion's @babel/preset-env comes to these two plugins, and takes 80 more packages.
 const babel = {
   presets: ["@babel/preset-typescript"],
   plugins: ["@babel/plugin-transform-modules-commonjs", "@babel/plugin-transform-dynamic-import"],
