@@ -5,6 +5,7 @@
 '42\\n'
 """
 
+import importlib
 from typing import TYPE_CHECKING
 
 from ._client import Sandpit
@@ -54,9 +55,7 @@ else:
     def __getattr__(name: str) -> object:
         # Importing asyncio takes about as long as all the rest.
         if name in ("AsyncSandpit", "AsyncSession", "AsyncStream"):
-            from . import _async
-
-            return getattr(_async, name)
+            return getattr(importlib.import_module("._async", __package__), name)
         raise AttributeError(f"module 'sandpit' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

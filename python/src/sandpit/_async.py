@@ -11,14 +11,17 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, M
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 
-from . import _async_map, _map, _runs, _uploads
+from ._async_map import map_results
 from ._client import DEFAULT_RETRIES, Sandpit, check_arguments
 from ._downloads import StrPath
+from ._map import Outcome
 from ._requests import Options, RunOptions, TestOptions
 from ._results import AnyResult, FileInfo, Language, Result, SessionInfo, TestResult, Upload
+from ._runs import RunOrId
 from ._session import Session
 from ._stream import Event, Stream
 from ._threads import Threads
+from ._uploads import Source
 from .errors import ClosedError
 
 if TYPE_CHECKING:
@@ -116,7 +119,7 @@ class AsyncSandpit:
         concurrency: int | None = None,
         progress: bool = False,
         return_exceptions: bool = True,
-    ) -> AsyncGenerator[_map.Outcome, None]: ...
+    ) -> AsyncGenerator[Outcome, None]: ...
     async def map(
         self,
         requests: Iterable[Mapping[str, Any]] | AsyncIterable[Mapping[str, Any]],
@@ -124,10 +127,10 @@ class AsyncSandpit:
         concurrency: int | None = None,
         progress: bool = False,
         return_exceptions: bool = True,
-    ) -> AsyncGenerator[_map.Outcome, None]:
+    ) -> AsyncGenerator[Outcome, None]:
         client = await self._call(lambda: self._client)
         window = client._window(requests, concurrency, progress, return_exceptions)
-        async with contextlib.aclosing(_async_map.results(window, requests)) as results:
+        async with contextlib.aclosing(map_results(window, requests)) as results:
             async for result in results:
                 yield result
 
@@ -141,24 +144,24 @@ class AsyncSandpit:
     async def wait(self, run: AnyResult, wait_ms: int | None = None) -> AnyResult: ...
     @overload
     async def wait(self, run: str, wait_ms: int | None = None) -> Result | TestResult: ...
-    async def wait(self, run: _runs.RunOrId, wait_ms: int | None = None) -> Any:
+    async def wait(self, run: RunOrId, wait_ms: int | None = None) -> Any:
         return await self._call(lambda: self._client.wait(run, wait_ms))
 
     @overload
     async def stop(self, run: AnyResult) -> AnyResult: ...
     @overload
     async def stop(self, run: str) -> Result | TestResult: ...
-    async def stop(self, run: _runs.RunOrId) -> Any:
+    async def stop(self, run: RunOrId) -> Any:
         return await self._call(lambda: self._client.stop(run))
 
     @overload
     def follow(self, run: AnyResult) -> AsyncStream[AnyResult]: ...
     @overload
     def follow(self, run: str) -> AsyncStream[Result | TestResult]: ...
-    def follow(self, run: _runs.RunOrId) -> AsyncStream[Any]:
+    def follow(self, run: RunOrId) -> AsyncStream[Any]:
         return AsyncStream(self, lambda: self._client.follow(run))
 
-    async def upload(self, source: _uploads.Source) -> Upload:
+    async def upload(self, source: Source) -> Upload:
         return await self._call(lambda: self._client.upload(source))
 
     async def delete_upload(self, upload: Upload | str) -> None:

@@ -8,7 +8,7 @@ from ._map import Outcome, Window
 from ._threads import Threads
 
 
-async def results(
+async def map_results(
     window: Window, requests: Iterable[object] | AsyncIterable[object]
 ) -> AsyncGenerator[Outcome, None]:
     loop, changed = asyncio.get_running_loop(), asyncio.Event()

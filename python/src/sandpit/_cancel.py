@@ -42,4 +42,6 @@ class Cancellation:
 
 
 # Set in the threads that make calls for a task or a map.
-current: ContextVar[Cancellation | None] = ContextVar("sandpit.cancellation", default=None)
+current_cancellation: ContextVar[Cancellation | None] = ContextVar(
+    "sandpit.cancellation", default=None
+)

@@ -8,14 +8,17 @@ from collections.abc import Generator, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from . import _downloads, _map, _runs, _uploads
-from ._downloads import StrPath
+from ._decode import record_of
+from ._downloads import StrPath, download, save_all
+from ._map import Outcome, Window, default_concurrency, map_results
 from ._reply import Reply
 from ._requests import RunOptions, TestOptions
 from ._results import AnyResult, FileInfo, Language, Result, SessionInfo, TestResult, Upload
+from ._runs import RUN, TEST, RunOrId, id_in, result_of, stop, submit, wait
 from ._session import Session
 from ._stream import Stream
 from ._transport import Request, Transport
+from ._uploads import Source, delete_upload, upload
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -65,8 +68,8 @@ class Sandpit:
     def run(self, code: str, language: str = "python", **options: Unpack[RunOptions]) -> Result:
         """Runs a program. With `wait_ms` it may return sooner, with the status `running`."""
         request = {"language": language, "code": code, **options}
-        content = _runs.submit(self._transport, _runs.RUN, request)
-        result: Result = _runs.result_of(self._transport, content)
+        content = submit(self._transport, RUN, request)
+        result: Result = result_of(self._transport, content)
         return result
 
     def run_tests(
@@ -74,8 +77,8 @@ class Sandpit:
     ) -> TestResult:
         """Builds a program once, and judges it on `cases` or by `test_code`."""
         request = {"language": language, "code": code, **options}
-        content = _runs.submit(self._transport, _runs.TEST, request)
-        result: TestResult = _runs.result_of(self._transport, content)
+        content = submit(self._transport, TEST, request)
+        result: TestResult = result_of(self._transport, content)
         return result
 
     def stream(
@@ -84,8 +87,8 @@ class Sandpit:
         """Starts a program, and gives its output as it comes. Closing the stream stops it."""
         # With the run's id at hand, a stream that is cut off can be taken up again.
         request = {"language": language, "code": code, **options, "wait_ms": 1}
-        content = _runs.submit(self._transport, _runs.RUN, request)
-        return Stream(self._transport, _runs.id_in(content), options.get("wait_ms"), stops=True)
+        content = submit(self._transport, RUN, request)
+        return Stream(self._transport, id_in(content), options.get("wait_ms"), stops=True)
 
     @overload
     def map(
@@ -104,7 +107,7 @@ class Sandpit:
         concurrency: int | None = None,
         progress: bool = False,
         return_exceptions: bool = True,
-    ) -> Generator[_map.Outcome, None, None]: ...
+    ) -> Generator[Outcome, None, None]: ...
     def map(
         self,
         requests: Iterable[Mapping[str, Any]],
@@ -112,21 +115,21 @@ class Sandpit:
         concurrency: int | None = None,
         progress: bool = False,
         return_exceptions: bool = True,
-    ) -> Generator[_map.Outcome, None, None]:
+    ) -> Generator[Outcome, None, None]:
         """Runs `concurrency` requests at a time, and yields their results in order.
 
         A request that gets no verdict has its RequestError yielded in its place, so that the rest
         go on; with `return_exceptions=False` that is raised. Leaving the loop stops the programs.
         """
         window = self._window(requests, concurrency, progress, return_exceptions)
-        return _map.results(window, requests)
+        return map_results(window, requests)
 
     def _window(
         self, requests: object, concurrency: int | None, progress: bool, return_exceptions: bool
-    ) -> _map.Window:
+    ) -> Window:
         if concurrency is None:
-            concurrency = self._concurrency or _map.default_concurrency(self._transport)
-        return _map.Window(self._transport, requests, concurrency, progress, return_exceptions)
+            concurrency = self._concurrency or default_concurrency(self._transport)
+        return Window(self._transport, requests, concurrency, progress, return_exceptions)
 
     def session(self, language: str = "python", *, id: str | None = None) -> Session:
         """A new session, or with `id` one that is open. `language` is the default of its calls."""
@@ -135,39 +138,39 @@ class Sandpit:
     def sessions(self) -> list[SessionInfo]:
         """This token's open sessions, the oldest first."""
         listed = self._transport.call(Request("GET", "/v1/sessions"), _read_sessions)
-        return [SessionInfo.from_dict(session) for session in listed]
+        return [record_of(SessionInfo, session) for session in listed]
 
     @overload
     def wait(self, run: AnyResult, wait_ms: int | None = None) -> AnyResult: ...
     @overload
     def wait(self, run: str, wait_ms: int | None = None) -> Result | TestResult: ...
-    def wait(self, run: _runs.RunOrId, wait_ms: int | None = None) -> Any:
+    def wait(self, run: RunOrId, wait_ms: int | None = None) -> Any:
         """Waits for a long run to end, or for `wait_ms`. Interrupting a wait does not stop it."""
-        return _runs.wait(self._transport, run, wait_ms)
+        return wait(self._transport, run, wait_ms)
 
     @overload
     def stop(self, run: AnyResult) -> AnyResult: ...
     @overload
     def stop(self, run: str) -> Result | TestResult: ...
-    def stop(self, run: _runs.RunOrId) -> Any:
+    def stop(self, run: RunOrId) -> Any:
         """Stops a long run, and gives its result."""
-        return _runs.stop(self._transport, run)
+        return stop(self._transport, run)
 
     @overload
     def follow(self, run: AnyResult) -> Stream[AnyResult]: ...
     @overload
     def follow(self, run: str) -> Stream[Result | TestResult]: ...
-    def follow(self, run: _runs.RunOrId) -> Stream[Any]:
+    def follow(self, run: RunOrId) -> Stream[Any]:
         """Streams a long run's output from its start. Closing this stream does not stop it."""
         return Stream(self._transport, run, None, stops=False)
 
-    def upload(self, source: _uploads.Source) -> Upload:
+    def upload(self, source: Source) -> Upload:
         """Stores a file for later runs. A str is a path. A file is read as it is sent."""
-        return _uploads.upload(self._transport, source)
+        return upload(self._transport, source)
 
     def delete_upload(self, upload: Upload | str) -> None:
         """Frees an upload before it expires. One that has gone already is no error."""
-        _uploads.delete_upload(self._transport, upload)
+        delete_upload(self._transport, upload)
 
     @overload
     def download(self, source: Result | str, file: FileInfo | str) -> bytes: ...
@@ -180,18 +183,18 @@ class Sandpit:
 
         With `to` it is streamed to that file, or into that folder as by `download_all`.
         """
-        return _downloads.download(self._transport, source, file, to)
+        return download(self._transport, source, file, to)
 
     def download_all(
         self, result: Result, folder: StrPath, *, overwrite: bool = False
     ) -> list[Path]:
         """Saves a result's files within a folder. A name that a tool would obey gets `.inert`."""
-        return _downloads.save_all(self._transport, result, folder, overwrite)
+        return save_all(self._transport, result, folder, overwrite)
 
     def languages(self) -> list[Language]:
         """Every language that the server knows, available or not."""
         listed = self._transport.call(Request("GET", "/v1/languages"), Reply.read_json)
-        return [Language.from_dict(language) for language in listed]
+        return [record_of(Language, language) for language in listed]
 
     def close(self) -> None:
         """Stops the programs that calls and streams are waiting for, and any private server."""

@@ -2,12 +2,15 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, TypeVar
 
+from ._results import Record
 from .errors import ProtocolError
 
 # Well within the recursion limit of the parser, and of what may then print or copy the value.
 MAX_DEPTH = 100
+
+_Record = TypeVar("_Record", bound=Record)
 
 
 def parse_json(content: bytes) -> Any:
@@ -28,6 +31,13 @@ def parse_json(content: bytes) -> Any:
         )
         reply.update(notes=[*reply.get("notes", []), note])
     return reply
+
+
+def record_of(kind: type[_Record], reply: Any) -> _Record:
+    try:
+        return kind.from_dict(reply)
+    except (TypeError, AttributeError) as error:
+        raise ProtocolError(f"the reply is no {kind.__name__}: {error}") from None
 
 
 def _parse_integer(digits: str) -> object:

@@ -11,9 +11,10 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import _cancel, _runs
+from ._cancel import Cancellation, current_cancellation
 from ._requests import ONLY_OF_TESTS
 from ._results import Result, TestResult
+from ._runs import RUN, TEST, result_of, submit
 from ._transport import Transport
 from .errors import RefusedError, RequestError
 
@@ -64,7 +65,7 @@ class Window:
         self._has_ended = False
         self._to_do: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._done: queue.SimpleQueue[_Job] = queue.SimpleQueue()
-        self._workers: list[tuple[threading.Thread, _cancel.Cancellation]] = []
+        self._workers: list[tuple[threading.Thread, Cancellation]] = []
 
     @property
     def has_room(self) -> bool:
@@ -89,7 +90,7 @@ class Window:
         self._jobs.append(job)
         self._unfinished += 1
         if len(self._workers) < min(self._unfinished, self._concurrency):
-            cancellation = _cancel.Cancellation()
+            cancellation = Cancellation()
             # An executor's threads would hold up the interpreter's exit until their programs end.
             worker = threading.Thread(target=self._work, args=(cancellation,), daemon=True)
             worker.start()
@@ -137,8 +138,8 @@ class Window:
                 if worker is not threading.current_thread():
                     worker.join()
 
-    def _work(self, cancellation: _cancel.Cancellation) -> None:
-        _cancel.current.set(cancellation)
+    def _work(self, cancellation: Cancellation) -> None:
+        current_cancellation.set(cancellation)
         while job := self._to_do.get():
             try:
                 self._transport.check(cancellation)
@@ -156,9 +157,9 @@ class Window:
             return
         failure: RequestError
         try:
-            content = _runs.submit(self._transport, *_read_as_batch(request))
+            content = submit(self._transport, *_read_as_batch(request))
             job.size = len(content)
-            result = _runs.result_of(self._transport, content, with_pictures=self._with_pictures)
+            result = result_of(self._transport, content, with_pictures=self._with_pictures)
         except RequestError as error:
             # Its frames would keep the request for as long as the caller keeps the error.
             failure = error.with_traceback(None)
@@ -177,7 +178,7 @@ def _read_as_batch(request: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """It is a test if it sets a field that only tests have, and it gets its final result."""
     given = ONLY_OF_TESTS.intersection(request)
     unset = {name for name in given if request[name] is False or request[name] in (None, "")}
-    return _runs.TEST if given - unset else _runs.RUN, request | dict.fromkeys({"wait_ms", *unset})
+    return TEST if given - unset else RUN, request | dict.fromkeys({"wait_ms", *unset})
 
 
 class _Fatal(Exception):
@@ -187,7 +188,7 @@ class _Fatal(Exception):
         self.error = error
 
 
-def results(window: Window, requests: Iterable[object]) -> Generator[Outcome, None, None]:
+def map_results(window: Window, requests: Iterable[object]) -> Generator[Outcome, None, None]:
     """Reads the requests in the caller's thread, which a database's cursor insists on."""
     source, just_read = iter(requests), False
     try:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from . import _notebook
-from .errors import ProtocolError
+from ._notebook import add_picture, show_list, show_status, show_value, text_bundle
 
 Status = Literal[
     "running",
@@ -47,14 +46,11 @@ class Record:
     def from_dict(cls: type[_Record], reply: Json) -> _Record:
         """The reverse of `to_dict`. It also reads a line that `sandpit batch` wrote."""
         known = cls.__dataclass_fields__
-        try:
-            fields = {name: value for name, value in reply.items() if name in known}
-            for name, kind in (("files", FileInfo), ("cases", CaseResult)):
-                if name in fields:
-                    fields[name] = [kind.from_dict(item) for item in fields[name]]
-            record = cls(**fields)
-        except (TypeError, AttributeError) as error:
-            raise ProtocolError(f"the reply is no {cls.__name__}: {error}") from None
+        fields = {name: value for name, value in reply.items() if name in known}
+        for name, kind in (("files", FileInfo), ("cases", CaseResult)):
+            if name in fields:
+                fields[name] = [kind.from_dict(item) for item in fields[name]]
+        record = cls(**fields)
         record._json = reply
         return record
 
@@ -104,7 +100,14 @@ class Result(Record):
         return "result" in self._json
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        return _notebook.show_result(self)
+        value = show_value(self.result) if self.has_result else ""
+        others = [f"{f.path} ({f.size:,} bytes)" for f in self.files if f.path not in self.pictures]
+        ending = [show_status(self.status, self.error), *self.notes, show_list(others)]
+        bundle = text_bundle([self.between_calls, self.stdout, self.stderr, value, *ending])
+        for file in self.files:
+            if file.path in self.pictures:
+                add_picture(bundle, file.path, file.mime_type, self.pictures[file.path])
+        return bundle
 
 
 @dataclass(kw_only=True)
@@ -138,7 +141,14 @@ class TestResult(Record):
     cases: list[CaseResult]
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        return _notebook.show_tests(self)
+        failures = [
+            f"{case.name or f'cases[{index}]'}: {case.verdict}: {case.error}"
+            for index, case in enumerate(self.cases)
+            if not case.passed
+        ]
+        status = show_status(self.status, self.error)
+        counts = f"{self.passed} passed, {self.failed} failed"
+        return text_bundle([status, counts, show_list(failures), self.stderr, *self.notes])
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from ._decode import parse_json
+from ._decode import parse_json, record_of
 from ._downloads import fetch_pictures
 from ._encode import Encoder
 from ._reply import Reply, error_of
@@ -107,7 +107,7 @@ def result_of(transport: Transport, content: bytes, *, with_pictures: bool = Tru
         raise ProtocolError(f"the reply is no result: {content[:100]!r}")
     if fields.get("status") in ("refused", "internal_error"):
         raise error_of(fields, 200)
-    result = TestResult.from_dict(fields) if "cases" in fields else Result.from_dict(fields)
+    result = record_of(TestResult, fields) if "cases" in fields else record_of(Result, fields)
     if result.retry:
         reasons = "; ".join(filter(None, [result.error, *result.notes]))
         error = HostError(f"the host had a hand in this result ({result.status}): {reasons}")

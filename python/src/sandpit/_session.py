@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 from urllib.parse import quote
 
-from . import _downloads, _runs
 from ._decode import parse_json
-from ._downloads import StrPath
+from ._downloads import StrPath, download
 from ._reply import Reply
 from ._requests import Options
 from ._results import FileInfo, Json, Result
+from ._runs import RUN, id_in, result_of, submit, wait
 from ._stream import Stream
 from ._transport import Request, Transport
 from .errors import ClosedError, NotFoundError, ServerEndedError
@@ -35,7 +35,7 @@ class Session:
 
     def run(self, code: str, language: str | None = None, **options: Unpack[Options]) -> Result:
         """As `Sandpit.run`, with what earlier calls left, and by default in its language."""
-        result: Result = _runs.result_of(self._transport, self._submit(code, language, options))
+        result: Result = result_of(self._transport, self._submit(code, language, options))
         return result
 
     def stream(
@@ -43,7 +43,7 @@ class Session:
     ) -> Stream[Result]:
         """As `Sandpit.stream`. Closing it interrupts the call, and the session stays."""
         content = self._submit(code, language, {**options, "wait_ms": 1})
-        return Stream(self._transport, _runs.id_in(content), options.get("wait_ms"), stops=True)
+        return Stream(self._transport, id_in(content), options.get("wait_ms"), stops=True)
 
     @overload
     def download(self, file: FileInfo | str) -> bytes: ...
@@ -53,7 +53,7 @@ class Session:
         """As `Sandpit.download`, for any file in the session's working folder."""
         if not self.id:
             raise NotFoundError("this session has run nothing yet, so it has no files")
-        return _downloads.download(self._transport, self.id, file, to)
+        return download(self._transport, self.id, file, to)
 
     def close(self) -> None:
         """Ends the session, with its processes and its files."""
@@ -80,16 +80,16 @@ class Session:
                 if not self.id:
                     return self._open(request)
         self._check_open()
-        return _runs.submit(self._transport, _runs.RUN, {**request, "session": self.id})
+        return submit(self._transport, RUN, {**request, "session": self.id})
 
     def _open(self, request: dict[str, Any]) -> bytes:
         self._check_open()
         transport = self._transport
-        content = _runs.submit(transport, _runs.RUN, {**request, "session": "new"}, self._take_id)
+        content = submit(transport, RUN, {**request, "session": "new"}, self._take_id)
         self._take_id(reply := parse_json(content))
         while not self.id and reply.get("status") == "running":
             # A stalled server can answer a short wait before it has made the session.
-            self._take_id(reply := _runs.wait(transport, reply["id"], 50).to_dict())
+            self._take_id(reply := wait(transport, reply["id"], 50).to_dict())
         return content
 
     def _take_id(self, reply: Json) -> None:

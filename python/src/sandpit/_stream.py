@@ -10,11 +10,11 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, cast
 
-from . import _runs
 from ._cancel import Cancellation, CancelledError
 from ._decode import parse_json
 from ._reply import LostError, Reply
 from ._results import AnyResult
+from ._runs import RunOrId, path_of, result_of, wait_query
 from ._transport import Backoff, Request, Transport
 from .errors import BusyError, ConnectionFailedError, ProtocolError
 
@@ -35,9 +35,9 @@ class Stream(Generic[AnyResult]):
     """An iterator of a run's events, and a context manager that closes it."""
 
     def __init__(
-        self, transport: Transport, run: _runs.RunOrId, wait_ms: int | None, *, stops: bool
+        self, transport: Transport, run: RunOrId, wait_ms: int | None, *, stops: bool
     ) -> None:
-        path = _runs.path_of(run)
+        path = path_of(run)
         self.id = run if isinstance(run, str) else str(run.id)
         self._result: AnyResult | None = None
         self._reader = _Reader(transport, path, wait_ms, stops)
@@ -93,7 +93,7 @@ class _Reader:
         self._name = os.urandom(8).hex()
         if stops:
             transport.unfinished[self._name] = Request("DELETE", path)
-        self.events = self._read(path + _runs.wait_query(wait_ms))
+        self.events = self._read(path + wait_query(wait_ms))
 
     def close(self) -> None:
         if os.getpid() != self._owner:
@@ -127,7 +127,7 @@ class _Reader:
             except (LostError, BusyError) as failure:
                 backoff.pause(failure)
         transport.unfinished.pop(self._name, None)
-        yield Event("result", result=_runs.result_of(transport, data))
+        yield Event("result", result=result_of(transport, data))
 
 
 class _Position:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from . import _cancel
+from ._cancel import Cancellation, current_cancellation
 
 _Value = TypeVar("_Value")
 
@@ -31,7 +31,7 @@ class Threads:
         if self._executor is None or self._owner != os.getpid():
             # A fork has none of its parent's threads.
             self._executor, self._owner = ThreadPoolExecutor(self._most, "sandpit"), os.getpid()
-        cancellation = _cancel.Cancellation()
+        cancellation = Cancellation()
         future = self._executor.submit(_run, work, cancellation)
         try:
             return await asyncio.wrap_future(future)
@@ -58,8 +58,8 @@ class Threads:
         await asyncio.shield(asyncio.wrap_future(future))
 
 
-def _run(work: Callable[[], _Value], cancellation: _cancel.Cancellation) -> _Value:
-    _cancel.current.set(cancellation)
+def _run(work: Callable[[], _Value], cancellation: Cancellation) -> _Value:
+    current_cancellation.set(cancellation)
     return work()
 
 

@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from http.client import HTTPException, HTTPResponse
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from . import _cancel
-from ._cancel import Cancellation, CancelledError
+from ._cancel import Cancellation, CancelledError, current_cancellation
 from ._connections import Connection, Connections
 from ._reply import LostError, Reply
 from ._results import Json
@@ -76,7 +75,7 @@ class Transport:
     def call(
         self, request: Request, read: Callable[[Reply], _Read], *, queues: bool = False
     ) -> _Read:
-        cancellation = _cancel.current.get() or Cancellation()
+        cancellation = current_cancellation.get() or Cancellation()
         backoff = Backoff(self, request, cancellation, queues=queues)
         while True:
             try:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Protocol
 from urllib.parse import quote
 
+from ._decode import record_of
 from ._reply import Reply
 from ._results import Upload
 from ._transport import BodyError, Request, Transport
@@ -34,7 +35,7 @@ def upload(transport: Transport, source: Source) -> Upload:
     # With the length, a file that is past the quota is refused before it is sent.
     headers = {"Content-Length": str(body.size)} if body.size else {}
     request = Request("POST", "/v1/uploads", headers, body, can_repeat=body.start is not None)
-    return Upload.from_dict(transport.call(request, Reply.read_json))
+    return record_of(Upload, transport.call(request, Reply.read_json))
 
 
 def delete_upload(transport: Transport, upload: Upload | str) -> None:

@@ -1,11 +1,8 @@
 """What the client raises. A program's own failure is never among these: it is a result."""
 
-from __future__ import annotations
+from typing import Any, Literal
 
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from ._results import Result, TestResult
+from ._results import Result, TestResult
 
 
 class SandpitError(Exception):
