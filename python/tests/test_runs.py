@@ -204,14 +204,17 @@ with pit, pit.session() as session, pit.stream(sys.argv[2], timeout_ms=300_000) 
 def test_ctrl_c_stops_the_program(pit, hold, call):
     held = hold()
     code = f"""
-import asyncio, signal
+import asyncio, signal, warnings
+# An interrupt can come between any two steps, and so leave a socket to the garbage collector.
+warnings.simplefilter("ignore", ResourceWarning)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 request = {held.request!r}
 try:
     {call}
 except KeyboardInterrupt:
-    print("interrupted", flush=True)
-    input()
+    said = "interrupted"
+print(said, flush=True)
+input()
 """
     with start_python(pit, code) as child:
         held.await_start()

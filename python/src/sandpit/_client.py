@@ -5,6 +5,7 @@ from __future__ import annotations
 import ssl
 import warnings
 from collections.abc import Generator, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -14,9 +15,9 @@ from ._map import Outcome, Window, default_concurrency, map_results
 from ._reply import Reply
 from ._requests import RunOptions, TestOptions
 from ._results import AnyResult, FileInfo, Language, Result, SessionInfo, TestResult, Upload
-from ._runs import RUN, TEST, RunOrId, id_in, result_of, stop, submit, wait
+from ._runs import RUN, TEST, RunOrId, result_of, stop, submit, wait
 from ._session import Session
-from ._stream import Stream
+from ._stream import Stream, stream_of
 from ._transport import Request, Transport
 from ._uploads import Source, delete_upload, upload
 
@@ -68,8 +69,7 @@ class Sandpit:
     def run(self, code: str, language: str = "python", **options: Unpack[RunOptions]) -> Result:
         """Runs a program. With `wait_ms` it may return sooner, with the status `running`."""
         request = {"language": language, "code": code, **options}
-        content = submit(self._transport, RUN, request)
-        result: Result = result_of(self._transport, content)
+        result: Result = submit(self._transport, RUN, request, partial(result_of, self._transport))
         return result
 
     def run_tests(
@@ -77,8 +77,9 @@ class Sandpit:
     ) -> TestResult:
         """Builds a program once, and judges it on `cases` or by `test_code`."""
         request = {"language": language, "code": code, **options}
-        content = submit(self._transport, TEST, request)
-        result: TestResult = result_of(self._transport, content)
+        result: TestResult = submit(
+            self._transport, TEST, request, partial(result_of, self._transport)
+        )
         return result
 
     def stream(
@@ -87,8 +88,8 @@ class Sandpit:
         """Starts a program, and gives its output as it comes. Closing the stream stops it."""
         # With the run's id at hand, a stream that is cut off can be taken up again.
         request = {"language": language, "code": code, **options, "wait_ms": 1}
-        content = submit(self._transport, RUN, request)
-        return Stream(self._transport, id_in(content), options.get("wait_ms"), stops=True)
+        read = stream_of(self._transport, options.get("wait_ms"))
+        return submit(self._transport, RUN, request, read)
 
     @overload
     def map(

@@ -157,7 +157,7 @@ class Window:
             return
         failure: RequestError
         try:
-            content = submit(self._transport, *_read_as_batch(request))
+            content = submit(self._transport, *_read_as_batch(request), bytes)
             job.size = len(content)
             result = result_of(self._transport, content, with_pictures=self._with_pictures)
         except RequestError as error:

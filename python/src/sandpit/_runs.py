@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from ._decode import parse_json, record_of
@@ -20,21 +20,26 @@ RUN, TEST = "/v1/run", "/v1/test"
 FOREVER_MS = 1 << 40
 
 RunOrId = Result | TestResult | str
+_Read = TypeVar("_Read")
 
 
 def submit(
     transport: Transport,
     route: str,
     request: Mapping[str, Any],
+    read: Callable[[bytes], _Read],
     on_stop: Callable[[Json], None] | None = None,
-) -> bytes:
-    """Gives the reply to a request, which runs once however often it has to be sent.
+) -> _Read:
+    """Reads the reply to a request, which runs once however often it has to be sent.
 
-    If the caller gives up first, the program is stopped, and `on_stop` gets the server's answer.
+    If the caller gives up before `read` is done, the program is stopped, and `on_stop` gets the
+    server's answer.
     """
     encoder = Encoder(functools.partial(upload, transport))
     try:
-        return _post(transport, route, encoder.request(request), request.get("session"), on_stop)
+        return _post(
+            transport, route, encoder.request(request), request.get("session"), read, on_stop
+        )
     finally:
         # A run that was accepted with them can still read them.
         for stored in encoder.uploads:
@@ -46,8 +51,9 @@ def _post(
     route: str,
     body: bytes,
     session: object,
+    read: Callable[[bytes], _Read],
     on_stop: Callable[[Json], None] | None,
-) -> bytes:
+) -> _Read:
     key = os.urandom(16).hex()
     headers = {"Content-Type": "application/json", "Idempotency-Key": key}
     # With a key, a run outlives its connection, and only this ends it.
@@ -57,6 +63,8 @@ def _post(
     try:
         # A new session waits for another to be closed, which no queue brings nearer.
         content = transport.call(request, Reply.read, queues=session != "new")
+        transport.programs_answered += 1
+        return read(content)
     except (RequestError, AuthenticationError):
         raise
     except BaseException:
@@ -66,8 +74,6 @@ def _post(
         raise
     finally:
         transport.unfinished.pop(key, None)
-    transport.programs_answered += 1
-    return content
 
 
 def id_in(content: bytes) -> str:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 from urllib.parse import quote
 
 from ._decode import parse_json
@@ -14,13 +16,15 @@ from ._downloads import StrPath, download
 from ._reply import Reply
 from ._requests import Options
 from ._results import FileInfo, Json, Result
-from ._runs import RUN, id_in, result_of, submit, wait
-from ._stream import Stream
+from ._runs import RUN, result_of, submit, wait
+from ._stream import Stream, stream_of
 from ._transport import Request, Transport
 from .errors import ClosedError, NotFoundError, ServerEndedError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_Read = TypeVar("_Read")
 
 
 class Session:
@@ -35,15 +39,15 @@ class Session:
 
     def run(self, code: str, language: str | None = None, **options: Unpack[Options]) -> Result:
         """As `Sandpit.run`, with what earlier calls left, and by default in its language."""
-        result: Result = result_of(self._transport, self._submit(code, language, options))
+        result: Result = self._submit(code, language, options, partial(result_of, self._transport))
         return result
 
     def stream(
         self, code: str, language: str | None = None, **options: Unpack[Options]
     ) -> Stream[Result]:
         """As `Sandpit.stream`. Closing it interrupts the call, and the session stays."""
-        content = self._submit(code, language, {**options, "wait_ms": 1})
-        return Stream(self._transport, id_in(content), options.get("wait_ms"), stops=True)
+        read = stream_of(self._transport, options.get("wait_ms"))
+        return self._submit(code, language, {**options, "wait_ms": 1}, read)
 
     @overload
     def download(self, file: FileInfo | str) -> bytes: ...
@@ -71,29 +75,34 @@ class Session:
         if os.getpid() == self._owner:
             self.close()
 
-    def _submit(self, code: str, language: str | None, options: Options) -> bytes:
+    def _submit(
+        self, code: str, language: str | None, options: Options, read: Callable[[bytes], _Read]
+    ) -> _Read:
         if "session" in options:
             raise TypeError("a call in a session takes no session argument")
         request = {"language": language or self.language, "code": code, **options}
         if not self.id:
             with self._opening:
                 if not self.id:
-                    return self._open(request)
+                    return self._open(request, read)
         self._check_open()
-        return submit(self._transport, RUN, {**request, "session": self.id})
+        return submit(self._transport, RUN, {**request, "session": self.id}, read)
 
-    def _open(self, request: dict[str, Any]) -> bytes:
+    def _open(self, request: dict[str, Any], read: Callable[[bytes], _Read]) -> _Read:
+        def read_first(content: bytes) -> _Read:
+            self._take_id(reply := parse_json(content))
+            while not self.id and reply.get("status") == "running":
+                # A stalled server can answer a short wait before it has made the session.
+                self._take_id(reply := wait(self._transport, reply["id"], 50).to_dict())
+            return read(content)
+
         self._check_open()
-        transport = self._transport
-        content = submit(transport, RUN, {**request, "session": "new"}, self._take_id)
-        self._take_id(reply := parse_json(content))
-        while not self.id and reply.get("status") == "running":
-            # A stalled server can answer a short wait before it has made the session.
-            self._take_id(reply := wait(transport, reply["id"], 50).to_dict())
-        return content
+        return submit(
+            self._transport, RUN, {**request, "session": "new"}, read_first, self._take_id
+        )
 
     def _take_id(self, reply: Json) -> None:
-        self.id = reply.get("session")
+        self.id = self.id or reply.get("session")
         if self._closed and self.id:
             # Another thread closed it while it had no id.
             self._transport.clean_up(self._deletion())

@@ -6,15 +6,15 @@ import contextlib
 import os
 import weakref
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, cast
 
 from ._cancel import Cancellation, CancelledError
 from ._decode import parse_json
 from ._reply import LostError, Reply
-from ._results import AnyResult
-from ._runs import RunOrId, path_of, result_of, wait_query
+from ._results import AnyResult, Result
+from ._runs import RunOrId, id_in, path_of, result_of, wait_query
 from ._transport import Backoff, Request, Transport
 from .errors import BusyError, ConnectionFailedError, ProtocolError
 
@@ -80,6 +80,11 @@ class Stream(Generic[AnyResult]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def stream_of(transport: Transport, wait_ms: int | None) -> Callable[[bytes], Stream[Result]]:
+    """Reads the reply that started a run. From then on the stream sees to stopping it."""
+    return lambda content: Stream(transport, id_in(content), wait_ms, stops=True)
 
 
 class _Reader:
