@@ -3,13 +3,17 @@
 import asyncio
 import contextlib
 import os
+import queue
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 from typing import TypeVar
 
 from ._cancel import Cancellation, current_cancellation
 
 _Value = TypeVar("_Value")
+_Jobs = queue.SimpleQueue[Callable[[], None] | None]
 
 
 class Threads:
@@ -17,8 +21,7 @@ class Threads:
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._executor: ThreadPoolExecutor | None = None
-        self._owner = 0
+        self._pool: _Pool | None = None
 
     async def call(
         self,
@@ -28,11 +31,12 @@ class Threads:
         interrupt: Callable[[], object] | None = None,
     ) -> _Value:
         """If the task is cancelled, `interrupt` is called, and `undo` with any late value."""
-        if self._executor is None or self._owner != os.getpid():
-            # A fork has none of its parent's threads.
-            self._executor, self._owner = ThreadPoolExecutor(self._most, "sandpit"), os.getpid()
+        # A fork has none of its parent's threads.
+        if self._pool is None or self._pool.owner != os.getpid():
+            self._pool = _Pool(self._most)
         cancellation = Cancellation()
-        future = self._executor.submit(_run, work, cancellation)
+        future: Future[_Value] = Future()
+        self._pool.submit(partial(_run, work, future, cancellation))
         try:
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
@@ -45,22 +49,51 @@ class Threads:
 
     def release(self) -> None:
         """Lets the threads end once their calls have."""
-        if self._executor and self._owner == os.getpid():
-            self._executor.shutdown(wait=False)
-        self._executor = None
+        self._pool = None
 
     @staticmethod
     async def finish(work: Callable[[], object]) -> None:
         """Does work that must go on even if its task is cancelled, and that waits behind none."""
-        executor = ThreadPoolExecutor(1, "sandpit")
-        future = executor.submit(work)
-        executor.shutdown(wait=False)
+        future: Future[object] = Future()
+        threading.Thread(target=_run, args=(work, future, None), name="sandpit").start()
         await asyncio.shield(asyncio.wrap_future(future))
 
 
-def _run(work: Callable[[], _Value], cancellation: Cancellation) -> _Value:
-    current_cancellation.set(cancellation)
-    return work()
+class _Pool:
+    """Daemon threads. A ThreadPoolExecutor would hold up Python's exit until its programs end."""
+
+    def __init__(self, most: int) -> None:
+        self.owner = os.getpid()
+        self._jobs = _Jobs()
+        self._idle, self._unstarted = threading.Semaphore(0), threading.Semaphore(most)
+
+    def __del__(self) -> None:
+        self._jobs.put(None)
+
+    def submit(self, job: Callable[[], None]) -> None:
+        if not self._idle.acquire(blocking=False) and self._unstarted.acquire(blocking=False):
+            arguments = (self._jobs, self._idle)
+            threading.Thread(target=_serve, args=arguments, name="sandpit", daemon=True).start()
+        self._jobs.put(job)
+
+
+def _serve(jobs: _Jobs, idle: threading.Semaphore) -> None:
+    while job := jobs.get():
+        job()
+        del job  # It holds the client, which could then never be collected.
+        idle.release()
+    jobs.put(None)  # For the next thread.
+
+
+def _run(
+    work: Callable[[], _Value], future: Future[_Value], cancellation: Cancellation | None
+) -> None:
+    if future.set_running_or_notify_cancel():
+        current_cancellation.set(cancellation)
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
 
 
 def _wind_up(future: Future[_Value], undo: Callable[[_Value], object] | None) -> None:
