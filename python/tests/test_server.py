@@ -222,9 +222,13 @@ def test_it_outlives_the_thread_that_started_it():
 
 
 def test_it_outlives_an_interrupt(parent):
-    process = parent("signal.signal(signal.SIGINT, lambda *_: print('interrupted', flush=True))")
+    # Python's handler would miss a signal that comes just before a read. The wakeup byte does not.
+    process = parent(
+        "signal.signal(signal.SIGINT, lambda *_: None)\n"
+        "os.set_blocking(1, False); signal.set_wakeup_fd(1)"
+    )
     os.killpg(process.pid, signal.SIGINT)
-    assert process.stdout.readline() == "interrupted\n"
+    assert process.stdout.read(1) == chr(signal.SIGINT)
     assert run(process, "sleep 0.1; echo alive") == "alive\n"
 
 
