@@ -1,7 +1,9 @@
 import asyncio
 import inspect
+import threading
 
 import pytest
+from programs import PATIENCE_SECONDS, start_python
 
 import sandpit
 from sandpit import AsyncSandpit
@@ -31,7 +33,7 @@ def test_both_clients_have_the_same_methods(name):
 
 def test_every_call_on_a_private_server(tmp_path):
     async def main():
-        async with AsyncSandpit(timeout=20) as pit:
+        async with AsyncSandpit(timeout=300) as pit:
             upload = await pit.upload(b"content")
             result = await pit.run("cp a b", "bash", files={"a": upload})
             assert await pit.download(result, "b") == b"content"
@@ -40,7 +42,7 @@ def test_every_call_on_a_private_server(tmp_path):
             assert (await pit.run_tests("x = 1", test_code="assert x == 1")).passed == 1
             assert "python" in [language.id for language in await pit.languages()]
 
-            running = await pit.run("echo 1; sleep 15", "bash", wait_ms=1)
+            running = await pit.run("echo 1; sleep 300", "bash", wait_ms=1)
             async with pit.follow(running) as stream:
                 assert (await anext(stream)).text == "1\n"
             assert (await pit.wait(running, 1)).status == "running"
@@ -139,3 +141,52 @@ def test_map_gives_results_while_its_source_waits(apit):
         assert tags == [(0, "refused"), (1, "ok"), (2, "ok")]
 
     asyncio.run(asyncio.wait_for(main(), 60))
+
+
+def test_an_exit_with_a_call_in_flight_stops_its_program(pit, hold):
+    held = hold()
+    code = f"""
+import asyncio, threading
+loop = asyncio.new_event_loop()
+threading.Thread(target=loop.run_forever, daemon=True).start()
+call = sandpit.AsyncSandpit(pit.url, pit.token).run(**{held.request!r})
+running = asyncio.run_coroutine_threadsafe(call, loop)
+input()
+"""
+    child = start_python(pit, code)
+    held.await_start()
+    child.communicate("\n", PATIENCE_SECONDS)
+    assert child.returncode == 0
+    held.await_end()
+
+
+def test_a_loop_that_ends_in_the_midst_of_a_map_stops_it_quietly(apit, hold, caplog):
+    held = hold()
+    results = apit.map([{}, held.request])
+
+    async def main():
+        await anext(results)
+        await asyncio.to_thread(held.await_start)
+
+    asyncio.run(main())
+    held.await_end()
+    assert caplog.text == ""
+
+
+@pytest.mark.parametrize("closes", [True, False])
+def test_threads_end_with_their_client(pit, closes):
+    client, before = AsyncSandpit(pit.url, pit.token, max_runs=3), set(threading.enumerate())
+
+    async def main(client):
+        await asyncio.gather(*(client.run("pass") for _ in range(9)))
+
+    asyncio.run(main(client))
+    started = [t for t in set(threading.enumerate()) - before if t.name == "sandpit"]
+    assert 1 <= len(started) <= 3
+    if closes:
+        asyncio.run(client.close())
+    else:
+        del client
+    for thread in started:
+        thread.join(PATIENCE_SECONDS)
+        assert not thread.is_alive()

@@ -130,3 +130,38 @@ def test_a_path_that_leaves_the_folder_is_refused(proxy, proxied, tmp_path, name
     with pytest.raises(ValueError, match="within a folder"):
         proxied.download("id", "file", to=tmp_path / "folder")
     assert [path.name for path in tmp_path.rglob("*")] == ["folder"]
+
+
+WINDOWS_TEXT = [b"\xef\xbb\xbf1\n2\n", b"1\r\n2\r\n", "1\r\n2\r\n".encode("utf-16")]
+
+
+@pytest.mark.parametrize("saved", WINDOWS_TEXT)
+def test_a_cases_files_from_windows_are_read_as_in_a_batch(pit, tmp_path, saved):
+    path = tmp_path / "case"
+    path.write_bytes(saved)
+    cases = [
+        {"stdin": path, "expected_stdout": "1\n2\n"},
+        {"stdin": "1\n2", "expected_stdout": path},
+    ]
+    tests = pit.run_tests("cat", "bash", cases=cases)
+    assert [(case.stdout, case.passed) for case in tests.cases] == [
+        ("1\n2\n", True),
+        ("1\n2", True),
+    ]
+
+    show = "print(open(0, 'rb').read().hex(), end='')"
+    exact = pit.run_tests(show, cases=[{"stdin": path}], compare="exact")
+    assert exact.cases[0].stdout == pit.run(show, stdin=path).stdout == saved.hex()
+
+
+@pytest.mark.parametrize("saved", [b"1\n2\r\n", b"1\r\n\0", b"1\r\n\xff"])
+def test_a_cases_other_files_keep_their_bytes(pit, tmp_path, saved):
+    (tmp_path / "case").write_bytes(saved)
+    show = "print(open(0, 'rb').read().hex(), end='')"
+    assert pit.run_tests(show, cases=[{"stdin": tmp_path / "case"}]).cases[0].stdout == saved.hex()
+
+
+@pytest.mark.parametrize("options", [{"stdin": "a\udcff"}, {"files": {"a": "\ud800"}}])
+def test_a_lone_surrogate_is_not_changed_in_silence(pit, options):
+    with pytest.raises(ValueError, match="as bytes"):
+        pit.run("pass", **options)

@@ -108,6 +108,17 @@ def test_cases_take_json_text_or_plain_values(pit):
     assert (tests.status, tests.verdict, tests.failed) == ("error", "wrong_answer", 2)
 
 
+def test_a_case_can_expect_nan_and_infinities(pit):
+    inf, nan = float("inf"), float("nan")
+    expected = [{"a": (inf, -inf, nan)}, {"a": [inf, inf, nan]}, {"a": [None] * 3}]
+    tests = pit.run_tests(
+        "def f(): return {'a': [float(x) for x in ('inf', '-inf', 'nan')]}",
+        entry="f",
+        cases=[{"call": [], "expected_result": value} for value in expected],
+    )
+    assert [case.passed for case in tests.cases] == [True, False, False]
+
+
 def test_a_checker_takes_files_as_a_run_does(pit):
     checker = {"language": "bash", "code": 'cmp "$2" want', "files": {"want": b"1\n"}}
     tests = pit.run_tests("cat", "bash", cases=[{"stdin": b"1\n"}, {"stdin": "2"}], checker=checker)

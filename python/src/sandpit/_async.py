@@ -5,16 +5,20 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
+import inspect
 import ssl
 import threading
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+from typing import Any, Generic, Literal, TypeVar, overload
 
 from ._async_map import map_results
 from ._client import DEFAULT_RETRIES, Sandpit, check_arguments
+from ._compat import Unpack
 from ._downloads import StrPath
-from ._map import Outcome
+from ._map import Outcome, Window
+from ._mistakes import ForAsyncio
+from ._policy import Policy
 from ._requests import Options, RunOptions, TestOptions
 from ._results import AnyResult, FileInfo, Language, Result, SessionInfo, TestResult, Upload
 from ._runs import RunOrId
@@ -24,18 +28,26 @@ from ._threads import Threads
 from ._uploads import Source
 from .errors import ClosedError
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from ._policy import Policy
-
 # The requests that a server lets one token have open.
 MAX_OPEN_REQUESTS = 1024
 
 _Value = TypeVar("_Value")
 
 
-class AsyncSandpit:
+def _documented_as(blocking: type) -> Callable[[_Value], _Value]:
+    """Gives each method the docstring of its blocking twin, for help()."""
+
+    def document(kind: _Value) -> _Value:
+        for name, method in inspect.getmembers(kind, inspect.isfunction):
+            if not name.startswith("_") and hasattr(blocking, name):
+                method.__doc__ = method.__doc__ or getattr(blocking, name).__doc__
+        return kind
+
+    return document
+
+
+@_documented_as(Sandpit)
+class AsyncSandpit(ForAsyncio):
     """`Sandpit` for asyncio, with the same arguments and methods.
 
     Cancelling a task stops its program. A private server starts with `async with` or the first
@@ -99,7 +111,7 @@ class AsyncSandpit:
     def stream(
         self, code: str, language: str = "python", **options: Unpack[RunOptions]
     ) -> AsyncStream[Result]:
-        """The program starts with `async with`, or with the first event that is asked for."""
+        """The program starts at `async with` or `await`, or when an event is first asked for."""
         return AsyncStream(self, lambda: self._client.stream(code, language, **options))
 
     @overload
@@ -120,7 +132,7 @@ class AsyncSandpit:
         progress: bool = False,
         return_exceptions: bool = True,
     ) -> AsyncGenerator[Outcome, None]: ...
-    async def map(
+    def map(
         self,
         requests: Iterable[Mapping[str, Any]] | AsyncIterable[Mapping[str, Any]],
         *,
@@ -128,11 +140,12 @@ class AsyncSandpit:
         progress: bool = False,
         return_exceptions: bool = True,
     ) -> AsyncGenerator[Outcome, None]:
-        client = await self._call(lambda: self._client)
-        window = client._window(requests, concurrency, progress, return_exceptions)
-        async with contextlib.aclosing(map_results(window, requests)) as results:
-            async for result in results:
-                yield result
+        async def make_window() -> Window:
+            client = await self._call(lambda: self._client)
+            return client._window(requests, concurrency, progress, return_exceptions)
+
+        # A second generator around this one would clash with it as a loop closes them both.
+        return map_results(make_window, requests)
 
     def session(self, language: str = "python", *, id: str | None = None) -> AsyncSession:
         return AsyncSession(self, language, id)
@@ -216,8 +229,9 @@ class AsyncSandpit:
             self._client.stop(result)
 
 
-class AsyncSession:
-    """`Session` for asyncio. Its calls run in the order in which their tasks make them."""
+@_documented_as(Session)
+class AsyncSession(ForAsyncio):
+    """`Session` for asyncio. Calls of `run` take turns, in the order that they were made."""
 
     def __init__(self, client: AsyncSandpit, language: str, id: str | None) -> None:
         self.language = language
@@ -258,6 +272,9 @@ class AsyncSession:
 
     aclose = close
 
+    def __await__(self) -> Generator[Any, None, AsyncSession]:
+        return self.__aenter__().__await__()
+
     async def __aenter__(self) -> AsyncSession:
         return self
 
@@ -272,7 +289,8 @@ class AsyncSession:
             return self._session
 
 
-class AsyncStream(Generic[AnyResult]):
+@_documented_as(Stream)
+class AsyncStream(ForAsyncio, Generic[AnyResult]):
     """`Stream` for asyncio. Cancelling a task that is reading it closes it."""
 
     def __init__(self, client: AsyncSandpit, start: Callable[[], Stream[AnyResult]]) -> None:
@@ -312,6 +330,9 @@ class AsyncStream(Generic[AnyResult]):
             await Threads.finish(self._stream.close)
 
     aclose = close
+
+    def __await__(self) -> Generator[Any, None, AsyncStream[AnyResult]]:
+        return self.__aenter__().__await__()
 
     async def __aenter__(self) -> AsyncStream[AnyResult]:
         await self._begin()

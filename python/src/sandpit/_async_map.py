@@ -2,15 +2,23 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+)
 
 from ._map import Outcome, Window
 from ._threads import Threads
 
 
 async def map_results(
-    window: Window, requests: Iterable[object] | AsyncIterable[object]
+    make_window: Callable[[], Awaitable[Window]], requests: Iterable[object] | AsyncIterable[object]
 ) -> AsyncGenerator[Outcome, None]:
+    window = await make_window()
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
 
     def collect() -> None:

@@ -7,11 +7,14 @@ import warnings
 from collections.abc import Generator, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, overload
 
+from ._compat import Unpack
 from ._decode import record_of
 from ._downloads import StrPath, download, save_all
 from ._map import Outcome, Window, default_concurrency, map_results
+from ._mistakes import Blocking, check_no_tests, check_order
+from ._policy import Policy, check_names
 from ._reply import Reply
 from ._requests import RunOptions, TestOptions
 from ._results import AnyResult, FileInfo, Language, Result, SessionInfo, TestResult, Upload
@@ -21,15 +24,10 @@ from ._stream import Stream, stream_of
 from ._transport import Request, Transport
 from ._uploads import Source, delete_upload, upload
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from ._policy import Policy
-
 DEFAULT_RETRIES = 8
 
 
-class Sandpit:
+class Sandpit(Blocking):
     """Runs programs on a private server of its own, or with `url` on one that is running.
 
     Other keyword arguments are the private server's policy. A lost connection or a busy server is
@@ -68,6 +66,8 @@ class Sandpit:
 
     def run(self, code: str, language: str = "python", **options: Unpack[RunOptions]) -> Result:
         """Runs a program. With `wait_ms` it may return sooner, with the status `running`."""
+        check_order(code, language)
+        check_no_tests(options)
         request = {"language": language, "code": code, **options}
         result: Result = submit(self._transport, RUN, request, partial(result_of, self._transport))
         return result
@@ -76,6 +76,7 @@ class Sandpit:
         self, code: str, language: str = "python", **options: Unpack[TestOptions]
     ) -> TestResult:
         """Builds a program once, and judges it on `cases` or by `test_code`."""
+        check_order(code, language)
         request = {"language": language, "code": code, **options}
         result: TestResult = submit(
             self._transport, TEST, request, partial(result_of, self._transport)
@@ -86,6 +87,8 @@ class Sandpit:
         self, code: str, language: str = "python", **options: Unpack[RunOptions]
     ) -> Stream[Result]:
         """Starts a program, and gives its output as it comes. Closing the stream stops it."""
+        check_order(code, language)
+        check_no_tests(options)
         # With the run's id at hand, a stream that is cut off can be taken up again.
         request = {"language": language, "code": code, **options, "wait_ms": 1}
         read = stream_of(self._transport, options.get("wait_ms"))
@@ -217,6 +220,7 @@ class Sandpit:
 def check_arguments(
     url: str | None, token: str | None, retries: int, ssl_context: object, policy: Policy
 ) -> None:
+    check_names(policy)
     if not isinstance(retries, int) or retries < 0:
         raise ValueError("retries must be a whole number, at least 0")
     if url is None:
@@ -224,9 +228,11 @@ def check_arguments(
             raise TypeError(
                 "token and ssl_context need a url; a private server makes its own token"
             )
-    elif policy:
-        names = ", ".join(policy)
-        raise TypeError(f"a server at a url has its own policy, so these cannot apply: {names}")
+    elif names := [name for name, value in policy.items() if value is not None]:
+        raise TypeError(
+            f"a server at a url has its own policy, so leave out {', '.join(names)}; "
+            "to limit a program, give its run timeout_ms or memory_mb"
+        )
     # http.client's own error would quote it.
     if token is not None and not (isinstance(token, str) and token.isascii()):
         raise ValueError("the token must be a str of ASCII")

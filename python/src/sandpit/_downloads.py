@@ -60,6 +60,8 @@ def fetch_pictures(transport: Transport, result: Result) -> None:
 
 
 def _request(source: Result | str, file: FileInfo | str) -> Request:
+    if not isinstance(source, Result | str) or not isinstance(file, FileInfo | str | os.PathLike):
+        raise TypeError("download takes the Result of a run or its id, and then a file or its path")
     holder = source if isinstance(source, str) else source.id or source.session
     if not holder:
         raise ValueError("this result has no id, so the server keeps no files for it")

@@ -153,7 +153,9 @@ class Window:
     def _run(self, job: _Job) -> None:
         request = job.request
         if not isinstance(request, dict):
-            job.outcome = RefusedError(f"a request must be a dict, not {type(request).__name__}")
+            job.outcome = RefusedError(
+                f'a request must be a dict such as {{"code": ...}}, not a {type(request).__name__}'
+            )
             return
         failure: RequestError
         try:
@@ -175,10 +177,12 @@ class Window:
 
 
 def _read_as_batch(request: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """It is a test if it sets a field that only tests have, and it gets its final result."""
+    """The route and the fields. As in a batch, a field that only tests have makes it a test."""
     given = ONLY_OF_TESTS.intersection(request)
     unset = {name for name in given if request[name] is False or request[name] in (None, "")}
-    return TEST if given - unset else RUN, request | dict.fromkeys({"wait_ms", *unset})
+    # The encoder leaves out a field that is None.
+    fields = {"language": "python"} | request | dict.fromkeys({"wait_ms", *unset})
+    return (TEST if given - unset else RUN), fields
 
 
 class _Fatal(Exception):

@@ -72,13 +72,18 @@ _TABLES = {"isolation", "env", "image"}
 _LISTS = _TABLES | {name for name, kind in _TYPES.items() if kind in (Names | None, Paths | None)}
 
 
-def settings(policy: Mapping[str, object]) -> dict[str, list[str]]:
-    """The policy as `sandpit serve --private` reads it. The binary judges the values."""
+def check_names(policy: Mapping[str, object]) -> None:
     for name in policy:
         if name not in _TYPES:
             nearest = difflib.get_close_matches(name, _TYPES, n=1)
-            hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
-            raise TypeError(f"unexpected keyword argument {name!r}{hint}")
+            others = "the keywords are url, token and those of help(sandpit.Policy)"
+            hint = f"did you mean {nearest[0]!r}?" if nearest else others
+            raise TypeError(f"unexpected keyword argument {name!r}; {hint}")
+
+
+def settings(policy: Mapping[str, object]) -> dict[str, list[str]]:
+    """The policy as `sandpit serve --private` reads it. The binary judges the values."""
+    check_names(policy)
     given = {name: value for name, value in policy.items() if value is not None}
     return {name.replace("_", "-"): _values(name, value) for name, value in given.items()}
 
@@ -86,6 +91,8 @@ def settings(policy: Mapping[str, object]) -> dict[str, list[str]]:
 def _values(name: str, value: object) -> list[str]:
     if name == "config" and value is False:
         return []
+    if name == "network" and isinstance(value, bool):
+        raise TypeError('network cannot be a bool; it takes "none", "public" or "host"')
     if name in _SWITCHES:
         if not isinstance(value, bool):
             raise TypeError(f"{name} must be True or False, not {type(value).__name__}")

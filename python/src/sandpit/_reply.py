@@ -76,7 +76,7 @@ class Reply:
 def error_of(fields: Json, code: int) -> SandpitError:
     message = fields.get("error") or "; ".join(fields.get("notes", ())) or "the host failed"
     if code in (401, 403):
-        return AuthenticationError(message)
+        return AuthenticationError(f"{message}; check token=" if code == 401 else message)
     error: RequestError
     if code == 429:
         error = BusyError(message)

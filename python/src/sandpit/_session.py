@@ -8,11 +8,13 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import Any, TypeVar, overload
 from urllib.parse import quote
 
+from ._compat import Unpack
 from ._decode import parse_json
 from ._downloads import StrPath, download
+from ._mistakes import Blocking, check_no_tests, check_order
 from ._reply import Reply
 from ._requests import Options
 from ._results import FileInfo, Json, Result
@@ -21,13 +23,10 @@ from ._stream import Stream, stream_of
 from ._transport import Request, Transport
 from .errors import ClosedError, NotFoundError, ServerEndedError
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
 _Read = TypeVar("_Read")
 
 
-class Session:
+class Session(Blocking):
     """Made by `Sandpit.session`. Its first call opens it, and gives it its `id`."""
 
     def __init__(self, transport: Transport, language: str, id: str | None) -> None:
@@ -78,6 +77,8 @@ class Session:
     def _submit(
         self, code: str, language: str | None, options: Options, read: Callable[[bytes], _Read]
     ) -> _Read:
+        check_order(code, language)
+        check_no_tests(options)
         if "session" in options:
             raise TypeError("a call in a session takes no session argument")
         request = {"language": language or self.language, "code": code, **options}

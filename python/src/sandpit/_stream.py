@@ -12,6 +12,7 @@ from typing import Any, Generic, Literal, cast
 
 from ._cancel import Cancellation, CancelledError
 from ._decode import parse_json
+from ._mistakes import Blocking
 from ._reply import LostError, Reply
 from ._results import AnyResult, Result
 from ._runs import RunOrId, id_in, path_of, result_of, wait_query
@@ -31,7 +32,7 @@ class Event(Generic[AnyResult]):
     result: AnyResult | None = None
 
 
-class Stream(Generic[AnyResult]):
+class Stream(Blocking, Generic[AnyResult]):
     """An iterator of a run's events, and a context manager that closes it."""
 
     def __init__(

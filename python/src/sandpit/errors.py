@@ -1,6 +1,6 @@
 """What the client raises. A program's own failure is never among these: it is a result."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from ._results import Result, TestResult
 
@@ -22,6 +22,15 @@ class RequestError(SandpitError):
     def error(self) -> str:
         """The cause and, where known, the fix."""
         return str(self)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            # `map` yields these among its results, where Python's message would hide the cause.
+            raise AttributeError(
+                f"{self!r} has no attribute {name!r}; tell the errors that map yields from its "
+                "results with isinstance(item, sandpit.RequestError)"
+            )
 
 
 class RefusedError(RequestError):
