@@ -1,6 +1,7 @@
 """The command that the package installs."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -41,11 +42,7 @@ def test_the_module_gives_the_programs_output_and_exit_code():
 
 
 def test_a_copy_that_was_never_installed_says_so(tmp_path):
-    # Only these modules are copied, because -S also hides the client's dependencies.
-    (tmp_path / "sandpit").mkdir()
-    for name in ("__main__.py", "_binary.py", "errors.py"):
-        source = Path(sandpit.__file__).with_name(name)
-        (tmp_path / "sandpit" / name).write_bytes(source.read_bytes())
+    shutil.copytree(Path(sandpit.__file__).parent, tmp_path / "sandpit")
     ended = module("--version", options=["-S"], PYTHONPATH=str(tmp_path))
     assert ended.returncode == 1
     assert ended.stderr.startswith("sandpit: this install of the sandpit package has no binary")
