@@ -218,6 +218,10 @@ def test_ctrl_c_stops_the_program(pit, hold, call):
 import asyncio, signal, warnings
 # An interrupt can come between any two steps, and so leave a socket to the garbage collector.
 warnings.simplefilter("ignore", ResourceWarning)
+# Or a half-made object of http.client's, whose finalizer fails. Python 3.14 prints that.
+sys.unraisablehook = lambda failure: (
+    "finalizing file" in (failure.err_msg or "") or sys.__unraisablehook__(failure)
+)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 request = {held.request!r}
 try:
