@@ -116,7 +116,7 @@ def test_leaving_a_loop_stops_the_program(apit, hold):
             break
         await asyncio.to_thread(held.await_end)
         held = hold()
-        async for _ in apit.map([{}, held.request]):
+        async for _ in apit.map([{}, held.request], return_exceptions=True):
             held.await_start()
             break
         await asyncio.to_thread(held.await_end)
@@ -162,7 +162,7 @@ input()
 
 def test_a_loop_that_ends_in_the_midst_of_a_map_stops_it_quietly(apit, hold, caplog):
     held = hold()
-    results = apit.map([{}, held.request])
+    results = apit.map([{}, held.request], return_exceptions=True)
 
     async def main():
         await anext(results)

@@ -26,13 +26,13 @@ def test_results_come_in_order_and_a_bad_request_loses_no_other(pit, tmp_path):
         "print(5)",
         {**printing(6), "cases": None, "test_code": "", "stop_on_failure": False},
     ]
-    slow, empty, tests, *unsendable, last = pit.map(requests)
+    slow, empty, tests, *unsendable, last = pit.map(requests, return_exceptions=True)
     assert (slow.stdout, tests.passed, last.stdout) == ("slow\n", 1, "6\n")
     for error, tag in zip([empty, *unsendable], ["empty", 3, 4, None], strict=True):
         assert isinstance(error, sandpit.RefusedError)
         assert (error.status, error.tag) == ("refused", tag)
 
-    results = pit.map(requests, return_exceptions=False)
+    results = pit.map(requests)
     assert next(results).stdout == "slow\n"
     with pytest.raises(sandpit.RefusedError):
         next(results)
@@ -125,7 +125,7 @@ def test_an_exit_in_the_midst_of_a_map_stops_its_programs(pit, hold):
 
 
 def test_the_progress_bar_counts_every_request(pit):
-    code = f"list(pit.map({[printing(0), printing(1), {}]}, progress=True))"
+    code = f"list(pit.map({[printing(0), printing(1), {}]}, progress=True, return_exceptions=True))"
     assert "3/3" in start_python(pit, code).communicate(timeout=PATIENCE_SECONDS)[1]
     without = start_python(pit, "sys.modules['tqdm'] = None\n" + code)
     assert "pip install tqdm" in without.communicate(timeout=PATIENCE_SECONDS)[1]

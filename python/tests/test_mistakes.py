@@ -67,7 +67,8 @@ def test_a_session_and_a_stream_may_be_awaited(pit):
 
 
 def test_map_defaults_to_python_and_its_errors_keep_their_cause(pit):
-    result, error = pit.map([{"code": "print(6 * 7)"}, {"code": "x", "language": "klingon"}])
+    requests = [{"code": "print(6 * 7)"}, {"code": "x", "language": "klingon"}]
+    result, error = pit.map(requests, return_exceptions=True)
     assert result.stdout == "42\n"
     with pytest.raises(AttributeError, match=r"klingon.*isinstance"):
         _ = error.stdout

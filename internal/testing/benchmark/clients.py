@@ -43,14 +43,14 @@ async def sync_map(programs: list[str]) -> list[str]:
     """Start a private server and map the programs, which is the work of a batch."""
     requests = ({"language": "python", "code": code} for code in programs)
     with Sandpit() as pit:
-        return [result.to_dict()["stdout"] for result in pit.map(requests, return_exceptions=False)]
+        return [result.to_dict()["stdout"] for result in pit.map(requests)]
 
 
 async def async_map(programs: list[str]) -> list[str]:
     """Do the same with asyncio."""
     requests = ({"language": "python", "code": code} for code in programs)
     async with AsyncSandpit() as pit:
-        results = pit.map(requests, return_exceptions=False)
+        results = pit.map(requests)
         return [result.to_dict()["stdout"] async for result in results]
 
 

@@ -121,7 +121,7 @@ class AsyncSandpit(ForAsyncio):
         *,
         concurrency: int | None = None,
         progress: bool = False,
-        return_exceptions: Literal[False],
+        return_exceptions: Literal[False] = False,
     ) -> AsyncGenerator[Result | TestResult, None]: ...
     @overload
     def map(
@@ -130,7 +130,7 @@ class AsyncSandpit(ForAsyncio):
         *,
         concurrency: int | None = None,
         progress: bool = False,
-        return_exceptions: bool = True,
+        return_exceptions: bool,
     ) -> AsyncGenerator[Outcome, None]: ...
     def map(
         self,
@@ -138,7 +138,7 @@ class AsyncSandpit(ForAsyncio):
         *,
         concurrency: int | None = None,
         progress: bool = False,
-        return_exceptions: bool = True,
+        return_exceptions: bool = False,
     ) -> AsyncGenerator[Outcome, None]:
         async def make_window() -> Window:
             client = await self._call(lambda: self._client)

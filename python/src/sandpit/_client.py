@@ -101,7 +101,7 @@ class Sandpit(Blocking):
         *,
         concurrency: int | None = None,
         progress: bool = False,
-        return_exceptions: Literal[False],
+        return_exceptions: Literal[False] = False,
     ) -> Generator[Result | TestResult, None, None]: ...
     @overload
     def map(
@@ -110,7 +110,7 @@ class Sandpit(Blocking):
         *,
         concurrency: int | None = None,
         progress: bool = False,
-        return_exceptions: bool = True,
+        return_exceptions: bool,
     ) -> Generator[Outcome, None, None]: ...
     def map(
         self,
@@ -118,12 +118,12 @@ class Sandpit(Blocking):
         *,
         concurrency: int | None = None,
         progress: bool = False,
-        return_exceptions: bool = True,
+        return_exceptions: bool = False,
     ) -> Generator[Outcome, None, None]:
         """Runs `concurrency` requests at a time, and yields their results in order.
 
-        A request that gets no verdict has its RequestError yielded in its place, so that the rest
-        go on; with `return_exceptions=False` that is raised. Leaving the loop stops the programs.
+        A request that gets no verdict raises its RequestError. With `return_exceptions=True` that
+        is yielded in its place, and the rest go on. Leaving the loop stops the programs.
         """
         window = self._window(requests, concurrency, progress, return_exceptions)
         return map_results(window, requests)

@@ -26,7 +26,7 @@ class RequestError(SandpitError):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> NoReturn:
-            # `map` yields these among its results, where Python's message would hide the cause.
+            # `map` can yield these among its results, where Python's message would hide the cause.
             raise AttributeError(
                 f"{self!r} has no attribute {name!r}; tell the errors that map yields from its "
                 "results with isinstance(item, sandpit.RequestError)"
