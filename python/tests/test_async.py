@@ -135,7 +135,7 @@ def test_map_gives_results_while_its_source_waits(apit):
             raise KeyError("source")
 
         with pytest.raises(KeyError):
-            async for result in apit.map(source()):
+            async for result in apit.map(source(), return_exceptions=True):
                 tags.append((result.tag, result.status))
                 given.put_nowait(None)
         assert tags == [(0, "refused"), (1, "ok"), (2, "ok")]

@@ -49,7 +49,7 @@ func clientOverhead(t *scenarioRun) (rows []row, err error) {
 }
 
 func clientMap(t *scenarioRun) (rows []row, err error) {
-	size := t.count(3000)
+	size := t.count(1000)
 	sides := []side{{"`sandpit batch`", func(int64) (time.Duration, error) {
 		request := func(n int64) object { return object{"language": python.id, "code": python.program.with(n)} }
 		took, _, err := t.runBatch(size, request, func(n int64, r result) bool { return expect(n, r.Stdout) == nil })
@@ -62,7 +62,8 @@ func clientMap(t *scenarioRun) (rows []row, err error) {
 		}
 		sides = append(sides, s)
 	}
-	all, err := t.measure(pace{rounds: 3, calls: 1, runs: size}, sides...)
+	// The host's speed drifts by more than the target allows, so the sides take many short turns.
+	all, err := t.measure(pace{rounds: 12, calls: 1, runs: size}, sides...)
 	if err != nil {
 		return nil, err
 	}
