@@ -8,7 +8,7 @@ scripts/engine.sh start "$WORK/engine"
 	go test -count=1 -run 'TestEverydayPrograms' . -skip 'TestEverydayPrograms/.*/.*/warm'
 	wait $!
 	# The server within a container that has a memory limit. The main run has these under a plain cgroup.
-	SANDPIT_TEST_ISOLATION=landlock go test -count=1 ./internal/testing/faults -run 'TestInAPod(TheKernelKills|AGreedyRun)' -image sandpit-test
+	SANDPIT_TEST_ISOLATION=landlock go test -count=1 -tags slow ./internal/testing/faults -run 'TestInAPod(TheKernelKills|AGreedyRun)' -image sandpit-test
 	# These count the engine's containers and restart it, so they have it to themselves.
 	go test -count=1 ./internal/sandbox/container
 )
