@@ -30,7 +30,6 @@ type Route struct {
 	// Method and Path make a pattern of [http.ServeMux].
 	Method, Path string
 	// Public lets anyone in, as a health check does, and gives Serve an empty Call.
-	// Where two APIs have the same public route, the first answers.
 	Public bool
 	// Claims is for a route that has the pattern of one of Sandpit's own. It says which requests are the adapter's.
 	Claims func(*http.Request) bool

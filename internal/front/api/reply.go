@@ -7,7 +7,15 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"strings"
+
+	"github.com/sandpit/sandpit"
 )
+
+// HostFault words a result that has Retry. Its cause may be in either its error or its notes.
+func HostFault(result *sandpit.Result) string {
+	return strings.TrimSpace(result.Error + "\n" + strings.Join(result.Notes, "\n"))
+}
 
 // BeginJSON sends the headers of a JSON reply.
 func BeginJSON(w http.ResponseWriter, status int) {

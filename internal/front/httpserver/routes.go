@@ -65,12 +65,11 @@ func (s *Server) publicRoutes() http.Handler {
 		})
 	}
 	for _, route := range s.routes() {
-		if !route.public {
-			handle(route.method, route.path, route.api, s.audited(route, s.guarded(route)))
-		} else if !slices.Contains(methods[route.path], route.method) {
-			serve := func(w http.ResponseWriter, r *http.Request) { route.serve(w, r, admitted{}) }
-			handle(route.method, route.path, route.api, serve)
+		serve := s.audited(route, s.guarded(route))
+		if route.public {
+			serve = func(w http.ResponseWriter, r *http.Request) { route.serve(w, r, admitted{}) }
 		}
+		handle(route.method, route.path, route.api, serve)
 	}
 	handle(http.MethodGet, "/healthz", nil, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	handle(http.MethodGet, "/readyz", nil, s.ready)

@@ -58,7 +58,7 @@ func versionOf(ctx context.Context, runner *sandpit.Runner, name string) (string
 	case err != nil && !errors.Is(err, sandpit.ErrInvalid):
 		return "", err
 	case result.Retry:
-		return "", hostFault(result)
+		return "", errors.New(api.HostFault(result))
 	}
 	return strings.TrimSpace(result.Stdout), nil
 }

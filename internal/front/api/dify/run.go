@@ -50,7 +50,7 @@ func run(w http.ResponseWriter, r *http.Request, call api.Call) {
 	case err != nil:
 		call.Fail(err)
 	case result.Retry:
-		call.Fail(hostFault(result))
+		call.Fail(errors.New(api.HostFault(result)))
 	case result.Status == sandpit.StatusInstallError:
 		refuse(w, http.StatusBadRequest, strings.TrimSpace(result.Error+"\n"+result.Stderr))
 	case result.Truncated && result.Status == sandpit.StatusOK:
@@ -67,10 +67,6 @@ func plain(runner *sandpit.Runner, q request) *sandpit.Runner {
 		o.Plain, o.Compat, o.KeepNothing = true, true, true
 		o.SentCode, o.Offline = &q.Code, !q.EnableNetwork
 	})
-}
-
-func hostFault(result *sandpit.Result) error {
-	return errors.New(strings.TrimSpace(result.Error + "\n" + strings.Join(result.Notes, "\n")))
 }
 
 func dataOf(result *sandpit.Result) runData {

@@ -150,12 +150,9 @@ func (s *server) enqueue(ctx context.Context, call api.Call, sub *submission, g 
 		sub.configure(o)
 		o.NewID, o.RequestBytes = func() string { return sub.token }, sub.size()
 		o.MergeOutput, o.Offline = sub.mergesOutput, !sub.hasNetwork
+		o.SentCode = new(sub.code())
 		o.Judge = func(ctx context.Context, job engine.Job, _ string, w io.Writer) (engine.Verdict, bool) {
 			defer s.unfinished.Delete(name)
-			if job.CodeSHA256 != "" && sub.language.script != "" {
-				// The script is the same for all.
-				job.CodeSHA256 = engine.Digest(sub.code())
-			}
 			if job.Refusal == nil {
 				<-g.open
 				job.Refusal = g.refusal

@@ -104,7 +104,7 @@ func (all *sessions) exec(w http.ResponseWriter, r *http.Request, call api.Call)
 		call.Fail(err)
 		return
 	case result.Retry:
-		refuse(w, http.StatusServiceUnavailable, strings.TrimSpace(result.Error+"\n"+strings.Join(result.Notes, "\n")))
+		refuse(w, http.StatusServiceUnavailable, api.HostFault(result))
 		return
 	}
 	made := keepOutputs(r.Context(), call, result, inputs)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandpit/sandpit"
 	"github.com/sandpit/sandpit/internal/engine"
+	"github.com/sandpit/sandpit/internal/front/api"
 	"github.com/sandpit/sandpit/internal/toolchain"
 )
 
@@ -68,7 +69,7 @@ func (r *run) response(result *sandpit.Result, err error, policy sandpit.Policy)
 	switch {
 	// A missing toolchain does not come by asking again.
 	case result.Retry && !errors.As(err, new(*toolchain.MissingError)):
-		return statusRetry, sandboxError(strings.TrimSpace(result.Error + "\n" + strings.Join(result.Notes, "\n")))
+		return statusRetry, sandboxError(api.HostFault(result))
 	case err != nil || result.Status == sandpit.StatusInstallError:
 		return http.StatusOK, sandboxError(result.Error)
 	}
